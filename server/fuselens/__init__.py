@@ -1,0 +1,1 @@
+"""Fuselens. Every Python module is private; docs/compatibility.md lists what is public."""

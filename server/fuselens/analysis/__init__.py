@@ -1,0 +1,1 @@
+"""Ir to facts: pure functions of one `Subject`. Knows no parser and writes no text."""

@@ -1,0 +1,40 @@
+"""What one function's analysis knows about the rest of its file. Plain data: hashable and picklable."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Effect:
+    """A read or write that a call may make."""
+
+    writes: bool
+    root: str
+    """`parameter` (memory that it points to), `global` (a named object), `memory` (anything reachable) or `world`."""
+    parameter: int = -1
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    effects: frozenset[Effect]
+    captures: frozenset[int] = frozenset()
+    """Pointer parameters that may be stored or returned."""
+    allocates: bool = False
+    """It returns memory that nothing else points to."""
+    returns: bool = True
+    """False if it may exit, abort or jump away."""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    callees: tuple[tuple[str, Summary], ...] = ()
+    disjoint_parameters: frozenset[tuple[int, int]] = frozenset()
+    """Pairs of positions, lower first, at which every caller passes distinct objects."""
+    unreached_globals: frozenset[tuple[int, str]] = frozenset()
+    """A position, and a named object that no caller passes there."""
+    unaddressed: frozenset[str] = frozenset()
+    """`static` file-scope objects that no pointer can reach, because nothing takes their address."""
+    private: frozenset[str] = frozenset()
+    """`static` file-scope objects that only this function names, and whose declarations can be removed."""
+    recursive: bool = False
+    """A call that it makes may lead back to it."""

@@ -1,0 +1,50 @@
+"""The input of every analysis, and the cache of its results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from fuselens import ir
+from fuselens.analysis.context import Context
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    read_energy: float = 0.09
+    write_energy: float = 0.17
+    sizes: tuple[tuple[str, int], ...] = ()
+    """Values for symbolic sizes, from `--set n=6`: for counts, never for proofs."""
+
+
+@dataclass(eq=False)
+class Subject:
+    function: ir.Function
+    lower: Callable[[str], ir.Function]
+    """Lowers a rewritten text of this function."""
+    context: Context = field(default_factory=Context)
+    options: Options = field(default_factory=Options)
+    facts: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def rewritten(self, edits: Iterable[ir.Edit]) -> Subject:
+        """This function after some edits, so that one rewrite can build on another."""
+        return replace(self, function=self.lower(ir.apply_edits(self.function.text, edits)), facts={})
+
+
+def fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
+    """Computes a function of a subject, and of hashable positional arguments, at most once."""
+
+    @wraps(compute)
+    def cached(subject: Subject, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        key = (compute, *args, *kwargs.items())
+        if key not in subject.facts:
+            subject.facts[key] = compute(subject, *args, **kwargs)
+        result: _R = subject.facts[key]
+        return result
+
+    return cached

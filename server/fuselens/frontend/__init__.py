@@ -1,0 +1,1 @@
+"""Text to ir. Knows nothing of analyses."""

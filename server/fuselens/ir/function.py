@@ -1,0 +1,61 @@
+"""The unit of analysis."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from fuselens.ir.source import Span
+from fuselens.ir.statements import Block
+from fuselens.ir.symbols import Symbol
+from fuselens.ir.types import Type
+
+
+class Language(Enum):
+    C = "c"
+    PSEUDOCODE = "pseudocode"
+
+
+@dataclass(frozen=True, slots=True)
+class GraphArc:
+    source: int
+    target: int
+    branch: int | None
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """A pseudocode `graph` block."""
+
+    mentions: dict[int, list[Span]]
+    """Where each operator's number is written."""
+    arcs: list[GraphArc]
+    weights: dict[int, float]
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Function:
+    """A C function, or one program, `postfix` block or `graph` block of a pseudocode file."""
+
+    name: str
+    name_span: Span
+    language: Language
+    text: str
+    """As the user wrote it, line ends included, from the start of its first line where only blanks precede it."""
+    result: Type
+    parameters: list[Symbol]
+    body: Block
+    symbols: list[Symbol]
+    """Every symbol that it declares or names."""
+    comments: list[Span] = field(default_factory=list)
+    directives: list[Span] = field(default_factory=list)
+    """Preprocessor lines other than pragmas, and the inactive branches. No edit may move or cross one."""
+    names: frozenset[str] = frozenset()
+    """Every identifier in the text and in what its macros expand to."""
+    macros: frozenset[str] = frozenset()
+    """The names of the macros in force, used here or not."""
+    editable: bool = True
+    """False where no edit can be trusted: a function with broken syntax, a `postfix` block."""
+    graph: Graph | None = None
+
+    def text_of(self, span: Span) -> str:
+        return self.text[span.start : span.end]

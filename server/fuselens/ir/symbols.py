@@ -1,0 +1,48 @@
+"""Variables, functions and constants."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from fuselens.ir.source import Span
+from fuselens.ir.types import Type
+
+
+class Storage(Enum):
+    LOCAL = auto()
+    PARAMETER = auto()
+    STATIC_LOCAL = auto()
+    FILE = auto()
+    """`static`, at file scope."""
+    GLOBAL = auto()
+    """External linkage. In pseudocode: set before the program starts, and a result of it."""
+    CONSTANT = auto()
+    """A numeric macro or an enumerator. Edits must stay right when its value changes."""
+    FUNCTION = auto()
+    UNDECLARED = auto()
+    """No declaration in sight: it may be a variable or a macro from a missing header."""
+
+
+@dataclass(eq=False, slots=True)
+class Symbol:
+    """One object for each declared entity in a function, so symbols compare by identity."""
+
+    name: str
+    type: Type
+    """Array and function parameters have already become pointers."""
+    storage: Storage
+    declared: Span | None = None
+    """The name in its declaration, if that is in this function."""
+    value: int | float | None = None
+    """Of a constant, in the active configuration: for counts and bytes, never for proofs."""
+    attributes: frozenset[str] = frozenset()
+    """Such as pure, const, malloc, noreturn, cleanup, aligned, alias, register, thread_local."""
+    obscured: bool = False
+    """Its name also stands in text that the ir does not hold: an inactive `#if` branch, an opaque node, a macro
+    argument that is dropped, quoted or pasted. That text may read it, write it or take its address."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def automatic(self) -> bool:
+        return self.storage in (Storage.LOCAL, Storage.PARAMETER)

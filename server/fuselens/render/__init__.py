@@ -1,0 +1,1 @@
+"""Facts to Markdown, tables, DOT, SVG and SARIF."""

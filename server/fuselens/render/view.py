@@ -1,0 +1,36 @@
+"""A view of `fuselens show` and of the editors' panels: JSON first, and every other format from that JSON."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from fuselens.analysis.subject import Subject
+from fuselens.discovery import exported
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ViewRequest:
+    first_line: int = 1
+    """The line of the file, from 1, on which the function's text starts."""
+    kind: str = "S"
+    workers: int = 2
+    offset: int | None = None
+    """The cursor, within the function."""
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    summary: str
+    data: Callable[[Subject, ViewRequest], Json]
+    """Whatever stands for a place in the source has a `line`. Raises `Refused` where the view does not apply."""
+    formats: Mapping[str, Callable[[Json], str]] = field(default_factory=dict)
+    """`text`, and `csv` where it suits. DOT and SVG come from `render.pictures`."""
+
+
+@cache
+def all_views() -> dict[str, View]:
+    return {view.name: view for view in exported("fuselens.render.views", "VIEW")}

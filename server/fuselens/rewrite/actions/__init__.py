@@ -1,0 +1,1 @@
+"""One module for each action, exporting `offers(subject) -> Iterable[Offer]`."""

@@ -1,0 +1,75 @@
+"""An action that is available, or refused, at some place. Offering is cheap; the edit is built on demand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject, fact
+from fuselens.discovery import exported
+
+
+class Safety(Enum):
+    QUICK_FIX = "quickfix"
+    """Keeps behaviour and gains something. Applying these repeatedly comes to an end."""
+    REFACTORING = "refactor.rewrite"
+    """Keeps behaviour."""
+    ASSUMING = "refactor.assume"
+    """Right only under the assumption that the title states."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    edits: Sequence[ir.Edit]
+    includes: tuple[str, ...] = ()
+    """System headers that the new text needs."""
+    unused: tuple[str, ...] = ()
+    """Objects of `Context.private` whose declarations go."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    safety: Safety
+    title: str
+    span: ir.Span
+    """It is offered to a range that this starts in or covers."""
+    build: Callable[[], Rewrite] | None = None
+    refusal: str = ""
+    """Why there is no `build`, for clients that show disabled actions."""
+    code: str = ""
+    """The diagnostic that it fixes."""
+    variant: str = ""
+    """Tells apart offers with one name and start."""
+    rank: int = 0
+    """Among offers of one safety, higher comes first."""
+
+    @property
+    def kind(self) -> str:
+        return f"{self.safety.value}.fuselens.{self.name}"
+
+    @property
+    def key(self) -> str:
+        return offer_key(self.name, self.span, self.variant)
+
+
+def offer_key(name: str, span: ir.Span, variant: str = "") -> str:
+    """Names an offer within its function, so that a lens can point to it without building it."""
+    return f"{name}:{span.start}:{variant}"
+
+
+@cache
+def actions() -> list[Callable[[Subject], Iterable[Offer]]]:
+    return exported("fuselens.rewrite.actions", "offers")
+
+
+def best_first(offer: Offer) -> tuple[bool, int, int, ir.Span]:
+    return offer.build is None, list(Safety).index(offer.safety), -offer.rank, offer.span
+
+
+@fact
+def all_offers(subject: Subject) -> list[Offer]:
+    if not subject.function.editable:
+        return []
+    return sorted((offer for action in actions() for offer in action(subject)), key=best_first)

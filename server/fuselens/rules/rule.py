@@ -1,0 +1,53 @@
+"""A diagnostic code and its findings."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject
+from fuselens.discovery import exported
+
+
+class Level(Enum):
+    OFF = "off"
+    HINT = "hint"
+    INFORMATION = "information"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    span: ir.Span
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Plain text, with code in backticks. No line numbers: a finding outlives edits above its function."""
+
+    code: str
+    span: ir.Span
+    """Short, such as a loop's header, so that the editor stays quiet."""
+    message: str
+    related: tuple[Related, ...] = ()
+    unnecessary: bool = False
+    """The editor may fade the span."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    default_level: Callable[[ir.Function], Level] | Level
+    """A rule that is off is not run."""
+    documentation: str
+    """Markdown: one sentence, then what to do and an example. docs/diagnostics.md is generated from it."""
+    check: Callable[[Subject], Iterable[Finding]] | None = None
+    """None where the front end or the workspace reports the code."""
+
+
+@cache
+def all_rules() -> list[Rule]:
+    return exported("fuselens.rules", "RULE")

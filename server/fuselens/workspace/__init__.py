@@ -1,0 +1,1 @@
+"""Documents, settings, caches and scheduling. Knows neither the protocol nor the terminal."""
