@@ -59,3 +59,9 @@ class Function:
 
     def text_of(self, span: Span) -> str:
         return self.text[span.start : span.end]
+
+
+def excerpt(function: Function, span: Span, limit: int = 48) -> str:
+    """The user's text on one short line, fit to stand between backticks in a message."""
+    text = " ".join(function.text_of(span).replace("`", "'").split())
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,160 @@
+"""Copies expressions and replaces variables in the user's text, with just the parentheses that are needed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from fuselens import ir
+from fuselens.analysis.flow import parents
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+
+Binding = IntEnum(
+    "Binding", "COMMA ASSIGNMENT CHOICE OR AND BIT_OR BIT_XOR BIT_AND EQUALITY ORDER SHIFT SUM PRODUCT PREFIX POSTFIX"
+)
+
+_BINARY = {
+    operator: binding
+    for binding, operators in [
+        (Binding.COMMA, [","]),
+        (Binding.OR, ["||"]),
+        (Binding.AND, ["&&"]),
+        (Binding.BIT_OR, ["|"]),
+        (Binding.BIT_XOR, ["^"]),
+        (Binding.BIT_AND, ["&"]),
+        (Binding.EQUALITY, ["==", "!="]),
+        (Binding.ORDER, ["<", "<=", ">", ">="]),
+        (Binding.SHIFT, ["<<", ">>"]),
+        (Binding.SUM, ["+", "-"]),
+        (Binding.PRODUCT, ["*", "/", "%"]),
+    ]
+    for operator in operators
+}
+
+
+def binding_of(expression: ir.Expr) -> Binding:
+    """How tightly the expression's outermost operator binds."""
+    match expression:
+        case ir.Binary(operator=operator):
+            return _BINARY.get(operator, Binding.PRODUCT)
+        case ir.Assign():
+            return Binding.ASSIGNMENT
+        case ir.Conditional():
+            return Binding.CHOICE
+        case ir.Unary() | ir.Cast() | ir.SizeOf() | ir.Increment(prefix=True):
+            return Binding.PREFIX
+        case ir.OpaqueExpr():
+            return Binding.COMMA
+    return Binding.POSTFIX
+
+
+def require_visible(function: ir.Function, node: ir.Node) -> None:
+    if node.origin is ir.Origin.HIDDEN:
+        raise Refused(f"a macro hides part of `{ir.excerpt(function, node.span)}`", node.span)
+
+
+def copy_of(function: ir.Function, expression: ir.Expr, at_least: Binding = Binding.ASSIGNMENT) -> str:
+    """The expression as written, to stand where an operator of this binding may."""
+    require_visible(function, expression)
+    text = function.text_of(expression.span)
+    return text if binding_of(expression) >= at_least else f"({text})"
+
+
+@dataclass(frozen=True)
+class Offset:
+    """An integer expression `base + constant`. An empty base is zero."""
+
+    base: str = ""
+    constant: int = 0
+    binding: Binding = Binding.POSTFIX
+
+    @staticmethod
+    def of(function: ir.Function, expression: ir.Expr) -> Offset:
+        if (number := _plain_integer(expression)) is not None:
+            return Offset("", number)
+        if (split := _split_constant(expression)) and split[0].origin is not ir.Origin.HIDDEN:
+            return Offset.of(function, split[0]) + split[1]
+        return Offset(copy_of(function, expression, Binding.COMMA), 0, binding_of(expression))
+
+    def __add__(self, constant: int) -> Offset:
+        return replace(self, constant=self.constant + constant)
+
+    def text(self, at_least: Binding = Binding.ASSIGNMENT) -> str:
+        if not self.base:
+            text, binding = str(self.constant), Binding.POSTFIX if self.constant >= 0 else Binding.SUM
+        elif self.constant:
+            base = self.base if self.binding >= Binding.SUM else f"({self.base})"
+            text, binding = f"{base} {'+' if self.constant > 0 else '-'} {abs(self.constant)}", Binding.SUM
+        else:
+            text, binding = self.base, self.binding
+        return text if binding >= at_least else f"({text})"
+
+
+def _plain_integer(expression: ir.Expr) -> int | None:
+    match expression:
+        case ir.Literal(value=int(value), origin=ir.Origin.WRITTEN, type=ir.INT | ir.WHOLE_NUMBER):
+            return value
+    return None
+
+
+def _split_constant(expression: ir.Node) -> tuple[ir.Expr, int] | None:
+    """`x + 1`, `1 + x` or `x - 1` in integers, as x and the constant."""
+    match expression:
+        case ir.Binary(operator="+" | "-" as operator, origin=ir.Origin.WRITTEN, type=ir.IntType()):
+            if (right := _plain_integer(expression.right)) is not None:
+                return expression.left, right if operator == "+" else -right
+            if operator == "+" and (left := _plain_integer(expression.left)) is not None:
+                return expression.right, left
+    return None
+
+
+def binding_needed(subject: Subject, node: ir.Expr) -> Binding:
+    """What an expression that takes the place of `node` must bind like."""
+    text = subject.function.text
+    if text[node.span.start - 1 : node.span.start] == "(" and text[node.span.end : node.span.end + 1] == ")":
+        return Binding.POSTFIX if node.origin is ir.Origin.ARGUMENT else Binding.ASSIGNMENT
+    match parent := parents(subject).get(node):
+        case ir.Index(index=index, origin=origin) if index is node and origin is not ir.Origin.HIDDEN:
+            return Binding.POSTFIX if origin is ir.Origin.MACRO else Binding.ASSIGNMENT
+        case _ if node.origin is ir.Origin.ARGUMENT:
+            return Binding.POSTFIX
+        case ir.Binary():
+            if Binding.BIT_OR <= binding_of(parent) <= Binding.BIT_AND or binding_of(parent) is Binding.SHIFT:
+                return Binding.PRODUCT  # Compilers warn of a bare sum here.
+            return Binding(binding_of(parent) + (parent.right is node))
+        case ir.Call(callee=callee) if callee is not node:
+            return Binding.ASSIGNMENT
+        case ir.Conditional():
+            return Binding.OR
+        case ir.Assign() | ir.Initialiser() | ir.Declarator() | ir.Stmt():
+            return Binding.ASSIGNMENT
+    return Binding.POSTFIX
+
+
+def substitute(
+    subject: Subject, root: ir.Node, symbol: ir.Symbol, value: Offset, exact_type: Offset | None = None
+) -> list[ir.Edit]:
+    """Edits that put `value` in the place of each use of `symbol`, and fold a constant next to it.
+
+    Where `value` has another type than the symbol, `exact_type` stands in for it outside plain subscripts.
+    """
+    parent_of, edits = parents(subject), {}
+    for name in ir.find(ir.Name, root):
+        if name.symbol is not symbol:
+            continue
+        if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO):
+            raise Refused(f"the macro in `{ir.excerpt(subject.function, name.span)}` uses `{symbol.name}`", name.span)
+        node: ir.Expr = name
+        constant = 0
+        parent = parent_of.get(name)
+        if (value.constant or not value.base) and parent and (split := _split_constant(parent)) and split[0] is name:
+            assert isinstance(parent, ir.Expr)
+            if not any(parent.span.covers(comment) for comment in subject.function.comments):
+                node, constant = parent, split[1]
+        holder = parent_of.get(node)
+        is_subscript = isinstance(holder, ir.Index) and holder.index is node
+        chosen = value if is_subscript or exact_type is None else exact_type
+        text = (chosen + constant).text(binding_needed(subject, node))
+        edits[node.span] = max(text, edits.get(node.span, ""), key=len)
+    return [ir.Edit(span, text) for span, text in edits.items()]
