@@ -1,0 +1,72 @@
+"""A row of dots for each loop and an arrow for each dependence, as written and after the shift."""
+
+from fuselens.render.pictures.canvas import Canvas, Pen, Point
+from fuselens.render.pictures.labels import shorten, text_width
+from fuselens.render.view import Json
+
+_STEP = 32
+_ROW = 44
+_PENS = {"flow": Pen("blue"), "anti": Pen("muted", "5 3"), "output": Pen("muted", "1.5 3")}
+_BACKWARD = Pen("red", width=1.8)
+
+
+def svg(data: Json) -> str:
+    canvas = Canvas("Iterations")
+    if not data["groups"]:
+        canvas.caption("This function has no neighbouring loops to align.", "muted")
+        return canvas.svg()
+    canvas.caption("Each dot is an iteration. Loops fuse when no arrow points backwards.", "muted")
+    kinds = {arrow["kind"] for group in data["groups"] for arrow in group["arrows"]}
+    canvas.legend([*((kind, pen) for kind, pen in _PENS.items() if kind in kinds), ("backward", _BACKWARD)])
+    for group in data["groups"]:
+        shifts = [loop["shift"] or 0 for loop in group["loops"]]
+        with canvas.item(group["line"]):
+            canvas.caption(group["message"].replace("`", ""), bold=True)
+        _draw_rows(canvas, group, "As written", [0] * len(shifts))
+        if group["fusable"] and any(shifts):
+            _draw_rows(canvas, group, "After the shift", shifts)
+    return canvas.svg()
+
+
+def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> None:
+    loops = group["loops"]
+    names = [shorten(loop["text"], 28) for loop in loops]
+    left = max(map(text_width, [heading, *names])) + 24
+    top = canvas.bottom + 10
+    first = min(loop["first"] + min(0, loop["shift"] or 0) for loop in loops)
+    last = max(loop["last"] + shift for loop, shift in zip(loops, shifts, strict=True))
+
+    def place(row: int, value: int) -> Point:
+        return left + (value + shifts[row] - first) * _STEP, top + 26 + row * _ROW
+
+    canvas.text(0, top, heading, "muted", bold=True)
+    for value in range(first, last + 1):
+        x = left + (value - first) * _STEP
+        canvas.text(x, top, str(value), "muted", "middle")
+        canvas.rule((x, top + 10), (x, top + 36 + (len(loops) - 1) * _ROW))
+
+    arrows = {(*arrow["from"], *arrow["to"]): arrow for arrow in sorted(group["arrows"], key=_prominence)}
+    drawn = [(place(*arrow["from"]), place(*arrow["to"]), arrow) for arrow in arrows.values()]
+    for start, end, arrow in sorted(drawn, key=lambda entry: entry[1][0] < entry[0][0]):
+        # An arrow along a row, or past one, bows so as to miss the dots on its way.
+        rows_apart = arrow["to"][0] - arrow["from"][0]
+        with canvas.item(tip=f"{arrow['kind']} dependence on {arrow['variable']}"):
+            pen = _BACKWARD if end[0] < start[0] else _PENS[arrow["kind"]]
+            canvas.arrow(start, end, pen, bend=0 if rows_apart == 1 else 10 + 2 * rows_apart, gap=5)
+
+    for row, loop in enumerate(loops):
+        y = place(row, 0)[1]
+        with canvas.item(loop["line"], loop["text"]):
+            canvas.text(0, y, names[row])
+            canvas.text(
+                0, y + 15, f"line {loop['line']}" + (f", delayed by {shifts[row]}" if shifts[row] else ""), "muted"
+            )
+            for value in range(loop["first"], loop["last"] + 1):
+                with canvas.item(tip=f"{loop['index']} = {value}"):
+                    canvas.dot(*place(row, value))
+    canvas.bottom += 12
+
+
+def _prominence(arrow: Json) -> bool:
+    """Of the arrows between two dots, only one is drawn: a flow, if there is one."""
+    return bool(arrow["kind"] == "flow")

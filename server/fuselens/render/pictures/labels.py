@@ -1,0 +1,36 @@
+"""Source text cut to size. Pictures use a fixed-width font, so measuring needs no font and is the same everywhere."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+FONT_SIZE = 12
+CHARACTER_WIDTH = 7.3
+LINE_HEIGHT = 16
+
+
+def one_line(text: str) -> str:
+    """XML cannot hold control characters or the surrogates that stand for undecodable bytes."""
+    return "".join(character if character.isprintable() else "\ufffd" for character in " ".join(text.split()))
+
+
+def shorten(text: str, columns: float) -> str:
+    text = one_line(text)
+    if cell_len(text) <= columns:
+        return text
+    return set_cell_size(text, int(columns) - 1).rstrip() + "…" if columns >= 2 else ""
+
+
+def text_width(text: str) -> float:
+    return cell_len(one_line(text)) * CHARACTER_WIDTH
+
+
+def counted(count: object, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def window(ids: Sequence[object], current: object, size: int) -> range:
+    """The positions of at most `size` neighbouring ids, centred on `current` where that is one of them."""
+    centre = ids.index(current) if current in ids else 0
+    start = max(0, min(centre - size // 2, len(ids) - size))
+    return range(start, min(len(ids), start + size))
