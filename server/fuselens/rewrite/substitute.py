@@ -139,7 +139,8 @@ def substitute(
 
     Where `value` has another type than the symbol, `exact_type` stands in for it outside plain subscripts.
     """
-    parent_of, edits = parents(subject), {}
+    parent_of = parents(subject)
+    edits: dict[ir.Span, str] = {}
     for name in ir.find(ir.Name, root):
         if name.symbol is not symbol:
             continue

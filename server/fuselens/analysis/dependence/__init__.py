@@ -1,0 +1,1 @@
+"""Which accesses meet, and at what distance. isl decides."""

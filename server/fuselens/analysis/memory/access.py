@@ -1,0 +1,186 @@
+"""What the model of a function holds: loops, regions of memory, and the accesses to them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.memory.polynomial import Atom, Poly
+
+
+class Guard(NamedTuple):
+    """`>=` or `=` compares one polynomial with zero; `and` and `or` join guards."""
+
+    operator: str
+    parts: tuple[Poly] | tuple[Guard, ...]
+
+    def polynomials(self) -> Iterator[Poly]:
+        for part in self.parts:
+            yield from part.polynomials() if isinstance(part, Guard) else (part,)
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """A counted loop: `index` starts at `start`, moves by `step`, and stops on reaching or passing `limit`."""
+
+    index: ir.Symbol
+    start: Poly
+    step: Poly
+    limit: Poly
+    upward: bool
+    relation: str
+    """As written, with the index on the left."""
+    bound: ir.Expr
+    """The other side of the test."""
+    modular: bool
+    """Unsigned arithmetic in the header may wrap, so `start` and `limit` are right only modulo the type's size."""
+
+
+@dataclass(eq=False, slots=True)
+class Nest:
+    """One loop, with the loops around it."""
+
+    loop: ir.Loop
+    parent: Nest | None
+    counter: Atom
+    range: Range | None = None
+    inductions: dict[ir.Symbol, Poly] = field(default_factory=dict)
+    """The variables that move by the same amount in every iteration, the index among them."""
+    exit: ir.Node | None = None
+    """A jump out of the loop, or a call that may not return."""
+    entered: bool = False
+    """A jump from outside lands in its body."""
+
+    @property
+    def depth(self) -> int:
+        return self.counter.depth
+
+    def chain(self) -> list[Nest]:
+        """Outermost first, ending with this one."""
+        return [*self.parent.chain(), self] if self.parent else [self]
+
+
+class RootKind(Enum):
+    OBJECT = auto()
+    PARAMETER = auto()
+    """What a pointer parameter points to on entry."""
+    RESULT = auto()
+    """What a call returns."""
+    FRESH = auto()
+    RESTRICTED = auto()
+    """No memory: it marks a pointer that may be based on this local `restrict` pointer."""
+    UNKNOWN = auto()
+    WORLD = auto()
+    """Files, devices and the C library's own state."""
+
+
+class Root(NamedTuple):
+    """A whole object that a pointer may point into."""
+
+    kind: RootKind
+    owner: ir.Symbol | ir.Call | str | None = None
+    """A `str` names an object that only a callee mentions."""
+
+
+@dataclass(eq=False, slots=True)
+class Region:
+    """A variable, or what one value of a pointer leads to. Paths can be compared within one region only."""
+
+    name: str
+    roots: frozenset[Root]
+    depth: int = 0
+    """As an atom's: deeper than this, it is the same memory in every iteration."""
+    variable: ir.Symbol | None = None
+    """The variable that it is."""
+    pointer: ir.Expr | None = None
+    """The expression that first gave the pointer, unless that is a parameter's value on entry."""
+    loaded_from: Place | None = None
+    restricted: tuple[ir.Symbol, ir.Span] | None = None
+    """The local `restrict` pointer that it is reached through, and where that promise holds."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Place(NamedTuple):
+    """Subscripts and member names, outermost first; `*p` is `p[0]`. A shorter path covers all that lies below it."""
+
+    region: Region
+    path: tuple[Poly | str, ...] = ()
+
+    @property
+    def depth(self) -> int:
+        return max([self.region.depth, *(part.depth for part in self.path if isinstance(part, Poly))])
+
+
+class Touch(NamedTuple):
+    """An access as far as can be told without values: enough to say that two never meet."""
+
+    roots: frozenset[Root]
+    alias_class: str = ""
+    """Objects of two different classes never overlap. Empty for characters, records and unknown types."""
+    member: tuple[ir.Record, str] | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Access:
+    """One read or write as written. `x += 1` makes two."""
+
+    writes: bool
+    place: Place
+    touch: Touch
+    node: ir.Node
+    """The lvalue, the declarator, the call or the opaque node."""
+    statement: ir.Stmt
+    """The innermost statement: for an access in a test or a step, the `if` or the loop."""
+    nest: Nest | None
+    """The innermost loop that repeats it. A `for`'s initialiser is outside its loop; its test and step are inside."""
+    order: int
+    """Within one iteration, accesses happen in this order."""
+    guards: tuple[Guard, ...]
+    """These hold whenever it happens: the tests of the loops and branches around it, as far as understood."""
+    doubts: frozenset[Hashable]
+    """The branches and exits around it that `guards` does not capture. If these are those of `Model.doubts` for an
+    enclosing statement, then whenever that statement runs, the access happens at every point that the guards allow."""
+    vague: str = ""
+    """Why it may touch only some of `place`, or nothing: "the call to `f`". Empty for an ordinary access."""
+    volatile: bool = False
+    silent: bool = False
+    """It stores the value that the variable has already."""
+
+    @property
+    def depth(self) -> int:
+        return self.nest.depth if self.nest else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Assumption:
+    """What would remove a dependence."""
+
+    text: str
+    """Follows "if": "`x` and `y` do not overlap"."""
+    regions: frozenset[Region] = field(default=frozenset(), compare=False)
+    """The two regions that must not overlap, where it is of that kind."""
+
+
+@dataclass(eq=False)
+class Model:
+    accesses: list[Access] = field(default_factory=list)
+    """In order; `order` is the index."""
+    nests: dict[ir.Loop, Nest] = field(default_factory=dict)
+    extents: dict[ir.Stmt, tuple[int, int]] = field(default_factory=dict)
+    doubts: dict[ir.Stmt, frozenset[Hashable]] = field(default_factory=dict)
+    """On entry to each statement."""
+    guards: dict[ir.Stmt, tuple[Guard, ...]] = field(default_factory=dict)
+    values: dict[ir.Expr, Poly] = field(default_factory=dict)
+    """Of the integer expressions, array lengths in declarations included."""
+    assumptions: frozenset[Assumption] = frozenset()
+    """The model itself is right only under these. There are none in a function's model."""
+
+    def within(self, statement: ir.Stmt) -> list[Access]:
+        """The accesses of a statement and of those inside it."""
+        start, end = self.extents[statement]
+        return self.accesses[start:end]

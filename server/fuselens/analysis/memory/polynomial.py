@@ -1,0 +1,183 @@
+"""Symbolic integers: polynomials over values that the analysis cannot break down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+
+from fuselens import ir
+
+_serials = count()
+_MOST_TERMS = 64
+
+
+@dataclass(eq=False, slots=True)
+class Atom:
+    """One integer. It keeps its value throughout an iteration of the loop at `depth`; at 0, throughout the call."""
+
+    name: str
+    depth: int
+    counter: bool = False
+    """The number of the iteration, from 0."""
+    sweep: bool = False
+    """It takes every value that the guards allow within one access, as the offset in a `memset` does."""
+    symbol: ir.Symbol | None = None
+    """The constant, or the variable whose value on entry it is."""
+    operator: str = ""
+    """With `operands`, how it is computed: a C operator, `min`, `max`, or `wrap` (value, lowest, modulus)."""
+    operands: tuple[Poly, ...] = ()
+    limits: tuple[int, int] | None = None
+    serial: int = field(default_factory=_serials.__next__)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Monomial = tuple[Atom, ...]
+
+
+def _product(left: Monomial, right: Monomial) -> Monomial:
+    return tuple(sorted(left + right, key=lambda atom: atom.serial)) if left and right else left or right
+
+
+def _rank(monomial: Monomial) -> tuple[int, list[int]]:
+    return len(monomial), [atom.serial for atom in monomial]
+
+
+class Poly:
+    __slots__ = ("_hash", "depth", "terms")
+
+    def __init__(self, terms: Mapping[Monomial, int]) -> None:
+        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
+        self.depth = max([atom.depth for monomial in self.terms for atom in monomial], default=0)
+        self._hash = hash(frozenset(self.terms.items()))
+
+    @staticmethod
+    def of(value: Poly | Atom | int) -> Poly:
+        if isinstance(value, Poly):
+            return value
+        return Poly({(value,): 1} if isinstance(value, Atom) else {(): value})
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.terms == other.terms
+
+    def __add__(self, other: Poly | int) -> Poly:
+        terms = dict(self.terms)
+        for monomial, factor in other.terms.items() if isinstance(other, Poly) else [((), other)]:
+            terms[monomial] = terms.get(monomial, 0) + factor
+        return Poly(terms)
+
+    def __neg__(self) -> Poly:
+        return self * -1
+
+    def __sub__(self, other: Poly | int) -> Poly:
+        return self + -other
+
+    def __mul__(self, other: Poly | int) -> Poly:
+        if isinstance(other, int):
+            return Poly({monomial: factor * other for monomial, factor in self.terms.items()})
+        terms: dict[Monomial, int] = {}
+        for left, left_factor in self.terms.items():
+            for right, right_factor in other.terms.items():
+                monomial = _product(left, right)
+                terms[monomial] = terms.get(monomial, 0) + left_factor * right_factor
+        return Poly(terms)
+
+    def __repr__(self) -> str:
+        """A formula, such as `2*n - 1`."""
+        text = ""
+        for monomial in sorted(self.terms, key=lambda monomial: (self.terms[monomial] < 0, -len(monomial))):
+            factor = self.terms[monomial]
+            names = [atom.name if len(monomial) == abs(factor) == 1 else _tight(atom.name) for atom in monomial]
+            parts = names if names and abs(factor) == 1 else [str(abs(factor)), *names]
+            text += (" - " if factor < 0 else " + ") + "*".join(parts)
+        return ("-" if text.startswith(" - ") else "") + text[3:] if text else "0"
+
+    @property
+    def offset(self) -> int:
+        return self.terms.get((), 0)
+
+    @property
+    def number(self) -> int | None:
+        """Its value, if it has no atoms."""
+        return self.offset if len(self.terms) == (() in self.terms) else None
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that it is, if it is no more than that."""
+        if len(self.terms) == 1:
+            ((monomial, factor),) = self.terms.items()
+            if factor == 1 and len(monomial) == 1:
+                return monomial[0]
+        return None
+
+    @property
+    def is_small(self) -> bool:
+        """Repeated squaring would otherwise grow a polynomial without bound."""
+        return len(self.terms) <= _MOST_TERMS and all(len(m) <= 8 and abs(f) < 1 << 128 for m, f in self.terms.items())
+
+    def atoms(self) -> Iterator[Atom]:
+        """Also those that its atoms are computed from."""
+        pending, seen = [self], set()
+        while pending:
+            for monomial in pending.pop().terms:
+                for atom in monomial:
+                    if atom not in seen:
+                        seen.add(atom)
+                        pending += atom.operands
+                        yield atom
+
+    def replaced(self, replacement: Callable[[Atom], Poly | None]) -> Poly:
+        total = ZERO
+        for monomial, factor in self.terms.items():
+            term = Poly.of(factor)
+            for atom in monomial:
+                term *= replacement(atom) or Poly.of(atom)
+            total += term
+        return total
+
+    def coefficient(self, atom: Atom) -> Poly:
+        return self.divided(Poly.of(atom))[0]
+
+    def divided(self, divisor: Poly) -> tuple[Poly, Poly]:
+        """A quotient and a remainder, by long division."""
+        lead = max(divisor.terms, key=_rank)
+        quotient, rest = ZERO, self
+        while steps := [step for term in rest.terms.items() if (step := _over(*term, lead, divisor.terms[lead]))]:
+            step = max(steps, key=lambda step: _rank(*step.terms))
+            quotient, rest = quotient + step, rest - step * divisor
+        return quotient, rest
+
+    def interval(self) -> tuple[float, float]:
+        """Bounds that follow from the atoms' limits alone."""
+        low: float = self.offset
+        high: float = self.offset
+        for monomial, factor in self.terms.items():
+            if not monomial:
+                continue
+            ends: list[float] = [factor]
+            for atom in monomial:
+                limits = atom.limits or (0 if atom.counter else -float("inf"), float("inf"))
+                ends = [end * limit if end and limit else 0 for end in (min(ends), max(ends)) for limit in limits]
+            low, high = low + min(ends), high + max(ends)
+        return low, high
+
+
+def _over(monomial: Monomial, factor: int, divisor: Monomial, divisor_factor: int) -> Poly | None:
+    rest = list(monomial)
+    for atom in divisor:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return None if factor % divisor_factor else Poly({tuple(rest): factor // divisor_factor})
+
+
+def _tight(name: str) -> str:
+    return f"({name})" if " " in name else name
+
+
+ZERO = Poly({})
