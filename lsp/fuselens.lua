@@ -1,0 +1,21 @@
+---@type vim.lsp.Config
+return {
+  cmd = { require("fuselens.executable").find() or "fuselens", "server", "--stdio" },
+  filetypes = { "c", "pseudocode" },
+  root_markers = { "fuselens.toml", "compile_commands.json", "compile_flags.txt", ".git" },
+  init_options = { statusNotifications = true },
+  handlers = {
+    ["fuselens/status"] = function(_, status, context)
+      require("fuselens.annotations").on_status(status, context.client_id)
+    end,
+  },
+  commands = {
+    ["fuselens.highlight"] = function(command, context)
+      require("fuselens.annotations").highlight(command.arguments[1].ranges, context)
+    end,
+    ["fuselens.showView"] = function(command)
+      local argument = command.arguments[1]
+      require("fuselens.views").show({ view = argument.view, position = argument.position })
+    end,
+  },
+}

@@ -1,0 +1,66 @@
+-- Hints, lenses and highlights. Neovim shows neither hints nor lenses until it is asked to.
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace("fuselens.highlight")
+local codelens = vim.lsp.codelens
+
+---@param on boolean
+---@param buffer integer
+function M.enable(on, buffer)
+  vim.b[buffer].fuselens_annotations = on
+  vim.lsp.inlay_hint.enable(on, { bufnr = buffer })
+  if codelens.enable then
+    codelens.enable(on, { bufnr = buffer })
+  elseif on then
+    codelens.refresh({ bufnr = buffer })
+  else
+    codelens.clear(nil, buffer)
+  end
+end
+
+function M.toggle()
+  vim.g.fuselens_annotations = vim.g.fuselens_annotations == false
+  for _, client in ipairs(vim.lsp.get_clients({ name = "fuselens" })) do
+    for buffer in pairs(client.attached_buffers) do
+      M.enable(vim.g.fuselens_annotations, buffer)
+    end
+  end
+end
+
+--- Neovim 0.11 never refreshes lenses by itself.
+function M.on_status(status, client_id)
+  if codelens.enable or status.state ~= "idle" then
+    return
+  end
+  local buffer = vim.uri_to_bufnr(status.uri)
+  if vim.lsp.buf_is_attached(buffer, client_id) and vim.b[buffer].fuselens_annotations then
+    codelens.refresh({ bufnr = buffer })
+  end
+end
+
+--- Marks the ranges until the text changes, or until the same lens is run again.
+---@param ranges lsp.Range[]
+function M.highlight(ranges, context)
+  local buffer = context.bufnr
+  local function clear()
+    vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+    vim.b[buffer].fuselens_highlighted = nil
+  end
+  local again = vim.deep_equal(vim.b[buffer].fuselens_highlighted, ranges)
+  clear()
+  if again then
+    return
+  end
+  local encoding = vim.lsp.get_client_by_id(context.client_id).offset_encoding
+  local function place(position)
+    local line = vim.api.nvim_buf_get_lines(buffer, position.line, position.line + 1, false)[1] or ""
+    return { position.line, vim.str_byteindex(line, encoding, position.character, false) }
+  end
+  for _, range in ipairs(ranges) do
+    vim.hl.range(buffer, namespace, "FuselensHighlight", place(range.start), place(range["end"]))
+  end
+  vim.b[buffer].fuselens_highlighted = ranges
+  vim.api.nvim_create_autocmd({ "TextChanged", "InsertEnter" }, { buffer = buffer, once = true, callback = clear })
+end
+
+return M

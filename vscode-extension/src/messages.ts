@@ -1,0 +1,12 @@
+// What the panel's page and the extension say to each other.
+
+export interface Choice {
+  view: string;
+  kind: string;
+  workers: number;
+}
+
+export type ToExtension = { type: "choose"; choice: Choice } | { type: "reveal"; line: number };
+
+export type ToPage =
+  { type: "select"; view: string } | { type: "show"; subject: string; svg?: string; notice?: string };

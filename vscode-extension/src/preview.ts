@@ -1,0 +1,111 @@
+// Shows a fix as a diff, and applies it on request.
+
+import * as vscode from "vscode";
+import { CodeAction, CodeActionRequest, CodeActionResolveRequest } from "vscode-languageclient";
+import { TextDocument } from "vscode-languageserver-textdocument";
+import { activeEditor } from "./documents";
+import { FixReference } from "./protocol";
+import { Server } from "./server";
+
+const SCHEME = "fuselens-preview";
+
+interface Shown {
+  document: vscode.TextDocument;
+  version: number;
+  edit: vscode.WorkspaceEdit;
+  after: string;
+}
+
+export class Previews implements vscode.Disposable {
+  private readonly shown = new Map<string, Shown>();
+  private count = 0;
+  private readonly resources = vscode.Disposable.from(
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      provideTextDocumentContent: (uri) => this.shown.get(uri.toString())?.after,
+    }),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => {
+      // A change of language closes the document too, though its tab stays.
+      if (!tabsOf(uri).length) this.shown.delete(uri.toString());
+    }),
+    vscode.commands.registerCommand("fuselens.previewFix", () => this.choose()),
+    vscode.commands.registerCommand("fuselens.previewLens", (fix: FixReference, title: string) =>
+      this.show(vscode.Uri.parse(fix.uri), { title, data: fix }),
+    ),
+    vscode.commands.registerCommand("fuselens.applyPreview", (uri?: vscode.Uri) =>
+      this.apply(uri ?? vscode.window.activeTextEditor?.document.uri),
+    ),
+  );
+
+  constructor(private readonly server: Server) {}
+
+  dispose(): void {
+    this.resources.dispose();
+  }
+
+  /** Offers the actions at the cursor or, if there are none, those of the whole file. */
+  private async choose(): Promise<void> {
+    const editor = activeEditor();
+    if (!editor) return;
+    const { document, selection } = editor;
+    let actions = await this.actionsIn(document, selection);
+    if (!actions.length) actions = await this.actionsIn(document, new vscode.Range(0, 0, document.lineCount, 0));
+    if (!actions.length) return void vscode.window.showInformationMessage("Fuselens has no fix for this file.");
+    const entries = actions.map((action) => ({ action, label: action.title, description: action.kind }));
+    const choice = entries.length > 1 ? await vscode.window.showQuickPick(entries, { title: "Preview" }) : entries[0];
+    if (choice) await this.show(document.uri, choice.action);
+  }
+
+  private async actionsIn(document: vscode.TextDocument, range: vscode.Range): Promise<CodeAction[]> {
+    const client = this.server.require();
+    const found = await client.sendRequest(CodeActionRequest.type, {
+      textDocument: client.code2ProtocolConverter.asTextDocumentIdentifier(document),
+      range: client.code2ProtocolConverter.asRange(range),
+      context: { diagnostics: [] },
+    });
+    return (found ?? []).filter((action): action is CodeAction => CodeAction.is(action) && !action.disabled);
+  }
+
+  private async show(uri: vscode.Uri, action: CodeAction): Promise<void> {
+    const client = this.server.require();
+    const document = await vscode.workspace.openTextDocument(uri);
+    const { version } = document;
+    const before = TextDocument.create(uri.toString(), document.languageId, version, document.getText());
+    const resolved = await client.sendRequest(CodeActionResolveRequest.type, action);
+    const edit = await client.protocol2CodeConverter.asWorkspaceEdit(resolved.edit ?? {});
+    const after = TextDocument.applyEdits(before, edit.get(uri));
+    const preview = uri.with({ scheme: SCHEME, query: String(++this.count) });
+    this.shown.set(preview.toString(), { document, version, edit, after });
+    await vscode.commands.executeCommand("vscode.diff", uri, preview, `Preview: ${action.title}`);
+  }
+
+  private async apply(preview?: vscode.Uri): Promise<void> {
+    const shown = preview && this.shown.get(preview.toString());
+    if (!shown) return;
+    if (shown.document.isClosed || shown.document.version !== shown.version) {
+      return void vscode.window.showWarningMessage("The file has changed since this preview. Preview the fix again.");
+    }
+    await vscode.workspace.applyEdit(shown.edit);
+    await vscode.window.showTextDocument(shown.document, { preview: false });
+    await vscode.window.tabGroups.close(tabsOf(preview));
+  }
+}
+
+/** Puts a "Preview" lens after each lens that applies a fix. */
+export function withPreviews(lenses: vscode.CodeLens[]): vscode.CodeLens[] {
+  return lenses.flatMap((lens) => {
+    if (lens.command?.command !== "fuselens.applyFix") return [lens];
+    const args: unknown[] = [lens.command.arguments?.[0], lens.command.title];
+    return [
+      lens,
+      new vscode.CodeLens(lens.range, { title: "Preview", command: "fuselens.previewLens", arguments: args }),
+    ];
+  });
+}
+
+function tabsOf(preview: vscode.Uri): vscode.Tab[] {
+  return vscode.window.tabGroups.all
+    .flatMap((group) => group.tabs)
+    .filter(
+      ({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.toString() === preview.toString(),
+    );
+}

@@ -1,0 +1,46 @@
+// What the server adds to the language server protocol.
+
+import { NotificationType, Position, Range, RequestType } from "vscode-languageclient";
+
+export interface ViewParams {
+  textDocument: { uri: string };
+  position: Position;
+  view: string;
+  format: "svg";
+  kind: string;
+  workers: number;
+}
+
+export interface ViewResult {
+  function: string | null;
+  text?: string;
+  refusal?: string;
+}
+
+export interface FileStatus {
+  state: "idle" | "busy";
+  uri: string;
+  functions: number;
+  analysed: number;
+  findings: number;
+}
+
+/** The argument of `fuselens.applyFix`, and the `data` of a code action. */
+export interface FixReference {
+  uri: string;
+  version: number;
+}
+
+export interface HighlightArgument {
+  uri: string;
+  ranges: Range[];
+}
+
+export interface ShowViewArgument {
+  uri: string;
+  position: Position;
+  view: string;
+}
+
+export const viewRequest = new RequestType<ViewParams, ViewResult, void>("fuselens/view");
+export const statusNotification = new NotificationType<FileStatus>("fuselens/status");

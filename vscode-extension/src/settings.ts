@@ -1,0 +1,24 @@
+import * as vscode from "vscode";
+
+/** Only what the user has set: a default sent to the server would override the project's fuselens.toml. */
+export function explicitSettings(scopeUri?: string): object {
+  const settings = vscode.workspace.getConfiguration("fuselens", scopeUri ? vscode.Uri.parse(scopeUri) : null);
+  const explicit = (key: string) => {
+    const { globalValue, workspaceValue, workspaceFolderValue } = settings.inspect(key) ?? {};
+    return (workspaceFolderValue ?? workspaceValue ?? globalValue) === undefined ? null : settings.get(key);
+  };
+  return {
+    ...Object.fromEntries(["hints", "lenses", "levels", "includePaths", "defines"].map((key) => [key, explicit(key)])),
+    energy: { read: explicit("energy.read"), write: explicit("energy.write") },
+  };
+}
+
+/** Flips a setting where it is set, so that the change takes effect. */
+export async function toggle(key: string): Promise<void> {
+  const settings = vscode.workspace.getConfiguration("fuselens", vscode.window.activeTextEditor?.document.uri ?? null);
+  const { workspaceValue, workspaceFolderValue } = settings.inspect(key) ?? {};
+  let target = vscode.ConfigurationTarget.Global;
+  if (workspaceValue !== undefined) target = vscode.ConfigurationTarget.Workspace;
+  if (workspaceFolderValue !== undefined) target = vscode.ConfigurationTarget.WorkspaceFolder;
+  await settings.update(key, !settings.get(key), target);
+}
