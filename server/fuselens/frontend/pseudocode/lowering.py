@@ -1,0 +1,221 @@
+"""The syntax tree of statements to a draft of their ir, without recursion."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tree_sitter import Node
+
+from fuselens import ir
+from fuselens.frontend.pseudocode.draft import REAL, STRING, Draft, block, call, until
+from fuselens.frontend.pseudocode.parsing import Parsed, descendants, field
+from fuselens.frontend.pseudocode.recovery import OMITTED
+
+_OPERATORS = {"or": "||", "and": "&&", "not": "!", "=": "==", "div": "/", "mod": "%"}
+_COMPARISONS = frozenset({"=", "==", "!=", "<", "<=", ">", ">="})
+_OMISSION = re.compile(f"{OMITTED}*")
+_JUMP = re.compile(r"\b(go\s*to|break|continue|return)\b|:(?!=)", re.IGNORECASE)
+_ELSE_CLAUSES = ("else_clause", "else_if_clause")
+
+
+class Lowering:
+    """Has one method for each kind of node. Children are lowered before their parent."""
+
+    def __init__(self, parsed: Parsed, draft: Draft, roots: Sequence[Node]) -> None:
+        self.parsed, self.draft, self.span = parsed, draft, parsed.span
+        self._lowered: dict[int, Any] = {}
+        nodes = [node for node in descendants(*roots) if node.is_named]
+        self._targets = {parsed.text_of(field(node, "label")) for node in nodes if node.type == "goto_statement"}
+        for node in reversed(nodes):
+            lower: Callable[[Node], ir.Node] | None = getattr(self, f"_{node.type}", None)
+            if lower:
+                self._lowered[node.id] = lower(node)
+
+    def body(self, nodes: Sequence[Node], empty_at: int) -> ir.Block:
+        """The statements among `nodes`. A label that no `goto` names is the caption of an assignment on its line."""
+        statements: list[ir.Stmt] = []
+        for node in nodes:
+            statement = self._lowered.get(node.id)
+            if not isinstance(statement, ir.Stmt) or node.type in _ELSE_CLAUSES:
+                continue
+            if isinstance(statement, ir.Evaluate) and statements and self._is_caption(statements[-1], statement):
+                label = statements.pop()
+                assert isinstance(label, ir.Label)
+                statement.caption, statement.span = label.name, ir.Span(label.span.start, statement.span.end)
+            statements.append(statement)
+        return block(statements, empty_at)
+
+    def _is_caption(self, label: ir.Stmt, statement: ir.Stmt) -> bool:
+        return (
+            isinstance(label, ir.Label)
+            and label.name not in self._targets
+            and not ir.LINE_END.search(self.draft.text, label.span.end, statement.span.start)
+        )
+
+    def _one(self, node: Node, name: str) -> Any:
+        return self._lowered[field(node, name).id]
+
+    def _optional(self, node: Node, name: str) -> Any:
+        child = node.child_by_field_name(name)
+        return child and self._lowered[child.id]
+
+    def _all(self, node: Node, name: str) -> list[Any]:
+        return [self._lowered[child.id] for child in node.children_by_field_name(name) if child.is_named]
+
+    def _word(self, node: Node, name: str) -> str:
+        child = node.child_by_field_name(name)
+        return self.parsed.text_of(child) if child else ""
+
+    # Expressions
+
+    def _identifier(self, node: Node) -> ir.Expr:
+        return self.draft.name(self.parsed.text_of(node), self.span(node))
+
+    def _number(self, node: Node) -> ir.Expr:
+        return self.draft.number(self.parsed.text_of(node), self.span(node))
+
+    _infinity = _number
+
+    def _boolean(self, node: Node) -> ir.Expr:
+        return ir.Literal(int(node.children[0].type == "true"), span=self.span(node), type=ir.WHOLE_NUMBER)
+
+    def _string(self, node: Node) -> ir.Expr:
+        return ir.Literal(self.parsed.text_of(node)[1:-1], span=self.span(node), type=STRING)
+
+    def _parenthesized(self, node: Node) -> ir.Expr:
+        inner: ir.Expr = self._lowered[node.named_children[0].id]
+        return inner
+
+    def _element(self, node: Node) -> ir.Expr:
+        """The row `a[i]` of `a[i, j]` has no text of its own."""
+        element: ir.Expr = self._one(node, "array")
+        for subscript in self._all(node, "subscript"):
+            element = ir.Index(element, subscript, span=self.span(node), origin=ir.Origin.HIDDEN, type=REAL)
+        element.origin = ir.Origin.WRITTEN
+        return element
+
+    def _call(self, node: Node) -> ir.Expr:
+        name = self._one(node, "function")
+        return call(name.symbol.name, self._all(node, "argument"), name.span, self.span(node), ir.Origin.WRITTEN)
+
+    def _rounding(self, node: Node) -> ir.Expr:
+        name = "floor" if node.children[0].type == "⌊" else "ceil"
+        return call(name, [self._parenthesized(node)], self.span(node), self.span(node), ir.Origin.HIDDEN)
+
+    def _unary(self, node: Node) -> ir.Expr:
+        sign = field(node, "operator").type
+        return ir.Unary(_OPERATORS.get(sign, sign), self._one(node, "operand"), span=self.span(node), type=REAL)
+
+    def _binary(self, node: Node) -> ir.Expr:
+        operator, span = field(node, "operator"), self.span(node)
+        sign, left, right = operator.type, self._one(node, "left"), self._one(node, "right")
+        if sign == "^":
+            # To a rewrite these are a call's arguments, and only this makes it put a replacement in parentheses.
+            left.origin = right.origin = ir.Origin.ARGUMENT
+            return call("pow", [left, right], span, span, ir.Origin.HIDDEN)
+        if sign in _COMPARISONS and _sign_of(field(node, "left")) in _COMPARISONS:
+            self.draft.reject(self.span(operator), "expected `and` between two comparisons")
+        type_ = ir.WHOLE_NUMBER if sign == "div" else REAL
+        return ir.Binary(_OPERATORS.get(sign, sign), left, right, span=span, type=type_)
+
+    # Simple statements
+
+    def _assignment(self, node: Node) -> ir.Stmt:
+        value = field(node, "value")
+        if _sign_of(value) == "=":
+            message = "expected one `=` in an assignment: to compare, write `==` or use parentheses"
+            self.draft.reject(self.span(field(value, "operator")), message)
+        return self._assign(node, field(node, "operator").type[:-1])
+
+    def _store(self, node: Node) -> ir.Stmt:
+        statement = self._assign(node, "")
+        if field(node, "target").type == "identifier":
+            self.draft.cells.add(statement)
+        return statement
+
+    def _assign(self, node: Node, operator: str) -> ir.Stmt:
+        target, value, span = self._one(node, "target"), self._one(node, "value"), self.span(node)
+        return ir.Evaluate(ir.Assign(operator, target, value, span=span, type=REAL), span=span)
+
+    def _call_statement(self, node: Node) -> ir.Stmt:
+        return ir.Evaluate(self._parenthesized(node), span=self.span(node))
+
+    def _input_statement(self, node: Node) -> ir.Stmt:
+        return ir.Input(self._all(node, "target"), self._word(node, "channel"), span=self.span(node))
+
+    def _output_statement(self, node: Node) -> ir.Stmt:
+        statement = ir.Output(self._all(node, "value"), self._word(node, "channel"), span=self.span(node))
+        if statement.channel:
+            self.draft.cells.add(statement)
+        return statement
+
+    def _label(self, node: Node) -> ir.Stmt:
+        return ir.Label(self._word(node, "name"), span=self.span(node))
+
+    def _goto_statement(self, node: Node) -> ir.Stmt:
+        return ir.Goto(self._word(node, "label"), span=self.span(node))
+
+    def _break_statement(self, node: Node) -> ir.Stmt:
+        return ir.Break(span=self.span(node))
+
+    def _continue_statement(self, node: Node) -> ir.Stmt:
+        return ir.Continue(span=self.span(node))
+
+    def _return_statement(self, node: Node) -> ir.Stmt:
+        return ir.Return(self._optional(node, "value"), span=self.span(node))
+
+    def _omission(self, node: Node) -> ir.Stmt:
+        start, end = self.span(node)
+        reach = _OMISSION.match(self.parsed.text, end)
+        assert reach
+        span = ir.Span(start, reach.end())
+        written = self.draft.text[start : span.end]
+        if written == self.parsed.text[start : span.end]:
+            return ir.Opaque("steps that are left out", span=span)
+        return ir.Opaque("a syntax error", jumps=bool(_JUMP.search(written)), span=span)
+
+    # Compound statements
+
+    def _header(self, node: Node, last: Node) -> ir.Span:
+        """From the keyword to `last`, or to the `do`, `then` or `:` after it."""
+        opener = last.next_sibling
+        end = opener if opener and opener.type in ("do", "then", ":") else last
+        return ir.Span(self.span(node).start, self.span(end).end)
+
+    def _for_statement(self, node: Node) -> ir.Stmt:
+        header = self._header(node, node.child_by_field_name("step") or field(node, "last"))
+        limits = self._one(node, "first"), self._one(node, "last"), self._optional(node, "step")
+        downto = field(node, "direction").type.startswith("down")
+        body = self.body(node.named_children, header.end)
+        return self.draft.counted_loop(self._one(node, "index"), limits, downto, body, header, self.span(node))
+
+    def _while_statement(self, node: Node) -> ir.Stmt:
+        header = self._header(node, field(node, "condition"))
+        body = self.body(node.named_children, header.end)
+        return ir.While(test=self._one(node, "condition"), body=body, header=header, span=self.span(node))
+
+    def _repeat_statement(self, node: Node) -> ir.Stmt:
+        span = self.span(node)
+        header = ir.Span(self.span(node.children[-2]).start, span.end)
+        body = self.body(node.named_children, self._header(node, node.children[0]).end)
+        return ir.DoWhile(test=until(self._one(node, "condition"), header), body=body, header=header, span=span)
+
+    def _if_statement(self, node: Node) -> ir.Stmt:
+        then = self.body(node.named_children, self._header(node, field(node, "condition")).end)
+        return ir.If(self._one(node, "condition"), then, self._optional(node, "alternative"), span=self.span(node))
+
+    _conditional_jump = _if_statement
+
+    def _else_clause(self, node: Node) -> ir.Stmt:
+        return self.body(node.named_children, self._header(node, node.children[0]).end)
+
+    def _else_if_clause(self, node: Node) -> ir.Stmt:
+        """As in C, the inner statement starts at its `if`, and ends where the whole chain does."""
+        statement = self._if_statement(node)
+        keyword = node.children[node.children[0].type == "else"]
+        statement.span = ir.Span(self.span(keyword).end - len("if"), statement.span.end)
+        return block([statement], 0)
+
+
+def _sign_of(node: Node) -> str:
+    return field(node, "operator").type if node.type == "binary" else ""

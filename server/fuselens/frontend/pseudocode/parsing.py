@@ -1,0 +1,55 @@
+"""The parser, and its byte offsets as `str` offsets."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from tree_sitter import Language, Node, Parser
+
+from fuselens import ir
+from fuselens.frontend.outline import Note
+from fuselens.frontend.pseudocode import _grammar
+
+_LANGUAGE = Language(_grammar.language())
+
+
+class Parsed:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        data = text.encode(errors="replace")
+        self.root = Parser(_LANGUAGE).parse(data).root_node
+        self._continuations = [] if text.isascii() else [at for at, byte in enumerate(data) if byte & 0xC0 == 0x80]
+
+    def span(self, node: Node) -> ir.Span:
+        start, end = node.byte_range
+        if skipped := self._continuations:
+            return ir.Span(start - bisect_left(skipped, start), end - bisect_left(skipped, end))
+        return ir.Span(start, end)
+
+    def text_of(self, node: Node) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+
+def parses(text: str) -> bool:
+    return not Parsed(text).root.has_error
+
+
+def descendants(*roots: Node) -> Iterator[Node]:
+    """The roots and all below them, parents first, in source order."""
+    pending = list(reversed(roots))
+    while pending:
+        node = pending.pop()
+        yield node
+        if node.child_count:
+            pending += reversed(node.children)
+
+
+def field(node: Node, name: str) -> Node:
+    """A child that the grammar requires."""
+    child = node.child_by_field_name(name)
+    assert child is not None, f"{node.type} has no {name}"
+    return child
+
+
+def syntax_error(span: ir.Span, message: str) -> Note:
+    return Note("syntax-error", span, message)

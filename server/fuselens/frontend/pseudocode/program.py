@@ -1,0 +1,98 @@
+"""The text of one unit to its `ir.Function`."""
+
+import re
+from collections.abc import Sequence
+
+from tree_sitter import Node
+
+from fuselens import ir
+from fuselens.frontend.outline import Note
+from fuselens.frontend.pseudocode.draft import REAL, Draft, block
+from fuselens.frontend.pseudocode.graphs import lower_graph
+from fuselens.frontend.pseudocode.inference import infer_types
+from fuselens.frontend.pseudocode.lowering import Lowering
+from fuselens.frontend.pseudocode.parsing import Parsed, descendants
+from fuselens.frontend.pseudocode.scopes import bind
+from fuselens.frontend.pseudocode.storage import assign_storage, obscure, resolve_calls
+from fuselens.frontend.pseudocode.uses import Uses
+from fuselens.limits import LimitExceeded
+
+NAMED_BLOCKS = ("procedure", "graph_block", "postfix_block")
+MAX_NESTING = 100
+MAX_EXPRESSION_DEPTH = 250
+
+
+def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, list[Note]]:
+    """`parsed` is of `text`, less what is broken. The notes are for errors that the grammar cannot see."""
+    draft = Draft(text)
+    nodes = [node for node in parsed.root.named_children if node.type != "comment"]
+    owner = nodes[0] if nodes and nodes[0].type in NAMED_BLOCKS else None
+    start = parsed.span(nodes[0]).start if nodes else 0
+    written_name = owner and owner.child_by_field_name("name")
+    name_span = parsed.span(written_name) if written_name else ir.Span(start, start)
+    graph, body = None, block([], name_span.end)
+    if owner is None:
+        body = Lowering(parsed, draft, nodes).body(nodes, start)
+    elif owner.type == "procedure":
+        _declare_parameters(parsed, draft, owner)
+        body = Lowering(parsed, draft, owner.named_children).body(owner.named_children, name_span.end)
+    elif owner.type == "graph_block":
+        graph = lower_graph(parsed, draft, owner)
+    _check_depth(body)
+    is_postfix = owner is not None and owner.type == "postfix_block"
+    symbols = _resolve(draft, body, strict=not is_postfix)
+    returns = any(isinstance(each, ir.Return) and each.value for each in ir.walk_statements(body))
+    function = ir.Function(
+        name=name,
+        name_span=name_span,
+        language=ir.Language.PSEUDOCODE,
+        text=text,
+        result=REAL if returns else ir.VoidType(),
+        parameters=[symbol for symbol in symbols if symbol.storage is ir.Storage.PARAMETER],
+        body=body,
+        symbols=symbols,
+        comments=_comments(parsed),
+        names=frozenset(symbol.name for symbol in symbols) | frozenset(re.findall(r"\w+", text)),
+        editable=parsed.text == text and not (draft.notes or graph or is_postfix),
+        graph=graph,
+    )
+    return function, draft.notes
+
+
+def _declare_parameters(parsed: Parsed, draft: Draft, procedure: Node) -> None:
+    parameters = procedure.child_by_field_name("parameters")
+    for node in parameters.named_children if parameters else ():
+        symbol = draft.variable(parsed.text_of(node))
+        symbol.storage, symbol.declared = ir.Storage.PARAMETER, parsed.span(node)
+        draft.parameters.append(symbol)
+
+
+def _resolve(draft: Draft, body: ir.Block, strict: bool) -> list[ir.Symbol]:
+    """Unless `strict`, an array that is used as a number is a pointer, as in the C that the block came from."""
+    bind(draft, body)
+    uses = Uses(body, draft.parameters)
+    for name in uses.short if strict else ():
+        rank = uses.ranks[name.symbol]
+        wanted = "a subscript" if rank == 1 else f"{rank} subscripts"
+        draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
+    infer_types(uses)
+    assign_storage(draft, body, uses)
+    obscure(draft, uses)
+    return [*uses.variables, *resolve_calls(uses)]
+
+
+def _check_depth(body: ir.Block) -> None:
+    pending: list[tuple[ir.Node, int, int]] = [(body, -1, 0)]
+    while pending:
+        node, blocks, operators = pending.pop()
+        blocks, operators = blocks + isinstance(node, ir.Block), operators + isinstance(node, ir.Expr)
+        if blocks > MAX_NESTING:
+            raise LimitExceeded(f"blocks are nested more than {MAX_NESTING} deep")
+        if operators > MAX_EXPRESSION_DEPTH:
+            raise LimitExceeded(f"an expression is more than {MAX_EXPRESSION_DEPTH} operators deep")
+        pending += [(child, blocks, operators) for child in ir.children(node)]
+
+
+def _comments(parsed: Parsed) -> list[ir.Span]:
+    nodes: Sequence[Node] = [parsed.root] if "#" in parsed.text else []
+    return [parsed.span(node) for node in descendants(*nodes) if node.type == "comment"]

@@ -1,0 +1,69 @@
+"""Which variables of a drafted program are its results, its free inputs and its own."""
+
+import re
+
+from fuselens import ir
+from fuselens.frontend.pseudocode.draft import Draft
+from fuselens.frontend.pseudocode.uses import Uses, root_of
+
+
+def assign_storage(draft: Draft, body: ir.Block, uses: Uses) -> None:
+    handed_out = [
+        value
+        for node in uses.nodes
+        if isinstance(node, ir.Output | ir.Return)
+        for value in ir.children(node)
+        if isinstance(value, ir.Expr)
+    ]
+    has_output = any(isinstance(node, ir.Output) for node in uses.nodes)
+    whole_arrays = {root.symbol for value in handed_out if _is_array(value) and (root := root_of(value))}
+    fetches = set(ir.find(ir.Name, *(statement for statement in body.statements if statement in draft.cells)))
+    for symbol in uses.variables:
+        if symbol is not draft.variables.get(symbol.name):
+            continue  # Declared, so it is a local.
+        if symbol in uses.ranks and symbol not in uses.pointers:
+            # An array that is read first holds the caller's data, so it stays as it is, like a result.
+            if not has_output or symbol in whole_arrays or symbol in draft.parameters or uses.read_first(symbol):
+                symbol.storage = ir.Storage.GLOBAL
+        elif symbol in draft.parameters:
+            continue
+        elif symbol not in uses.stored:
+            if not fetches.issuperset(uses.reads[symbol]):
+                symbol.storage = ir.Storage.PARAMETER
+        elif not handed_out and _left_at_the_end(symbol, uses):
+            symbol.storage = ir.Storage.GLOBAL
+
+
+def _is_array(value: ir.Expr) -> bool:
+    return isinstance(value.type, ir.ArrayType)
+
+
+def _left_at_the_end(symbol: ir.Symbol, uses: Uses) -> bool:
+    """Nothing below its last assignment reads it: a sum or a maximum, rather than a temporary."""
+    reads = uses.reads.get(symbol)
+    return not reads or reads[-1].span.start < uses.stored[symbol][-1].end
+
+
+def resolve_calls(uses: Uses) -> list[ir.Symbol]:
+    """Functions are pure. A call that stands alone can only be there for an effect, so it may have any."""
+    alone = {node.expression for node in uses.nodes if isinstance(node, ir.Evaluate)}
+    functions: dict[tuple[str, frozenset[str]], ir.Symbol] = {}
+    for call in uses.nodes:
+        if isinstance(call, ir.Call) and isinstance(call.callee, ir.Name) and (function := call.function):
+            if call in alone:
+                for root in filter(None, map(root_of, call.arguments)):
+                    root.symbol.obscured = True
+            else:
+                function.attributes = frozenset({"pure" if any(map(_is_array, call.arguments)) else "const"})
+            call.callee.symbol = functions.setdefault((function.name, function.attributes), function)
+    return list(functions.values())
+
+
+def obscure(draft: Draft, uses: Uses) -> None:
+    """A broken line may use the variables that it names, and steps that are left out may use any."""
+    unread = [draft.text[slice(*node.span)] for node in uses.nodes if isinstance(node, ir.Opaque)]
+    named = [set(re.findall(r"[\w'′″]+", text)) for text in unread]
+    names, anything = set().union(*named), not all(named)
+    for symbol in uses.variables:
+        if (anything or symbol.name in names) and symbol is draft.variables.get(symbol.name):
+            symbol.obscured = True
