@@ -1,0 +1,121 @@
+"""Finds the files that the arguments name, and works through them on all cores."""
+
+import asyncio
+import os
+from argparse import Namespace
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from fuselens import ir
+from fuselens.cli.terminal import complain, progress_bar
+from fuselens.workspace.document import Document
+from fuselens.workspace.memo import Memo
+from fuselens.workspace.pool import Pool, processors
+from fuselens.workspace.project import configure, is_excluded
+from fuselens.workspace.reading import in_workers
+from fuselens.workspace.settings import Settings, SettingsError
+from fuselens.workspace.text import MAX_FILE_BYTES, SUFFIXES, Text, read_text
+
+_T = TypeVar("_T")
+
+_OTHER_C_SUFFIXES = (".i", ".inc", ".def")
+
+
+class Batch:
+    def __init__(self, options: Namespace, *, verdicts: bool = False) -> None:
+        self.errors: list[tuple[Path, str]] = []
+        self._size = getattr(options, "jobs", None) or processors()
+        self._verdicts = verdicts
+        self._settings = Settings(
+            include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
+            defines=tuple(options.defines),
+            levels={code: level for each in options.levels for code, level in each.items()},
+        )
+
+    def fail(self, path: Path, message: str) -> None:
+        if (path, message) not in self.errors:
+            self.errors.append((path, message))
+            complain(message)
+
+    async def each(
+        self, paths: Sequence[Path], label: str, work: Callable[[Path, Document], Awaitable[_T]]
+    ) -> list[_T]:
+        """The results for the files that could be read, in the order of the arguments."""
+        files = list(self._files(paths))
+        # Enough files to keep every worker busy, and few enough to keep memory flat.
+        slots = asyncio.Semaphore(2 * self._size)
+
+        async def one(path: Path, folder: Path | None) -> list[_T]:
+            async with slots:
+                if not (document := self._open(path, folder, pool)):
+                    return []
+                try:
+                    return [await work(path, document)]
+                finally:
+                    document.close()
+                    advance()
+
+        async with Pool(self._size) as pool:
+            with progress_bar(label, len(files)) as advance:
+                results = await asyncio.gather(*(one(*file) for file in files))
+        return [result for each in results for result in each]
+
+    def _open(self, path: Path, folder: Path | None, pool: Pool) -> Document | None:
+        try:
+            text = read_text(path, MAX_FILE_BYTES + 1)
+        except OSError as error:
+            self.fail(path, f"{path}: {error.strerror}")
+            return None
+        suffix = path.suffix.lower()
+        language = ir.Language.C if suffix in _OTHER_C_SUFFIXES else SUFFIXES.get(suffix)
+        if language is None:
+            self.fail(path, f"{path}: Not C or pseudocode; the name must end in {', '.join(SUFFIXES)}")
+            return None
+        file = Path(os.path.abspath(path))
+        configuration = configure(file, folder, self._settings)
+        for problem in configuration.errors:
+            self._fail_settings(problem)
+        if configuration.errors:
+            return None
+        wanted = replace(configuration.wanted, hints=False, lenses=False, verdicts=self._verdicts)
+        read = in_workers(file, language, pool)
+        return Document(file, language, Text(text), replace(configuration, wanted=wanted), {}, read, Memo(pool))
+
+    def _fail_settings(self, error: SettingsError) -> None:
+        self.fail(error.path, str(error))
+
+    def _files(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Path | None]]:
+        """Each file once, however many names it has, with the folder through which it was found."""
+        seen: set[object] = set()
+        for path in paths:
+            is_folder = os.path.isdir(path)
+            for file in self._walk(path) if is_folder else [path]:
+                if (identity := _identity(file)) not in seen:
+                    seen.add(identity)
+                    yield file, Path(os.path.abspath(path)) if is_folder else None
+
+    def _walk(self, folder: Path) -> Iterator[Path]:
+        def unreadable(error: OSError) -> None:
+            self.fail(Path(error.filename), f"{error.filename}: {error.strerror}")
+
+        for parent, folders, files in os.walk(folder, onerror=unreadable):
+            folders[:] = sorted(name for name in folders if self._is_wanted(Path(parent, name)))
+            sources = (Path(parent, name) for name in sorted(files) if Path(name).suffix in SUFFIXES)
+            yield from filter(self._is_wanted, sources)
+
+    def _is_wanted(self, path: Path) -> bool:
+        try:
+            return not path.name.startswith(".") and not is_excluded(Path(os.path.abspath(path)))
+        except SettingsError as error:
+            self._fail_settings(error)
+            return False
+
+
+def _identity(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    return status.st_dev, status.st_ino

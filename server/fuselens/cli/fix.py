@@ -1,0 +1,54 @@
+"""`fuselens fix`."""
+
+import difflib
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from fuselens.cli.batch import Batch
+from fuselens.cli.saving import save
+from fuselens.cli.terminal import CLEAN, FAILED, complain, counted, printable
+from fuselens.workspace.document import Document
+from fuselens.workspace.fixing import fix_all
+from fuselens.workspace.text import encode
+
+
+async def run(options: Namespace) -> int:
+    batch = Batch(options)
+
+    async def fix(path: Path, document: Document) -> tuple[Path, list[str], str]:
+        original = document.revision.text.content
+        fixed = await fix_all(document, options.select)
+        for problem in fixed.problems:
+            complain(f"{path}: {problem}")
+        if options.diff:
+            return path, fixed.titles, _diff(path, original, fixed.text)
+        try:
+            if fixed.text != original:
+                save(path, encode(original), encode(fixed.text))
+        except OSError as error:
+            batch.fail(path, f"{path}: {error.strerror}; the file is unchanged")
+            return path, [], ""
+        return path, fixed.titles, ""
+
+    results = await batch.each(options.paths, "Fixing", fix)
+    fixes = [(path, title) for path, titles, _ in results for title in titles]
+    total = f"{counted(len(fixes), 'fix', 'fixes')} in {counted(len(dict(fixes)), 'file')}"
+    if options.diff:
+        sys.stdout.buffer.write(encode("".join(diff for *_, diff in results)))
+        sys.stdout.flush()
+        print(f"Would apply {total}." if fixes else "Nothing to fix.", file=sys.stderr)
+    else:
+        for path, title in fixes:
+            print(printable(f"{path}: {title}"))
+        print(f"Applied {total}." if fixes else "Nothing to fix.")
+    return FAILED if batch.errors else CLEAN
+
+
+def _diff(path: Path, old: str, new: str) -> str:
+    """As `patch -p0` reads it, where only a line feed ends a line."""
+    old_lines, new_lines = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    name = f"{path}\t" if " " in str(path) else str(path)
+    lines = difflib.unified_diff(old_lines, new_lines, name, name)
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

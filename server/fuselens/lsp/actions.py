@@ -1,0 +1,149 @@
+"""Code actions, and the commands that apply them."""
+
+import asyncio
+from collections.abc import Sequence
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+
+from fuselens import ir
+from fuselens.analysis.refusal import Refused
+from fuselens.lsp.convert import line_edits
+from fuselens.lsp.protocol import Json, content_modified, request_failed
+from fuselens.lsp.session import Asked, Session
+from fuselens.rewrite.offer import Safety
+from fuselens.workspace import fixing, queries
+from fuselens.workspace.queries import Offered
+from fuselens.workspace.revision import Function, Placed
+from fuselens.workspace.text import Text
+
+APPLY_FIX = "fuselens.applyFix"
+FIX_ALL = "fuselens.fixAll"
+FIX_ALL_KIND = "source.fixAll.fuselens"
+KINDS = [*(f"{safety.value}.fuselens" for safety in Safety), FIX_ALL_KIND]
+
+_FIX_ALL_TITLE = "Apply all Fuselens quick fixes"
+
+
+def reference(asked: Asked, function: Function | None, key: str) -> Json:
+    """Names a fix for as long as the revision lasts; with no function, all quick fixes."""
+    place = {"offset": function.span.start, "key": key} if function else {}
+    return {"uri": asked.places.uri, "version": asked.places.version, "revision": asked.revision.serial, **place}
+
+
+async def code_actions(session: Session, params: types.CodeActionParams) -> Json:
+    only = [getattr(kind, "value", kind) for kind in params.context.only or ()]
+    lazy = "edit" in (session.can("text_document.code_action.resolve_support.properties") or ())
+    shows_disabled = session.can("text_document.code_action.disabled_support")
+
+    async def listed(asked: Asked) -> list[Json]:
+        actions = []
+        if not only or any(_is_under(kind, only) or _is_under(each, [kind]) for kind in KINDS[:-1] for each in only):
+            actions += await _offered(session, asked, asked.places.span(params.range), only)
+        if only and _is_under(FIX_ALL_KIND, only):
+            actions.append({"title": _FIX_ALL_TITLE, "kind": FIX_ALL_KIND, "data": reference(asked, None, "")})
+        if not lazy:
+            await asyncio.gather(*(_add_edit(session, asked, each) for each in actions if "disabled" not in each))
+        return [action for action in actions if shows_disabled or "disabled" not in action]
+
+    return await session.answer(params.text_document.uri, listed)
+
+
+def _is_under(kind: str, parents: Sequence[str]) -> bool:
+    return any(not parent or f"{kind}.".startswith(f"{parent}.") for parent in parents)
+
+
+async def _offered(session: Session, asked: Asked, span: ir.Span, only: Sequence[str]) -> list[Json]:
+    offers, problems = await queries.offers(asked.revision, span)
+    for problem in problems:
+        session.log(problem)
+    offers = [each for each in offers if not only or _is_under(each.action.kind, only)]
+    fixes = [each for each in offers if fixing.is_wanted(asked.revision, each)]
+    await asked.revision.memo.wait([each.function.ticket for each in offers if each.action.code], patient=False)
+    # Editors apply the preferred fix without asking, so each function has one at most.
+    preferred = {each.function: each for each in reversed(fixes)}
+    return [_code_action(asked, each, preferred.get(each.function) is each) for each in offers]
+
+
+def _code_action(asked: Asked, offered: Offered, preferred: bool) -> Json:
+    function, action = offered
+    result: Json = {"title": action.title, "kind": action.kind}
+    if action.refusal is not None:
+        return result | {"disabled": {"reason": action.refusal}}
+    fixed = [
+        asked.places.diagnostic(Placed(function.span.start, finding, level))
+        for finding, level in (function.report.findings if action.code else ())
+        if finding.code == action.code and finding.span.overlaps(action.span)
+    ]
+    if fixed:
+        result["diagnostics"] = fixed
+    if preferred:
+        result["isPreferred"] = True
+    return result | {"data": reference(asked, function, action.key)}
+
+
+async def _add_edit(session: Session, asked: Asked, action: Json) -> None:
+    try:
+        action["edit"] = await _edit(session, asked, action["data"])
+    except Refused as refusal:
+        action["disabled"] = {"reason": str(refusal)}
+
+
+async def _edit(session: Session, asked: Asked, data: Json) -> Json:
+    """Raises `Refused`."""
+    revision = asked.revision
+    if "key" in data:
+        await revision.linked()
+        function = next((each for each in revision.functions if each.span.start == data.get("offset")), None)
+        if function is None:
+            raise content_modified()
+        edits = await queries.edits(revision, function, str(data["key"]))
+    else:
+        fixed = await session.files.fix_all(asked.file.document, revision)
+        for problem in fixed.problems:
+            session.log(problem)
+        edits = list(line_edits(revision.text, Text(fixed.text)))
+    return asked.places.workspace_edit(edits, versioned=bool(session.can("workspace.workspace_edit.document_changes")))
+
+
+async def _current_edit(session: Session, data: Json) -> Json:
+    """Editors do not reliably reject a stale edit, so none is ever sent."""
+    if not isinstance(data, dict) or not isinstance(data.get("uri"), str):
+        raise JsonRpcInvalidParams("expected an object with a `uri`")
+
+    async def build(asked: Asked) -> Json:
+        current = {"version": asked.places.version, "revision": asked.revision.serial}
+        if any(data.get(name, value) != value for name, value in current.items()):
+            raise content_modified()
+        try:
+            return await _edit(session, asked, data)
+        except Refused as refusal:
+            raise request_failed(f"this cannot be applied: {refusal}") from None
+
+    if file := session.files.files.get(data["uri"]):
+        session.files.refresh(file)
+    if (edit := await session.answer(data["uri"], build)) is None:
+        raise request_failed("the file is not open")
+    return edit
+
+
+async def resolve(session: Session, action: types.CodeAction) -> Json:
+    if action.edit or action.disabled:
+        return action
+    return session.protocol.unstructure(action) | {"edit": await _current_edit(session, action.data)}
+
+
+async def apply(session: Session, data: Json) -> None:
+    """Serves both commands. A click on a lens has nobody to show an error, so a failure becomes a message."""
+    try:
+        edit = await _current_edit(session, data)
+    except JsonRpcException as error:
+        session.tell(error.message, types.MessageType.Warning)
+        return
+    if not any(edit["changes"].values() if "changes" in edit else edit["documentChanges"][0]["edits"]):
+        session.tell("there is nothing to fix")
+        return
+    answer = await session.request(types.WORKSPACE_APPLY_EDIT, {"label": "Fuselens", "edit": edit}) or {}
+    if not answer.get("applied"):
+        reason = answer.get("failureReason") or "no reason given"
+        session.tell(f"the editor did not apply the fix ({reason})", types.MessageType.Warning)

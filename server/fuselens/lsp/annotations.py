@@ -1,0 +1,100 @@
+"""Inlay hints, lenses, hovers and highlights."""
+
+from lsprotocol import types
+
+from fuselens.lsp import actions, views
+from fuselens.lsp.diagnostics import can_refresh
+from fuselens.lsp.protocol import Json
+from fuselens.lsp.session import Asked, Session
+from fuselens.render import markdown
+from fuselens.render.annotation import Hint, Lens
+from fuselens.workspace import queries
+from fuselens.workspace.revision import Function
+
+HIGHLIGHT = "fuselens.highlight"
+
+_MAX_LINES_NAMED = 20
+
+
+async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:
+    patient = not can_refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
+
+    async def hints(asked: Asked) -> list[Json]:
+        span = asked.places.span(params.range)
+        return [
+            _hint(asked, function, hint)
+            for function in await asked.revision.analysed(span, patient=patient)
+            for hint in function.report.hints
+            if span.holds(function.span.start + hint.offset)
+        ]
+
+    return await session.answer(params.text_document.uri, hints, follow=True)
+
+
+def _hint(asked: Asked, function: Function, hint: Hint) -> Json:
+    base = function.span.start
+    result = {"position": asked.places.position(base + hint.offset), "label": hint.label, "paddingLeft": True}
+    if hint.tooltip:
+        result["tooltip"] = _markdown(asked, hint.tooltip, base)
+    return result
+
+
+def _markdown(asked: Asked, text: str, base: int) -> Json:
+    def address(offset: int) -> str:
+        uri = asked.places.uri.replace("(", "%28").replace(")", "%29").replace(" ", "%20")
+        return f"{uri}#L{asked.revision.text.lines.number(base + offset) + 1}"
+
+    return {"kind": "markdown", "value": markdown.resolve_links(text, address) if "](offset:" in text else text}
+
+
+async def code_lenses(session: Session, params: types.CodeLensParams) -> Json:
+    patient = not can_refresh(session, types.WORKSPACE_CODE_LENS_REFRESH)
+
+    async def lenses(asked: Asked) -> list[Json]:
+        functions = await asked.revision.analysed(patient=patient)
+        return [_lens(asked, function, lens) for function in functions for lens in function.report.lenses]
+
+    return await session.answer(params.text_document.uri, lenses, follow=True)
+
+
+def _lens(asked: Asked, function: Function, lens: Lens) -> Json:
+    places, base = asked.places, function.span.start
+    where = places.range(lens.span, base)
+    if lens.offer:
+        command, argument = actions.APPLY_FIX, actions.reference(asked, function, lens.offer)
+    elif lens.view and not lens.highlights:
+        command, argument = views.SHOW_VIEW, {"uri": places.uri, "position": where["start"], "view": lens.view}
+    else:
+        ranges = [places.range(span, base) for span in lens.highlights] or [where]
+        command, argument = HIGHLIGHT, {"uri": places.uri, "ranges": ranges}
+    return {"range": where, "command": {"title": lens.title, "command": command, "arguments": [argument]}}
+
+
+async def hover(session: Session, params: types.HoverParams) -> Json:
+    async def described(asked: Asked) -> Json:
+        if not (found := await queries.hover(asked.revision, asked.places.offset(params.position))):
+            return None
+        base, hover = found
+        return {"contents": _markdown(asked, hover.markdown, base), "range": asked.places.range(hover.span, base)}
+
+    return await session.answer(params.text_document.uri, described)
+
+
+async def document_highlights(session: Session, params: types.DocumentHighlightParams) -> Json:
+    async def highlights(asked: Asked) -> Json:
+        spans = await queries.highlights(asked.revision, asked.places.offset(params.position))
+        # Null lets the editor turn to another server.
+        return [{"range": asked.places.range(span), "kind": types.DocumentHighlightKind.Text} for span in spans] or None
+
+    return await session.answer(params.text_document.uri, highlights)
+
+
+async def highlight(session: Session, argument: Json) -> None:
+    """For clients that do not draw the highlights themselves."""
+    ranges = session.protocol.structure(argument, "ranges", list[types.Range])
+    lines = sorted({each.start.line + 1 for each in ranges})
+    named = ", ".join(map(str, lines[:_MAX_LINES_NAMED])) + (", ..." if len(lines) > _MAX_LINES_NAMED else "")
+    session.tell(f"see {'line' if len(lines) == 1 else 'lines'} {named}")
+    if ranges and argument.get("uri") in session.files.files and session.can("window.show_document.support"):
+        params = types.ShowDocumentParams(uri=argument["uri"], selection=ranges[0])
+        await session.request(types.WINDOW_SHOW_DOCUMENT, params)

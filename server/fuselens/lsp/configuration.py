@@ -1,0 +1,80 @@
+"""The editor's folders and settings, and the files that it watches for the server."""
+
+import asyncio
+from pathlib import Path
+
+from lsprotocol import types
+
+from fuselens.lsp.protocol import Json
+from fuselens.lsp.session import Session, path_of
+from fuselens.workspace.project import COMMANDS_FILE, FLAGS_FILE, SETTINGS_FILE
+from fuselens.workspace.settings import Settings, from_editor
+
+SECTION = "fuselens"
+
+_PATIENCE_SECONDS = 2.0
+_WATCHED = ("**/*.{h,c,inc,def}", *(f"**/{name}" for name in (SETTINGS_FILE, COMMANDS_FILE, FLAGS_FILE)))
+
+
+def initialized(session: Session, _: object) -> None:
+    session.pool.warm_up(1)
+    reconfigure(session)
+    wanted = []
+    if session.can("workspace.did_change_watched_files.dynamic_registration"):
+        watchers = [{"globPattern": pattern} for pattern in _WATCHED]
+        wanted.append((types.WORKSPACE_DID_CHANGE_WATCHED_FILES, {"watchers": watchers}))
+    if session.can("workspace.did_change_configuration.dynamic_registration"):
+        wanted.append((types.WORKSPACE_DID_CHANGE_CONFIGURATION, {}))
+    if wanted:
+        registrations = [types.Registration(id=name, method=name, register_options=options) for name, options in wanted]
+        params = types.RegistrationParams(registrations=registrations)
+        session.in_background("registration", session.request(types.CLIENT_REGISTER_CAPABILITY, params))
+
+
+def settings_changed(session: Session, params: types.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict) and SECTION in params.settings:
+        session.options["settings"] = params.settings[SECTION]
+    reconfigure(session)
+
+
+def files_changed(session: Session, _: object) -> None:
+    session.files.refresh_all()
+
+
+def reconfigure(session: Session, _: object = None) -> None:
+    uris = list(session.workspace.folders) or list(filter(None, [session.workspace.root_uri]))
+    folders = {path: uri for uri in uris if (path := path_of(uri))}
+    if not session.can("workspace.configuration"):
+        _apply(session, folders, [])
+        return
+    session.files.folders = {folder: session.files.folders.get(folder, Settings()) for folder in folders}
+    asking = session.in_background("settings", _ask(session, folders))
+    session.configuring = session.in_background("configuring", _wait_briefly(asking))
+
+
+async def _wait_briefly(asking: asyncio.Task[None]) -> None:
+    """A client that is slow to give its settings must not hold up every answer."""
+    await asyncio.wait([asking], timeout=_PATIENCE_SECONDS)
+
+
+async def _ask(session: Session, folders: dict[Path, str]) -> None:
+    items = [types.ConfigurationItem(scope_uri=uri, section=SECTION) for uri in (None, *folders.values())]
+    sections = await session.request(types.WORKSPACE_CONFIGURATION, types.ConfigurationParams(items=items))
+    _apply(session, folders, sections if isinstance(sections, list) else [])
+
+
+def _apply(session: Session, folders: dict[Path, str], sections: list[Json]) -> None:
+    """`sections` holds the settings outside any folder, then those of each folder."""
+    remaining = iter(sections)
+
+    def settings_for(folder: Path) -> Settings:
+        settings, problems = from_editor(next(remaining, None) or session.options.get("settings"), folder)
+        for problem in problems:
+            if problem not in session.reported:
+                session.reported.add(problem)
+                session.tell(f"in the editor's settings, {problem}", types.MessageType.Warning)
+        return settings
+
+    session.files.settings = settings_for(next(iter(folders), Path.cwd()))
+    session.files.folders = {folder: settings_for(folder) for folder in folders}
+    session.files.refresh_all()

@@ -1,0 +1,83 @@
+"""Between the workspace's offsets and findings, and the protocol's JSON."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from lsprotocol import types
+
+from fuselens import ir
+from fuselens.lsp.protocol import Json
+from fuselens.rules.rule import Level
+from fuselens.workspace.revision import Placed
+from fuselens.workspace.text import Text
+
+SOURCE = "fuselens"
+_SEVERITIES = {Level.ERROR: 1, Level.WARNING: 2, Level.INFORMATION: 3, Level.HINT: 4}
+
+
+@dataclass(frozen=True)
+class Places:
+    """One version of a document, with columns as the client counts them."""
+
+    uri: str
+    version: int
+    text: Text
+    encoding: str
+
+    def offset(self, position: types.Position) -> int:
+        return self.text.offset(position.line, position.character, self.encoding)
+
+    def span(self, range_: types.Range) -> ir.Span:
+        return ir.Span(*sorted((self.offset(range_.start), self.offset(range_.end))))
+
+    def position(self, offset: int) -> Json:
+        line, character = self.text.position(offset, self.encoding)
+        return {"line": line, "character": character}
+
+    def range(self, span: ir.Span, base: int = 0) -> Json:
+        return {"start": self.position(base + span.start), "end": self.position(base + span.end)}
+
+    def diagnostic(self, placed: Placed) -> Json:
+        base, finding, level = placed
+        diagnostic = {
+            "range": self.range(finding.span, base),
+            "severity": _SEVERITIES[level],
+            "code": finding.code,
+            "source": SOURCE,
+            "message": finding.message,
+        }
+        if finding.related:
+            diagnostic["relatedInformation"] = [
+                {"location": {"uri": self.uri, "range": self.range(related.span, base)}, "message": related.message}
+                for related in finding.related
+            ]
+        if finding.unnecessary:
+            diagnostic["tags"] = [types.DiagnosticTag.Unnecessary.value]
+        return diagnostic
+
+    def workspace_edit(self, edits: Iterable[ir.Edit], *, versioned: bool) -> Json:
+        changes = [{"range": self.range(edit.span), "newText": edit.text} for edit in edits]
+        if versioned:
+            return {"documentChanges": [{"textDocument": {"uri": self.uri, "version": self.version}, "edits": changes}]}
+        return {"changes": {self.uri: changes}}
+
+
+def changed(text: Text, changes: Iterable[types.TextDocumentContentChangeEvent], encoding: str) -> Text:
+    for change in changes:
+        if isinstance(change, types.TextDocumentContentChangePartial):
+            text = text.replaced(Places("", 0, text, encoding).span(change.range), change.text)
+        else:
+            text = Text(change.text)
+    return text
+
+
+def line_edits(old: Text, new: Text) -> Iterator[ir.Edit]:
+    """Replaces only the lines that differ, so that the cursor and marks elsewhere stay put."""
+    old_bounds, new_bounds = ([*text.lines.starts, len(text.content)] for text in (old, new))
+    old_lines = [old.content[start:end] for start, end in pairwise(old_bounds)]
+    new_lines = [new.content[start:end] for start, end in pairwise(new_bounds)]
+    for tag, first, last, new_first, new_last in difflib.SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        if tag != "equal":
+            yield ir.Edit(ir.Span(old_bounds[first], old_bounds[last]), "".join(new_lines[new_first:new_last]))

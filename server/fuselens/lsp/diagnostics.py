@@ -1,0 +1,128 @@
+"""Diagnostics, pulled or pushed, and all else that the client is told as an analysis goes on."""
+
+import asyncio
+import uuid
+
+from lsprotocol import types
+
+from fuselens.lsp.protocol import Json
+from fuselens.lsp.session import Asked, Session
+from fuselens.workspace.workspace import OpenFile
+
+STATUS = "fuselens/status"
+
+_PROGRESS_AFTER_SECONDS = 0.5
+_PROGRESS_EVERY_SECONDS = 0.2
+_REFRESH_AFTER_SECONDS = 0.05
+_REFRESHES = {
+    types.WORKSPACE_DIAGNOSTIC_REFRESH: "workspace.diagnostics.refresh_support",
+    types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
+    types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
+}
+
+
+def pulls(session: Session) -> bool:
+    return session.can("text_document.diagnostic") is not None
+
+
+def can_refresh(session: Session, method: str) -> bool:
+    """If so, an answer need not wait for a slow function, because the client can be told to ask again."""
+    return bool(session.can(_REFRESHES[method]))
+
+
+async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json:
+    async def items(asked: Asked) -> list[Json]:
+        await asked.revision.analysed(patient=not can_refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH))
+        return _diagnostics(asked)
+
+    # Not every client watches files.
+    if file := session.files.files.get(params.text_document.uri):
+        session.files.refresh(file)
+    return {"kind": "full", "items": await session.answer(params.text_document.uri, items, follow=True) or []}
+
+
+def _diagnostics(asked: Asked) -> list[Json]:
+    return [asked.places.diagnostic(placed) for placed in asked.revision.findings()]
+
+
+def follow(session: Session, file: OpenFile, edited: bool) -> None:
+    """Reports on the file's new revision. Unless it was `edited`, the client does not know that there is one."""
+    for error in file.document.revision.configuration.errors:
+        if error not in session.reported:
+            session.reported.add(error)
+            session.tell(f"{error}. This file of settings is ignored until it is mended.", types.MessageType.Error)
+    if not edited:
+        _refresh(session, *_REFRESHES)
+    session.in_background(file, _follow(session, session.about(file)))
+
+
+def forget(session: Session, file: OpenFile) -> None:
+    session.stop(file)
+    if not pulls(session):
+        session.protocol.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, {"uri": file.name, "diagnostics": []})
+
+
+async def _follow(session: Session, asked: Asked) -> None:
+    _status(session, asked, "busy")
+    progress = asyncio.create_task(_show_progress(session, asked))
+    try:
+        await session.configured()
+        await asked.revision.analysed(patient=False)
+        if not asked.revision.complete:
+            _push(session, asked)
+            await asked.revision.analysed()
+            _refresh(session, *_REFRESHES)
+        _push(session, asked)
+        # Neovim draws a slower server's hints only once it is told to.
+        _refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
+        _status(session, asked, "idle")
+    finally:
+        progress.cancel()
+
+
+def _push(session: Session, asked: Asked) -> None:
+    if not pulls(session):
+        params = {"uri": asked.places.uri, "version": asked.places.version, "diagnostics": _diagnostics(asked)}
+        session.protocol.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+
+def _refresh(session: Session, *methods: str) -> None:
+    async def soon(method: str) -> None:
+        await asyncio.sleep(_REFRESH_AFTER_SECONDS)
+        await session.request(method)
+
+    for method in methods:
+        if can_refresh(session, method):
+            session.in_background(method, soon(method))
+
+
+def _status(session: Session, asked: Asked, state: str) -> None:
+    if session.options.get("statusNotifications"):
+        functions = asked.revision.functions
+        counts = {
+            "functions": len(functions),
+            "analysed": sum(not function.report.failures for function in functions),
+            "findings": len(asked.revision.findings()),
+        }
+        session.protocol.notify(
+            STATUS, {"state": state, "uri": asked.places.uri, "version": asked.places.version, **counts}
+        )
+
+
+async def _show_progress(session: Session, asked: Asked) -> None:
+    if not session.can("window.work_done_progress"):
+        return
+    await asyncio.sleep(_PROGRESS_AFTER_SECONDS)
+    token, name = str(uuid.uuid4()), asked.file.document.path.name
+
+    def send(value: object) -> None:
+        session.progress(types.ProgressParams(token=token, value=value))
+
+    await session.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, types.WorkDoneProgressCreateParams(token=token))
+    send(types.WorkDoneProgressBegin(title="Fuselens", message=f"analysing {name}", percentage=0))
+    try:
+        while True:
+            await asyncio.sleep(_PROGRESS_EVERY_SECONDS)
+            send(types.WorkDoneProgressReport(percentage=int(100 * asked.revision.progress)))
+    finally:
+        send(types.WorkDoneProgressEnd())

@@ -1,0 +1,82 @@
+"""Adapts pygls: Fuselens keeps the documents' text itself, and sends results as plain JSON."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cattrs import BaseValidationError, Converter
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
+    LanguageServerProtocol,
+    default_converter,
+)
+
+Json = Any
+
+_KEPT_BY_FUSELENS = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE)
+_SENT_AS_JSON = (types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, types.WORKSPACE_APPLY_EDIT)
+
+
+class Protocol(LanguageServerProtocol):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        # pygls ends lines at form feeds too, so its copy of a document would go wrong.
+        for method in _KEPT_BY_FUSELENS:
+            del self.fm.builtin_features[method]
+        self.fm.builtin_features[types.WORKSPACE_EXECUTE_COMMAND] = self._execute
+
+    async def _execute(self, params: types.ExecuteCommandParams) -> None:
+        if params.command not in self.fm.commands or len(params.arguments or ()) != 1:
+            raise JsonRpcInvalidParams(f"expected one argument for one of {', '.join(self.fm.commands)}")
+        await self.fm.commands[params.command](*params.arguments or ())
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        return None if method in _SENT_AS_JSON else super().get_message_type(method)
+
+    def get_result_type(self, method: str) -> type[Any] | None:
+        return None
+
+    def structure(self, data: Json, name: str, kind: Any, default: Any = ...) -> Any:
+        """A member of an untyped payload, as `kind`."""
+        value = data.get(name) if isinstance(data, dict) else None
+        if value in (None, []) and default is not ...:
+            return default
+        try:
+            if value is not None:
+                return self._converter.structure(value, kind)
+        except (BaseValidationError, AttributeError, TypeError, ValueError):
+            pass
+        raise JsonRpcInvalidParams(f"`{name}` is missing or malformed")
+
+    def unstructure(self, value: object) -> Json:
+        return self._converter.unstructure(value)
+
+
+def converter() -> Converter:
+    """Untyped payloads pass as they are: converting a large file's diagnostics would take longer than an edit."""
+    result: Converter = default_converter()  # type: ignore[no-untyped-call]
+    for message in (JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage):
+        result.register_unstructure_hook(message, _fields)
+        result.register_structure_hook(message, _builder(message))
+    return result
+
+
+def _fields(message: Any) -> Json:
+    fields = {name: getattr(message, name) for name in message.__slots__ if not name.startswith("_")}
+    return {name: value for name, value in fields.items() if value is not None or name == "result"}
+
+
+def _builder(message: type[Any]) -> Callable[[Json, type], Any]:
+    names = [name for name in message.__slots__ if not name.startswith("_")]
+    return lambda data, _: message(**{name: data.get(name) for name in names})
+
+
+def content_modified() -> JsonRpcException:
+    return JsonRpcException("the file has changed since this was offered", types.LSPErrorCodes.ContentModified.value)
+
+
+def request_failed(message: str) -> JsonRpcException:
+    return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

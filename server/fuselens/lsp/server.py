@@ -1,0 +1,116 @@
+"""Builds the server: which handler serves which method."""
+
+import gc
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from fuselens import ir
+from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, syntax, views
+from fuselens.lsp.session import Session, path_of
+from fuselens.workspace.failure import STACK_BYTES
+from fuselens.workspace.text import SUFFIXES, Text
+
+_LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
+
+
+def _initialize(session: Session, params: types.InitializeParams) -> None:
+    if isinstance(params.initialization_options, dict):
+        session.options = params.initialization_options
+    if diagnostics.pulls(session):
+        options = types.DiagnosticOptions(
+            identifier="fuselens", inter_file_dependencies=False, workspace_diagnostics=False
+        )
+        _register(session, types.TEXT_DOCUMENT_DIAGNOSTIC, diagnostics.pull, options)
+
+
+def _opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
+    item = params.text_document
+    path = path_of(item.uri)
+    # Editors often take a header for C++, and do not all know pseudocode.
+    language = _LANGUAGE_IDS.get(item.language_id) or SUFFIXES.get(path.suffix if path else "")
+    if language:
+        session.files.open(item.uri, path, language, item.version, Text(item.text))
+
+
+def _changed(session: Session, params: types.DidChangeTextDocumentParams) -> None:
+    if file := session.files.files.get(params.text_document.uri):
+        text = convert.changed(file.document.revision.text, params.content_changes, session.encoding)
+        session.files.edit(file, params.text_document.version, text)
+
+
+def _closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
+    if file := session.files.files.get(params.text_document.uri):
+        session.files.close(file.name)
+        diagnostics.forget(session, file)
+
+
+async def _shutdown(session: Session, _: object) -> None:
+    session.ended_cleanly = True
+    for file in list(session.files.files.values()):
+        session.stop(file)
+        file.document.close()
+    await session.pool.close()
+
+
+def _register(session: Session, method: str, handler: Callable[..., Any], options: object = None) -> None:
+    session.protocol.fm.features[method] = partial(handler, session)
+    if options:
+        session.protocol.fm.feature_options[method] = options
+
+
+def build() -> Session:
+    session = Session(diagnostics.follow)
+    register = partial(_register, session)
+    register(types.INITIALIZE, _initialize)
+    register(types.INITIALIZED, configuration.initialized)
+    register(types.SHUTDOWN, _shutdown)
+    register(types.WORKSPACE_DID_CHANGE_CONFIGURATION, configuration.settings_changed)
+    register(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, configuration.reconfigure)
+    register(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, configuration.files_changed)
+    register(types.TEXT_DOCUMENT_DID_OPEN, _opened)
+    register(types.TEXT_DOCUMENT_DID_CHANGE, _changed)
+    register(types.TEXT_DOCUMENT_DID_SAVE, configuration.files_changed)
+    register(types.TEXT_DOCUMENT_DID_CLOSE, _closed)
+    register(types.TEXT_DOCUMENT_INLAY_HINT, annotations.inlay_hints)
+    register(types.TEXT_DOCUMENT_CODE_LENS, annotations.code_lenses)
+    register(types.TEXT_DOCUMENT_HOVER, annotations.hover)
+    register(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT, annotations.document_highlights)
+    register(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, syntax.document_symbols)
+    register(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, syntax.semantic_tokens, syntax.LEGEND)
+    kinds = types.CodeActionOptions(code_action_kinds=actions.KINDS, resolve_provider=True)
+    register(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, kinds)
+    register(types.CODE_ACTION_RESOLVE, actions.resolve)
+    register(views.VIEW, views.view)
+    register(views.VIEWS, views.list_views)
+    for name, command in {
+        actions.APPLY_FIX: actions.apply,
+        actions.FIX_ALL: actions.apply,
+        annotations.HIGHLIGHT: annotations.highlight,
+        views.SHOW_VIEW: views.show_view,
+    }.items():
+        session.protocol.fm.commands[name] = partial(command, session)
+    return session
+
+
+def serve() -> NoReturn:
+    # An error that goes to the client as an answer, such as a stale action, is no news for the log.
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
+    )
+    threading.stack_size(STACK_BYTES)
+    session = build()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    with session.scratch:
+        session.start_io(sys.stdin.buffer, answers)
+    # A normal exit would wait for a file that is still being read.
+    os._exit(0 if session.ended_cleanly else 1)

@@ -1,0 +1,45 @@
+"""What was skipped. The front ends and the workspace report this code too."""
+
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject
+from fuselens.rules.rule import Finding, Level, Related, Rule
+
+CODE = "not-analysed"
+_MAX_RELATED = 10
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    """One finding for all the opaque code of a function, and only where a loop's verdict may suffer."""
+    nodes = list(ir.walk(subject.function.body))
+    opaque = [node for node in nodes if isinstance(node, ir.Opaque | ir.OpaqueExpr)]
+    reported_as_error = subject.function.language is ir.Language.PSEUDOCODE
+    if opaque and not reported_as_error and any(isinstance(node, ir.Loop) for node in nodes):
+        first, *others = opaque
+        related = tuple(Related(_first_line(subject, node), node.cause) for node in others[:_MAX_RELATED])
+        message = f"Not understood, so assumed to read and write anything: {first.cause}"
+        yield Finding(CODE, _first_line(subject, first), message, related)
+
+
+def _first_line(subject: Subject, node: ir.Node) -> ir.Span:
+    line_end = ir.LINE_END.search(subject.function.text, *node.span)
+    return ir.Span(node.span.start, line_end.start()) if line_end else node.span
+
+
+RULE = Rule(
+    code=CODE,
+    default_level=Level.HINT,
+    check=check,
+    documentation="""\
+Something was skipped, and the message says why.
+
+What is skipped costs precision and never safety: it is assumed to read and write anything that it can reach. For a
+missing header, add its folder to the [include paths](settings.md). For a file or function past one of the
+[limits](limits.md), split it, or raise `time-limit`.
+
+```c
+#include "generated/sizes.h"   // not found
+```
+""",
+)

@@ -1,0 +1,91 @@
+"""Applies quick fixes until none is left."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from fuselens import ir
+from fuselens.analysis.refusal import Refused
+from fuselens.rewrite.offer import Safety
+from fuselens.rules.rule import Level
+from fuselens.workspace import queries
+from fuselens.workspace.document import Document
+from fuselens.workspace.queries import Offered
+from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.text import Text
+
+MAX_ROUNDS = 1000
+
+
+@dataclass
+class Fixed:
+    text: str
+    titles: list[str] = field(default_factory=list)
+    problems: dict[str, None] = field(default_factory=dict)
+    """Messages about what was left undone, in order and each once."""
+
+
+async def fix_all(document: Document, select: Collection[str] = ()) -> Fixed:
+    """Revises `document` round by round. A round applies at most one fix in each function."""
+    fixed = Fixed(document.revision.text.content)
+    seen = {hash(fixed.text)}
+    while edits := await _round(document.revision, select, fixed):
+        fixed.text = ir.apply_edits(fixed.text, edits)
+        if hash(fixed.text) in seen or len(seen) >= MAX_ROUNDS:
+            fixed.problems[f"the fixes do not come to an end; stopped after {len(seen)} rounds"] = None
+            break
+        seen.add(hash(fixed.text))
+        document.revise(Text(fixed.text), document.revision.configuration, document.revision.open_files)
+    return fixed
+
+
+def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()) -> bool:
+    """Whether it is a quick fix that the user has not turned off or silenced."""
+    action = offered.action
+    turned_off = (action.code, Level.OFF) in revision.configuration.wanted.levels
+    chosen = action.code in select if select else not turned_off
+    available = action.safety is Safety.QUICK_FIX and action.refusal is None
+    return available and chosen and not revision.suppressions.silences(action.code, offered.span)
+
+
+async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> list[ir.Edit]:
+    offers, problems = await queries.offers(revision, ir.Span(0, len(revision.text.content)))
+    fixed.problems |= dict.fromkeys(problems)
+    candidates: dict[Function, list[Offered]] = {}
+    for offered in offers:
+        if is_wanted(revision, offered, select):
+            candidates.setdefault(offered.function, []).append(offered)
+    built = await asyncio.gather(*(_first_that_builds(revision, each, fixed) for each in candidates.values()))
+
+    edits: list[ir.Edit] = []
+    outside: list[ir.Edit] = []
+    changed: set[str] = set()
+    called: set[str] = set()
+    for (function, action), new in filter(None, built):
+        # A fix rests on what its function's callers and callees do, so those wait for the next round.
+        callees = {name for name, _ in function.target.context.callees}
+        beyond = [edit for edit in new if not function.span.covers(edit.span) or edit.span.end == function.span.start]
+        if function.name in called or callees & changed or _collide(outside + beyond):
+            continue
+        edits += new
+        outside += beyond
+        changed.add(function.name)
+        called |= callees
+        fixed.titles.append(action.title)
+    return edits
+
+
+async def _first_that_builds(
+    revision: Revision, offers: list[Offered], fixed: Fixed
+) -> tuple[Offered, list[ir.Edit]] | None:
+    for offered in offers:
+        try:
+            return offered, await queries.edits(revision, offered.function, offered.action.key)
+        except Refused as refusal:
+            fixed.problems[f'left out "{offered.action.title}" in `{offered.function.name}`: {refusal}'] = None
+    return None
+
+
+def _collide(edits: list[ir.Edit]) -> bool:
+    return any(later.start <= earlier.end for earlier, later in pairwise(sorted(edit.span for edit in edits)))

@@ -1,0 +1,208 @@
+"""What a worker can be asked. Jobs and their results are plain data, with offsets from the start of the function.
+
+The server imports this module too, so whatever loads islpy or networkx is imported only inside `run`.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from fuselens import ir
+from fuselens.analysis.program import Digest, digest
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.render.annotation import Hint, Hover, Lens, all_annotators
+from fuselens.render.view import Json, ViewRequest, all_views
+from fuselens.rewrite.offer import Offer, Rewrite, Safety, actions, best_first
+from fuselens.rules.rule import Finding, Level, all_rules
+from fuselens.workspace.failure import Failure, attempt
+from fuselens.workspace.project import DEFAULT_TIME_LIMIT, Wanted
+from fuselens.workspace.settings import unknown
+from fuselens.workspace.subjects import Target, subject_of
+
+R = TypeVar("R", covariant=True)
+
+
+class Job(Generic[R]):
+    @property
+    def seconds(self) -> float:
+        """The processor time that it may take."""
+        return DEFAULT_TIME_LIMIT
+
+    @property
+    def topic(self) -> Hashable:
+        """Jobs with one topic are quicker in one worker."""
+        return None
+
+    def run(self) -> R:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class FunctionJob(Job[R]):
+    target: Target
+
+    @property
+    def seconds(self) -> float:
+        return self.target.seconds
+
+    @property
+    def topic(self) -> Hashable:
+        return self.target.key
+
+
+class Summarise(FunctionJob[Digest]):
+    def run(self) -> Digest:
+        return digest(subject_of(self.target).function)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    findings: tuple[tuple[Finding, Level], ...] = ()
+    hints: tuple[Hint, ...] = ()
+    lenses: tuple[Lens, ...] = ()
+    loops: tuple[tuple[ir.Span, Json], ...] = ()
+    """Each loop's header and verdict."""
+    failures: tuple[Failure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Analyse(FunctionJob[Report]):
+    wanted: Wanted
+
+    def run(self) -> Report:
+        subject, levels = subject_of(self.target), dict(self.wanted.levels)
+        failures: list[Failure] = []
+
+        def results(feature: Callable[[Subject], Iterable[Any]] | None) -> list[Any]:
+            return attempt(partial(feature, subject), _name(feature), failures) if feature else []
+
+        findings = []
+        for rule in all_rules():
+            default = rule.default_level
+            level = levels.get(rule.code) or (default if isinstance(default, Level) else default(subject.function))
+            if level is not Level.OFF:
+                findings += [(finding, level) for finding in results(rule.check)]
+        hints = [hint for each in all_annotators() if self.wanted.hints for hint in results(each.hints)]
+        lenses = [lens for each in all_annotators() if self.wanted.lenses for lens in results(each.lenses)]
+        loops = results(_verdicts if self.wanted.verdicts else None)
+        return Report(tuple(findings), tuple(hints), tuple(lenses), tuple(loops), tuple(failures))
+
+
+def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:
+    from fuselens.analysis.verdicts import verdicts_json
+
+    return list(verdicts_json(subject))
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """An `Offer` without the closure that builds it."""
+
+    key: str
+    kind: str
+    safety: Safety
+    title: str
+    span: ir.Span
+    code: str
+    refusal: str | None
+    order: tuple[Any, ...]
+    """Sorts the best first, across functions."""
+
+
+class ListActions(FunctionJob[tuple[list[Action], list[Failure]]]):
+    def run(self) -> tuple[list[Action], list[Failure]]:
+        offers, failures = _offers(subject_of(self.target))
+        return [_action(offer) for offer in offers], failures
+
+
+def _action(offer: Offer) -> Action:
+    refusal = None if offer.build else offer.refusal
+    order = best_first(offer)[:-1]
+    return Action(offer.key, offer.kind, offer.safety, offer.title, offer.span, offer.code, refusal, order)
+
+
+@fact
+def _offers(subject: Subject) -> tuple[list[Offer], list[Failure]]:
+    failures: list[Failure] = []
+    sources = actions() if subject.function.editable else []
+    offers = [offer for each in sources for offer in attempt(partial(each, subject), _name(each), failures)]
+    return sorted(offers, key=best_first), failures
+
+
+@dataclass(frozen=True)
+class Build(FunctionJob[Rewrite]):
+    key: str
+
+    def run(self) -> Rewrite:
+        subject = subject_of(self.target)
+        offer = next((offer for offer in _offers(subject)[0] if offer.key == self.key), None)
+        if offer is None or offer.build is None:
+            raise Refused(offer.refusal if offer else "it no longer applies")
+        rewrite = offer.build()
+        if not subject.rewritten(rewrite.edits).function.editable:
+            raise Refused("the rewritten function would not parse")
+        return replace(rewrite, edits=tuple(rewrite.edits))
+
+
+@dataclass(frozen=True)
+class Describe(FunctionJob[tuple[list[Hover], list[Failure]]]):
+    offset: int
+
+    def run(self) -> tuple[list[Hover], list[Failure]]:
+        subject = subject_of(self.target)
+        failures: list[Failure] = []
+
+        def section(hover: Callable[[Subject, int], Hover | None]) -> list[Hover]:
+            return attempt(lambda: filter(None, [hover(subject, self.offset)]), _name(hover), failures)
+
+        return [hover for each in all_annotators() if each.hover for hover in section(each.hover)], failures
+
+
+@dataclass(frozen=True)
+class Highlight(FunctionJob[list[ir.Span]]):
+    offset: int
+
+    def run(self) -> list[ir.Span]:
+        subject = subject_of(self.target)
+        sources = [each.highlights for each in all_annotators() if each.highlights]
+        found = (attempt(partial(each, subject, self.offset), _name(each), []) for each in sources)
+        return sorted({span for spans in found for span in spans})
+
+
+@dataclass(frozen=True)
+class Show(FunctionJob[Json | str]):
+    view: str
+    format: str
+    request: ViewRequest
+
+    def run(self) -> Json | str:
+        from fuselens.render import pictures
+
+        if self.view not in all_views():
+            raise Refused(unknown("view", self.view, all_views()))
+        if self.format not in (formats := _formats(self.view)):
+            raise Refused(f"`{self.view}` has no {self.format} format; choose from {', '.join(formats)}")
+        view = all_views()[self.view]
+        data = view.data(subject_of(self.target), self.request)
+        if self.format in view.formats:
+            return view.formats[self.format](data)
+        return data if self.format == "json" else pictures.draw(self.view, data, self.format)
+
+
+class ListViews(Job[list[Json]]):
+    def run(self) -> list[Json]:
+        return [
+            {"name": name, "summary": view.summary, "formats": _formats(name)} for name, view in all_views().items()
+        ]
+
+
+def _formats(view: str) -> list[str]:
+    from fuselens.render import pictures
+
+    return [*all_views()[view].formats, "json", *pictures.formats(view)]
+
+
+def _name(feature: Callable[..., object]) -> str:
+    return feature.__module__.removeprefix("fuselens.")

@@ -1,0 +1,67 @@
+"""What the revisions of one document share, so that an edit costs only what it changed."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from fuselens.analysis.context import Context
+from fuselens.analysis.program import Digest, link
+from fuselens.frontend.outline import Outline
+from fuselens.workspace.jobs import FunctionJob, R
+from fuselens.workspace.pool import Pool, Ticket
+
+_FEW_JOBS = 16
+_JOBS_FOR_A_FUNCTION = 4
+_EXTRA_JOBS = 200
+
+
+class Memo:
+    """Results outlive their functions for a while: one unclosed brace or comment hides all that follows it."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._tickets: OrderedDict[FunctionJob[Any], Ticket[Any]] = OrderedDict()
+        self._unfinished: dict[FunctionJob[Any], Ticket[Any]] = {}
+        self._capacity = _EXTRA_JOBS
+        self._linked: tuple[object, Mapping[str, Context]] = (None, {})
+
+    def copy(self) -> Self:
+        other = type(self)(self.pool)
+        other._tickets.update((job, ticket) for job, ticket in self._tickets.items() if job not in self._unfinished)
+        other._capacity = self._capacity
+        return other
+
+    def start(self, jobs: Sequence[FunctionJob[R]]) -> list[Ticket[R]]:
+        self._capacity = max(self._capacity, len(jobs) * _JOBS_FOR_A_FUNCTION + _EXTRA_JOBS)
+        tickets = [self._ticket(job) for job in jobs]
+        while len(self._tickets) > self._capacity:
+            self._tickets.popitem(last=False)
+        return tickets
+
+    def _ticket(self, job: FunctionJob[R]) -> Ticket[R]:
+        ticket = self._tickets.pop(job, None)
+        if ticket is None or ticket.outcome.cancelled():
+            ticket = self._unfinished[job] = self.pool.submit(job)
+            ticket.outcome.add_done_callback(lambda outcome: outcome.cancelled() or self._unfinished.pop(job, None))
+        self._tickets[job] = ticket
+        return ticket
+
+    async def wait(self, tickets: Iterable[Ticket[Any]], *, patient: bool = True) -> None:
+        """Until all are finished; unless `patient`, overdue ones are left running. A few jump the queue."""
+        unfinished = [ticket for ticket in tickets if not ticket.outcome.done()]
+        if len(unfinished) <= _FEW_JOBS:
+            for ticket in unfinished:
+                self.pool.hurry(ticket)
+        if unfinished:
+            await asyncio.wait([ticket.outcome if patient else ticket.settled for ticket in unfinished])
+
+    def withdraw(self, is_stale: Callable[[FunctionJob[Any]], bool]) -> None:
+        for job in [job for job in self._unfinished if is_stale(job)]:
+            self._unfinished.pop(job).outcome.cancel()
+
+    def link(self, digests: dict[str, Digest], outline: Outline) -> Mapping[str, Context]:
+        inputs = digests, outline.exposed, set(outline.removable)
+        if inputs != self._linked[0]:
+            self._linked = inputs, link(digests, outline.exposed, outline.removable)
+        return self._linked[1]

@@ -1,0 +1,276 @@
+"""Runs jobs in worker processes, which can be interrupted, killed and replaced."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import signal
+import sys
+from collections import OrderedDict, deque
+from collections.abc import Coroutine, Hashable
+from contextlib import suppress
+from typing import Any, Generic
+
+from fuselens.workspace.failure import Failure, out_of_time, raise_if_strict
+from fuselens.workspace.jobs import Job, R
+from fuselens.workspace.worker import HEADER_BYTES, INTERRUPT, STUCK, Interrupted, frame
+
+SLOW_SECONDS = 0.5
+"""A job that runs longer may get a spare worker started beside it."""
+OVERDUE_SECONDS = 2.0
+"""A job that runs longer is no longer waited for by those who can be told later."""
+
+_INTERRUPT_GRACE_SECONDS = 1.0
+_SPARE_IDLE_SECONDS = 10.0
+_BLOCKED_FACTOR = 20
+_MAX_TRIES = 3
+_REMEMBERED_TOPICS = 64
+
+
+class Ticket(Generic[R]):
+    """A job's place in the queue, and then its result. Cancel `outcome` to withdraw the job."""
+
+    def __init__(self, job: Job[R]) -> None:
+        self.job = job
+        self.outcome: asyncio.Future[R | Failure] = asyncio.Future()
+        self.settled: asyncio.Future[None] = asyncio.Future()
+        """Done once the job is finished or overdue."""
+        self.waiting = True
+        self.deaths = 0
+        self.outcome.add_done_callback(self.settle)
+
+    def settle(self, _: object = None) -> None:
+        if not self.settled.done():
+            self.settled.set_result(None)
+
+    def finish(self, result: R | Failure) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(result)
+
+    def result(self) -> R | Failure:
+        result = self.outcome.result()
+        if isinstance(result, Failure):
+            raise_if_strict(result)
+        return result
+
+
+class _Worker:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.process = process
+        self.topics: OrderedDict[Hashable, None] = OrderedDict()
+        self.slow = False
+        self.retirement: asyncio.TimerHandle | None = None
+
+    @classmethod
+    async def start(cls) -> _Worker:
+        # -P keeps the project's folder off the module path. A fixed hash seed makes all workers order sets alike.
+        home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        program = "import sys; sys.path.append(sys.argv[1]); from fuselens.workspace.worker import main; main()"
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", program, home),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={**os.environ, "PYTHONHASHSEED": "0"},
+            start_new_session=True,
+        )
+        return cls(process)
+
+    async def receive(self) -> Any:
+        """Raises `EOFError` if the worker has died."""
+        assert self.process.stdout
+        length = int.from_bytes(await self.process.stdout.readexactly(HEADER_BYTES))
+        return pickle.loads(await self.process.stdout.readexactly(length))
+
+    def send(self, job: Job[Any]) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(frame(job))
+        self.topics[job.topic] = None
+        self.topics.move_to_end(job.topic)
+        if len(self.topics) > _REMEMBERED_TOPICS:
+            self.topics.popitem(last=False)
+
+    def signal(self, number: int) -> None:
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.process.pid, number)
+
+
+class Pool:
+    """Starts up to `size` workers as jobs need them, and up to `spare` more while some are held by slow jobs."""
+
+    def __init__(self, size: int, spare: int = 0) -> None:
+        self._size, self._spare = size, spare
+        self._urgent: deque[Ticket[Any]] = deque()
+        self._ordinary: deque[Ticket[Any]] = deque()
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []
+        self._starting = self._failed_starts = 0
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    async def __aenter__(self) -> Pool:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def warm_up(self, count: int) -> None:
+        while len(self._workers) + self._starting < min(count, self._size):
+            self._start_worker()
+
+    def submit(self, job: Job[R]) -> Ticket[R]:
+        ticket = Ticket(job)
+        self._ordinary.append(ticket)
+        self._dispatch()
+        return ticket
+
+    def hurry(self, ticket: Ticket[Any]) -> None:
+        if ticket.waiting:
+            self._urgent.append(ticket)
+
+    async def run(self, job: Job[R]) -> R | Failure:
+        """Runs a job that someone is waiting for. Cancelling the wait withdraws the job."""
+        ticket = self.submit(job)
+        self.hurry(ticket)
+        await ticket.outcome
+        return ticket.result()
+
+    async def close(self) -> None:
+        self._closed = True
+        for worker in list(self._workers):
+            self._discard(worker)
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _next(self) -> Ticket[Any] | None:
+        for queue in (self._urgent, self._ordinary):
+            while queue and (not queue[0].waiting or queue[0].outcome.done()):
+                queue.popleft()
+            if queue:
+                return queue[0]
+        return None
+
+    def _dispatch(self) -> None:
+        for dead in [worker for worker in self._idle if worker.process.returncode is not None]:
+            self._discard(dead)
+        while not self._closed and (ticket := self._next()):
+            if not self._idle:
+                allowed = self._size + min(self._spare, sum(worker.slow for worker in self._workers))
+                if len(self._workers) + self._starting < allowed and self._starting < len(self._ordinary):
+                    self._start_worker()
+                return
+            worker = next((each for each in self._idle if ticket.job.topic in each.topics), self._idle[-1])
+            self._idle.remove(worker)
+            if worker.retirement:
+                worker.retirement.cancel()
+            ticket.waiting = False
+            self._spawn(self._serve(worker, ticket))
+
+    def _start_worker(self) -> None:
+        self._starting += 1
+        self._spawn(self._welcome())
+
+    async def _welcome(self) -> None:
+        worker = None
+        try:
+            worker = await _Worker.start()
+            self._workers.add(worker)
+            self._starting -= 1
+            if self._closed:
+                worker.signal(signal.SIGKILL)
+            await worker.receive()
+        except (OSError, EOFError):
+            self._failed_start(worker)
+        else:
+            self._failed_starts = 0
+            self._release(worker)
+
+    def _failed_start(self, worker: _Worker | None) -> None:
+        if worker:
+            self._discard(worker)
+        else:
+            self._starting -= 1
+        self._failed_starts += 1
+        while self._failed_starts >= _MAX_TRIES and not self._workers and (ticket := self._next()):
+            ticket.finish(Failure("no worker process could be started; see the log", internal=True))
+        self._dispatch()
+
+    async def _serve(self, worker: _Worker, ticket: Ticket[Any]) -> None:
+        loop = asyncio.get_running_loop()
+        timers = [
+            loop.call_later(SLOW_SECONDS, self._mark_slow, worker),
+            loop.call_later(OVERDUE_SECONDS, ticket.settle),
+            # A worker that is blocked or stopped uses no processor time, so its own timers never fire.
+            loop.call_later(max(60, ticket.job.seconds * _BLOCKED_FACTOR), worker.signal, signal.SIGKILL),
+        ]
+
+        def withdraw(_: object) -> None:
+            if timers:
+                worker.signal(INTERRUPT)
+                timers.append(loop.call_later(_INTERRUPT_GRACE_SECONDS, worker.signal, signal.SIGKILL))
+
+        ticket.outcome.add_done_callback(withdraw)
+        try:
+            worker.send(ticket.job)
+            result = await worker.receive()
+        except EOFError:
+            result = self._after_death(ticket, await worker.process.wait())
+        finally:
+            ticket.outcome.remove_done_callback(withdraw)
+            while timers:
+                timers.pop().cancel()
+        if isinstance(result, Interrupted):
+            # Perhaps by a signal that was meant for the job before it.
+            ticket.waiting = True
+            self._ordinary.appendleft(ticket)
+        else:
+            ticket.finish(result)
+        self._release(worker)
+
+    def _after_death(self, ticket: Ticket[Any], status: int) -> Failure | Interrupted:
+        """A job is tried again, since its worker may have been killed from outside."""
+        ticket.deaths += 1
+        if status == -STUCK:
+            return out_of_time(ticket.job.seconds)
+        if ticket.deaths < _MAX_TRIES:
+            return Interrupted()
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return Failure(f"its worker process died ({cause})")
+
+    def _mark_slow(self, worker: _Worker) -> None:
+        worker.slow = True
+        self._dispatch()
+
+    def _release(self, worker: _Worker) -> None:
+        worker.slow = False
+        if worker.process.returncode is not None or self._closed:
+            self._discard(worker)
+        else:
+            self._idle.append(worker)
+            if len(self._workers) > self._size:
+                worker.retirement = asyncio.get_running_loop().call_later(_SPARE_IDLE_SECONDS, self._retire, worker)
+        self._dispatch()
+
+    def _retire(self, worker: _Worker) -> None:
+        if sum(not each.slow for each in self._workers) > self._size:
+            self._discard(worker)
+
+    def _discard(self, worker: _Worker) -> None:
+        self._workers.discard(worker)
+        if worker in self._idle:
+            self._idle.remove(worker)
+        worker.signal(signal.SIGKILL)
+        self._spawn(self._reap(worker))
+
+    async def _reap(self, worker: _Worker) -> None:
+        await worker.process.wait()
+
+
+def processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,125 @@
+"""Questions about a revision that are answered on demand. Offsets count from the start of the file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.refusal import Refused
+from fuselens.render import markdown
+from fuselens.render.annotation import Hover
+from fuselens.render.view import Json, ViewRequest
+from fuselens.workspace.failure import Failure
+from fuselens.workspace.jobs import Action, Build, Describe, Highlight, ListActions, Show
+from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.settings import unknown
+
+
+class Offered(NamedTuple):
+    function: Function
+    action: Action
+
+    @property
+    def span(self) -> ir.Span:
+        return self.action.span.shifted(self.function.span.start)
+
+
+async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list[str]]:
+    """The actions that start in `span` or cover it, best first, and messages about any that could not be listed."""
+    await revision.linked()
+    functions = [function for function in revision.functions_in(span) if not function.failure]
+    tickets = revision.memo.start([ListActions(function.target) for function in functions])
+    await revision.memo.wait(tickets)
+    found, problems = [], []
+    for function, ticket in zip(functions, tickets, strict=True):
+        result = ticket.result()
+        actions, failures = ([], [result]) if isinstance(result, Failure) else result
+        found += [Offered(function, action) for action in actions]
+        problems += [f"some actions for `{function.name}` are missing: {failure.cause}" for failure in failures]
+    found = [each for each in found if span.holds(each.span.start) or each.span.covers(span)]
+    return sorted(found, key=lambda each: (each.action.order, each.span)), problems
+
+
+async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
+    """Raises `Refused`."""
+    rewrite = await revision.memo.pool.run(Build(function.target, key))
+    if isinstance(rewrite, Failure):
+        raise Refused(rewrite.cause)
+    outside = revision.outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(revision.text.content))
+    inside = [ir.Edit(edit.span.shifted(function.span.start), edit.text) for edit in rewrite.edits]
+    return sorted(outside + inside, key=lambda edit: edit.span)
+
+
+async def _function_at(revision: Revision, offset: int) -> Function | None:
+    await revision.linked(patient=False)
+    function = revision.function_at(offset)
+    return None if function is None or function.failure else function
+
+
+async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
+    """All annotators' sections as one hover, and the offset from which its span and links count."""
+    if not (function := await _function_at(revision, offset)):
+        return None
+    base = function.span.start
+    result = await revision.memo.pool.run(Describe(function.target, offset - base))
+    hovers, failures = ([], [result]) if isinstance(result, Failure) else result
+    here = ir.Span(offset - base, offset - base)
+    span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
+    sections = [each.markdown for each in hovers]
+    sections += [markdown.prose(f"Not analysed: {failure.cause}") for failure in failures]
+    return (base, Hover(span, "\n\n---\n\n".join(sections))) if sections else None
+
+
+async def highlights(revision: Revision, offset: int) -> list[ir.Span]:
+    if not (function := await _function_at(revision, offset)):
+        return []
+    spans = await revision.memo.pool.run(Highlight(function.target, offset - function.span.start))
+    return [] if isinstance(spans, Failure) else [span.shifted(function.span.start) for span in spans]
+
+
+@dataclass(frozen=True)
+class ViewQuery:
+    view: str
+    format: str
+    function: str | None
+    offset: int | None
+    kind: str
+    workers: int
+    sizes: Mapping[str, int]
+
+
+async def choose_function(revision: Revision, query: ViewQuery) -> Function:
+    """The one that is named, else the one nearest the cursor, else the most telling one. Raises `Refused`."""
+    await revision.linked()
+    functions, offset = revision.functions, query.offset
+    if not functions:
+        raise Refused(next((note.message for note in revision.outline.notes), "the file holds no function"))
+    if query.function is not None:
+        named = [function for function in functions if function.name == query.function]
+        if not named:
+            raise Refused(unknown("function", query.function, [function.name for function in functions]))
+        return named[0]
+    if offset is not None:
+        return revision.function_at(offset) or min(
+            functions, key=lambda each: min(abs(at - offset) for at in each.span)
+        )
+    return max(functions, key=_interest)
+
+
+def _interest(function: Function) -> tuple[bool, int]:
+    """Loops outside `main` come first, and several before one, since they may fuse."""
+    loops = len(re.findall(r"\b(?:for|while|goto)\b", function.target.unit.text))
+    return loops > 0 and function.name != "main", min(loops, 2)
+
+
+async def view(revision: Revision, function: Function, query: ViewQuery) -> Json | str:
+    """Raises `Refused`."""
+    start, target = function.span.start, function.target
+    cursor = query.offset - start if query.offset is not None and function.span.holds(query.offset) else None
+    request = ViewRequest(revision.text.lines.number(start) + 1, query.kind, query.workers, cursor)
+    target = replace(target, options=replace(target.options, sizes=tuple(sorted(query.sizes.items()))))
+    result = await revision.memo.pool.run(Show(target, query.view, query.format, request))
+    if isinstance(result, Failure):
+        raise Refused(result.cause)
+    return result

@@ -1,0 +1,221 @@
+"""One text of a file under one configuration, and its analysis. Offsets here count from the start of the file.
+
+The text is read into units; each unit is summarised; the summaries are linked into each function's context; and each
+function is analysed in its context. The `Memo` skips every step whose input an earlier revision has seen.
+"""
+
+import asyncio
+import itertools
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.context import Context
+from fuselens.analysis.program import Digest, opaque_digest
+from fuselens.frontend.outline import Note, Outline, Unit
+from fuselens.rules import not_analysed, syntax_error
+from fuselens.rules.rule import Finding, Level
+from fuselens.workspace.failure import Failure, failure_from, raise_if_strict
+from fuselens.workspace.jobs import Analyse, Report, Summarise
+from fuselens.workspace.memo import Memo
+from fuselens.workspace.pool import Ticket
+from fuselens.workspace.project import Configuration
+from fuselens.workspace.reading import Read
+from fuselens.workspace.subjects import Target
+from fuselens.workspace.suppression import Suppressions
+from fuselens.workspace.text import MAX_FILE_BYTES, TOO_LARGE, Text, stamp
+
+_serials = itertools.count(1)
+_NO_CONTEXT = Context()
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    span: ir.Span
+    target: Target
+    ticket: Ticket[Any]
+    """Of its analysis, or of its summary if that is overdue or failed."""
+
+    @property
+    def name(self) -> str:
+        return self.target.unit.name
+
+    @property
+    def report(self) -> Report:
+        """What is known so far."""
+        result = self.ticket.result() if self.ticket.outcome.done() else None
+        if isinstance(result, Report):
+            return result
+        return Report(failures=(result if isinstance(result, Failure) else Failure("it is still being analysed"),))
+
+    @property
+    def failure(self) -> Failure | None:
+        """Set if nothing could be done with it, so that asking more would only fail in the same way."""
+        result = self.ticket.result() if self.ticket.outcome.done() else None
+        return result if isinstance(result, Failure) else None
+
+
+class Placed(NamedTuple):
+    """A finding, whose spans count from `base`."""
+
+    base: int
+    finding: Finding
+    level: Level
+
+
+class Revision:
+    def __init__(
+        self, text: Text, configuration: Configuration, open_files: Mapping[Path, str], read: Read, memo: Memo
+    ) -> None:
+        self.serial = next(_serials)
+        self.text, self.configuration, self.open_files, self.memo = text, configuration, open_files, memo
+        self.outline = Outline(())
+        self.functions: list[Function] = []
+        self._header_stamps: dict[Path, object] | None = None
+        self._tickets: Sequence[Ticket[Any]] = ()
+        self._outlined: asyncio.Future[None] = asyncio.Future()
+        self._linking = asyncio.create_task(self._link(read))
+        self.superseded: asyncio.Future[None] = asyncio.Future()
+
+    def supersede(self) -> None:
+        """Its jobs run on until the next revision knows which of them it needs."""
+        self._linking.cancel()
+        self.superseded.set_result(None)
+
+    async def linked(self, *, patient: bool = True) -> None:
+        """Waits for `functions`. Unless `patient`, one whose summary is overdue is assumed to do anything."""
+        if not self._linking.done():
+            stages = [self._linking] if patient else [self._linking, self._outlined]
+            await asyncio.wait(stages, return_when=asyncio.FIRST_COMPLETED)
+        if self._linking.done():
+            self._linking.result()
+
+    async def analysed(self, within: ir.Span | None = None, *, patient: bool = True) -> list[Function]:
+        await self.linked(patient=patient)
+        functions = self.functions_in(within) if within else self.functions
+        await self.memo.wait((function.ticket for function in functions), patient=patient)
+        return functions
+
+    @property
+    def complete(self) -> bool:
+        return self._linking.done() and all(function.ticket.outcome.done() for function in self.functions)
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1. Summaries take about a quarter of the time."""
+        done = sum(ticket.outcome.done() for ticket in self._tickets) / (len(self._tickets) or 1)
+        return (1 + 3 * done) / 4 if self._linking.done() else done / 4
+
+    def may_include(self, header: Path) -> bool:
+        return self._header_stamps is None or header in self._header_stamps
+
+    def headers_changed(self, open_files: Mapping[Path, str]) -> bool:
+        if self._header_stamps is None:
+            return open_files != self.open_files
+        return any(
+            open_files.get(path) != self.open_files.get(path) or (path not in open_files and stamp(path) != seen)
+            for path, seen in self._header_stamps.items()
+        )
+
+    def functions_in(self, span: ir.Span) -> list[Function]:
+        end = bisect_right(self.functions, span.end, key=lambda function: function.span.start)
+        return [function for function in self.functions[:end] if span.start <= function.span.end]
+
+    def function_at(self, offset: int) -> Function | None:
+        return next(reversed(self.functions_in(ir.Span(offset, offset))), None)
+
+    @cached_property
+    def suppressions(self) -> Suppressions:
+        return Suppressions(self.text)
+
+    def findings(self) -> list[Placed]:
+        """Those known so far, in source order."""
+        found = [self._placed(0, note) for note in self.outline.notes]
+        for function in self.functions:
+            report, base = function.report, function.span.start
+            found += [Placed(base, finding, level) for finding, level in report.findings]
+            found += [self._placed(base, _note(function, failure)) for failure in report.failures]
+        found.sort(key=lambda placed: placed.base + placed.finding.span.start)
+        return [placed for placed in found if placed.level is not Level.OFF and not self._silenced(placed)]
+
+    def _silenced(self, placed: Placed) -> bool:
+        start = placed.base + placed.finding.span.start
+        return self.suppressions.silences(placed.finding.code, ir.Span(start, start))
+
+    def _placed(self, base: int, note: Note) -> Placed:
+        rule = syntax_error.RULE if note.code == syntax_error.RULE.code else not_analysed.RULE
+        assert isinstance(rule.default_level, Level)
+        level = dict(self.configuration.wanted.levels).get(note.code, rule.default_level)
+        return Placed(base, Finding(note.code, note.span, note.message), level)
+
+    async def _link(self, read: Read) -> None:
+        text, seconds = self.text.content, self.configuration.time_limit
+        too_large = len(text) > MAX_FILE_BYTES
+        outline = Failure(TOO_LARGE) if too_large else await read(text, self.configuration.flags, self.open_files)
+        self.outline = self._skipped(outline) if isinstance(outline, Failure) else outline
+        self._header_stamps = {path: stamp(path) for path in self.outline.headers}
+
+        units = [*(unit for _, unit in self.outline.units), *self.outline.header_units]
+        targets = [Target(unit, unit.key, seconds) for unit in units]
+        keys = {target.key for target in targets}
+        self.memo.withdraw(lambda job: job.target.key not in keys)
+        self._tickets = summaries = self.memo.start([Summarise(target) for target in targets])
+        await self.memo.wait(summaries, patient=False)
+        self._analyse(targets, summaries)
+        self._outlined.set_result(None)
+        if not all(summary.outcome.done() for summary in summaries):
+            await self.memo.wait(summaries)
+            self._analyse(targets, summaries)
+
+    def _skipped(self, failure: Failure) -> Outline:
+        raise_if_strict(failure)
+        first_word = re.search(r"[^\s\ufeff]{1,40}", self.text.content)
+        span = ir.Span(*first_word.span()) if first_word else ir.Span(0, 0)
+        return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])
+
+    def _analyse(self, targets: list[Target], summaries: list[Ticket[Digest]]) -> None:
+        results = [summary.result() if summary.outcome.done() else None for summary in summaries]
+        digests = [None if isinstance(result, Failure) else result for result in results]
+        contexts = self._contexts([target.unit for target in targets], digests)
+        options, wanted = self.configuration.options, self.configuration.wanted
+        functions, ready = [], []
+        for (start, unit), target, summary, digest in zip(
+            self.outline.units, targets, summaries, digests, strict=False
+        ):
+            in_context = Target(unit, target.key, target.seconds, contexts.get(unit.name, _NO_CONTEXT), options)
+            functions.append(Function(ir.Span(start, start + len(unit.text)), in_context, summary))
+            if digest is not None:
+                ready.append(functions[-1])
+        current = {function.target for function in functions}
+        self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target not in current)
+        self._tickets = self.memo.start([Analyse(function.target, wanted) for function in ready])
+        for function, ticket in zip(ready, self._tickets, strict=True):
+            function.ticket = ticket
+        self.functions = functions
+
+    def _contexts(self, units: list[Unit], digests: list[Digest | None]) -> Mapping[str, Context]:
+        by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
+        counts = Counter(unit.name for unit in units) if len(by_name) < len(units) else {}
+        repeated = {name for name, count in counts.items() if count > 1}
+        for name in repeated:
+            by_name[name] = opaque_digest("\n".join(unit.text for unit in units if unit.name == name))
+        try:
+            contexts = self.memo.link(by_name, self.outline)
+        except Exception as error:
+            notes = [*self.outline.notes, *self._skipped(failure_from(error, "linking")).notes]
+            self.outline = replace(self.outline, notes=notes)
+            return {}
+        return {name: each for name, each in contexts.items() if name not in repeated} if repeated else contexts
+
+
+def _note(function: Function, failure: Failure) -> Note:
+    name = re.search(rf"\b{re.escape(function.name)}\b", function.target.unit.text)
+    span = ir.Span(*name.span()) if name else ir.Span(0, 0)
+    extent = "not analysed" if function.failure else "not fully analysed"
+    return Note(not_analysed.CODE, span, f"`{function.name}` was {extent}: {failure.cause}")

@@ -1,0 +1,36 @@
+"""`fuselens: ignore[CODE]` comments."""
+
+import re
+from collections import defaultdict
+
+from fuselens import ir
+from fuselens.workspace.text import Text
+
+_DIRECTIVE = re.compile(r"fuselens:[ \t]*ignore[ \t]*\[([^\]\r\n]*)\]")
+_COMMENT_START = re.compile(r"//|/\*|#|^\s*\*\s")
+_WITHOUT_CODE = re.compile(r"[\s\ufeff]*(?://|#|\*\s|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)")
+
+
+class Suppressions:
+    """A comment beside code applies to that line; one on a line of its own applies to the next line of code."""
+
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._lines: dict[str, set[int]] = defaultdict(set)
+        for found in _DIRECTIVE.finditer(text.content):
+            line, column = text.position(found.start())
+            if _COMMENT_START.search(text.line(line)[:column]):
+                for code in re.findall(r"[\w-]+", found[1]):
+                    self._lines[code].update(range(line, self._next_code(line) + 1))
+
+    def _next_code(self, line: int) -> int:
+        while line + 1 < len(self._text.lines.starts) and _WITHOUT_CODE.match(self._text.line(line)):
+            line += 1
+        return line
+
+    def silences(self, code: str, span: ir.Span) -> bool:
+        """Whether a comment for `code` applies to a line of `span`."""
+        if code not in self._lines:
+            return False
+        first, last = self._text.lines.number(span.start), self._text.lines.number(max(span.start, span.end - 1))
+        return not self._lines[code].isdisjoint(range(first, last + 1))

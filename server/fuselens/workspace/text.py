@@ -1,0 +1,92 @@
+"""A file's text, and the lines and columns by which editors and people name places in it."""
+
+import errno
+import stat
+from functools import cached_property
+from pathlib import Path
+
+from fuselens import ir
+
+MAX_FILE_BYTES = 16 * 2**20
+TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+SUFFIXES = {".c": ir.Language.C, ".h": ir.Language.C, ".pseudo": ir.Language.PSEUDOCODE}
+
+# For each way to count columns: the codec, and its bytes in one column.
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Text:
+    """Lines and columns count from 0. `encoding` says what a column is; "utf-32" counts characters."""
+
+    def __init__(self, content: str) -> None:
+        self.content = content
+        self._ascii = content.isascii()
+
+    @cached_property
+    def lines(self) -> ir.Lines:
+        return ir.Lines(self.content)
+
+    def replaced(self, span: ir.Span, new: str) -> "Text":
+        return Text(self.content[: span.start] + new + self.content[span.end :])
+
+    def line(self, number: int) -> str:
+        starts = self.lines.starts
+        end = starts[number + 1] if number + 1 < len(starts) else None
+        return self.content[starts[number] : end].rstrip("\r\n")
+
+    def position(self, offset: int, encoding: str = "utf-32") -> tuple[int, int]:
+        lines = self.lines
+        number = lines.number(offset)
+        start = lines.starts[number]
+        return number, offset - start if self._ascii else _columns(self.content[start:offset], encoding)
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """As people count: from 1, in characters, and without a byte-order mark."""
+        line, column = self.position(offset)
+        marked = line == 0 and column > 0 and self.content.startswith("\ufeff")
+        return line + 1, column + 1 - marked
+
+    def offset(self, line: int, column: int, encoding: str = "utf-32") -> int:
+        """A column past the end of its line means that end, and a line past the last means the end of the text."""
+        if line >= len(self.lines.starts):
+            return len(self.content)
+        before = self.line(line)[:column]
+        excess, length = _columns(before, encoding) - column, len(before)
+        while excess > 0:
+            length -= 1
+            excess -= _columns(before[length], encoding)
+        return self.lines.starts[line] + length
+
+
+def _columns(text: str, encoding: str) -> int:
+    codec, width = _CODECS[encoding]
+    return len(text.encode(codec, "surrogatepass")) // width
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive, so that `encode` gives the file back."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def read_text(path: Path, at_most: int = -1) -> str:
+    """Raises `OSError`, whose `strerror` names the cause."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file")
+    with path.open("rb") as file:
+        data = file.read(at_most)
+    if b"\0" in data:
+        raise OSError(errno.EILSEQ, "Holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
+    return decode(data)
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file changes, appears or goes."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
