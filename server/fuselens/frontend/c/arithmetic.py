@@ -1,0 +1,132 @@
+"""The types of C's operators, for LP64."""
+
+from dataclasses import replace
+
+from fuselens import ir
+
+UNSIGNED = ir.IntType(32, False, spelling="unsigned")
+LONG = ir.IntType(64, spelling="long")
+UNSIGNED_LONG = ir.IntType(64, False, spelling="unsigned long")
+CHAR = ir.IntType(8, spelling="char")
+FLOAT = ir.FloatType(32, spelling="float")
+DOUBLE = ir.FloatType(64, spelling="double")
+LONG_DOUBLE = ir.FloatType(128, spelling="long double")
+VOID = ir.VoidType(spelling="void")
+UNKNOWN = ir.UnknownType()
+
+TRUTH_OPERATORS = frozenset(["<", ">", "<=", ">=", "==", "!=", "&&", "||"])
+
+
+def basic_type(words: list[str]) -> ir.Type:
+    """What keywords such as `unsigned long` name. None at all mean `int`."""
+    spelling = " ".join(words) or "int"
+    if "void" in words:
+        return VOID
+    if "_Bool" in words:
+        return ir.IntType(1, False, spelling=spelling)
+    if "__auto_type" in words or any(word.startswith(("_Float", "__float", "__fp")) for word in words):
+        return ir.UnknownType(spelling, spelling=spelling)
+    is_complex = "_Complex" in words or "__complex__" in words
+    if "float" in words or "double" in words or is_complex:
+        return ir.FloatType(32 if "float" in words else 128 if "long" in words else 64, is_complex, spelling=spelling)
+    sizes = {"char": 8, "short": 16, "long": 64, "__int64": 64, "__int128": 128}
+    bits = next((sizes[word] for word in words if word in sizes), 32)
+    return ir.IntType(bits, "unsigned" not in words, spelling=spelling)
+
+
+def qualified(type_: ir.Type, const: bool, volatile: bool) -> ir.Type:
+    if not (const or volatile):
+        return type_
+    if isinstance(type_, ir.ArrayType):
+        return replace(type_, element=qualified(type_.element, const, volatile))
+    return replace(type_, const=const or type_.const, volatile=volatile or type_.volatile)
+
+
+def pointer_to(target: ir.Type, restrict: bool = False) -> ir.PointerType:
+    qualifiers = "const " * target.const + "volatile " * target.volatile
+    if not target.spelling:
+        spelling = ""
+    elif target.spelling.endswith("*"):
+        spelling = f"{target.spelling}{qualifiers}*"
+    else:
+        spelling = f"{qualifiers}{target.spelling} *"
+    return ir.PointerType(target, restrict, spelling=spelling)
+
+
+def value_type(type_: ir.Type) -> ir.Type:
+    """Arrays and functions decay, and qualifiers go."""
+    if isinstance(type_, ir.ArrayType):
+        return pointer_to(type_.element)
+    if isinstance(type_, ir.FunctionType):
+        return pointer_to(type_)
+    return replace(type_, const=False, volatile=False) if type_.const or type_.volatile else type_
+
+
+def target_type(type_: ir.Type) -> ir.Type:
+    """What `*` or a subscript gives."""
+    if isinstance(type_, ir.ArrayType):
+        return type_.element
+    if isinstance(type_, ir.PointerType):
+        return type_.target
+    return type_ if isinstance(type_, ir.FunctionType) else UNKNOWN
+
+
+def promoted(type_: ir.Type) -> ir.Type:
+    if isinstance(type_, ir.IntType):
+        return ir.INT if (type_.bits or 0) < 32 else value_type(type_)
+    return value_type(type_) if isinstance(type_, ir.FloatType) else UNKNOWN
+
+
+def common_type(left: ir.Type, right: ir.Type) -> ir.Type:
+    """The usual arithmetic conversions."""
+    left, right = promoted(left), promoted(right)
+    if left is right:
+        return left
+    if isinstance(left, ir.IntType) and isinstance(right, ir.IntType):
+        return left if (left.bits or 0, not left.signed) >= (right.bits or 0, not right.signed) else right
+    if isinstance(left, ir.FloatType) and isinstance(right, ir.FloatType):
+        wider = left if left.bits >= right.bits else right
+        return wider if wider.complex == (left.complex or right.complex) else ir.FloatType(wider.bits, True)
+    if left is UNKNOWN or right is UNKNOWN:
+        return UNKNOWN
+    return left if isinstance(left, ir.FloatType) else right
+
+
+def binary_type(operator: str, left: ir.Type, right: ir.Type) -> ir.Type:
+    if operator in TRUTH_OPERATORS:
+        return ir.INT
+    if operator == ",":
+        return value_type(right)
+    if operator in ("<<", ">>"):
+        return promoted(left)
+    if operator in ("+", "-"):
+        if isinstance(left, ir.PointerType | ir.ArrayType):
+            if operator == "-" and not isinstance(right, ir.IntType):
+                return UNKNOWN if isinstance(right, ir.UnknownType) else LONG
+            return value_type(left)
+        if isinstance(right, ir.PointerType | ir.ArrayType):
+            return value_type(right) if operator == "+" else LONG
+    return common_type(left, right)
+
+
+def conditional_type(then: ir.Expr, otherwise: ir.Expr) -> ir.Type:
+    left, right = value_type(then.type), value_type(otherwise.type)
+    if isinstance(left, ir.PointerType) and isinstance(right, ir.PointerType):
+        if _is_null(then) or _is_null(otherwise):
+            return right if _is_null(then) else left
+        target = right.target if isinstance(right.target, ir.VoidType) else left.target
+        const, volatile = left.target.const or right.target.const, left.target.volatile or right.target.volatile
+        return pointer_to(qualified(target, const, volatile))
+    for side in (left, right):
+        if isinstance(side, ir.PointerType | ir.RecordType | ir.VoidType):
+            return side
+    return common_type(left, right)
+
+
+def _is_null(node: ir.Expr) -> bool:
+    return (
+        isinstance(node, ir.Cast)
+        and node.type == ir.PointerType(VOID)
+        and isinstance(node.operand, ir.Literal)
+        and node.operand.value == 0
+    )

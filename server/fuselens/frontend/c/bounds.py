@@ -1,0 +1,38 @@
+"""The front end's stated limits, all well above what real code has."""
+
+import sys
+from typing import NamedTuple
+
+from fuselens.limits import LimitExceeded
+
+
+class Limit(NamedTuple):
+    most: int
+    what: str
+
+    @property
+    def message(self) -> str:
+        return f"past the limit of {self.most:,} {self.what}"
+
+    def check(self, amount: int) -> None:
+        if amount > self.most:
+            raise LimitExceeded(self.message)
+
+
+FILE_SIZE = Limit(32_000_000, "characters in a file")
+TEXT_SIZE = Limit(2_000_000, "characters in a function or declaration")
+TOKENS = Limit(250_000, "tokens in a function or declaration")
+BRACKETS = Limit(256, "nested brackets")
+DEPTH = Limit(2_000, "nested statements and operators")
+MACRO_DEPTH = Limit(200, "nested macro calls")
+MACRO_WORK = Limit(500_000, "tokens of macro expansion in a function or declaration")
+FILE_MACRO_WORK = Limit(5_000_000, "tokens of macro expansion in a file")
+INCLUDE_DEPTH = Limit(64, "nested includes")
+INCLUDES = Limit(10_000, "includes in a file and its headers")
+INCLUDED_SIZE = Limit(64_000_000, "characters in the headers of a file")
+SEARCH = Limit(50_000, "folder entries searched for a header")
+
+
+def allow_recursion() -> None:
+    """The limits above, and not the interpreter's, decide what is too deep."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))

@@ -1,0 +1,90 @@
+"""Decides which branches of `#if` are active."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from fuselens.frontend.c import constants
+from fuselens.frontend.c.expansion import Expander, spelled
+from fuselens.frontend.c.lexing import Directive, Token, is_number, is_word, tokens_of_line
+from fuselens.frontend.c.macros import Lookup
+
+OPENERS = frozenset(["if", "ifdef", "ifndef"])
+ALTERNATIVES = frozenset(["elif", "elifdef", "elifndef", "else"])
+
+
+def active_directives(
+    directives: Sequence[Directive], holds: Callable[[Directive], bool], end: int
+) -> Iterator[tuple[Directive, int]]:
+    """Each directive that takes effect, with the offset at which active text resumes after it.
+
+    A function's text may start inside a conditional, so an unmatched `#else` ends an active branch.
+    """
+    at = 0
+    while at < len(directives):
+        first = last = directives[at]
+        if first.name in ALTERNATIVES or (first.name in OPENERS and not holds(first)):
+            at = _resumption(directives, at + 1, holds if first.name in OPENERS else lambda _: False)
+            if at == len(directives):
+                yield first, end
+                return
+            last = directives[at]
+        yield first, last.end
+        at += 1
+
+
+def _resumption(directives: Sequence[Directive], start: int, holds: Callable[[Directive], bool]) -> int:
+    depth = 0
+    for at in range(start, len(directives)):
+        name = directives[at].name
+        if not depth and (name == "endif" or (name in ALTERNATIVES and holds(directives[at]))):
+            return at
+        depth += (name in OPENERS) - (name == "endif")
+    return len(directives)
+
+
+def holds(directive: Directive, lookup: Lookup, has_header: Callable[[str], bool]) -> bool:
+    """A condition that cannot be evaluated is false."""
+    if directive.name == "else":
+        return True
+    tokens = tokens_of_line(directive.rest)
+    if directive.name.endswith("def"):
+        return bool(tokens) and (lookup(tokens[0].text) is None) == directive.name.endswith("ndef")
+    expanded = Expander(lookup, keep_numbers=False).expand(_shield_operands(tokens))
+    return _is_true(tuple(_numbers(expanded, lookup, has_header)))
+
+
+def _shield_operands(tokens: list[Token]) -> list[Token]:
+    for at, token in enumerate(tokens):
+        if token.text == "defined":
+            for operand in tokens[at + 1 : at + 3]:
+                operand.final = True
+                if operand.text != "(":
+                    break
+    return tokens
+
+
+def _numbers(tokens: list[Token], lookup: Lookup, has_header: Callable[[str], bool]) -> Iterator[str]:
+    """Replaces every name by its value, and widens numbers to `intmax_t`."""
+    texts = [token.text for token in tokens]
+    at = 0
+    while at < len(texts):
+        text = texts[at]
+        at += 1
+        if not is_word(text):
+            yield text.replace("l", "").replace("L", "") + "L" if is_number(text) else text
+            continue
+        operand = ""
+        if texts[at : at + 1] == ["("] and ")" in texts[at:]:
+            end = texts.index(")", at)
+            operand, at = spelled(tokens[at + 1 : end]), end + 1
+        elif text == "defined" and at < len(texts):
+            operand, at = texts[at], at + 1
+        if text == "defined":
+            yield "0L" if lookup(operand) is None else "1L"
+        else:
+            yield "1L" if text == "true" or (text == "__has_include" and has_header(operand)) else "0L"
+
+
+@lru_cache(maxsize=4096)
+def _is_true(texts: tuple[str, ...]) -> bool:
+    return bool(constants.evaluate(texts)[1])

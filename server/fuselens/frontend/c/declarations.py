@@ -1,0 +1,287 @@
+"""Lowers declarations and the types that they spell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from tree_sitter import Node
+
+from fuselens import ir
+from fuselens.frontend.c import arithmetic, expressions, keywords
+from fuselens.frontend.c.folding import fold
+from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
+from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Specifiers
+from fuselens.frontend.c.syntax import Syntax
+
+_WORD_ATTRIBUTES = {
+    "register": "register",
+    "_Thread_local": "thread_local",
+    "__thread": "thread_local",
+    "_Noreturn": "noreturn",
+}
+_ALTERING_ATTRIBUTES = frozenset(["vector_size", "ext_vector_type", "mode", "may_alias"])
+
+
+@dataclass(slots=True)
+class Declared:
+    """What one declarator says."""
+
+    type: ir.Type
+    name_at: int | None = None
+    lengths: list[ir.Expr] = field(default_factory=list)
+    parameters: list[ir.Symbol] | None = None
+    """Of the function that it declares."""
+
+
+def declare(state: Lowering, node: Node) -> list[ir.Declarator]:
+    """Binds what a declaration names, and gives the declarators of the objects that it defines."""
+    specifiers = specifiers_of(state, node)
+    base, declarators = base_type(state, specifiers), []
+    for child in node.named_children[1:]:
+        has_value = child.type == "init_declarator"
+        declared = read_declarator(state, child.children[0] if has_value else child, base)
+        if declared.name_at is not None and (symbol := _bind(state, specifiers, declared, declared.name_at)):
+            value = expressions.initialiser(state, child.children[-1], symbol.type) if has_value else None
+            span, origin = state.place(child)
+            declarators.append(ir.Declarator(symbol, value, declared.lengths[::-1], span=span, origin=origin))
+        else:
+            _hide_variables(state, declared.lengths)
+    return declarators
+
+
+def specifiers_of(state: Lowering, node: Node) -> Specifiers:
+    found = state.syntax.skeleton.specifiers.get(state.syntax.first(node))
+    if found is None:
+        raise BrokenSyntax
+    return found
+
+
+def _bind(state: Lowering, specifiers: Specifiers, declared: Declared, at: int) -> ir.Symbol | None:
+    """Gives the symbol, if the declaration defines an object in a function."""
+    name, type_, words = state.texts[at], declared.type, specifiers.words
+    attributes = _attributes(state, specifiers, at)
+    if not attributes.isdisjoint(_ALTERING_ATTRIBUTES):
+        type_ = ir.UnknownType(name if "typedef" in words else "")
+    if "typedef" in words:
+        state.scopes[-1][name] = type_ if type_.const or type_.volatile else replace(type_, spelling=name)
+        return None
+    if isinstance(type_, ir.FunctionType):
+        storage = ir.Storage.FUNCTION
+        attributes |= words & {"static"}
+    elif state.at_file_scope or "extern" in words:
+        storage = ir.Storage.FILE if "static" in words else ir.Storage.GLOBAL
+    else:
+        storage = ir.Storage.STATIC_LOCAL if "static" in words else ir.Storage.LOCAL
+    symbol = state.scopes[-1][name] = ir.Symbol(name, type_, storage, attributes=attributes - {UNKNOWN_MACRO})
+    if state.at_file_scope:
+        return None
+    if storage in (ir.Storage.FUNCTION, ir.Storage.GLOBAL):
+        outer = state.surroundings.find(name)
+        same = (known for known in state.symbols if known.name == name and known.storage is storage)
+        state.scopes[-1][name] = outer if isinstance(outer, ir.Symbol) else next(same, symbol)
+        return None
+    symbol.declared, symbol.obscured = state.source.place(at, at)[0], UNKNOWN_MACRO in attributes
+    state.symbols[symbol] = None
+    return symbol
+
+
+def _attributes(state: Lowering, specifiers: Specifiers, name_at: int) -> frozenset[str]:
+    from_words = [_WORD_ATTRIBUTES[word] for word in specifiers.words if word in _WORD_ATTRIBUTES]
+    return frozenset([*from_words, *specifiers.attributes, *state.syntax.skeleton.attributes.get(name_at, ())])
+
+
+def type_name(state: Lowering, node: Node) -> ir.Type:
+    """The type in a cast or a `sizeof`."""
+    base = base_type(state, specifiers_of(state, node))
+    declared = read_declarator(state, node.child_by_field_name("declarator"), base)
+    _hide_variables(state, declared.lengths)
+    return declared.type
+
+
+def _hide_variables(state: Lowering, unlisted: list[ir.Expr]) -> None:
+    """A walk over the function will not come to these expressions."""
+    for node in ir.walk(*unlisted):
+        if isinstance(node, ir.Name):
+            state.unseen.add(node.symbol.name)
+        elif isinstance(node, ir.Assign | ir.Increment | ir.Call) and not state.at_file_scope:
+            raise NotUnderstood("a side effect inside a type")
+
+
+def read_declarator(state: Lowering, node: Node | None, base: ir.Type) -> Declared:
+    result = Declared(base)
+    while node is not None:
+        kind = node.type.removeprefix("abstract_")
+        if kind == "identifier":
+            at = state.syntax.first(node)
+            result.name_at = at if state.tokens.is_name(at) else None
+            break
+        if kind == "parenthesized_declarator":
+            node = node.named_children[0]
+            continue
+        result.parameters = None
+        if kind == "pointer_declarator":
+            words = _qualifiers_after(state, state.syntax.first(node))
+            result.type = _with_qualifiers(arithmetic.pointer_to(result.type), words)
+        elif kind == "array_declarator":
+            size = node.child_by_field_name("size")
+            length = expressions.lower(state, size) if size and size.is_named else None
+            result.type = ir.ArrayType(result.type, length)
+            result.lengths += [length] if length else []
+        elif kind == "function_declarator":
+            listed = node.child_by_field_name("parameters")
+            assert listed
+            result.parameters = _parameters(state, listed)
+            types = tuple(parameter.type for parameter in result.parameters)
+            result.type = ir.FunctionType(result.type, types if listed.named_child_count else None)
+        else:
+            raise BrokenSyntax
+        node = node.child_by_field_name("declarator")
+    return result
+
+
+def _qualifiers_after(state: Lowering, at: int) -> set[str]:
+    words = set()
+    while state.syntax.skeleton.words.get(at := at + 1) == "":
+        words.add(state.texts[at])
+    return words
+
+
+def _with_qualifiers(type_: ir.Type, words: set[str]) -> ir.Type:
+    if not words:
+        return type_
+    if isinstance(type_, ir.PointerType) and words & keywords.RESTRICT:
+        type_ = replace(type_, restrict=True)
+    return arithmetic.qualified(type_, bool(words & keywords.CONST), bool(words & keywords.VOLATILE))
+
+
+def _parameters(state: Lowering, listed: Node) -> list[ir.Symbol]:
+    """One without a name gets an empty one."""
+    with state.scope():
+        nodes = [node for node in listed.named_children if node.type == "parameter_declaration"]
+        symbols = [symbol for node in nodes for symbol in parameters_in(state, node)]
+    return [symbol for symbol in symbols if not isinstance(symbol.type, ir.VoidType)]
+
+
+def parameters_in(state: Lowering, node: Node) -> list[ir.Symbol]:
+    """Binds one parameter, or those of one old-style declaration."""
+    specifiers = specifiers_of(state, node)
+    base, symbols = base_type(state, specifiers), []
+    for child in node.named_children[1:] or (None,):
+        declared = read_declarator(state, child, base)
+        symbol = ir.Symbol("", declared.type, ir.Storage.PARAMETER)
+        if isinstance(declared.type, ir.ArrayType | ir.FunctionType):
+            symbol.type = arithmetic.value_type(declared.type)
+        if (at := declared.name_at) is not None:
+            if state.texts[at + 1] == "[":
+                symbol.type = _with_qualifiers(symbol.type, _qualifiers_after(state, at + 1))
+            symbol.name, symbol.declared = state.texts[at], state.source.place(at, at)[0]
+            symbol.attributes = _attributes(state, specifiers, at) - {UNKNOWN_MACRO}
+            state.scopes[-1][symbol.name] = symbol
+        symbols.append(symbol)
+    return symbols
+
+
+def base_type(state: Lowering, specifiers: Specifiers) -> ir.Type:
+    words = [state.texts[at] for at in specifiers.type_at]
+    type_: ir.Type
+    if all(word in keywords.BASIC for word in words):
+        type_ = arithmetic.basic_type(words)
+    elif words[0] == "enum":
+        type_ = _enumeration(state, " ".join(words[:2]), specifiers.inside)
+    elif words[0] in keywords.TAGS:
+        type_ = _record(state, words[0], "".join(words[1:2]), specifiers)
+    elif specifiers.inside is not None:
+        type_ = _type_of(state, specifiers.inside)
+    else:
+        found = state.find(words[0]) if len(words) == 1 else None
+        type_ = found if isinstance(found, ir.Type) else ir.UnknownType(words[0], spelling=" ".join(words))
+    if words and (spelling := state.source.spelling(specifiers.type_at[0], specifiers.type_at[-1])):
+        type_ = type_ if type_.const or type_.volatile else replace(type_, spelling=spelling)
+    if specifiers.attributes & _ALTERING_ATTRIBUTES:
+        type_ = arithmetic.UNKNOWN
+    return _with_qualifiers(type_, specifiers.words)
+
+
+def _type_of(state: Lowering, operand: range) -> ir.Type:
+    skeleton = state.skeleton(operand)
+    if not skeleton.type_name():
+        expression = expressions.lower_part(state, operand)
+        state.hide(operand.start, operand.stop - 1)
+        return expression.type
+    with state.reading(Syntax(skeleton, "( ", ") 0 ; ")) as nodes:
+        if state.syntax.root.has_error or nodes[0].children[0].type != "cast_expression":
+            raise BrokenSyntax
+        return type_name(state, nodes[0].children[0].children[1])
+
+
+def _enumeration(state: Lowering, name: str, inside: range | None) -> ir.Type:
+    if inside is None:
+        found = state.find(name)
+        return found if isinstance(found, ir.Type) else ir.UnknownType(name, spelling=name)
+    values: list[int | float | None] = []
+    for part in state.tokens.split(inside):
+        equals = state.tokens.find(("=",), part.start, part.stop)
+        if equals < part.stop:
+            value = fold(expressions.lower_part(state, range(equals + 1, part.stop)))
+        else:
+            value = 0 if not values else None if values[-1] is None else values[-1] + 1
+        values.append(value)
+        fits = value is None or -(1 << 31) <= value < 1 << 31
+        symbol = ir.Symbol(state.texts[part.start], ir.INT if fits else arithmetic.UNKNOWN, ir.Storage.CONSTANT)
+        symbol.value, state.scopes[-1][symbol.name] = value, symbol
+    state.hide(inside.start, inside.stop - 1)
+    known = [value for value in values if value is not None]
+    bits = 64 if any(abs(value) >> 32 for value in map(int, known)) else 32
+    type_ = ir.IntType(bits, any(value < 0 for value in known), spelling=name if " " in name else "")
+    state.scopes[-1][name] = type_
+    return type_
+
+
+def _record(state: Lowering, keyword: str, tag: str, specifiers: Specifiers) -> ir.Type:
+    name = f"{keyword} {tag}"
+    local = state.find_local(name) if specifiers.inside is None else state.scopes[-1].get(name)
+    if tag and isinstance(local, ir.RecordType):
+        record = local.record
+    elif tag and (state.at_file_scope or specifiers.inside is None):
+        record = state.surroundings.record(keyword, tag)
+    else:
+        record = ir.Record(tag, keyword == "union", overlapping=keyword == "union")
+    type_ = ir.RecordType(record, spelling=name if tag else "")
+    if specifiers.inside is not None:
+        state.scopes[-1][name] = type_
+        if not record.members:
+            _read_members(state, record, specifiers.inside)
+    return type_
+
+
+def _read_members(state: Lowering, record: ir.Record, inside: range) -> None:
+    skeleton = state.skeleton(inside)
+    skeleton.declarations()
+    with state.reading(Syntax(skeleton)) as nodes:
+        for node in nodes:
+            if node.type == "declaration" and not node.has_error:
+                _read_member(state, record, node)
+            elif node.type != "expression_statement" or node.named_child_count:
+                record.overlapping = True
+
+
+def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
+    specifiers = specifiers_of(state, node)
+    base = base_type(state, specifiers)
+    for child in node.named_children[1:]:
+        is_bit_field = child.type == "init_declarator"
+        declared = read_declarator(state, child.children[0] if is_bit_field else child, base)
+        type_ = declared.type
+        _hide_variables(state, declared.lengths)
+        if is_bit_field:
+            record.overlapping = True
+            bits = fold(expressions.lower(state, child.children[-1]))
+            narrows = isinstance(type_, ir.IntType) and isinstance(bits, int) and 0 < bits <= 128
+            type_ = replace(type_, bits=bits, spelling="") if narrows else arithmetic.UNKNOWN  # type: ignore[call-arg]
+        if declared.name_at is not None:
+            altered = _attributes(state, specifiers, declared.name_at) & _ALTERING_ATTRIBUTES
+            record.members[state.texts[declared.name_at]] = arithmetic.UNKNOWN if altered else type_
+        elif isinstance(base, ir.RecordType) and not base.record.tag:
+            for name, member in base.record.members.items():
+                record.members[name] = arithmetic.qualified(member, base.const, base.volatile)
+            record.overlapping |= base.record.overlapping

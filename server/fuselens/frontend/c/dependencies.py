@@ -1,0 +1,68 @@
+"""Makes units: finds the macros and definitions that a function uses, transitively."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from fuselens.frontend.c import lexing, macros
+from fuselens.frontend.c.definitions import Definition, digest
+from fuselens.frontend.c.macros import Lookup, Macro
+from fuselens.frontend.c.preprocessor import MacroHistory
+from fuselens.frontend.c.unit import CUnit, FileFacts
+from fuselens.frontend.c.written import WrittenSource
+from fuselens.limits import LimitExceeded
+
+
+@dataclass
+class UnitMaker:
+    history: MacroHistory
+    definitions: Mapping[str, Iterable[Definition]]
+    file: FileFacts
+    earlier_words: dict[str, frozenset[str]]
+    words: dict[str, frozenset[str]] = field(default_factory=dict)
+    """By the functions' text, for the next reading."""
+    _needs: dict[Definition, set[str]] = field(default_factory=dict)
+
+    def make(self, name: str, text: str, clock: int) -> CUnit:
+        lookup = self.history.at(clock)
+        words = self.words[text] = self.earlier_words.get(text) or _words_of(text)
+        names, used = macros.reach(words & self.history.changes.keys(), lookup)
+        if "##" in text or any(macro.pastes for macro in used.values()):
+            pasted, more = macros.reach(self._pasted_words(text, lookup), lookup)
+            names, used = names | pasted, used | more
+        definitions = self._closure(names | words)
+        used |= macros.reach((word for each in definitions for word in each.spellings.values()), lookup)[1]
+        ordered = tuple(used[word] for word in sorted(used))
+        key = digest(text, self.file.key, *(macro.definition for macro in ordered), *(each.key for each in definitions))
+        return CUnit(name, text, key, ordered, definitions, self.file)
+
+    def _pasted_words(self, text: str, lookup: Lookup) -> set[str]:
+        """Only expansion shows the names that `##` makes."""
+        asked: set[str] = set()
+
+        def recording(name: str) -> Macro | None:
+            asked.add(name)
+            return lookup(name)
+
+        with suppress(LimitExceeded):  # Lowering meets the same limit, and reports it.
+            WrittenSource(text, recording, self.file.found_headers)
+        return asked
+
+    def _closure(self, words: set[str]) -> tuple[Definition, ...]:
+        names = words & self.definitions.keys()
+        pending = list(names)
+        while pending:
+            for definition in self.definitions[pending.pop()]:
+                if definition not in self._needs:
+                    self._needs[definition] = definition.words() & self.definitions.keys()
+                pending += self._needs[definition] - names
+                names |= self._needs[definition]
+        return tuple({definition: None for name in sorted(names) for definition in self.definitions[name]})
+
+
+def _words_of(text: str) -> frozenset[str]:
+    """Those of comments too: one definition too many does no harm."""
+    return frozenset(map(sys.intern, lexing.words_in(text.replace("\\\r\n", "").replace("\\\r", ""))))

@@ -1,0 +1,148 @@
+"""The state that `statements`, `declarations` and `expressions` share as they call one another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from fuselens import ir
+from fuselens.frontend.c.macros import Macro
+from fuselens.frontend.c.skeleton import Skeleton
+from fuselens.frontend.c.specifiers import Meaning, Tokens
+from fuselens.frontend.c.syntax import Syntax
+
+Binding = ir.Symbol | ir.Type
+"""A type is bound to a typedef's name, or to a tag with its keyword: `struct point`."""
+Place = tuple[ir.Span, ir.Origin]
+
+NOWHERE: Place = (ir.Span(0, 0), ir.Origin.HIDDEN)
+
+
+class NotUnderstood(Exception):
+    """Makes the statement opaque. The message is the cause."""
+
+
+class BrokenSyntax(NotUnderstood):
+    def __init__(self) -> None:
+        super().__init__("a syntax error")
+
+
+class Surroundings:
+    """An empty file scope."""
+
+    def meaning(self, name: str) -> Meaning:
+        return Meaning.UNKNOWN
+
+    def find(self, name: str) -> Binding | None:
+        return None
+
+    def constant(self, macro: Macro) -> ir.Symbol | None:
+        return None
+
+    def record(self, keyword: str, tag: str) -> ir.Record:
+        return ir.Record(tag, keyword == "union", overlapping=keyword == "union")
+
+
+class Source:
+    """Expanded tokens that have no place in a function's text."""
+
+    def __init__(self, texts: list[str], constants: Mapping[int, Macro], spellings: Mapping[tuple[int, int], str]):
+        self.tokens = Tokens(texts)
+        self.constants = constants
+        self._spellings = spellings
+
+    def place(self, first: int, last: int, own: Sequence[int] = (), parentheses: int = 0) -> Place:
+        return NOWHERE
+
+    def typed_span(self, first: int, last: int) -> ir.Span | None:
+        """None if a macro made any of these tokens."""
+        return None
+
+    def spelling(self, first: int, last: int) -> str:
+        """The macro that the user wrote for exactly these tokens, if any."""
+        return self._spellings.get((first, last), "")
+
+
+@dataclass(eq=False)
+class Lowering:
+    source: Source
+    surroundings: Surroundings
+    at_file_scope: bool = False
+    scopes: list[dict[str, Binding]] = field(default_factory=lambda: [{}])
+    symbols: dict[ir.Symbol, None] = field(default_factory=dict)
+    """Those declared or named, in order."""
+    unseen: set[str] = field(default_factory=set)
+    """Names in text that the ir does not hold."""
+    broken: bool = False
+    depth: int = 0
+    syntax: Syntax = field(init=False)
+    _undeclared: dict[str, ir.Symbol] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.tokens = self.source.tokens
+        self.texts = self.tokens.texts
+
+    def skeleton(self, part: range) -> Skeleton:
+        return Skeleton(self.tokens, part, self.meaning)
+
+    @contextmanager
+    def reading(self, syntax: Syntax) -> Iterator[list[Node]]:
+        """Turns to a part that was folded away, such as a struct's members."""
+        outer, self.syntax = getattr(self, "syntax", syntax), syntax
+        try:
+            yield syntax.statements
+        finally:
+            self.syntax = outer
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self.scopes.append({})
+        try:
+            yield
+        finally:
+            self.scopes.pop()
+
+    def find_local(self, name: str) -> Binding | None:
+        for scope in reversed(self.scopes):
+            if name in scope:
+                return scope[name]
+        return None
+
+    def find(self, name: str) -> Binding | None:
+        return self.find_local(name) or self.surroundings.find(name)
+
+    def meaning(self, name: str) -> Meaning:
+        if found := self.find_local(name):
+            return Meaning.VALUE if isinstance(found, ir.Symbol) else Meaning.TYPE
+        return self.surroundings.meaning(name)
+
+    def undeclared(self, name: str, called: bool) -> ir.Symbol:
+        if name not in self._undeclared:
+            unknown = ir.UnknownType()
+            self._undeclared[name] = (
+                ir.Symbol(
+                    name, ir.FunctionType(unknown, None), ir.Storage.FUNCTION, attributes=frozenset(["undeclared"])
+                )
+                if called
+                else ir.Symbol(name, unknown, ir.Storage.UNDECLARED)
+            )
+        return self._undeclared[name]
+
+    def hide(self, first: int, last: int) -> None:
+        """The ir will not hold these tokens."""
+        self.unseen.update(self.texts[first : last + 1])
+
+    def text(self, node: Node) -> str:
+        return self.texts[self.syntax.token_at[node.start_byte]]
+
+    def place(self, node: Node, parentheses: int = 0, own: Iterable[Node] | None = None) -> Place:
+        """`own` is the node's punctuation, by default its unnamed children."""
+        syntax = self.syntax
+        first, last = syntax.first(node), syntax.last(node)
+        if span := self.source.typed_span(first, last):
+            return span, ir.Origin.WRITTEN
+        marks = [child for child in node.children if not child.is_named] if own is None else own
+        return self.source.place(first, last, [syntax.first(mark) for mark in marks], parentheses)

@@ -1,0 +1,203 @@
+"""Runs the directives of a file and its headers, without expanding any code."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import itemgetter
+from pathlib import Path
+
+from fuselens import ir
+from fuselens.frontend.c import bounds, conditions, lexing, library, macros
+from fuselens.frontend.c.expansion import Expander, spelled
+from fuselens.frontend.c.headers import Headers
+from fuselens.frontend.c.lexing import Directive, Scan
+from fuselens.frontend.c.macros import Lookup, Macro
+from fuselens.frontend.outline import BuildFlags, Note
+from fuselens.limits import LimitExceeded
+
+_scan_header = lru_cache(maxsize=512)(lexing.scan)
+
+
+class MacroHistory:
+    """Every definition that each macro has had. The clock ticks at each `#define` and `#undef`."""
+
+    def __init__(self) -> None:
+        self.clock = 0
+        self.current: dict[str, Macro] = {}
+        self.changes: dict[str, list[tuple[int, Macro | None]]] = {}
+
+    def set(self, name: str, macro: Macro | None) -> None:
+        if self.current.get(name) != macro:
+            self.clock += 1
+            self.changes.setdefault(name, []).append((self.clock, macro))
+            self.current.pop(name, None)
+            self.current |= {name: macro} if macro else {}
+
+    def at(self, clock: int) -> Lookup:
+        def lookup(name: str) -> Macro | None:
+            changes = self.changes.get(name)
+            if not changes or changes[0][0] > clock:
+                return None
+            return changes[bisect_right(changes, clock, key=itemgetter(0)) - 1][1]
+
+        return self.current.get if clock == self.clock else lookup
+
+    def is_stable(self, name: str) -> bool:
+        return len(self.changes.get(name, ())) == 1
+
+
+@dataclass
+class Inclusion:
+    """One pass over one file."""
+
+    scan: Scan
+    ticks: list[tuple[int, int]]
+    """Offsets, each with the macro clock from there on."""
+    inactive: list[ir.Span] = field(default_factory=list)
+    active: list[Directive] = field(default_factory=list)
+
+    def clock_at(self, offset: int) -> int:
+        return self.ticks[bisect_right(self.ticks, offset, key=itemgetter(0)) - 1][1]
+
+    def active_code(self) -> str:
+        pieces: list[str] = []
+        code, done = self.scan.code, 0
+        for start, end in self.inactive:
+            pieces += (code[done:start], " " * (end - start))
+            done = end
+        return "".join(pieces) + code[done:]
+
+    def directives_in(self, start: int, end: int) -> list[Directive]:
+        lines = self.scan.directives
+        return lines[bisect_left(lines, start, key=itemgetter(0)) : bisect_left(lines, end, key=itemgetter(0))]
+
+
+class Preprocessor:
+    def __init__(self, path: Path, scan: Scan, flags: BuildFlags, headers: Headers) -> None:
+        self.macros = MacroHistory()
+        self.inclusions: list[Inclusion] = []
+        """The main file comes last."""
+        self.notes: dict[str, Note] = {}
+        self.found_headers: set[str] = set()
+        self.has_missing_header = False
+        self._headers = headers
+        self._scans: dict[Path, Scan] = {}
+        self._once: set[Path] = set()
+        self._pushed: dict[str, list[Macro | None]] = {}
+        self._includes = self._size = 0
+        self._line = ir.Span(0, 0)
+        self._define(library.macros("predefined"))
+        for flag in flags.defines:
+            name, equals, value = flag.partition("=")
+            self._define([macros.define(f"{name} {value if equals else 1}")])
+        self._run(path, scan, 0)
+
+    def _define(self, defined: Iterable[Macro | None]) -> None:
+        for macro in filter(None, defined):
+            self.macros.set(macro.name, macro)
+
+    def _run(self, path: Path, scan: Scan, depth: int) -> None:
+        inclusion = Inclusion(scan, [(0, self.macros.clock)])
+
+        def holds(directive: Directive) -> bool:
+            return conditions.holds(directive, self.macros.current.get, lambda name: self._has_header(name, path))
+
+        for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
+            if resumes > directive.end:
+                inclusion.inactive.append(ir.Span(directive.end, resumes))
+                continue
+            inclusion.active.append(directive)
+            if not depth:
+                self._line = ir.Span(directive.start, directive.end)
+            self._obey(directive, path, depth)
+            inclusion.ticks.append((directive.end, self.macros.clock))
+        self.inclusions.append(inclusion)
+
+    def _obey(self, directive: Directive, path: Path, depth: int) -> None:
+        name, rest = directive.name, directive.rest
+        if name == "define":
+            self._define([macros.define(rest)])
+        elif name == "undef" and rest:
+            self.macros.set(rest.split()[0], None)
+        elif name in ("include", "include_next", "import"):
+            self._include(directive, path, depth)
+        elif name == "pragma" and rest == "once":
+            self._once.add(path)
+        elif name == "pragma" and rest.startswith(("push_macro", "pop_macro")) and rest.count('"') == 2:
+            macro = rest.split('"')[1]
+            if rest.startswith("push"):
+                self._pushed.setdefault(macro, []).append(self.macros.current.get(macro))
+            elif self._pushed.get(macro):
+                self.macros.set(macro, self._pushed[macro].pop())
+
+    def _has_header(self, operand: str, includer: Path) -> bool:
+        name = operand[1:-1]
+        if found := library.is_standard(name) or bool(self._headers.find(name, operand[:1] == '"', includer)):
+            self.found_headers.add(operand)
+        return found
+
+    def _include(self, directive: Directive, includer: Path, depth: int) -> None:
+        operand = directive.rest
+        if not operand.startswith(('"', "<")):
+            expander = Expander(self.macros.current.get, keep_numbers=False)
+            operand = spelled(expander.expand(lexing.tokens_of_line(operand)))
+        name, closed, _ = operand[1:].partition('"' if operand.startswith('"') else ">")
+        if not (name and closed):
+            return
+        path = self._headers.find(name, operand[0] == '"', includer, directive.name == "include_next")
+        if path is None:
+            self._include_unread(name, operand[0] == '"')
+        elif path not in self._once:
+            try:
+                scan = self._open(path, depth)
+            except (OSError, LimitExceeded) as failure:
+                self._note(f'"{name}" was not read: {getattr(failure, "strerror", failure)}.')
+                self.has_missing_header = True
+            else:
+                if _guard(scan) not in self.macros.current:
+                    self._run(path, scan, depth + 1)
+
+    def _open(self, path: Path, depth: int) -> Scan:
+        self._includes += 1
+        bounds.INCLUDES.check(self._includes)
+        bounds.INCLUDE_DEPTH.check(depth + 1)
+        if path not in self._scans:
+            self._scans[path] = _scan_header(self._headers.read(path))
+        scan = self._scans[path]
+        if _guard(scan) not in self.macros.current:
+            self._size += len(scan.text) + 100 * len(scan.directives)
+            bounds.INCLUDED_SIZE.check(self._size)
+        return scan
+
+    def _include_unread(self, name: str, quoted: bool) -> None:
+        if name == "assert.h" and "NDEBUG" in self.macros.current:
+            self._define(library.macros("assert.h-NDEBUG"))
+        elif library.is_standard(name):
+            self._define(library.macros(name))
+        else:
+            self._define(macro for macro in library.macros("missing") if macro.name not in self.macros.current)
+            self.has_missing_header = True
+            if quoted:
+                self._note(
+                    f'"{name}" was not found, so what it declares is unknown. Add its folder as an include path.'
+                )
+
+    def _note(self, message: str) -> None:
+        self.notes.setdefault(message, Note("not-analysed", self._line, message))
+
+
+def _guard(scan: Scan) -> str | None:
+    """The macro that, once defined, leaves nothing of a header."""
+    lines = scan.directives
+    if len(lines) < 3 or lines[0].name != "ifndef" or lines[-1].name != "endif":
+        return None
+    return lines[0].rest if _is_guarded(scan.code, tuple(lines)) else None
+
+
+@lru_cache(maxsize=512)
+def _is_guarded(code: str, lines: tuple[Directive, ...]) -> bool:
+    _, resumes = next(conditions.active_directives(lines, lambda line: line is not lines[0], len(code)))
+    return resumes == lines[-1].end and not (code[: lines[0].start] + code[resumes:]).strip()

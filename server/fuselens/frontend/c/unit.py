@@ -1,0 +1,138 @@
+"""One function with the definitions that it uses, and its lowering."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from fuselens import ir
+from fuselens.frontend.c import arithmetic, bounds, declarations, keywords, lexing
+from fuselens.frontend.c.definitions import Definition
+from fuselens.frontend.c.file_scope import FileScope, Lowered
+from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
+from fuselens.frontend.c.macros import Macro
+from fuselens.frontend.c.specifiers import Tokens
+from fuselens.frontend.c.statements import Statements
+from fuselens.frontend.c.syntax import Syntax
+from fuselens.frontend.c.written import WrittenSource
+
+
+@dataclass(frozen=True, slots=True)
+class FileFacts:
+    """The same for all the units of a file."""
+
+    macro_names: str
+    """With spaces between them, which pickles faster than a set."""
+    found_headers: frozenset[str]
+    """The operands for which `__has_include` holds."""
+    key: bytes
+    definitions_key: bytes
+    """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
+
+
+@dataclass(frozen=True, slots=True)
+class CUnit:
+    name: str
+    text: str = field(repr=False)
+    key: bytes
+    macros: tuple[Macro, ...] = field(repr=False)
+    definitions: tuple[Definition, ...] = field(repr=False)
+    file: FileFacts = field(repr=False, compare=False)
+
+    def lower(self, text: str | None = None) -> ir.Function:
+        bounds.allow_recursion()
+        text = self.text if text is None else text
+        bounds.TEXT_SIZE.check(len(text))
+        source = WrittenSource(text, {macro.name: macro for macro in self.macros}.get, self.file.found_headers)
+        try:
+            state = Lowering(source, FileScope(self.definitions, _lowered(self.file.definitions_key)))
+            return self._function(text, source, state)
+        except BaseException:
+            _lowered.cache_clear()  # It may hold half a definition.
+            raise
+
+    def _function(self, text: str, source: WrittenSource, state: Lowering) -> ir.Function:
+        skeleton = state.skeleton(range(state.tokens.count))
+        opening = skeleton.function()
+        state.syntax = Syntax(skeleton, after="} " * _unclosed_braces(state.tokens))
+        nodes = state.syntax.statements
+        head = [node for node in nodes if state.syntax.first(node) < opening]
+        result, name_at = _signature(state, head)
+        parameters = [symbol for symbol in state.symbols if symbol.storage is ir.Storage.PARAMETER]
+        body = _body(state, source, nodes[len(head) :], len(text))
+        includes = "#include" in state.texts
+        _obscure(state, {*state.unseen, *source.unseen_after(body.span.start)}, includes)
+        broken = state.broken or state.syntax.root.has_error or source.scan.open_comment
+        return ir.Function(
+            name=self.name,
+            name_span=ir.Span(0, 0) if name_at is None else source.place(name_at, name_at)[0],
+            language=ir.Language.C,
+            text=text,
+            result=result,
+            parameters=parameters,
+            body=body,
+            symbols=list(state.symbols),
+            comments=source.scan.comments,
+            directives=source.directives(),
+            names=frozenset(source.reach(source.words())) - keywords.ALL,
+            macros=_split(self.file.macro_names),
+            editable=not (broken or includes or _unclosed_braces(state.tokens)),
+        )
+
+
+@lru_cache(maxsize=8)
+def _lowered(definitions_key: bytes) -> Lowered:
+    return Lowered()
+
+
+@lru_cache(maxsize=8)
+def _split(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def _unclosed_braces(tokens: Tokens) -> int:
+    return max(0, tokens.texts.count("{") - tokens.texts.count("}"))
+
+
+def _signature(state: Lowering, head: list[Node]) -> tuple[ir.Type, int | None]:
+    """Binds the parameters, and gives the result's type and the position of the name."""
+    try:
+        if not head or any(node.type != "declaration" or node.has_error for node in head):
+            raise BrokenSyntax
+        base = declarations.base_type(state, declarations.specifiers_of(state, head[0]))
+        declared = declarations.read_declarator(state, head[0].named_children[1], base)
+        if declared.parameters is None or not isinstance(declared.type, ir.FunctionType):
+            raise BrokenSyntax
+        old_style = {symbol.name: symbol for node in head[1:] for symbol in declarations.parameters_in(state, node)}
+    except NotUnderstood:
+        state.broken = True
+        return arithmetic.UNKNOWN, None
+    state.symbols.clear()
+    for parameter in declared.parameters:
+        if not parameter.name and isinstance(parameter.type, ir.UnknownType):
+            name = parameter.type.name
+            parameter = old_style.pop(name, ir.Symbol(name, ir.INT, ir.Storage.PARAMETER))
+        state.scopes[0][parameter.name] = parameter
+        state.symbols[parameter] = None
+    state.broken |= bool(old_style)
+    return declared.type.result, declared.name_at
+
+
+def _body(state: Lowering, source: WrittenSource, nodes: list[Node], end: int) -> ir.Block:
+    statements = Statements(state, source).sequence(nodes)
+    if len(statements) == 1 and isinstance(statements[0], ir.Block):
+        return statements[0]
+    state.broken = True
+    span = ir.Span(statements[0].span.start if statements else end, end)
+    return ir.Block(statements, False, span=span, origin=ir.Origin.HIDDEN)
+
+
+def _obscure(state: Lowering, unseen: set[str], everything: bool) -> None:
+    for name in sorted(filter(lexing.is_word, unseen)):
+        if isinstance(found := state.surroundings.find(name), ir.Symbol):
+            state.symbols[found] = None
+    for symbol in state.symbols:
+        if symbol.storage is not ir.Storage.CONSTANT and (everything or symbol.name in unseen):
+            symbol.obscured = True
