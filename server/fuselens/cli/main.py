@@ -15,7 +15,7 @@ from fuselens.cli.terminal import FAILED, complain
 from fuselens.release import RELEASE
 from fuselens.rules.rule import Level
 from fuselens.workspace import settings
-from fuselens.workspace.failure import MAX_RECURSION
+from fuselens.workspace.failure import MAX_RECURSION, InternalError
 
 _VIEWS = "graph, matrix, traffic, storage, iterations, flow, tasks, postfix or tree"
 
@@ -115,6 +115,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except InternalError as error:
+        complain(str(error))
+        return FAILED
     except OSError as error:
         # Python flushes again on exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -54,6 +54,9 @@ class Ticket(Generic[R]):
             raise_if_strict(result)
         return result
 
+    def peek(self) -> R | Failure | None:
+        return self.result() if self.outcome.done() and not self.outcome.cancelled() else None
+
 
 class _Worker:
     def __init__(self, process: asyncio.subprocess.Process) -> None:

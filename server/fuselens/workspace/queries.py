@@ -28,7 +28,7 @@ class Offered(NamedTuple):
 async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list[str]]:
     """The actions that start in `span` or cover it, best first, and messages about any that could not be listed."""
     await revision.linked()
-    functions = [function for function in revision.functions_in(span) if not function.failure]
+    functions = [function for function in revision.functions_in(span) if not function.failed]
     tickets = revision.memo.start([ListActions(function.target) for function in functions])
     await revision.memo.wait(tickets)
     found, problems = [], []
@@ -54,7 +54,7 @@ async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edi
 async def _function_at(revision: Revision, offset: int) -> Function | None:
     await revision.linked(patient=False)
     function = revision.function_at(offset)
-    return None if function is None or function.failure else function
+    return None if function is None or function.failed else function
 
 
 async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:

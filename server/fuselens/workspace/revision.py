@@ -33,6 +33,7 @@ from fuselens.workspace.text import MAX_FILE_BYTES, TOO_LARGE, Text, stamp
 
 _serials = itertools.count(1)
 _NO_CONTEXT = Context()
+_PENDING = Report()
 
 
 @dataclass(eq=False, slots=True)
@@ -48,17 +49,26 @@ class Function:
 
     @property
     def report(self) -> Report:
-        """What is known so far."""
-        result = self.ticket.result() if self.ticket.outcome.done() else None
-        if isinstance(result, Report):
-            return result
-        return Report(failures=(result if isinstance(result, Failure) else Failure("it is still being analysed"),))
+        """Empty while it is pending."""
+        result = self.ticket.peek()
+        if isinstance(result, Failure):
+            return Report(failures=(result,))
+        return result if isinstance(result, Report) else _PENDING
 
     @property
-    def failure(self) -> Failure | None:
-        """Set if nothing could be done with it, so that asking more would only fail in the same way."""
-        result = self.ticket.result() if self.ticket.outcome.done() else None
-        return result if isinstance(result, Failure) else None
+    def failed(self) -> bool:
+        """Nothing could be done with it, so asking for more would only fail in the same way."""
+        return isinstance(self.ticket.peek(), Failure)
+
+    def notes(self) -> list[Note]:
+        """What was not done, placed at the function's name."""
+        report = self.report
+        extent = "not analysed" if self.failed else "not fully analysed"
+        endings = ["is still being analysed"] if report is _PENDING else []
+        endings += [f"was {extent}: {failure.cause}" for failure in report.failures]
+        name = re.search(rf"\b{re.escape(self.name)}\b", self.target.unit.text) if endings else None
+        span = ir.Span(*name.span()) if name else ir.Span(0, 0)
+        return [Note(not_analysed.CODE, span, f"`{self.name}` {ending}") for ending in endings]
 
 
 class Placed(NamedTuple):
@@ -140,7 +150,7 @@ class Revision:
         for function in self.functions:
             report, base = function.report, function.span.start
             found += [Placed(base, finding, level) for finding, level in report.findings]
-            found += [self._placed(base, _note(function, failure)) for failure in report.failures]
+            found += [self._placed(base, note) for note in function.notes()]
         found.sort(key=lambda placed: placed.base + placed.finding.span.start)
         return [placed for placed in found if placed.level is not Level.OFF and not self._silenced(placed)]
 
@@ -180,7 +190,7 @@ class Revision:
         return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])
 
     def _analyse(self, targets: list[Target], summaries: list[Ticket[Digest]]) -> None:
-        results = [summary.result() if summary.outcome.done() else None for summary in summaries]
+        results = [summary.peek() for summary in summaries]
         digests = [None if isinstance(result, Failure) else result for result in results]
         contexts = self._contexts([target.unit for target in targets], digests)
         options, wanted = self.configuration.options, self.configuration.wanted
@@ -212,10 +222,3 @@ class Revision:
             self.outline = replace(self.outline, notes=notes)
             return {}
         return {name: each for name, each in contexts.items() if name not in repeated} if repeated else contexts
-
-
-def _note(function: Function, failure: Failure) -> Note:
-    name = re.search(rf"\b{re.escape(function.name)}\b", function.target.unit.text)
-    span = ir.Span(*name.span()) if name else ir.Span(0, 0)
-    extent = "not analysed" if function.failure else "not fully analysed"
-    return Note(not_analysed.CODE, span, f"`{function.name}` was {extent}: {failure.cause}")

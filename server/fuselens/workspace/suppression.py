@@ -8,7 +8,7 @@ from fuselens.workspace.text import Text
 
 _DIRECTIVE = re.compile(r"fuselens:[ \t]*ignore[ \t]*\[([^\]\r\n]*)\]")
 _COMMENT_START = re.compile(r"//|/\*|#|^\s*\*\s")
-_WITHOUT_CODE = re.compile(r"[\s\ufeff]*(?://|#|\*\s|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)")
+_WITHOUT_CODE = re.compile(r"[\s\ufeff]*(?://|#|\*\s[^;]*$|\*/\s*$|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)")
 
 
 class Suppressions:

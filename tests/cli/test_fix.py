@@ -1,0 +1,60 @@
+import resource
+import subprocess
+
+from tests.support.probing import function
+
+AWKWARD = (
+    b"\xef\xbb\xbf/* caf\xe9 \xf0\x9f\x98\x80 \x0c */\r\nvoid f(void) {\r\n\tint todo_a; /* \xff */ int todo_b;\n}"
+)
+
+
+def test_every_other_byte_stays(fuselens, write, tmp_path):
+    write({"a.c": AWKWARD, "b.pseudo": b"# caf\xe9\r\ntodo_a = 1\r\n", "clean.c": function("f")})
+    untouched = (tmp_path / "clean.c").stat()
+    result = fuselens("fix", ".", "--select", "probe")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout == "a.c: Finish a\na.c: Finish b\nb.pseudo: Finish a\nApplied 3 fixes in 2 files.\n"
+    assert (tmp_path / "a.c").read_bytes() == AWKWARD.replace(b"todo", b"done")
+    assert (tmp_path / "b.pseudo").read_bytes() == b"# caf\xe9\r\ndone_a = 1\r\n"
+    assert (tmp_path / "clean.c").stat().st_mtime_ns == untouched.st_mtime_ns
+
+
+def test_a_diff_writes_nothing_and_applies(fuselens, write, tmp_path):
+    write({"my file.c": AWKWARD})
+    diff = fuselens("fix", "--diff", "my file.c", text=False, errors=None).stdout
+    assert (tmp_path / "my file.c").read_bytes() == AWKWARD
+    subprocess.run(["git", "apply", "-p0", "--whitespace=nowarn"], input=diff, cwd=tmp_path, check=True)
+    assert (tmp_path / "my file.c").read_bytes() == AWKWARD.replace(b"todo", b"done")
+
+
+def test_silenced_turned_off_and_unselected_fixes_are_left(fuselens, write, tmp_path):
+    silenced = "// fuselens: ignore[probe]\n" + function("f", "todo_a")
+    write({"a.c": silenced + function("g", "todo_b")})
+    assert fuselens("fix", "a.c", "--level", "probe=off").stdout == "Nothing to fix.\n"
+    assert fuselens("fix", "a.c", "--select", "not-analysed").stdout == "Nothing to fix.\n"
+    fuselens("fix", "a.c")
+    assert (tmp_path / "a.c").read_text() == silenced + function("g", "done_b")
+
+
+def test_fixes_that_fail_or_never_end_are_reported(fuselens, write, tmp_path):
+    write({"a.c": function("f", "todo_refused", "todo_unparsable", "todo_a"), "b.c": function("f", "todo_ping")})
+    result = fuselens("fix", ".")
+    assert (tmp_path / "a.c").read_text() == function("f", "todo_refused", "todo_unparsable", "done_a")
+    for message in ("it would not do", "would not parse", "b.c: the fixes do not come to an end"):
+        assert message in result.stderr
+
+
+def test_a_header_that_two_fixes_need_is_included_once(fuselens, write, tmp_path):
+    write({"a.c": function("f", "todo_include") + function("g", "todo_include")})
+    fuselens("fix", "a.c")
+    expected = "#include <stdint.h>\n" + function("f", "done_include") + function("g", "done_include")
+    assert (tmp_path / "a.c").read_text() == expected
+
+
+def test_a_write_that_the_system_cuts_short_leaves_the_file_whole(fuselens, write, tmp_path):
+    text = function("f", "todo_a") + "\n" * 5000
+    write({"a.c": text})
+    small_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
+    result = fuselens("fix", "a.c", preexec_fn=small_files, environment={"PYTHONDONTWRITEBYTECODE": "1"})
+    assert (result.returncode, result.stderr) == (2, "fuselens: a.c: File too large; the file is unchanged\n")
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
