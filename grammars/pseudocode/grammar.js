@@ -262,11 +262,11 @@ module.exports = grammar({
     _signed_number: () => /-?([0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?|∞)/,
     command: () => /@[a-zA-Z-]+(\/[0-9]+)?|[-+*\/%=<>!&|^~,.?:\[\]−–×·≤≥≠←→]+/,
 
-    // Tokens
+    // Tokens. Of two patterns that match one word the earlier wins, so every keyword comes before `identifier`.
 
+    boolean: () => choice(keyword("true"), keyword("false")),
     identifier: () => /[\p{L}_][\p{L}\p{M}\p{Nd}_₀-₉'′″]*/,
     number: () => /([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+−]?[0-9]+)?/,
-    boolean: () => choice(keyword("true"), keyword("false")),
     infinity: () => "∞",
     string: () => /"([^"\\\r\n]|\\[^\r\n])*"|“[^”\r\n]*”/,
     comment: () => /#[^\r\n]*/,
