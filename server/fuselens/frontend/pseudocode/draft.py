@@ -16,8 +16,6 @@ class Draft:
     text: str
     variables: dict[str, ir.Symbol] = field(default_factory=dict)
     parameters: list[ir.Symbol] = field(default_factory=list)
-    cells: set[ir.Stmt] = field(default_factory=set)
-    """The statements written as steps of a chain."""
     notes: list[Note] = field(default_factory=list)
 
     def reject(self, span: ir.Span, message: str) -> None:
@@ -27,6 +25,11 @@ class Draft:
         if name not in self.variables:
             self.variables[name] = ir.Symbol(name, REAL, ir.Storage.LOCAL)
         return self.variables[name]
+
+    def add_parameter(self, name: str, span: ir.Span) -> None:
+        symbol = self.variable(name)
+        symbol.storage, symbol.declared = ir.Storage.PARAMETER, span
+        self.parameters.append(symbol)
 
     def name(self, name: str, span: ir.Span, origin: ir.Origin = ir.Origin.WRITTEN) -> ir.Name:
         return ir.Name(self.variable(name), span=span, origin=origin, type=REAL)

@@ -128,10 +128,7 @@ class Lowering:
         return self._assign(node, field(node, "operator").type[:-1])
 
     def _store(self, node: Node) -> ir.Stmt:
-        statement = self._assign(node, "")
-        if field(node, "target").type == "identifier":
-            self.draft.cells.add(statement)
-        return statement
+        return self._assign(node, "")
 
     def _assign(self, node: Node, operator: str) -> ir.Stmt:
         target, value, span = self._one(node, "target"), self._one(node, "value"), self.span(node)
@@ -144,10 +141,7 @@ class Lowering:
         return ir.Input(self._all(node, "target"), self._word(node, "channel"), span=self.span(node))
 
     def _output_statement(self, node: Node) -> ir.Stmt:
-        statement = ir.Output(self._all(node, "value"), self._word(node, "channel"), span=self.span(node))
-        if statement.channel:
-            self.draft.cells.add(statement)
-        return statement
+        return ir.Output(self._all(node, "value"), self._word(node, "channel"), span=self.span(node))
 
     def _label(self, node: Node) -> ir.Stmt:
         return ir.Label(self._word(node, "name"), span=self.span(node))

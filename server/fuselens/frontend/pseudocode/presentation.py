@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
-from fuselens.frontend.pseudocode.reader import MAX_CHARACTERS, parse_file, sections
+from fuselens.frontend.pseudocode.reader import MAX_FILE_CHARACTERS, parse_file, sections
 from fuselens.limits import LimitExceeded
 
 TOKEN_TYPES = ("keyword", "comment", "number", "string", "operator", "variable", "function", "parameter", "label")
@@ -42,7 +42,7 @@ class DocumentSymbol:
 
 def semantic_tokens(text: str) -> list[tuple[ir.Span, str]]:
     """In order, each within one line. Broken lines keep their colours as far as the parser can tell."""
-    if len(text) > MAX_CHARACTERS:
+    if len(text) > MAX_FILE_CHARACTERS:
         return []
     parsed = Parsed(text)
     placed: dict[int, str] = {}

@@ -12,18 +12,22 @@ from fuselens.frontend.pseudocode.graphs import lower_graph
 from fuselens.frontend.pseudocode.inference import infer_types
 from fuselens.frontend.pseudocode.lowering import Lowering
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
+from fuselens.frontend.pseudocode.postfix import lower_postfix
 from fuselens.frontend.pseudocode.scopes import bind
 from fuselens.frontend.pseudocode.storage import assign_storage, obscure, resolve_calls
 from fuselens.frontend.pseudocode.uses import Uses
 from fuselens.limits import LimitExceeded
 
 NAMED_BLOCKS = ("procedure", "graph_block", "postfix_block")
-MAX_NESTING = 100
-MAX_EXPRESSION_DEPTH = 250
+MAX_CHARACTERS = 2_000_000
+MAX_NESTED_BLOCKS = 2_000
+MAX_NESTED_LOOPS = 64
 
 
 def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, list[Note]]:
     """`parsed` is of `text`, less what is broken. The notes are for errors that the grammar cannot see."""
+    if len(text) > MAX_CHARACTERS:
+        raise LimitExceeded(f"the program has more than {MAX_CHARACTERS:,} characters")
     draft = Draft(text)
     nodes = [node for node in parsed.root.named_children if node.type != "comment"]
     owner = nodes[0] if nodes and nodes[0].type in NAMED_BLOCKS else None
@@ -34,11 +38,15 @@ def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, li
     if owner is None:
         body = Lowering(parsed, draft, nodes).body(nodes, start)
     elif owner.type == "procedure":
-        _declare_parameters(parsed, draft, owner)
+        parameters = owner.child_by_field_name("parameters")
+        for node in parameters.named_children if parameters else ():
+            draft.add_parameter(parsed.text_of(node), parsed.span(node))
         body = Lowering(parsed, draft, owner.named_children).body(owner.named_children, name_span.end)
     elif owner.type == "graph_block":
         graph = lower_graph(parsed, draft, owner)
-    _check_depth(body)
+    else:
+        body = lower_postfix(parsed, draft, owner)
+    _check_nesting(body)
     is_postfix = owner is not None and owner.type == "postfix_block"
     symbols = _resolve(draft, body, strict=not is_postfix)
     returns = any(isinstance(each, ir.Return) and each.value for each in ir.walk_statements(body))
@@ -59,14 +67,6 @@ def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, li
     return function, draft.notes
 
 
-def _declare_parameters(parsed: Parsed, draft: Draft, procedure: Node) -> None:
-    parameters = procedure.child_by_field_name("parameters")
-    for node in parameters.named_children if parameters else ():
-        symbol = draft.variable(parsed.text_of(node))
-        symbol.storage, symbol.declared = ir.Storage.PARAMETER, parsed.span(node)
-        draft.parameters.append(symbol)
-
-
 def _resolve(draft: Draft, body: ir.Block, strict: bool) -> list[ir.Symbol]:
     """Unless `strict`, an array that is used as a number is a pointer, as in the C that the block came from."""
     bind(draft, body)
@@ -81,16 +81,16 @@ def _resolve(draft: Draft, body: ir.Block, strict: bool) -> list[ir.Symbol]:
     return [*uses.variables, *resolve_calls(uses)]
 
 
-def _check_depth(body: ir.Block) -> None:
+def _check_nesting(body: ir.Block) -> None:
     pending: list[tuple[ir.Node, int, int]] = [(body, -1, 0)]
     while pending:
-        node, blocks, operators = pending.pop()
-        blocks, operators = blocks + isinstance(node, ir.Block), operators + isinstance(node, ir.Expr)
-        if blocks > MAX_NESTING:
-            raise LimitExceeded(f"blocks are nested more than {MAX_NESTING} deep")
-        if operators > MAX_EXPRESSION_DEPTH:
-            raise LimitExceeded(f"an expression is more than {MAX_EXPRESSION_DEPTH} operators deep")
-        pending += [(child, blocks, operators) for child in ir.children(node)]
+        node, blocks, loops = pending.pop()
+        blocks, loops = blocks + isinstance(node, ir.Block), loops + isinstance(node, ir.Loop)
+        if blocks > MAX_NESTED_BLOCKS:
+            raise LimitExceeded(f"blocks are nested more than {MAX_NESTED_BLOCKS:,} deep")
+        if loops > MAX_NESTED_LOOPS:
+            raise LimitExceeded(f"loops are nested more than {MAX_NESTED_LOOPS} deep")
+        pending += [(child, blocks, loops) for child in ir.children(node) if isinstance(child, ir.Stmt)]
 
 
 def _comments(parsed: Parsed) -> list[ir.Span]:

@@ -17,7 +17,7 @@ from fuselens.frontend.pseudocode.program import NAMED_BLOCKS, lower_program
 from fuselens.frontend.pseudocode.recovery import OMITTED, parse_with_recovery
 from fuselens.limits import LimitExceeded
 
-MAX_CHARACTERS = 1_000_000
+MAX_FILE_CHARACTERS = 8_000_000
 _REST_OF_LINE = re.compile(rf"{OMITTED}*(?:[ \t;]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z))?")
 
 
@@ -62,8 +62,8 @@ class PseudocodeReader:
 
 
 def parse_file(text: str) -> tuple[Parsed, list[Note]]:
-    if len(text) > MAX_CHARACTERS:
-        raise LimitExceeded(f"the file has more than {MAX_CHARACTERS:,} characters")
+    if len(text) > MAX_FILE_CHARACTERS:
+        raise LimitExceeded(f"the file has more than {MAX_FILE_CHARACTERS:,} characters")
     return parse_with_recovery(text)
 
 
@@ -76,12 +76,17 @@ def sections(parsed: Parsed) -> Iterator[Section]:
         written = block and block.child_by_field_name("name")
         name = parsed.text_of(written) if written else block.children[0].type if block else "program"
         seen[name] += 1
-        start = parsed.span(nodes[0]).start
-        indented = len(parsed.text[:start].rstrip(" \t")) if parsed.text[start - 1 : start] in " \t" else start
-        start = indented if parsed.text[indented - 1 : indented] in ("", "\r", "\n", "\ufeff") else start
+        start = _with_indentation(parsed.text, parsed.span(nodes[0]).start)
         rest = _REST_OF_LINE.match(parsed.text, parsed.span(nodes[-1]).end)
         assert rest
         yield Section(f"{name}_{seen[name]}" if seen[name] > 1 else name, ir.Span(start, rest.end()), nodes)
+
+
+def _with_indentation(text: str, start: int) -> int:
+    at = start
+    while at and text[at - 1] in " \t\u00a0":
+        at -= 1
+    return at if not at or text[at - 1] in "\r\n\ufeff" else start
 
 
 def _notes_of(unit: PseudocodeUnit) -> list[Note]:

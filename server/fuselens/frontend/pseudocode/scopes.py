@@ -30,9 +30,9 @@ def bind(draft: Draft, body: ir.Block) -> None:
                 scope.declared[symbol.name] = symbol
             case ir.Block():
                 scope = replace(scope, declared=dict(scope.declared))
-                node.statements = [_checked_exit(draft, statement, scope) for statement in node.statements]
+                node.statements = [_checked(draft, statement, scope) for statement in node.statements]
             case ir.Loop():
-                scope = _Scope(dict(scope.declared), in_loop=True)
+                scope = replace(scope, declared=dict(scope.declared), in_loop=True)
                 if isinstance(node, ir.For) and (index := _index_of(node)) and index.symbol.name in shared:
                     node.init = _assignment(draft, index)
             case ir.Switch():
@@ -92,12 +92,14 @@ def _check_labels(draft: Draft, statements: list[ir.Stmt]) -> None:
             goto.label = None
 
 
-def _checked_exit(draft: Draft, statement: ir.Stmt, scope: _Scope) -> ir.Stmt:
+def _checked(draft: Draft, statement: ir.Stmt, scope: _Scope) -> ir.Stmt:
     match statement:
         case ir.Break() if not (scope.in_loop or scope.in_switch):
             message = "expected a loop around `break`"
         case ir.Continue() if not scope.in_loop:
             message = "expected a loop around `continue`"
+        case ir.Case() if not scope.in_switch:
+            message = "expected a `@switch` around this case"
         case _:
             return statement
     draft.reject(statement.span, message)

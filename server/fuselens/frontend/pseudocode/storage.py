@@ -17,7 +17,7 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses) -> None:
     ]
     has_output = any(isinstance(node, ir.Output) for node in uses.nodes)
     whole_arrays = {root.symbol for value in handed_out if _is_array(value) and (root := root_of(value))}
-    fetches = set(ir.find(ir.Name, *(statement for statement in body.statements if statement in draft.cells)))
+    fetches = set(ir.find(ir.Name, *filter(_is_chain_step, body.statements)))
     for symbol in uses.variables:
         if symbol is not draft.variables.get(symbol.name):
             continue  # Declared, so it is a local.
@@ -32,6 +32,14 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses) -> None:
                 symbol.storage = ir.Storage.PARAMETER
         elif not handed_out and _left_at_the_end(symbol, uses):
             symbol.storage = ir.Storage.GLOBAL
+
+
+def _is_chain_step(statement: ir.Stmt) -> bool:
+    """`F(M1) -> M2` or `output M1 -> y`. What these fetch are cells, even if nothing stores to them."""
+    match statement:
+        case ir.Evaluate(expression=ir.Assign(target=ir.Name() as target, value=value)):
+            return value.span.start < target.span.start
+    return isinstance(statement, ir.Output) and bool(statement.channel)
 
 
 def _is_array(value: ir.Expr) -> bool:

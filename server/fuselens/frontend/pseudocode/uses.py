@@ -49,7 +49,7 @@ class Uses:
             if self._depths.get(name, 0) < self.ranks.get(name.symbol, 0) and place not in self._may_be_array
         ]
         """Arrays that have too few subscripts where a number is needed."""
-        self.pointers = {name.symbol for name in self.short}
+        self.pointers = {name.symbol for name in self.short} | {s for s in self.ranks if "*" in s.type.spelling}
 
     def read_first(self, symbol: ir.Symbol) -> bool:
         reads, stores = self.reads.get(symbol), self.stored.get(symbol)
