@@ -9,9 +9,13 @@ class Effect:
 
     writes: bool
     root: str
-    """`parameter` (memory that it points to), `global` (a named object), `memory` (anything reachable) or `world`."""
+    """`parameter` (what it points to), `global` (a named object), `memory` (whatever a pointer can reach),
+    `anything` (that, and every named object) or `world` (files and the C library's state)."""
     parameter: int = -1
     name: str = ""
+    alias_class: str = ""
+    single: bool = False
+    """It touches only the one element that the parameter points to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +27,9 @@ class Summary:
     """It returns memory that nothing else points to."""
     returns: bool = True
     """False if it may exit, abort or jump away."""
+    configured: bool = False
+    """An inactive `#if` branch could give it other effects."""
+    volatile: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.subject import Subject, fact
@@ -41,6 +42,10 @@ class Flow:
     """Where each statement starts."""
     after: dict[ir.Stmt, Step]
     """Where control goes when each statement completes."""
+
+    @cached_property
+    def test_of(self) -> dict[ir.Stmt | None, Step]:
+        return {step.statement: step for step in self.steps if step.role is Role.TEST}
 
     @property
     def entry(self) -> Step:

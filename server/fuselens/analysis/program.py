@@ -1,24 +1,174 @@
-"""What functions know of each other."""
+"""Joins the digests of a file's functions into what each may rely on. Needs neither isl nor networkx."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
 
-from fuselens import ir
-from fuselens.analysis.context import Context
+from fuselens.analysis.context import Context, Effect, Summary
+from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
+from fuselens.analysis.memory.calls import positions
+from fuselens.analysis.memory.library import CONSTANT, declared_summary
+
+__all__ = ["Digest", "digest", "link", "opaque_digest"]
+
+_Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
+_NOTHING_APART: _Separation = (frozenset(), frozenset())
 
 
-@dataclass(frozen=True, slots=True)
-class Digest:
-    names: frozenset[str]
+def _settle(names: Iterable[str], update: Callable[[str], Iterable[str]]) -> None:
+    """Calls `update` on each name, and again on the names that it returns, until there are none."""
+    pending = dict.fromkeys(names)
+    while pending:
+        pending.update(dict.fromkeys(update(pending.popitem()[0])))
 
 
-def digest(function: ir.Function) -> Digest:
-    return Digest(frozenset(symbol.name for symbol in function.symbols if not symbol.automatic))
+class _Linker:
+    def __init__(self, digests: Mapping[str, Digest], exposed: Collection[str]) -> None:
+        self.digests = digests
+        self.exposed = set(exposed).union(*(one.addressed for one in digests.values()))
+        self.callers: dict[str, list[tuple[str, CallSite]]] = defaultdict(list)
+        self.attributes: dict[str, frozenset[str]] = {}
+        for name, one in digests.items():
+            for site in one.calls:
+                self.callers[site.callee].append((name, site))
+                self.attributes[site.callee] = self.attributes.get(site.callee, site.attributes) & site.attributes
+        self.allocators: set[str] = set()
+        self.summaries = dict.fromkeys(digests, CONSTANT)
+        self.separations = dict.fromkeys(digests, _NOTHING_APART)
+        # Knowing more allocators removes effects, so summaries start again until no new one turns up.
+        while True:
+            _settle(reversed(list(digests)), self._summarise)
+            found = {name for name in digests if name not in self.allocators and self._allocates(digests[name])}
+            if not found:
+                break
+            self.allocators |= found
+            self.summaries = dict.fromkeys(digests, CONSTANT)
+        _settle(digests, self._separate)
 
+    def summary(self, name: str) -> Summary:
+        if name in self.summaries and "weak" not in self.attributes.get(name, ()):
+            return replace(self.summaries[name], allocates=True) if name in self.allocators else self.summaries[name]
+        return declared_summary(name, self.attributes.get(name, frozenset()))
 
-def opaque_digest(text: str) -> Digest:
-    return Digest(frozenset(text.split()))
+    def _is_fresh(self, source: Source) -> bool:
+        return source.kind == "result" and self.summary(source.name).allocates
+
+    def _kept(self, one: Digest) -> set[Source]:
+        kept = set(one.escaped)
+        for site in one.calls:
+            for position in self.summary(site.callee).captures:
+                kept.update(*(site.arguments[at].sources for at in positions(position, len(site.arguments))))
+        return kept
+
+    def _allocates(self, one: Digest) -> bool:
+        return bool(one.returned) and all(map(self._is_fresh, one.returned)) and one.returned.isdisjoint(self._kept(one))
+
+    def _effects_on(self, source: Source, effect: Effect) -> Iterator[Effect]:
+        if source.kind == "parameter":
+            yield replace(effect, root="parameter", parameter=source.number, name="")
+        elif source.kind != "local" and not self._is_fresh(source):
+            root, name = ("global", source.name) if source.kind == "global" else ("memory", "")
+            yield Effect(effect.writes, root, name=name, alias_class=effect.alias_class)
+
+    def _summarise(self, name: str) -> list[str]:
+        one = self.digests[name]
+        effects = set(one.known.effects)
+        for use in one.uses:
+            effect = Effect(use.writes, "", alias_class=use.alias_class, single=use.single)
+            effects.update(self._effects_on(use.source, effect))
+        parts = [one.known]
+        for site in one.calls:
+            parts.append(self.summary(site.callee))
+            for effect in parts[-1].effects:
+                if effect.root != "parameter":
+                    effects.add(effect)
+                    continue
+                for argument in (site.arguments[at] for at in positions(effect.parameter, len(site.arguments))):
+                    passed_on = replace(effect, single=effect.single and argument.unmoved)
+                    effects.update(*(self._effects_on(source, passed_on) for source in argument.sources))
+        if Effect(True, "anything") in effects:
+            effects = {effect for effect in effects if effect.root not in ("global", "memory")}
+        captures = {source.number for source in self._kept(one) | one.returned if source.kind == "parameter"}
+        summary = Summary(
+            frozenset(effects),
+            frozenset(captures) | one.known.captures,
+            returns=all(part.returns for part in parts),
+            configured=any(part.configured for part in parts),
+            volatile=any(part.volatile for part in parts),
+        )
+        changed, self.summaries[name] = summary != self.summaries[name], summary
+        return [caller for caller, _ in self.callers[name]] if changed else []
+
+    def _apart(self, caller: str, one: Source, other: Source) -> bool:
+        """Two sources in the caller are different objects."""
+        kinds = ["local" if self._is_fresh(source) else source.kind for source in (one, other)]
+        if one == other or not set(kinds) <= {"local", "global", "parameter"}:
+            return False
+        if "local" in kinds or "parameter" not in kinds:
+            return True
+        if one.kind != "parameter":
+            one, other = other, one
+        pairs, unreached = self.separations[caller]
+        if {one.number, other.number} & self.digests[caller].restricted:
+            return True
+        if other.kind == "global":
+            return (one.number, other.name) in unreached
+        return (min(one.number, other.number), max(one.number, other.number)) in pairs
+
+    def _avoids(self, caller: str, site: CallSite, position: int, others: Collection[Source]) -> bool:
+        return all(self._apart(caller, one, other) for one in site.arguments[position].sources for other in others)
+
+    def _separate(self, name: str) -> list[str]:
+        sites = self.callers[name]
+        if name in self.exposed or not sites:
+            return []
+
+        count = min(len(site.arguments) for _, site in sites)
+        passed = [at for at in range(count) if any(site.arguments[at].sources for _, site in sites)]
+        named = {effect.name for effect in self.summaries[name].effects if effect.name} | self.digests[name].names
+        pairs = frozenset(
+            (one, other)
+            for one, other in combinations(passed, 2)
+            if all(self._avoids(caller, site, one, site.arguments[other].sources) for caller, site in sites)
+        )
+        unreached = frozenset(
+            (position, object_)
+            for position in passed
+            for object_ in named - self.digests.keys()
+            if all(self._avoids(caller, site, position, [Source("global", object_)]) for caller, site in sites)
+        )
+        changed, self.separations[name] = (pairs, unreached) != self.separations[name], (pairs, unreached)
+        return [site.callee for site in self.digests[name].calls if changed and site.callee in self.digests]
+
+    def is_recursive(self, name: str) -> bool:
+        pending, seen = [name], set()
+        while pending:
+            reached = pending.pop()
+            # Unknown code may call whatever is exposed.
+            if reached in self.exposed and Effect(True, "anything") in self.summaries[name].effects:
+                return True
+            callers = {caller for caller, _ in self.callers[reached]} - seen
+            seen |= callers
+            pending += callers
+        return name in seen
 
 
 def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str]) -> dict[str, Context]:
-    return {name: Context() for name in digests}
+    """`exposed` and `removable` are those of the file's outline."""
+    linker = _Linker(digests, exposed)
+    mentions = Counter(name for one in digests.values() for name in one.names)
+    hidden = {name for name in removable if name not in linker.exposed}
+    declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
+    contexts = {}
+    for name, one in digests.items():
+        callees = sorted({site.callee for site in one.calls if site.callee in digests})
+        reached = one.names.union(effect.name for effect in linker.summaries[name].effects)
+        contexts[name] = Context(
+            tuple((callee, linker.summary(callee)) for callee in callees),
+            *linker.separations[name],
+            unaddressed=reached & hidden,
+            private=one.names & declared_only_here,
+            recursive=bool(one.calls) and linker.is_recursive(name),
+        )
+    return contexts

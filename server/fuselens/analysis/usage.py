@@ -94,6 +94,12 @@ def uses(subject: Subject, node: ir.Node) -> Uses:
     return collector.uses
 
 
+@fact
+def nodes(subject: Subject) -> list[ir.Node]:
+    """All of the function's nodes, parents first."""
+    return list(ir.walk(subject.function.body))
+
+
 def named(*roots: ir.Node) -> set[ir.Symbol]:
     """Every symbol that the code names or declares."""
     found: set[ir.Symbol] = set()
@@ -119,7 +125,7 @@ def addressed(subject: Subject) -> frozenset[ir.Symbol]:
     if subject.function.language is ir.Language.PSEUDOCODE:
         return frozenset()
     found: set[ir.Symbol | None] = set()
-    for node in ir.walk(subject.function.body):
+    for node in nodes(subject):
         if isinstance(node, ir.Unary) and node.operator == "&":
             found.add(object_of(node.operand))
         elif isinstance(node, ir.Member) and not node.arrow:

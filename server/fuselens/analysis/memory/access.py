@@ -73,6 +73,9 @@ class RootKind(Enum):
     RESTRICTED = auto()
     """No memory: it marks a pointer that may be based on this local `restrict` pointer."""
     UNKNOWN = auto()
+    """Whatever a pointer can reach."""
+    ANYTHING = auto()
+    """That, and every object that another function can name."""
     WORLD = auto()
     """Files, devices and the C library's own state."""
 
@@ -85,6 +88,11 @@ class Root(NamedTuple):
     """A `str` names an object that only a callee mentions."""
 
 
+UNKNOWN = frozenset({Root(RootKind.UNKNOWN)})
+ANYTHING = frozenset({Root(RootKind.ANYTHING)})
+WORLD = frozenset({Root(RootKind.WORLD)})
+
+
 @dataclass(eq=False, slots=True)
 class Region:
     """A variable, or what one value of a pointer leads to. Paths can be compared within one region only."""
@@ -95,8 +103,8 @@ class Region:
     """As an atom's: deeper than this, it is the same memory in every iteration."""
     variable: ir.Symbol | None = None
     """The variable that it is."""
-    pointer: ir.Expr | None = None
-    """The expression that first gave the pointer, unless that is a parameter's value on entry."""
+    renewed: bool = False
+    """Each iteration of the loop at `depth` makes a new object."""
     loaded_from: Place | None = None
     restricted: tuple[ir.Symbol, ir.Span] | None = None
     """The local `restrict` pointer that it is reached through, and where that promise holds."""
@@ -106,7 +114,10 @@ class Region:
 
 
 class Place(NamedTuple):
-    """Subscripts and member names, outermost first; `*p` is `p[0]`. A shorter path covers all that lies below it."""
+    """Subscripts and member names, outermost first; `*p` is `p[0]`. A shorter path covers all that lies below it.
+
+    The name of a member that may share storage with others starts with `|`.
+    """
 
     region: Region
     path: tuple[Poly | str, ...] = ()
@@ -146,7 +157,9 @@ class Access:
     """The branches and exits around it that `guards` does not capture. If these are those of `Model.doubts` for an
     enclosing statement, then whenever that statement runs, the access happens at every point that the guards allow."""
     vague: str = ""
-    """Why it may touch only some of `place`, or nothing: "the call to `f`". Empty for an ordinary access."""
+    """Why it may not happen at all: "the call to `f`". Empty for an ordinary access."""
+    partial: bool = False
+    """Which part of `place` it touches is not known."""
     volatile: bool = False
     silent: bool = False
     """It stores the value that the variable has already."""

@@ -1,0 +1,67 @@
+"""The one test of whether two pieces of code may change places."""
+
+from collections.abc import Iterable
+
+from fuselens import ir
+from fuselens.analysis.dependence.pairs import Dependence, describe
+from fuselens.analysis.dependence.problem import Problem
+from fuselens.analysis.flow import ancestors
+from fuselens.analysis.memory.access import Access, Model
+from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.history import stores
+from fuselens.analysis.memory.meetings import conflicting, meetings
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.subject import Subject
+
+
+def clashes(subject: Subject, earlier: Iterable[Access], later: Iterable[Access], shared: int) -> Iterable[Dependence]:
+    """What ties two sets of accesses to their order, within one iteration of the `shared` outermost loops."""
+    for source, sink in conflicting(subject, earlier, later):
+        for meeting in meetings(subject, source, sink, shared):
+            if answer := Problem.of(subject, source, sink, shared, meeting).solve():
+                yield Dependence(source, sink, None, (0,) * shared, answer.assumption, answer.doubt)
+
+
+def obstacle(subject: Subject, node: ir.Node) -> tuple[str, ir.Span] | None:
+    """A call that nothing may be moved across, whatever memory it touches."""
+    for call in stores(subject, node):
+        if isinstance(call, ir.Call):
+            summary, name = summary_of(subject, call), ir.excerpt(subject.function, call.callee.span)
+            if not summary.returns:
+                known = call.function and not any(e.writes and e.root == "anything" for e in summary.effects)
+                return f"`{name}` may {'end the program' if known else 'do anything: its effects are not known'}", call.span
+            if summary.configured:
+                return f"what `{name}` does depends on an `#if`", call.span
+    return None
+
+
+def _accesses(subject: Subject, model: Model, node: ir.Node) -> list[Access]:
+    if isinstance(node, ir.Stmt):
+        return model.within(node)
+    holder = next(above for above in ancestors(subject, node) if isinstance(above, ir.Stmt))
+    inside = set(ir.walk(node))
+    return [access for access in model.within(holder) if access.node in inside]
+
+
+def conflict(subject: Subject, first: ir.Node, second: ir.Node) -> str | None:
+    """Why two statements or expressions in the same loop do not commute; None if they do.
+
+    Their guards are not relied on, since a move may take one of them out of its branch.
+    """
+    model, function = function_model(subject), subject.function
+    earlier, later = _accesses(subject, model, first), _accesses(subject, model, second)
+    for node, others in ((first, later), (second, earlier)):
+        if (found := obstacle(subject, node)) and others:
+            return found[0]
+    if any(access.volatile for access in earlier) and any(access.volatile for access in later):
+        return "both access volatile objects"
+    shared = sum(isinstance(above, ir.Loop) for above in ancestors(subject, first)[isinstance(first, ir.Expr) :])
+    for source, sink in conflicting(subject, earlier, later):
+        for meeting in meetings(subject, source, sink, shared):
+            problem = Problem.of(subject, source, sink, shared, meeting)
+            if answer := problem.without(problem.guards).solve():
+                writer, other = (source, sink) if source.writes else (sink, source)
+                verb = "may write" if answer.assumption or answer.doubt else "writes"
+                use = "writes too" if other.writes else "reads"
+                return f"{describe(function, writer)} {verb} what {describe(function, other)} {use}"
+    return None

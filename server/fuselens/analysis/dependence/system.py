@@ -1,0 +1,113 @@
+"""Hands constraints on symbolic integers to isl, in a form that does not depend on the user's names."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+import islpy as isl
+
+from fuselens.analysis.memory.access import Guard
+from fuselens.analysis.memory.polynomial import Atom, Monomial, Poly
+
+Bounds = tuple[int | None, int | None]
+"""The least and the greatest value; None where there is no bound."""
+
+_LARGEST_MODULUS = 1 << 16
+
+
+def is_defined(atom: Atom) -> bool:
+    """isl can express it exactly in terms of its operands."""
+    if atom.operator in ("min", "max"):
+        return True
+    constant = atom.operands[-1].number if atom.operands else None
+    if constant is None or constant <= 0:
+        return False
+    if atom.operator == "&":
+        return (constant + 1).bit_count() == 1
+    return atom.operator in ("/", "%") or (atom.operator in (">>", "wrap") and constant <= {">>": 32}.get(atom.operator, _LARGEST_MODULUS))
+
+
+class System:
+    """Each atom, and each product of atoms, is one variable."""
+
+    def __init__(self, name: Callable[[Monomial], str | None] = lambda _: None) -> None:
+        self._name = name
+        self.variables: dict[Monomial, str] = {}
+        self.constraints: list[str] = []
+
+    def variable(self, monomial: Monomial) -> str:
+        if monomial not in self.variables:
+            name = self.variables[monomial] = self._name(monomial) or f"v{len(self.variables)}"
+            if len(monomial) == 1:
+                self._define(monomial[0], name)
+        return self.variables[monomial]
+
+    def _define(self, atom: Atom, name: str) -> None:
+        if atom.counter:
+            self.constraints.append(f"{name} >= 0")
+        elif is_defined(atom):
+            self.constraints.append(self._definition(atom, name))
+
+    def _definition(self, atom: Atom, name: str) -> str:
+        value, constant = f"({self.linear(atom.operands[0])})", atom.operands[-1].offset
+        match atom.operator:
+            case "min" | "max":
+                other, relation = self.linear(atom.operands[1]), "<=" if atom.operator == "min" else ">="
+                return f"{name} {relation} {value} and {name} {relation} {other} and ({name} = {value} or {name} = {other})"
+            case ">>":
+                return f"{name} = floor({value} / {1 << constant})"
+            case "&":
+                return f"{name} = {value} mod {constant + 1}"
+            case "wrap":
+                lowest = atom.operands[1].offset
+                return f"{name} = (({value} + {-lowest}) mod {constant}) - {-lowest}"
+        form = "floor({} / {})" if atom.operator == "/" else "({} mod {})"
+        positive = f"{name} = {form.format(value, constant)}"
+        if atom.operands[0].interval()[0] >= 0:
+            return positive
+        negative = f"-{name} = {form.format(f'(-{value})', constant)}"
+        return f"(({value} >= 0 and {positive}) or ({value} < 0 and {negative}))"
+
+    def linear(self, polynomial: Poly) -> str:
+        text = str(polynomial.offset)
+        for monomial, factor in polynomial.terms.items():
+            if monomial:
+                text += f" {'+' if factor > 0 else '-'} {abs(factor)}*{self.variable(monomial)}"
+        return text
+
+    def formula(self, guard: Guard) -> str:
+        if isinstance(first := guard.parts[0], Poly):
+            return f"{self.linear(first)} {guard.operator} 0"
+        parts = (self.formula(part) for part in guard.parts if isinstance(part, Guard))
+        return "(" + f" {guard.operator} ".join(parts) + ")"
+
+    def require(self, guards: Iterable[Guard]) -> None:
+        formulas = [self.formula(guard) for guard in guards]
+        self.constraints += formulas
+
+    def conjunction(self) -> str:
+        return " and ".join(self.constraints) or "true"
+
+
+def bounds(guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
+    """The range of each objective where the guards hold, or None if they never do."""
+    system = System()
+    system.constraints += [f"d{at} = {system.linear(objective)}" for at, objective in enumerate(objectives)]
+    system.require(guards)
+    dimensions = [*(f"d{at}" for at in range(len(objectives))), *system.variables.values()]
+    return _solved(f"{{ [{', '.join(dimensions)}] : {system.conjunction()} }}", len(objectives))
+
+
+def is_possible(guards: Iterable[Guard]) -> bool:
+    return bounds(guards) is not None
+
+
+@lru_cache(maxsize=20_000)
+def _solved(text: str, objectives: int) -> tuple[Bounds, ...] | None:
+    points = isl.Set(text)
+    if points.is_empty():
+        return None
+    return tuple((_number(points.dim_min_val(at)), _number(points.dim_max_val(at))) for at in range(objectives))
+
+
+def _number(value: isl.Val) -> int | None:
+    return int(value.to_str()) if value.is_int() else None

@@ -1,0 +1,160 @@
+"""What one function does to the rest of its file, read from that function alone."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.context import Effect, Summary
+from fuselens.analysis.memory.access import Root, RootKind
+from fuselens.analysis.memory.aliasing import linked_name
+from fuselens.analysis.memory.calls import stores_a_count
+from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL
+from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import addressed, assigned, nodes, object_of
+
+
+class Source(NamedTuple):
+    """A root in plain data: `parameter`, `global`, `local`, `result` (of the callee `name`) or `memory`."""
+
+    kind: str
+    name: str = ""
+    number: int = -1
+
+
+class Argument(NamedTuple):
+    sources: frozenset[Source]
+    unmoved: bool
+    """It is one of the caller's own parameters, as it came."""
+
+
+class CallSite(NamedTuple):
+    callee: str
+    attributes: frozenset[str]
+    arguments: tuple[Argument, ...]
+
+
+class Use(NamedTuple):
+    source: Source
+    writes: bool
+    alias_class: str
+    single: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    names: frozenset[str]
+    """The functions and file-scope objects that it names."""
+    addressed: frozenset[str]
+    """Those of them that it may take the address of."""
+    known: Summary = UNKNOWN_CALL
+    """What holds whatever its callees do."""
+    uses: frozenset[Use] = frozenset()
+    calls: frozenset[CallSite] = frozenset()
+    escaped: frozenset[Source] = frozenset()
+    returned: frozenset[Source] = frozenset()
+    restricted: frozenset[int] = frozenset()
+
+
+def opaque_digest(text: str) -> Digest:
+    """The worst case, for a function that could not be read."""
+    words = frozenset(re.findall(r"\w+", text))
+    return Digest(words, words)
+
+
+class _Digester:
+    def __init__(self, function: ir.Function) -> None:
+        self.function = function
+        self.subject = Subject(function, lambda _: function)
+        self.pointers = Pointers(self.subject, lambda call: CONSTANT if call.function else UNKNOWN_CALL)
+        self.numbers: dict[object, int] = {}
+
+    def sources(self, roots: Roots | set[Root]) -> frozenset[Source]:
+        return frozenset(self._source(root) for root in roots if root.kind is not RootKind.RESTRICTED)
+
+    def _source(self, root: Root) -> Source:
+        match root:
+            case Root(RootKind.PARAMETER, ir.Symbol() as symbol):
+                return Source("parameter", number=self.function.parameters.index(symbol))
+            case Root(RootKind.OBJECT, ir.Symbol(automatic=True) as symbol):
+                return Source("local", symbol.name)
+            case Root(RootKind.OBJECT, ir.Symbol() as symbol):
+                return Source("global", linked_name(self.function, symbol))
+            case Root(RootKind.RESULT, ir.Call(function=ir.Symbol(name=name)) as call):
+                return Source("result", name, self.numbers[call])
+        return Source("memory")
+
+    def _is_unmoved(self, pointer: ir.Expr) -> bool:
+        is_parameter = isinstance(pointer, ir.Name) and pointer.symbol.storage is ir.Storage.PARAMETER
+        return is_parameter and object_of(pointer) not in assigned(self.subject, self.function.body)
+
+    def _is_first_element(self, place: ir.Expr) -> bool:
+        match place:
+            case ir.Member(arrow=False, base=base):
+                return self._is_first_element(base)
+            case ir.Member(base=base) | ir.Unary(operand=base) | ir.Index(base=base, index=ir.Literal(value=0)):
+                return self._is_unmoved(base)
+        return False
+
+    def uses(self) -> frozenset[Use]:
+        stored = {node.target for node in nodes(self.subject) if isinstance(node, ir.Assign | ir.Increment)}
+        bases = {node.base for node in nodes(self.subject) if isinstance(node, ir.Member) and not node.arrow}
+        found = set()
+        for node in nodes(self.subject):
+            if _is_memory(node) and node not in bases:
+                assert isinstance(node, ir.Expr)
+                touch, single = self.pointers.touch(node), self._is_first_element(node)
+                found |= {Use(at, node in stored, touch.alias_class, single) for at in self.sources(touch.roots)}
+        return frozenset(use for use in found if use.source.kind != "local")
+
+    def call_site(self, call: ir.Call, callee: ir.Symbol) -> CallSite:
+        roots = (self.pointers.roots(one) if may_be_address(one.type) else frozenset() for one in call.arguments)
+        arguments = map(Argument, map(self.sources, roots), map(self._is_unmoved, call.arguments))
+        return CallSite(callee.name, callee.attributes, tuple(arguments))
+
+    def digest(self) -> Digest:
+        function, everything = self.function, nodes(self.subject)
+        calls = [node for node in everything if isinstance(node, ir.Call)]
+        self.numbers = {call: number for number, call in enumerate(c for c in calls if may_be_address(c.type))}
+        self.numbers |= {call: -1 for call in calls if call not in self.numbers}
+        callees = {call.callee for call in calls}
+        as_values = {node.symbol for node in everything if isinstance(node, ir.Name) and node not in callees}
+        outside = [s for s in function.symbols if s.storage.name in ("FILE", "GLOBAL", "FUNCTION", "UNDECLARED")]
+        exposed = addressed(self.subject) | {s for s in as_values if s.storage is ir.Storage.FUNCTION}
+        opaque = any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in everything) or any(
+            call.function is None or stores_a_count(call) for call in calls
+        )
+        volatile = any(isinstance(node, ir.Expr) and node.type.volatile for node in everything)
+        threaded = any(isinstance(node, ir.Pragma) and node.text.startswith("omp") for node in everything)
+        own = frozenset([Effect(True, "world")] if volatile or threaded else [])
+        known = Summary(own, configured=bool(function.directives), volatile=volatile)
+        restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
+        return Digest(
+            frozenset(symbol.name for symbol in outside),
+            frozenset(symbol.name for symbol in outside if symbol in exposed or symbol.obscured),
+            UNKNOWN_CALL if opaque else known,
+            self.uses(),
+            frozenset(self.call_site(call, call.function) for call in calls if call.function),
+            self.sources(self.pointers.escaped),
+            self.sources(self.pointers.returned),
+            frozenset(position for position, is_restrict in enumerate(restricted) if is_restrict),
+        )
+
+
+def _is_memory(node: ir.Node) -> bool:
+    """An lvalue that may be read or written, other than a local variable."""
+    match node:
+        case ir.Expr(type=ir.ArrayType() | ir.FunctionType()):
+            return False
+        case ir.Name(symbol=symbol):
+            return not symbol.automatic and symbol.storage not in (ir.Storage.CONSTANT, ir.Storage.FUNCTION)
+    return isinstance(node, ir.Index | ir.Member) or (isinstance(node, ir.Unary) and node.operator == "*")
+
+
+def digest(function: ir.Function) -> Digest:
+    if function.language is not ir.Language.C:
+        return opaque_digest("")
+    if not function.editable:
+        return opaque_digest(" ".join([function.text, *function.names]))
+    return _Digester(function).digest()

@@ -1,0 +1,283 @@
+"""Evaluates expressions symbolically, recording what they read and write."""
+
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.context import Effect
+from fuselens.analysis.memory.access import ANYTHING, UNKNOWN, WORLD, Guard, Place, Region, RootKind, Touch
+from fuselens.analysis.memory.aliasing import aliasing
+from fuselens.analysis.memory.arithmetic import (
+    NEGATED,
+    at_least_zero,
+    compared_as,
+    comparison,
+    is_whole,
+    limits_of,
+    unwrapped,
+)
+from fuselens.analysis.memory.call_effects import evaluate_call
+from fuselens.analysis.memory.calls import defined_callees, positions, summary_of
+from fuselens.analysis.memory.history import Value, written_by
+from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
+from fuselens.analysis.memory.machine import Machine
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.roots import pointee, record_of, touch_of
+
+
+class Test(NamedTuple):
+    """What is known when a condition is true, and when it is false. `exact`: nothing more decides it."""
+
+    true: Guard | None = None
+    false: Guard | None = None
+    exact: bool = False
+
+
+def _joined(operator: str, one: Guard | None, other: Guard | None) -> Guard | None:
+    if one is None or other is None:
+        return one or other if operator == "and" else None
+    parts = (part for side in (one, other) for part in (side.parts if side.operator == operator else (side,)))
+    return Guard(operator, tuple(part for part in parts if isinstance(part, Guard)))
+
+
+def distance_between(one: Value, other: Value) -> Poly | None:
+    """Of two integers, or of two pointers into one array."""
+    if isinstance(one, Place) and isinstance(other, Place) and one.path and other.path:
+        same_array = one.region is other.region and one.path[:-1] == other.path[:-1]
+        left, right = one.path[-1], other.path[-1]
+        return left - right if same_array and isinstance(left, Poly) and isinstance(right, Poly) else None
+    return one - other if isinstance(one, Poly) and isinstance(other, Poly) else None
+
+
+class Evaluator(Machine):
+    def value(self, expression: ir.Expr) -> Value:
+        value = self._value(expression)
+        if value is None and is_whole(expression.type):
+            value = self.unknown(expression.type, ir.excerpt(self.function, expression.span))
+        if isinstance(value, Poly) and not self.quiet:
+            self.model.values[expression] = value
+        return value
+
+    def peek(self, expression: ir.Expr) -> Value:
+        """The value of an expression without side effects; nothing is recorded."""
+        was_quiet, self.quiet = self.quiet, True
+        value = self.value(expression)
+        self.quiet = was_quiet
+        return value
+
+    def _value(self, expression: ir.Expr) -> Value:
+        match expression:
+            case ir.Literal(value=literal):
+                return Poly.of(literal) if isinstance(literal, int) and is_whole(expression.type) else None
+            case ir.Name(symbol=symbol) if is_constant(symbol):
+                return self.scalar(symbol)
+            case ir.Name() | ir.Index() | ir.Member() | ir.Unary(operator="*"):
+                place = self.place(expression)
+                if isinstance(expression.type, ir.ArrayType) and self.function.language is ir.Language.C:
+                    return self._address(Place(place.region, (*place.path, ZERO)))
+                return None if isinstance(expression.type, ir.FunctionType) else self.read(place, expression)
+            case ir.Unary(operator="&", operand=operand):
+                return self._address(self.place(operand))
+            case ir.Unary(operator="!") | ir.Binary(operator="&&" | "||" | "<" | "<=" | ">" | ">=" | "==" | "!="):
+                self.test(expression)
+            case ir.Unary(operator="-" | "+" as sign, operand=operand):
+                return self.combined(sign, ZERO, ir.INT, self.value(operand), operand.type, expression.type)
+            case ir.Binary(operator=operator, left=left, right=right):
+                one, other = self.value(left), self.value(right)
+                return other if operator == "," else self.combined(operator, one, left.type, other, right.type, expression.type)
+            case ir.Assign() | ir.Increment():
+                return self._update(expression)
+            case ir.Conditional():
+                return self._choice(expression)
+            case ir.Cast(operand=operand):
+                return self.converted(self.value(operand), operand.type, expression.type, cast=expression)
+            case ir.Call():
+                return evaluate_call(self, expression, self._arguments(expression))
+            case ir.SizeOf(measured=measured):
+                return self._size(measured)
+            case ir.OpaqueExpr(cause=cause):
+                self.opaque(expression, cause)
+            case _:
+                for child in ir.children(expression):
+                    assert isinstance(child, ir.Expr)
+                    self.value(child)
+        return None
+
+    def place(self, lvalue: ir.Expr) -> Place:
+        match lvalue:
+            case ir.Name(symbol=symbol):
+                return self.variable(symbol)
+            case ir.Index(base=base, index=index) if isinstance(base.type, ir.ArrayType):
+                array = self.place(base)
+                return Place(array.region, (*array.path, self._subscript(index)))
+            case ir.Index(base=base, index=index):
+                return self.moved(self._pointer(base), self._subscript(index))
+            case ir.Unary(operator="*", operand=operand):
+                return self._pointer(operand)
+            case ir.Member(base=base, name=name, arrow=arrow):
+                owner, record = self._pointer(base) if arrow else self.place(base), record_of(lvalue)
+                shares = record is None or record.overlapping or record.union
+                return Place(owner.region, (*owner.path, f"|{name}" if shares else name))
+        self.value(lvalue)
+        return Place(Region(ir.excerpt(self.function, lvalue.span), UNKNOWN, self.depth))
+
+    def _subscript(self, index: ir.Expr) -> Poly:
+        value = self.value(index)
+        if not isinstance(value, Poly):
+            return Poly.of(Atom(ir.excerpt(self.function, index.span), self.depth))
+        return unwrapped(value)
+
+    def _pointer(self, expression: ir.Expr) -> Place:
+        return self.as_pointer(self.value(expression), expression)
+
+    def _address(self, place: Place) -> Place:
+        """Only a pointer to the start of a varying row is trusted to stay in it: `&a[0][0]` walks all rows."""
+        match place.path:
+            case (*_, Poly() as row, Poly() as column) if column != ZERO or row.number is not None:
+                return self.derived(place, "flat")
+        return place
+
+    def read(self, place: Place, node: ir.Expr) -> Value:
+        access = self.record(False, place, touch_of(node, place.region.roots), node)
+        access.volatile = node.type.volatile
+        if isinstance(node, ir.Name) and node.symbol in self.plain:
+            return self.scalar(node.symbol)
+        return self.load(access, node.type)
+
+    def write(self, place: Place, target: ir.Expr, value: Value, node: ir.Node | None = None) -> None:
+        access = self.record(True, place, touch_of(target, place.region.roots), node or target)
+        access.volatile = target.type.volatile
+        if isinstance(target, ir.Name) and target.symbol in self.plain:
+            symbol = target.symbol
+            value = value or self.unknown(symbol.type, symbol.name, self.pointers.of_variable(symbol))
+            if isinstance(value, Place) and not value.region.name:
+                value.region.name = symbol.name
+            access.silent = value is not None and value == self.state.scalars.get(symbol)
+            self.state.scalars[symbol] = value
+        else:
+            narrowed = any(isinstance(part, str) and part.startswith("|") for part in place.path)  # A bit-field?
+            self.note_write([access.touch], place, None if narrowed else value)
+
+    def _update(self, expression: ir.Assign | ir.Increment) -> Value:
+        target, type_ = expression.target, expression.target.type
+        if isinstance(expression, ir.Assign):
+            operator, operand, operand_type = expression.operator, self.value(expression.value), expression.value.type
+        else:
+            operator, operand, operand_type = "+", Poly.of(expression.by), ir.INT
+        place, old = self.place(target), None
+        if operator:
+            old = self.read(place, target)
+            both_whole = is_whole(type_) and is_whole(operand_type)
+            common = compared_as(type_, ir.INT if operator in ("<<", ">>") else operand_type) if both_whole else type_
+            operand, operand_type = self.combined(operator, old, type_, operand, operand_type, common), common
+        new = self.converted(operand, operand_type, type_)
+        self.write(place, target, new)
+        if isinstance(expression, ir.Increment) and not expression.prefix:
+            return old
+        return None if isinstance(target, ir.Member) else new
+
+    def combined(
+        self, operator: str, left: Value, left_type: ir.Type, right: Value, right_type: ir.Type, result: ir.Type
+    ) -> Value:
+        arithmetic = self.names.arithmetic
+        if isinstance(left, Poly) and isinstance(right, Poly) and is_whole(result):
+            if operator not in ("+", "-", "*"):  # Those three give the same result modulo the type's size.
+                left = arithmetic.converted(left, left_type, result)
+                right = right if operator in ("<<", ">>") else arithmetic.converted(right, right_type, result)
+            return arithmetic.binary(operator, left, right, result)
+        if isinstance(left, Poly) and isinstance(right, Place) and operator == "+":
+            left, right, left_type = right, left, right_type
+        if isinstance(left, Place) and isinstance(right, Poly) and operator in ("+", "-"):
+            if isinstance(left_type, ir.PointerType) and isinstance(left_type.target, ir.VoidType):
+                left = self.derived(left, "bytes")
+            return self.moved(left, unwrapped(right) * (1 if operator == "+" else -1))
+        return distance_between(left, right) if operator == "-" and is_whole(result) else None
+
+    def converted(self, value: Value, source: ir.Type, target: ir.Type, cast: ir.Cast | None = None) -> Value:
+        if isinstance(value, Poly):
+            return self.names.arithmetic.converted(value, source, target) if is_whole(target) else None
+        if value is None or not isinstance(target, ir.PointerType):
+            return value if isinstance(target, ir.UnknownType) else None
+        old, new = pointee(source), target.target
+        if isinstance(new, ir.ArrayType) and (cast or old != new):
+            return self.derived(value, cast or object())  # Types do not compare the lengths of rows.
+        return value if old == new else self.derived(value, new)
+
+    def test(self, expression: ir.Expr) -> Test:
+        match expression:
+            case ir.Unary(operator="!", operand=operand):
+                inner = self.test(operand)
+                return Test(inner.false, inner.true, inner.exact)
+            case ir.Binary(operator="&&" | "||"):
+                return self._short_circuit(expression)
+            case ir.Binary(operator=operator, left=left, right=right) if operator in NEGATED:
+                common = compared_as(left.type, right.type)
+                one, other = (self._compared(side, common) for side in (left, right))
+                difference = distance_between(one, other)
+            case _:
+                operator, difference = "!=", distance_between(self._compared(expression, expression.type), ZERO)
+        if difference is None:
+            return Test()
+        return Test(comparison(operator, difference), comparison(NEGATED[operator], difference), True)
+
+    def _compared(self, side: ir.Expr, common: ir.Type) -> Value:
+        value = self.value(side)
+        if isinstance(value, Poly):
+            return self.names.arithmetic.converted(value, side.type, common) if isinstance(side.type, ir.IntType) else None
+        return value
+
+    def _short_circuit(self, expression: ir.Binary) -> Test:
+        both = expression.operator == "&&"
+        left = self.test(expression.left)
+        before = self.state.copy()
+        self.assume(left.true if both else left.false, None if left.exact else expression)
+        right = self.test(expression.right)
+        self.rejoin(before, self.state, before, expression)
+        true, false = ("and", "or") if both else ("or", "and")
+        return Test(_joined(true, left.true, right.true), _joined(false, left.false, right.false), left.exact and right.exact)
+
+    def _choice(self, expression: ir.Conditional) -> Value:
+        test = self.test(expression.test)
+        before, ends, values = self.state, [], []
+        for guard, side in ((test.true, expression.then), (test.false, expression.otherwise)):
+            self.state = before.copy()
+            self.assume(guard, None if test.exact else side)
+            values.append(self.converted(self.value(side), side.type, expression.type))
+            ends.append(self.state)
+        self.rejoin(before, ends[0], ends[1], expression)
+        one, other = values
+        if isinstance(one, Poly) and isinstance(other, Poly) and test.exact:
+            for name, difference in (("max", one - other), ("min", other - one)):
+                if test.true in (comparison(">", difference), comparison(">=", difference)):
+                    return self.names.arithmetic.applied(name, one, other, limits=limits_of(expression.type))
+        return one if one == other else None
+
+    def _size(self, measured: ir.Type) -> Value:
+        if isinstance(measured, ir.ArrayType):
+            length = measured.length
+            fixed = length and all(is_constant(name.symbol) for name in ir.find(ir.Name, length))
+            count, each = self.peek(length) if length and fixed else None, self._size(measured.element)
+            return count * each if isinstance(count, Poly) and isinstance(each, Poly) else None
+        if size := ir.scalar_bytes(measured):
+            return Poly.of(size)
+        if isinstance(measured, ir.RecordType):
+            atom = Atom(f"sizeof({measured.spelling or measured.record.tag})", 0, limits=(1, 1 << 24))
+            return self.names.values.setdefault(measured, Poly.of(atom))
+        return None
+
+    def _arguments(self, call: ir.Call) -> list[Value]:
+        if call.function is None:
+            self.value(call.callee)
+        return [self.value(argument) for argument in call.arguments]
+
+    def opaque(self, node: ir.Node, cause: str) -> None:
+        for writes, roots in ((False, ANYTHING), (True, ANYTHING), (True, WORLD)):
+            access = self.record(writes, self.everywhere(roots), Touch(roots), node)
+            access.vague, access.partial = f"`{ir.excerpt(self.function, node.span)}` ({cause})", True
+        self.note_write([Touch(ANYTHING)])
+
+
+def is_constant(symbol: ir.Symbol) -> bool:
+    """A name in capitals that nothing declares is taken for a numeric macro of a missing header."""
+    return symbol.storage is ir.Storage.CONSTANT or (symbol.storage is ir.Storage.UNDECLARED and symbol.name.isupper())
+
+

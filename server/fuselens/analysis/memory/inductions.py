@@ -1,0 +1,197 @@
+"""The variables that a loop moves by a fixed amount, and the range of a counted loop."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.memory.access import Guard, Nest, Range, Touch
+from fuselens.analysis.memory.aliasing import aliasing
+from fuselens.analysis.memory.arithmetic import (
+    MIRRORED,
+    at_least_zero,
+    can_wrap,
+    compared_as,
+    is_whole,
+    limits_of,
+    unwrapped,
+)
+from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.expressions import Evaluator
+from fuselens.analysis.memory.history import is_unavoidable, stores, written_by
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.subject import Subject
+
+
+class Move(NamedTuple):
+    """`i++`, `i -= 2` or `i = i + k`."""
+
+    store: ir.Node
+    name: ir.Name
+    sign: int
+    amount: ir.Expr | None
+
+
+def repeated_parts(loop: ir.Loop) -> list[ir.Node]:
+    return [part for part in (loop.test, loop.body, loop.step if isinstance(loop, ir.For) else None) if part]
+
+
+def has_effects(subject: Subject, expression: ir.Expr) -> bool:
+    return any(
+        not isinstance(store, ir.Call) or any(effect.writes for effect in summary_of(subject, store).effects)
+        for store in stores(subject, expression)
+    )
+
+
+def move_of(node: ir.Node) -> Move | None:
+    match node:
+        case ir.Increment(target=ir.Name() as name, by=by):
+            return Move(node, name, by, None)
+        case ir.Assign(operator="+" | "-" as sign, target=ir.Name() as name, value=amount):
+            return Move(node, name, int(f"{sign}1"), amount)
+        case ir.Assign(operator="", target=ir.Name() as name, value=ir.Binary(operator="+" | "-" as sign) as total):
+            if isinstance(total.left, ir.Name) and total.left.symbol is name.symbol:
+                return Move(node, name, int(f"{sign}1"), total.right)
+            if sign == "+" and isinstance(total.right, ir.Name) and total.right.symbol is name.symbol:
+                return Move(node, name, 1, total.left)
+    return None
+
+
+def _always_evaluated(node: ir.Node) -> Iterator[ir.Node]:
+    yield node
+    match node:
+        case ir.Binary(operator="&&" | "||", left=first) | ir.Conditional(test=first) | ir.If(test=first):
+            yield from _always_evaluated(first)
+        case ir.Loop() | ir.Switch() | ir.Pragma() | ir.SizeOf():
+            pass
+        case _:
+            for child in ir.children(node):
+                yield from _always_evaluated(child)
+
+
+def _run_once_an_iteration(subject: Subject, loop: ir.Loop) -> Iterator[ir.Node]:
+    yield from (part for part in repeated_parts(loop) if part is not loop.body)
+    routes = jumps(subject)
+    exits = routes.leaving(loop)
+    for statement in loop.body.statements:
+        skips = (jump for jump in routes.leaving(statement) if jump not in exits and not isinstance(jump, ir.Break))
+        if routes.has_landing(statement) or any(skips):
+            return
+        yield statement
+
+
+def steady_moves(machine: Evaluator, loop: ir.Loop) -> dict[ir.Symbol, list[Move]]:
+    """The variables that the loop changes only by moves that every iteration makes."""
+    subject = machine.subject
+    all_stores = [store for part in repeated_parts(loop) for store in stores(subject, part)]
+    store_counts = Counter(target for store in all_stores for target in _targets(store))
+    found: dict[ir.Symbol, list[Move]] = {}
+    for part in _run_once_an_iteration(subject, loop):
+        if any(move_of(store) for store in stores(subject, part)):
+            for move in filter(None, map(move_of, _always_evaluated(part))):
+                found.setdefault(move.name.symbol, []).append(move)
+    return {
+        symbol: moves
+        for symbol, moves in found.items()
+        if len(moves) == store_counts[symbol]
+        and (is_whole(symbol.type) or isinstance(symbol.type, ir.PointerType))
+        and not any(move.amount and has_effects(subject, move.amount) for move in moves)
+        and (symbol in machine.plain or _only_named(machine, moves, all_stores))
+    }
+
+
+def _targets(store: ir.Node) -> list[ir.Symbol]:
+    if isinstance(store, ir.Declarator):
+        return [store.symbol]
+    targets = store.targets if isinstance(store, ir.Input) else [store.target] if isinstance(store, ir.Assign | ir.Increment) else []
+    return [target.symbol for target in targets if isinstance(target, ir.Name)]
+
+
+def _only_named(machine: Evaluator, moves: list[Move], all_stores: list[ir.Node]) -> bool:
+    """Nothing else in the loop writes this variable, which pointers or callees could reach."""
+    subject, name, own = machine.subject, moves[0].name, {move.store for move in moves}
+    touch = machine.pointers.touch(name)
+
+    def reaches(written: Touch) -> bool:
+        if machine.hopeful:
+            return is_unavoidable(subject, written, touch)
+        return aliasing(subject).may_overlap(written, touch)
+
+    others = (written for store in all_stores if store not in own for written in written_by(subject, store))
+    return not name.type.volatile and not any(map(reaches, others))
+
+
+def step_of(machine: Evaluator, moves: list[Move]) -> Poly | None:
+    """Call it inside the loop, once all that the loop sets has been forgotten."""
+    total = ZERO
+    for move in moves:
+        amount = machine.peek(move.amount) if move.amount else Poly.of(1)
+        if not isinstance(amount, Poly) or amount.depth >= machine.depth:
+            return None
+        total += amount * move.sign
+    return total
+
+
+def range_of(machine: Evaluator, nest: Nest, starts: dict[ir.Symbol, Poly]) -> Range | None:
+    test = nest.loop.test
+    if isinstance(nest.loop, ir.DoWhile) or not isinstance(test, ir.Binary) or has_effects(machine.subject, test):
+        return None
+    if test.operator not in ("<", "<=", ">", ">=", "!="):
+        return None
+    for name, relation, bound in ((test.left, test.operator, test.right), (test.right, MIRRORED[test.operator], test.left)):
+        if isinstance(name, ir.Name) and name.symbol in starts:
+            value = machine.peek(bound)
+            if isinstance(value, Poly) and value.depth < nest.depth:
+                common = compared_as(name.type, bound.type)
+                limit = machine.names.arithmetic.converted(value, bound.type, common)
+                return _range(nest, name.symbol, starts[name.symbol], relation, bound, limit)
+    return None
+
+
+def _range(nest: Nest, index: ir.Symbol, start: Poly, relation: str, bound: ir.Expr, limit: Poly) -> Range | None:
+    step = nest.inductions[index]
+    upward = relation[0] == "<" or (relation == "!=" and step.offset > 0)
+    sign = 1 if upward else -1
+    if step.number is not None and step.number * sign <= 0:
+        return None
+    limit += sign if relation in ("<=", ">=") else 0
+    ordered = ((limit - start) * sign).interval()[0] >= 0
+    if relation == "!=" and (step.number is None or (nest.exit and not ordered)):
+        return None
+    if can_wrap(index.type) and not _stays_in_type(nest, index, relation == "!=" and not ordered, step, limit):
+        return None
+    mixed = not can_wrap(index.type) and can_wrap(compared_as(index.type, bound.type))
+    modular = mixed and not (upward and start.interval()[0] >= 0)
+    if nest.exit:
+        return None if modular else Range(index, start, step, limit, upward, relation, bound, False)
+    ends = [unwrapped(start), unwrapped(limit)]
+    if relation == "!=" and can_wrap(index.type) and not ordered:
+        limits = limits_of(index.type)
+        assert limits
+        ends = [end - limits[1] - 1 if (end.number or 0) > limits[1] // 2 else end for end in ends]
+        modular = True
+    return Range(index, ends[0], step, ends[1], upward, relation, bound, modular or ends != [start, limit])
+
+
+def _stays_in_type(nest: Nest, index: ir.Symbol, may_start_past: bool, step: Poly, limit: Poly) -> bool:
+    """A loop that ends does not wrap its index on the way."""
+    limits = limits_of(index.type)
+    assert limits
+    if limits[1] >= (1 << 32) - 1:
+        return step.number is None or abs(step.number) < 1 << 16
+    if step.number is None or may_start_past:
+        return False
+    low, high = (limit + step.number - (1 if step.number > 0 else -1)).interval()
+    fits = high <= limits[1] if step.number > 0 else low >= limits[0]
+    # After wrapping, a step that is a power of two meets only values that pass the test.
+    return fits or (not nest.exit and abs(step.number).bit_count() == 1 and limits[1] > 1)
+
+
+def range_guards(nest: Nest, counted: Range) -> Guard:
+    sign = 1 if counted.upward else -1
+    position = counted.start + counted.step * Poly.of(nest.counter)
+    inside = at_least_zero((counted.limit - position) * sign - 1)
+    if counted.step.number is not None or nest.exit:
+        return inside
+    return Guard("and", (inside, at_least_zero(counted.step * sign - 1)))

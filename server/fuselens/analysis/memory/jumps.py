@@ -1,0 +1,106 @@
+"""Where jumps land, and which statements they leave or enter."""
+
+from collections import defaultdict
+
+from fuselens import ir
+from fuselens.analysis.flow import ends_function, statements
+from fuselens.analysis.subject import Subject, fact
+
+Stretch = tuple[ir.Stmt, ...]
+"""Neighbouring statements that control enters only at the first."""
+
+
+class Jumps:
+    def __init__(self, subject: Subject) -> None:
+        self.stretches: dict[ir.Stmt, Stretch] = {}
+        """For each label or case that is jumped to, and each statement that such a jump enters from outside: the
+        shortest stretch that holds it and every jump into the stretch."""
+        self._labels = {label.name: label for label in statements(subject) if isinstance(label, ir.Label)}
+        self._leaving: dict[ir.Stmt, list[ir.Stmt]] = {}
+        self._parent = {child: parent for parent in statements(subject) for child in _inner(parent)}
+        self._sources = self._find_sources(statements(subject))
+        self._inside: dict[ir.Stmt, list[ir.Stmt]] = defaultdict(list)
+        for landing in self._sources:
+            for holder in self._lineage(landing):
+                self._inside[holder].append(landing)
+        for holder in list(self._inside):
+            if holder in self._sources or not (isinstance(holder, ir.Block) or self._is_closed(holder)):
+                self.stretches[holder] = self._stretch_of(holder)
+
+    def leaving(self, statement: ir.Stmt) -> list[ir.Stmt]:
+        """The jumps in a statement that go somewhere outside it."""
+        if statement not in self._leaving:
+            jumps = [jump for inner in _inner(statement) for jump in self.leaving(inner)]
+            is_jump = isinstance(statement, ir.Goto | ir.Break | ir.Continue) or _hides_jumps(statement)
+            if is_jump or ends_function(statement):
+                jumps = [statement]
+            self._leaving[statement] = [jump for jump in jumps if not self._lands_in(jump, statement)]
+        return self._leaving[statement]
+
+    def has_landing(self, statement: ir.Stmt) -> bool:
+        """A `goto` may land on it or in it."""
+        return any(not isinstance(landing, ir.Case) for landing in self._inside.get(statement, ()))
+
+    def _lands_in(self, jump: ir.Stmt, statement: ir.Stmt) -> bool:
+        if isinstance(jump, ir.Goto):
+            return self._labels.get(jump.label or "") in self._inside.get(statement, ())
+        if isinstance(jump, ir.Break) and isinstance(statement, ir.Switch):
+            return True
+        return isinstance(jump, ir.Break | ir.Continue) and isinstance(statement, ir.Loop)
+
+    def _lineage(self, statement: ir.Stmt) -> list[ir.Stmt]:
+        found = [statement]
+        while found[-1] in self._parent:
+            found.append(self._parent[found[-1]])
+        return found
+
+    def _find_sources(self, everything: list[ir.Stmt]) -> dict[ir.Stmt, list[ir.Stmt]]:
+        sources: dict[ir.Stmt, list[ir.Stmt]] = defaultdict(list)
+        anywhere = [*self._labels.values(), *filter(_hides_jumps, everything)]
+        for statement in everything:
+            if isinstance(statement, ir.Case):
+                sources[statement] += [up for up in self._lineage(statement) if isinstance(up, ir.Switch)][:1]
+            elif isinstance(statement, ir.Goto) and statement.label in self._labels:
+                sources[self._labels[statement.label]].append(statement)
+            elif isinstance(statement, ir.Goto) or _hides_jumps(statement):
+                for landing in anywhere:
+                    sources[landing].append(statement)
+        return sources
+
+    def _is_closed(self, statement: ir.Stmt) -> bool:
+        sources = (source for landing in self._inside[statement] for source in self._sources[landing])
+        return all(statement in self._lineage(source) for source in sources)
+
+    def _stretch_of(self, statement: ir.Stmt) -> Stretch:
+        stretch: Stretch = (statement,)
+        while True:
+            landings = (landing for member in stretch for landing in self._inside.get(member, ()))
+            wider = self._covering([stretch[0], stretch[-1], *{s for one in landings for s in self._sources[one]}])
+            if wider == stretch:
+                return stretch
+            stretch = wider
+
+    def _covering(self, members: list[ir.Stmt]) -> Stretch:
+        lineages = [self._lineage(member)[::-1] for member in members]
+        level = next((at for at, row in enumerate(zip(*lineages, strict=False)) if len(set(row)) > 1), None)
+        if level is None:
+            return (min(lineages, key=len)[-1],)
+        holder = lineages[0][level - 1]
+        if not isinstance(holder, ir.Block):
+            return (holder,)
+        branches = {lineage[level] for lineage in lineages}
+        places = [place for place, inner in enumerate(holder.statements) if inner in branches]
+        return tuple(holder.statements[places[0] : places[-1] + 1])
+
+
+def _inner(statement: ir.Stmt) -> list[ir.Stmt]:
+    return [child for child in ir.children(statement) if isinstance(child, ir.Stmt)]
+
+
+def _hides_jumps(statement: ir.Stmt) -> bool:
+    return isinstance(statement, ir.Opaque) and statement.jumps
+
+
+@fact
+def jumps(subject: Subject) -> Jumps:
+    return Jumps(subject)

@@ -1,0 +1,192 @@
+"""The state of a symbolic run: what each variable holds, what is known to be true, and what has been accessed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+
+from fuselens import ir
+from fuselens.analysis.memory.access import (
+    UNKNOWN,
+    Access,
+    Guard,
+    Model,
+    Nest,
+    Place,
+    Region,
+    Root,
+    RootKind,
+    Touch,
+)
+from fuselens.analysis.memory.arithmetic import Arithmetic, is_whole, limits_of
+from fuselens.analysis.memory.history import Change, Value, written_in
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.roots import Roots, pointers
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import assigned, plain_scalars
+
+
+@dataclass(slots=True)
+class State:
+    scalars: dict[ir.Symbol, Value]
+    """Plain scalars that have been set; the others hold their value on entry."""
+    history: Change
+    guards: tuple[Guard, ...] = ()
+    doubts: frozenset[Hashable] = frozenset()
+    reached: bool = True
+
+    def copy(self) -> State:
+        return State(dict(self.scalars), self.history, self.guards, self.doubts, self.reached)
+
+
+@dataclass
+class Names:
+    """What makes equal values identical. Every run over one function shares it."""
+
+    arithmetic: Arithmetic = field(default_factory=Arithmetic)
+    values: dict[Hashable, Value] = field(default_factory=dict)
+    regions: dict[Hashable, Region] = field(default_factory=dict)
+
+
+class Machine:
+    def __init__(self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool) -> None:
+        """A hopeful run lets a loaded value outlive the writes that reach it only if pointers overlap."""
+        self.subject, self.names, self.state, self.nest = subject, names, state, nest
+        self.function = subject.function
+        self.plain = plain_scalars(subject)
+        self.pointers = pointers(subject)
+        self.model = Model()
+        self.statement: ir.Stmt = self.function.body
+        self.quiet = False
+        self.hopeful = hopeful
+        self._horizon = state.history.serial
+        self.hopes: list[tuple[Access, Value]] = []
+        """The loads that outlived a write, or that would have in a hopeful run."""
+
+    @property
+    def depth(self) -> int:
+        return self.nest.depth if self.nest else 0
+
+    def record(self, writes: bool, place: Place, touch: Touch, node: ir.Node) -> Access:
+        accesses, state = self.model.accesses, self.state
+        access = Access(writes, place, touch, node, self.statement, self.nest, len(accesses), state.guards, state.doubts)
+        if not self.quiet:
+            accesses.append(access)
+        return access
+
+    def variable(self, symbol: ir.Symbol) -> Place:
+        if symbol not in self.names.regions:
+            roots = frozenset({Root(RootKind.OBJECT, symbol)})
+            self.names.regions[symbol] = Region(symbol.name, roots, variable=symbol)
+        return Place(self.names.regions[symbol])
+
+    def derived(self, place: Place, view: Hashable) -> Place:
+        """The same memory seen another way, so that paths in the one say nothing of paths in the other."""
+        if (place, view) not in self.names.regions:
+            region = place.region
+            renewed = region.renewed and place.depth == region.depth
+            self.names.regions[place, view] = replace(
+                region, depth=place.depth, variable=None, loaded_from=None, renewed=renewed
+            )
+        return Place(self.names.regions[place, view], (ZERO,))
+
+    def moved(self, pointer: Place, offset: Poly) -> Place:
+        if offset == ZERO:
+            return pointer
+        if pointer.path and isinstance(last := pointer.path[-1], Poly):
+            return Place(pointer.region, (*pointer.path[:-1], last + offset))
+        return self.moved(self.derived(pointer, "array"), offset)
+
+    def as_pointer(self, value: Value, expression: ir.Expr) -> Place:
+        if isinstance(value, Place):
+            return value
+        name, roots = ir.excerpt(self.function, expression.span), self.pointers.roots(expression)
+        if value is None:
+            return Place(Region(name, roots, self.depth), (ZERO,))
+        # An integer, or a value of an unknown type, that is used as an address.
+        return Place(self.names.regions.setdefault(value, Region(name, roots | UNKNOWN, value.depth)), (ZERO,))
+
+    def everywhere(self, roots: Roots) -> Place:
+        """All of the one root that a call's summary names."""
+        ((kind, owner),) = roots
+        if isinstance(owner, ir.Symbol):
+            return self.variable(owner)
+        name = str(owner).rpartition(".")[2] if owner else "input and output" if kind is RootKind.WORLD else "memory"
+        return Place(self.names.regions.setdefault(roots, Region(name, roots)))
+
+    def unknown(self, type_: ir.Type, name: str, roots: Roots = UNKNOWN, depth: int | None = None) -> Value:
+        depth = self.depth if depth is None else depth
+        if isinstance(type_, ir.PointerType):
+            return Place(Region(name, roots, depth), (ZERO,))
+        return Poly.of(Atom(name, depth, limits=limits_of(type_))) if is_whole(type_) else None
+
+    def scalar(self, symbol: ir.Symbol) -> Value:
+        if symbol in self.state.scalars:
+            return self.state.scalars[symbol]
+        if symbol not in self.names.values:
+            is_parameter = symbol.storage is ir.Storage.PARAMETER
+            roots = frozenset({Root(RootKind.PARAMETER, symbol)}) if is_parameter else UNKNOWN
+            value = self.names.values[symbol] = self.unknown(symbol.type, symbol.name, roots, depth=0)
+            if isinstance(value, Poly) and value.atom:
+                value.atom.symbol = symbol
+                if isinstance(symbol.value, int) and symbol.value >= 0 and value.atom.limits:
+                    value.atom.limits = 0, value.atom.limits[1]
+        return self.names.values[symbol]
+
+    def load(self, access: Access, type_: ir.Type) -> Value:
+        place, touch = access.place, access.touch
+        if not (is_whole(type_) or isinstance(type_, ir.PointerType)):
+            return None
+        if type_.volatile:
+            return self.unknown(type_, ir.excerpt(self.function, access.node.span))
+        change = first = self.state.history.last_write(self.subject, place, touch)
+        would_hope = place.depth < self.depth and change.is_avoidable(self.subject, place, touch)
+        while self.hopeful and change.serial > self._horizon and change.is_avoidable(self.subject, place, touch):
+            assert change.previous
+            change = change.previous.last_write(self.subject, place, touch)
+        value = change.value if change.place == place and change.value else self._loaded(access, type_, change)
+        if change is not first or (would_hope and not self.hopeful):
+            self.hopes.append((access, value))
+        return value
+
+    def _loaded(self, access: Access, type_: ir.Type, change: Change) -> Value:
+        key = access.place, change, type_
+        if key not in self.names.values:
+            variable = None if access.place.path else access.place.region.variable
+            name = variable.name if variable else ir.excerpt(self.function, access.node.span)
+            value = self.names.values[key] = self.unknown(type_, name, depth=max(access.place.depth, change.depth))
+            if isinstance(value, Place):
+                value.region.loaded_from = access.place
+        return self.names.values[key]
+
+    def note_write(self, touches: list[Touch] | None, place: Place | None = None, value: Value = None) -> None:
+        if touches is None or touches:
+            self.state.history = Change(self.state.history, self.depth, touches, place, value)
+
+    def forget(self, *parts: ir.Node) -> None:
+        """Makes unknown whatever this code may set."""
+        self.forget_scalars(symbol for part in parts for symbol in assigned(self.subject, part))
+        self.note_write(written_in(self.subject, *parts))
+
+    def forget_scalars(self, symbols: Iterable[ir.Symbol]) -> None:
+        for symbol in sorted(self.plain.intersection(symbols), key=lambda symbol: symbol.name):
+            if not isinstance(symbol.type, ir.FloatType):
+                self.state.scalars[symbol] = self.unknown(symbol.type, symbol.name, self.pointers.of_variable(symbol))
+
+    def assume(self, guard: Guard | None, doubt: Hashable | None) -> None:
+        if guard:
+            parts = guard.parts if guard.operator == "and" else (guard,)
+            self.state.guards += tuple(part for part in parts if isinstance(part, Guard))
+        if doubt:
+            self.state.doubts |= {doubt}
+
+    def rejoin(self, before: State, one: State, other: State, node: ir.Node) -> None:
+        """Goes on after the two branches of `node`."""
+        if not (one.reached and other.reached):
+            self.state = one if one.reached else other
+            return
+        self.state = State(one.scalars, before.history, before.guards, before.doubts)
+        symbols = one.scalars.keys() | other.scalars.keys()
+        self.forget_scalars([symbol for symbol in symbols if one.scalars.get(symbol) != other.scalars.get(symbol)])
+        if not (one.history is other.history is before.history):
+            self.note_write(written_in(self.subject, node))

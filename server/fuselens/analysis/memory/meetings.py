@@ -1,0 +1,124 @@
+"""The ways in which two accesses could touch the same memory."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fuselens.analysis.memory.access import Access, Assumption, Place, Region, Root, RootKind, Touch
+from fuselens.analysis.memory.aliasing import aliasing, share_an_object
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.memory.roots import pointers
+from fuselens.analysis.subject import Subject
+
+Equations = tuple[tuple[Poly, Poly], ...]
+
+
+class Meeting(NamedTuple):
+    equations: Equations = ()
+    """Subscripts of the one and of the other that must be equal."""
+    assumption: Assumption | None = None
+    """What rules it out."""
+    doubt: str = ""
+    """Why it is only a possibility, if nothing can rule it out."""
+
+
+def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[Meeting]:
+    """The two happen in the same iteration of their `shared` outermost loops, and apart below that."""
+    first, second = one.place.region, other.place.region
+    vague = next((access for access in (one, other) if access.partial), None)
+    if first is second and first.depth <= shared:
+        equations = _equations(one.place, other.place)
+        doubt = _vagueness(vague) if vague else ""
+        return [] if equations is None else [Meeting(equations, doubt=doubt)]
+    if first.renewed and second.renewed and first.roots == second.roots and min(first.depth, second.depth) > shared:
+        return []
+    if not aliasing(subject).may_overlap(one.touch, other.touch):
+        return []
+    if _promised_apart(subject, one, other) or _promised_apart(subject, other, one):
+        return []
+    nameless = next((access for access in (one, other) if _is_nameless(access.place.region)), None)
+    if nameless:
+        return [Meeting(doubt=_vagueness(nameless))]
+    if share_an_object(first.roots, second.roots):
+        return [Meeting(doubt=f"{_both(first, second)} lead into the same object")]
+    rows = _row_equations(first, second, shared)
+    if rows is None and first.name != second.name:
+        names = " and ".join(f"`{name}`" for name in sorted(region.name or "a call's result" for region in (first, second)))
+        return [Meeting(assumption=Assumption(f"{names} do not overlap", frozenset({first, second})))]
+    if not rows or all(left == right and left.depth <= shared for left, right in rows):
+        return [Meeting(doubt=f"the pointer `{first.name}` may change")]
+    apart = Meeting(assumption=Assumption(f"the rows of `{_table(first).name}` do not overlap"))
+    within = _equations(one.place, other.place)
+    return [apart] if within is None else [Meeting(rows + within, doubt=_vagueness(vague) if vague else ""), apart]
+
+
+def _equations(one: Place, other: Place) -> Equations | None:
+    """None where the paths lead to different members."""
+    equations = []
+    for left, right in zip(one.path, other.path, strict=False):
+        if isinstance(left, Poly) and isinstance(right, Poly):
+            if left.number is not None and right.number is not None and left != right:
+                return None
+            equations.append((left, right))
+        elif left != right:
+            separate = isinstance(left, str) and isinstance(right, str) and not left.startswith("|")
+            return None if separate else tuple(equations)
+    return tuple(equations)
+
+
+def _row_equations(one: Region, other: Region, shared: int) -> Equations | None:
+    """When two pointers were loaded from the same slot of one table. None if they never are."""
+    if one is other and one.depth <= shared:
+        return ()
+    if one.loaded_from is None or other.loaded_from is None:
+        return None
+    table = _row_equations(one.loaded_from.region, other.loaded_from.region, shared)
+    slot = _equations(one.loaded_from, other.loaded_from)
+    return None if table is None or slot is None else table + slot
+
+
+def _table(row: Region) -> Region:
+    while row.loaded_from and row.depth:
+        row = row.loaded_from.region
+    return row
+
+
+def _promised_apart(subject: Subject, one: Access, other: Access) -> bool:
+    """`one` goes through a local `restrict` pointer, and `other` is in its block but not based on it."""
+    if not one.place.region.restricted:
+        return False
+    symbol, block = one.place.region.restricted
+    mark = Root(RootKind.RESTRICTED, symbol)
+    based = mark in other.place.region.roots or pointers(subject).escapes(mark)
+    return block.covers(one.node.span) and block.covers(other.node.span) and not based
+
+
+def _is_nameless(region: Region) -> bool:
+    return region.name == "memory" and region.variable is None
+
+
+def _vagueness(access: Access) -> str:
+    region = access.place.region
+    if _is_nameless(region) or Root(RootKind.WORLD) in region.roots:
+        return f"{access.vague} may read or write any memory that it can reach"
+    return f"{access.vague} may {'write' if access.writes else 'read'} any part of `{region.name}`"
+
+
+def _both(one: Region, other: Region) -> str:
+    return f"different values of `{one.name}`" if one.name == other.name else f"`{one.name}` and `{other.name}`"
+
+
+def conflicting(subject: Subject, sources: Iterable[Access], sinks: Iterable[Access]) -> Iterator[tuple[Access, Access]]:
+    """The pairs with a write in them that may touch the same object."""
+    may_overlap, grouped_sinks = aliasing(subject).may_overlap, _grouped(sinks)
+    writing_sinks = {key: group for key, group in grouped_sinks.items() if key[2]}
+    for (region, touch, writes), group in _grouped(sources).items():
+        for (other_region, other_touch, _), others in (grouped_sinks if writes else writing_sinks).items():
+            if region is other_region or may_overlap(touch, other_touch):
+                yield from ((source, sink) for source in group for sink in others)
+
+
+def _grouped(accesses: Iterable[Access]) -> dict[tuple[Region, Touch, bool], list[Access]]:
+    groups: dict[tuple[Region, Touch, bool], list[Access]] = {}
+    for access in accesses:
+        groups.setdefault((access.place.region, access.touch, access.writes), []).append(access)
+    return groups

@@ -1,0 +1,68 @@
+"""The model of a function, and of a few of its loops."""
+
+from fuselens import ir
+from fuselens.analysis.memory.access import Access, Assumption, Model, Place
+from fuselens.analysis.memory.history import Change, Value
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.machine import Names, State
+from fuselens.analysis.memory.meetings import meetings
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.memory.statements import Runner
+from fuselens.analysis.subject import Subject, fact
+
+
+@fact
+def _whole_run(subject: Subject) -> Runner:
+    runner = Runner(subject, Names(), State({}, Change(None, 0, None)), None, hopeful=False)
+    runner.run(subject.function.body)
+    return runner
+
+
+def function_model(subject: Subject) -> Model:
+    return _whole_run(subject).model
+
+
+@fact
+def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
+    """A model of neighbouring statements, the first a loop, in which bounds and pointers held in memory stay fixed
+    if some pointers do not overlap. Its `assumptions` say which. Where none are needed it is the function's model."""
+    whole = _whole_run(subject)
+    start, end = whole.model.extents[statements[0]][0], whole.model.extents[statements[-1]][1]
+    hopes = [hope for hope in whole.hopes if start <= hope[0].order < end]
+    if not hopes or not _relied_on(whole.model.accesses[start:end], hopes) or _has_landings(subject, statements):
+        return whole.model
+    state, nest = whole.entries[statements[0]]
+    runner = Runner(subject, whole.names, state.copy(), nest, hopeful=True)
+    for statement in statements:
+        runner.run(statement)
+    assumptions: set[Assumption] = set()
+    writes = [access for access in runner.model.accesses if access.writes]
+    for load in _relied_on(runner.model.accesses, runner.hopes):
+        for write in writes:
+            if write.place == load.place and load.place.region.variable:
+                continue  # The run has followed the stores to a named variable.
+            for meeting in meetings(subject, load, write, nest.depth if nest else 0):
+                if meeting.assumption is None:
+                    return whole.model
+                assumptions.add(meeting.assumption)
+    runner.model.assumptions = frozenset(assumptions)
+    return runner.model
+
+
+def _has_landings(subject: Subject, statements: tuple[ir.Stmt, ...]) -> bool:
+    """The run could not start afresh at these statements."""
+    inside = set(ir.walk_statements(*statements))
+    return any(landing in inside and stretch[0] not in inside for landing, stretch in jumps(subject).stretches.items())
+
+
+def _relied_on(accesses: list[Access], hopes: list[tuple[Access, Value]]) -> list[Access]:
+    """The loads whose values place or guard an access."""
+    polynomials = {part for access in accesses for part in access.place.path if isinstance(part, Poly)}
+    for guards in {access.guards for access in accesses}:
+        polynomials.update(part for guard in guards for part in guard.polynomials())
+    used: set[Atom] = {atom for polynomial in polynomials for atom in polynomial.atoms()}
+    return [
+        load
+        for load, value in hopes
+        if isinstance(value, Place) or (value and (value.number is not None or not used.isdisjoint(value.atoms())))
+    ]

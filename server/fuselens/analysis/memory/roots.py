@@ -1,0 +1,180 @@
+"""Which objects each pointer may point into, wherever in the function it is used, and which objects escape."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from fuselens import ir
+from fuselens.analysis.context import Summary
+from fuselens.analysis.memory.access import UNKNOWN, Root, RootKind, Touch
+from fuselens.analysis.memory.calls import positions, summary_of
+from fuselens.analysis.memory.library import RETURNS_FIRST_ARGUMENT, library_name
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import assigned, is_watched, nodes, plain_scalars, returns_twice
+
+Roots = frozenset[Root]
+_NOWHERE: Roots = frozenset()
+
+
+def may_be_address(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.PointerType | ir.ArrayType | ir.UnknownType)
+
+
+def pointee(type_: ir.Type) -> ir.Type:
+    if isinstance(type_, ir.ArrayType):
+        return type_.element
+    return type_.target if isinstance(type_, ir.PointerType) else ir.UnknownType()
+
+
+def alias_class(type_: ir.Type) -> str:
+    match type_:
+        case ir.IntType(bits=int(bits)) if bits > 8:
+            return f"int{bits}"
+        case ir.FloatType(bits=bits):
+            return f"float{bits}"
+        case ir.PointerType():
+            return "pointer"
+    return ""
+
+
+def record_of(member: ir.Member) -> ir.Record | None:
+    owner = ir.element_type(member.base.type)
+    owner = owner.target if isinstance(owner, ir.PointerType) else owner
+    return owner.record if isinstance(owner, ir.RecordType) and owner.record.members else None
+
+
+def touch_of(place: ir.Expr, roots: Roots) -> Touch:
+    innermost, part = None, place
+    while isinstance(part, ir.Member | ir.Index):
+        if isinstance(part, ir.Member):
+            record = record_of(part)
+            if record is None or record.overlapping or record.union:
+                return Touch(roots)
+            innermost = innermost or (record, part.name)
+        if part.arrow if isinstance(part, ir.Member) else not isinstance(part.base.type, ir.ArrayType):
+            break
+        part = part.base
+    return Touch(roots, alias_class(place.type), innermost)
+
+
+class Pointers:
+    def __init__(self, subject: Subject, summarise: Callable[[ir.Call], Summary]) -> None:
+        self._summarise = summarise
+        self._plain = plain_scalars(subject)
+        self._targets: dict[ir.Symbol, Roots] = defaultdict(frozenset)
+        self.escaped: set[Root] = set()
+        """Pointers into these are stored in memory, or given to code that may keep them."""
+        self.returned: set[Root] = set()
+        if subject.function.language is ir.Language.C:
+            self._follow_assignments(subject)
+            self._note_unseen_uses(subject)
+            for node in nodes(subject):
+                self._note_escapes(node)
+
+    def escapes(self, root: Root) -> bool:
+        return root in self.escaped
+
+    def of_variable(self, symbol: ir.Symbol) -> Roots:
+        return self._targets[symbol] if symbol in self._plain else UNKNOWN
+
+    def roots(self, pointer: ir.Expr) -> Roots:
+        """Of the value of an expression."""
+        if isinstance(pointer.type, ir.ArrayType) and not isinstance(pointer, ir.Literal):
+            return self.place_roots(pointer)
+        match pointer:
+            case ir.Literal() | ir.Name(symbol=ir.Symbol(storage=ir.Storage.CONSTANT)):
+                return _NOWHERE
+            case ir.Name(symbol=symbol) if isinstance(symbol.type, ir.PointerType):
+                return self.of_variable(symbol)
+            case ir.Unary(operator="&", operand=operand):
+                return self.place_roots(operand)
+            case ir.Binary(operator=",", right=inner) | ir.Cast(operand=inner) | ir.Assign(operator="", value=inner):
+                return self.roots(inner)
+            case ir.Increment(target=inner) | ir.Assign(target=inner):
+                return self.roots(inner)
+            case ir.Binary(operator="+" | "-", left=left, right=right) if may_be_address(pointer.type):
+                return _NOWHERE.union(*(self.roots(side) for side in (left, right) if may_be_address(side.type)))
+            case ir.Conditional(then=then, otherwise=otherwise):
+                return self.roots(then) | self.roots(otherwise)
+            case ir.Initialiser(items=[inner]):
+                return self.roots(inner)
+            case ir.Call(function=callee, arguments=arguments):
+                if callee and library_name(callee.name) in RETURNS_FIRST_ARGUMENT and arguments:
+                    return self.roots(arguments[0])
+                fresh = self._summarise(pointer).allocates
+                result = frozenset({Root(RootKind.FRESH if fresh else RootKind.RESULT, pointer)})
+                # A pure function keeps no pointer, but it may hand one back.
+                passed = (self.roots(argument) for argument in arguments if may_be_address(argument.type))
+                return result.union(*passed) if callee and callee.attributes & {"pure", "const"} else result
+        return UNKNOWN
+
+    def place_roots(self, place: ir.Expr) -> Roots:
+        """Of the object that an lvalue designates."""
+        match place:
+            case ir.Name(symbol=symbol):
+                return frozenset({Root(RootKind.OBJECT, symbol)})
+            case ir.Member(arrow=False, base=base):
+                return self.place_roots(base)
+            case ir.Member(base=base) | ir.Index(base=base) | ir.Unary(operator="*", operand=base):
+                return self.roots(base)
+        return UNKNOWN
+
+    def touch(self, place: ir.Expr) -> Touch:
+        return touch_of(place, self.place_roots(place))
+
+    def _follow_assignments(self, subject: Subject) -> None:
+        for symbol in subject.function.symbols:
+            if isinstance(symbol.type, ir.PointerType):
+                if symbol.storage is ir.Storage.PARAMETER:
+                    self._targets[symbol] = frozenset({Root(RootKind.PARAMETER, symbol)})
+                elif symbol.type.restrict:
+                    self._targets[symbol] = frozenset({Root(RootKind.RESTRICTED, symbol)})
+        stores = [store for node in nodes(subject) if (store := self._pointer_variable_set_by(node))]
+        changed = True
+        while changed:
+            changed = False
+            for symbol, value in stores:
+                if not (found := self.roots(value)) <= self._targets[symbol]:
+                    self._targets[symbol] |= found
+                    changed = True
+
+    def _pointer_variable_set_by(self, node: ir.Node) -> tuple[ir.Symbol, ir.Expr] | None:
+        match node:
+            case ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value) | ir.Declarator(
+                symbol=symbol, value=ir.Expr() as value
+            ):
+                if symbol in self._plain and isinstance(symbol.type, ir.PointerType):
+                    return symbol, value
+        return None
+
+    def _note_unseen_uses(self, subject: Subject) -> None:
+        written = assigned(subject, subject.function.body)
+        for symbol in subject.function.symbols:
+            # A variable of an unknown type that is never assigned may be an array, which any use would expose.
+            may_decay = isinstance(symbol.type, ir.UnknownType) and symbol not in written
+            if is_watched(symbol) or returns_twice(subject) or (may_decay and symbol.storage is ir.Storage.LOCAL):
+                self.escaped.add(Root(RootKind.OBJECT, symbol))
+            if symbol.storage is ir.Storage.PARAMETER and symbol not in self._plain:
+                self.escaped.add(Root(RootKind.PARAMETER, symbol))
+
+    def _note_escapes(self, node: ir.Node) -> None:
+        kept: list[ir.Expr] = []
+        match node:
+            case ir.Assign(value=value) | ir.Declarator(value=ir.Expr() as value):
+                kept = [] if self._pointer_variable_set_by(node) else [value]
+            case ir.Initialiser(items=items):
+                kept = items
+            case ir.Cast(operand=operand) if not isinstance(node.type, ir.PointerType | ir.VoidType):
+                kept = [operand]
+            case ir.Call(arguments=arguments):
+                captures = self._summarise(node).captures
+                kept = [arguments[at] for position in captures for at in positions(position, len(arguments))]
+            case ir.Return(value=ir.Expr() as value) if may_be_address(value.type):
+                self.returned |= self.roots(value)
+        for pointer in kept:
+            if may_be_address(pointer.type):
+                self.escaped |= self.roots(pointer)
+
+
+@fact
+def pointers(subject: Subject) -> Pointers:
+    return Pointers(subject, lambda call: summary_of(subject, call))

@@ -1,0 +1,209 @@
+"""Runs statements symbolically. A loop's body runs once, standing for every iteration."""
+
+from fuselens import ir
+from fuselens.analysis.flow import ends_function
+from fuselens.analysis.memory.access import WORLD, Guard, Nest, Place, Region, Root, RootKind, Touch
+from fuselens.analysis.memory.arithmetic import at_least_zero, can_wrap, unwrapped
+from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.expressions import Evaluator, Test
+from fuselens.analysis.memory.history import Value, stores
+from fuselens.analysis.memory.inductions import Move, range_guards, range_of, repeated_parts, steady_moves, step_of
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.machine import Names, State
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.openmp import directive_of
+from fuselens.analysis.subject import Subject
+
+_MOST_ITERATIONS = 1 << 30
+"""Serves only to tell that unsigned arithmetic on an index does not wrap."""
+
+
+class Runner(Evaluator):
+    def __init__(self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool) -> None:
+        super().__init__(subject, names, state, nest, hopeful)
+        self._jumps = jumps(subject)
+        self._stretch_starts = {stretch[0] for stretch in self._jumps.stretches.values()}
+        self.entries: dict[ir.Stmt, tuple[State, Nest | None]] = {}
+        """The state before each loop and pragma, and wherever a jump needs it."""
+        self._block = subject.function.body
+
+    def run(self, statement: ir.Stmt) -> None:
+        model, outer, first = self.model, self.statement, len(self.model.accesses)
+        if statement in self._stretch_starts or isinstance(statement, ir.Loop | ir.Pragma | ir.Switch):
+            self.entries[statement] = self.state.copy(), self.nest
+        model.doubts[statement], model.guards[statement] = self.state.doubts, self.state.guards
+        self.statement = statement
+        self._execute(statement)
+        self._land(statement)
+        self.statement = outer
+        model.extents[statement] = first, len(model.accesses)
+
+    def _land(self, statement: ir.Stmt) -> None:
+        """Where a jump may arrive, all that is known is what its stretch of code leaves alone."""
+        if stretch := self._jumps.stretches.get(statement):
+            self.state = self.entries[stretch[0]][0].copy()
+            self.state.reached = True
+            self.forget(*stretch)
+            self.assume(None, statement)
+
+    def _execute(self, statement: ir.Stmt) -> None:
+        match statement:
+            case ir.Block(statements=statements):
+                outer, self._block = self._block, statement
+                for inner in statements:
+                    self.run(inner)
+                self._block = outer
+            case ir.Declare(declarators=declarators):
+                for declarator in declarators:
+                    self._declare(declarator)
+            case ir.If():
+                self._branch(statement)
+            case ir.Loop():
+                self._loop(statement)
+            case ir.Switch(test=test, body=body):
+                self.value(test)
+                self.state.reached = False
+                self.run(body)
+                self._leave(statement, self.entries[statement][0].copy(), [test, body])
+            case ir.Pragma():
+                self._pragma(statement)
+            case ir.Opaque(cause=cause):
+                self.opaque(statement, cause)
+            case ir.Input(targets=targets):
+                self._communicate(statement)
+                for target in targets:
+                    self.write(self.place(target), target, None)
+            case ir.Output(values=values):
+                for value in values:
+                    self.value(value)
+                self._communicate(statement)
+            case ir.Evaluate(expression=expression) | ir.Return(value=ir.Expr() as expression):
+                self.value(expression)
+        if isinstance(statement, ir.Goto | ir.Break | ir.Continue) or ends_function(statement):
+            self.state.reached = False
+
+    def _communicate(self, statement: ir.Stmt) -> None:
+        self.record(True, self.everywhere(WORLD), Touch(WORLD), statement)
+
+    def _declare(self, declarator: ir.Declarator) -> None:
+        symbol, initial = declarator.symbol, declarator.value
+        if not symbol.automatic:
+            return
+        roots = frozenset({Root(RootKind.OBJECT, symbol)})
+        self.names.regions.setdefault(symbol, Region(symbol.name, roots, self.depth, symbol, renewed=True))
+        for length in declarator.lengths:
+            self.value(length)
+        if initial is None:
+            self.forget(declarator)
+            self.forget_scalars([symbol])
+            return
+        value = self.converted(self.value(initial), initial.type, symbol.type)
+        if isinstance(symbol.type, ir.PointerType) and symbol.type.restrict and symbol in self.plain:
+            value = self.derived(self.as_pointer(value, initial), symbol)
+            region = value.region
+            region.name, region.restricted = symbol.name, (symbol, self._block.span)
+            region.roots |= {Root(RootKind.RESTRICTED, symbol)}
+        name = ir.Name(symbol, span=declarator.span, type=symbol.type)
+        self.write(self.variable(symbol), name, value, declarator)
+
+    def _branch(self, statement: ir.If) -> None:
+        test = self.test(statement.test)
+        before, ends = self.state, []
+        for guard, body, side in ((test.true, statement.then, True), (test.false, statement.otherwise, False)):
+            self.state = before.copy()
+            self.assume(guard, None if test.exact else (statement, side))
+            if body:
+                self.run(body)
+            ends.append(self.state)
+        self.rejoin(before, ends[0], ends[1], statement)
+        if ends[0].reached and ends[1].reached and self._jumps.leaving(statement):
+            self.assume(None, statement)
+
+    def _pragma(self, pragma: ir.Pragma) -> None:
+        directive = directive_of(pragma)
+        if directive and directive.synchronises:
+            self._communicate(pragma)
+            if directive.sees_other_threads:
+                self.forget(self.function.body)
+                self.note_write(None)
+        if pragma.body:
+            before = self.state.copy()
+            self.run(pragma.body)
+            if directive:
+                self._leave(pragma, before, [pragma.body])
+
+    def _leave(self, statement: ir.Stmt, before: State, parts: list[ir.Node]) -> None:
+        self.state = before
+        self.forget(*parts)
+        self.assume(None, statement if self._jumps.leaving(statement) else None)
+
+    def _loop(self, loop: ir.Loop) -> None:
+        if isinstance(loop, ir.For) and loop.init:
+            self.run(loop.init)
+        before = self.state.copy()
+        counter = Atom(f"iteration{self.depth + 1}", self.depth + 1, counter=True, limits=(0, _MOST_ITERATIONS))
+        nest = self.model.nests[loop] = Nest(loop, self.nest, counter, exit=self._exit_of(loop))
+        nest.entered = loop in self._jumps.stretches
+        moves = {} if nest.entered else steady_moves(self, loop)
+        starts = {symbol: self.peek(its_moves[0].name) for symbol, its_moves in moves.items()}
+        self.nest = nest
+        self.forget(*repeated_parts(loop))
+        self._land(loop)
+        self._set_inductions(nest, moves, starts)
+        self._iterate(nest)
+        self.nest = nest.parent
+        self._leave(loop, before, repeated_parts(loop))
+
+    def _exit_of(self, loop: ir.Loop) -> ir.Node | None:
+        leaving = self._jumps.leaving(loop)
+        jump = next((j for j in self._jumps.leaving(loop.body) if isinstance(j, ir.Break) or j in leaving), None)
+        calls = (s for part in repeated_parts(loop) for s in stores(self.subject, part) if isinstance(s, ir.Call))
+        return jump or next((call for call in calls if not summary_of(self.subject, call).returns), None)
+
+    def _set_inductions(self, nest: Nest, moves: dict[ir.Symbol, list[Move]], starts: dict[ir.Symbol, Value]) -> None:
+        steps = {symbol: step_of(self, its_moves) for symbol, its_moves in moves.items() if starts[symbol]}
+        nest.inductions = {symbol: step for symbol, step in steps.items() if step}
+        numbers = {symbol: start for symbol in nest.inductions if isinstance(start := starts[symbol], Poly)}
+        counted = nest.range = range_of(self, nest, numbers)
+        for symbol, step in nest.inductions.items():
+            start, travelled = starts[symbol], step * Poly.of(nest.counter)
+            if isinstance(start, Place):
+                value: Value = self.moved(start, unwrapped(travelled))
+            else:
+                value = total = numbers[symbol] + travelled
+                held = counted and counted.index is symbol and not (counted.modular and counted.relation == "!=")
+                if can_wrap(symbol.type) and not held:
+                    value = self.names.arithmetic.wrapped(total, symbol.type)
+            if symbol in self.plain:
+                self.state.scalars[symbol] = value
+            else:
+                self.note_write([self.pointers.touch(moves[symbol][0].name)], self.variable(symbol), value)
+
+    def _iterate(self, nest: Nest) -> None:
+        loop = nest.loop
+        test = self.test(loop.test) if loop.test and not isinstance(loop, ir.DoWhile) else Test()
+        guard = range_guards(nest, nest.range) if nest.range else _until_reached(nest, test.true)
+        self.assume(guard, None if nest.range and not self._jumps_out(nest) else loop)
+        start = self.state.copy()
+        self.run(loop.body)
+        if not self.state.reached or any(isinstance(jump, ir.Continue) for jump in self._jumps.leaving(loop.body)):
+            self.state = start
+            self.forget(loop.body)
+        last = loop.step if isinstance(loop, ir.For) else loop.test if isinstance(loop, ir.DoWhile) else None
+        if last:
+            self.value(last)
+
+    @staticmethod
+    def _jumps_out(nest: Nest) -> bool:
+        return isinstance(nest.exit, ir.Stmt)
+
+
+def _until_reached(nest: Nest, guard: Guard | None) -> Guard | None:
+    """A loop that runs while a steadily falling value is not zero runs while it is positive."""
+    match guard:
+        case Guard("or", (Guard(">=", (Poly() as above,)), Guard(">=", (Poly() as below,)))) if not nest.exit:
+            for side in map(unwrapped, (above, below)) if (above + below).number == -2 else ():
+                rate = side.coefficient(nest.counter).number or 0
+                if rate < 0 and (side - Poly.of(nest.counter) * rate).depth < nest.depth:
+                    return at_least_zero(side)
+    return guard
