@@ -62,7 +62,9 @@ class _Linker:
         return kept
 
     def _allocates(self, one: Digest) -> bool:
-        return bool(one.returned) and all(map(self._is_fresh, one.returned)) and one.returned.isdisjoint(self._kept(one))
+        return (
+            bool(one.returned) and all(map(self._is_fresh, one.returned)) and one.returned.isdisjoint(self._kept(one))
+        )
 
     def _effects_on(self, source: Source, effect: Effect) -> Iterator[Effect]:
         if source.kind == "parameter":
@@ -142,7 +144,7 @@ class _Linker:
         return [site.callee for site in self.digests[name].calls if changed and site.callee in self.digests]
 
     def is_recursive(self, name: str) -> bool:
-        pending, seen = [name], set()
+        pending, seen = [name], set[str]()
         while pending:
             reached = pending.pop()
             # Unknown code may call whatever is exposed.

@@ -8,7 +8,9 @@ from fuselens.analysis.memory.access import Access, Nest, Place
 from fuselens.analysis.subject import Subject
 
 _FAMILIES = {"+": "+", "-": "+", "*": "*", "&": "&", "|": "|", "^": "^", "&&": "&&", "||": "||"}
-_EXTREMES = {name + suffix: name.removeprefix("f") for name in ("min", "max", "fmin", "fmax") for suffix in ("", "f", "l")}
+_EXTREMES = {
+    name + suffix: name.removeprefix("f") for name in ("min", "max", "fmin", "fmax") for suffix in ("", "f", "l")
+}
 
 
 @dataclass(frozen=True)

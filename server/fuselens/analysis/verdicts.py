@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from fuselens import ir
-from fuselens.analysis.dependence.pairs import Dependence, carried, conflicting, describe
+from fuselens.analysis.dependence.pairs import Dependence, carried, clause, conflicting, describe
 from fuselens.analysis.flow import control_flow, statements
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Model, Nest
 from fuselens.analysis.memory.model import function_model, hopeful_model
@@ -28,6 +28,7 @@ class Verdict:
     reason: str = ""
     """What carries it, or why it is unknown. Plain text, with code in backticks."""
     witness: Dependence | None = None
+    distance: int | None = None
     assumptions: tuple[Assumption, ...] = ()
     """A parallel loop or a reduction is one only if these hold."""
     reductions: tuple[Reduction, ...] = ()
@@ -53,10 +54,11 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     private = private_scalars(subject, loop)
     accesses = [a for a in repeated(model, nest) if a.place.region.variable not in private | nest.inductions.keys()]
     accumulated = reductions(subject, nest, accesses)
-    set_aside = {access for reduction in accumulated for access in reduction.accesses}
+    set_aside = {access: reduction.operator for reduction in accumulated for access in reduction.accesses}
     assumptions, doubtful, worst = set(model.assumptions), None, None
     for dependence in _carried_by(subject, nest, accesses):
-        if dependence.source in set_aside and dependence.sink in set_aside and dependence.exact:
+        operator = set_aside.get(dependence.source)
+        if operator and operator == set_aside.get(dependence.sink) and not dependence.assumption:
             continue
         if dependence.assumption:
             assumptions.add(dependence.assumption)
@@ -66,7 +68,7 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
             worst = dependence
             break
     if worst:
-        return Verdict(loop, Kind.CARRIED, explain(subject.function, worst), worst)
+        return Verdict(loop, Kind.CARRIED, _explain(subject.function, worst), worst, _distance(worst))
     if serial := _serial_control(subject, model, nest):
         return Verdict(loop, Kind.CARRIED, serial)
     if doubtful:
@@ -121,8 +123,12 @@ def _is_only_named(subject: Subject, symbol: ir.Symbol, accesses: list[Access]) 
 
 def _carried_by(subject: Subject, nest: Nest, accesses: list[Access]) -> Iterator[Dependence]:
     """Flow dependences come first, since they explain a loop best."""
-    alike = {(a.writes, a.place, a.guards, a.partial, a.nest, isinstance(a.node, ir.Call)): a for a in reversed(accesses)}
-    distinct = [a for a in reversed(alike.values()) if not (a.place.region.renewed and a.place.region.depth >= nest.depth)]
+    alike = {
+        (a.writes, a.place, a.guards, a.partial, a.nest, isinstance(a.node, ir.Call)): a for a in reversed(accesses)
+    }
+    distinct = [
+        a for a in reversed(alike.values()) if not (a.place.region.renewed and a.place.region.depth >= nest.depth)
+    ]
     writes, reads = [a for a in distinct if a.writes], [a for a in distinct if not a.writes]
     for sources, sinks in ((writes, reads), (reads, writes), (writes, writes)):
         for source, sink in conflicting(subject, sources, sinks):
@@ -151,15 +157,20 @@ def _serial_control(subject: Subject, model: Model, nest: Nest) -> str:
     return ""
 
 
-def explain(function: ir.Function, dependence: Dependence) -> str:
-    """A carried dependence, with both accesses and the distance."""
+def _distance(dependence: Dependence) -> int | None:
+    """In iterations of the loop that carries it, where that is constant."""
+    carrier = dependence.carrier
+    assert carrier
+    if max(dependence.source.place.depth, dependence.sink.place.depth) < carrier.depth:
+        return 1  # The same cell in every iteration.
+    steps = dependence.distance[carrier.depth - 1]
+    return steps if isinstance(steps, int) else None
+
+
+def _explain(function: ir.Function, dependence: Dependence) -> str:
     source, sink = describe(function, dependence.source), describe(function, dependence.sink)
     if dependence.source.place.region.roots == WORLD:
         return f"{sink} has effects that must keep their order"
-    assert dependence.carrier
-    steps = dependence.distance[dependence.carrier.depth - 1]
-    if not dependence.source.place.path or all(isinstance(p, str) or p.depth < dependence.carrier.depth for p in dependence.source.place.path + dependence.sink.place.path):
-        steps = 1  # The same cell in every iteration.
-    when = "the previous iteration" if steps == 1 else f"the iteration {steps} before" if isinstance(steps, int) else "an earlier iteration"
-    verbs = {"flow": "reads what {} wrote", "anti": "overwrites what {} read", "output": "overwrites what {} wrote"}
-    return f"{sink} {verbs[dependence.kind].format(source)} in {when}"
+    steps = _distance(dependence)
+    when = {None: "in an earlier iteration", 1: "1 iteration before"}.get(steps, f"{steps} iterations before")
+    return f"{sink} {clause(dependence.kind, source)} {when}"

@@ -65,3 +65,13 @@ def walk_statements(*roots: s.Stmt) -> Iterator[s.Stmt]:
         statement = pending.pop()
         yield statement
         pending += [child for child in reversed(children(statement)) if isinstance(child, s.Stmt)]
+
+
+def same_expression(one: e.Expr, other: e.Expr) -> bool:
+    """The two have the same operators, symbols and literals."""
+
+    def signature(node: Node) -> tuple[object, ...]:
+        details = (getattr(node, name, None) for name in ("symbol", "operator", "name", "by", "prefix", "type"))
+        return type(node), len(children(node)), node.value if isinstance(node, e.Literal) else None, *details
+
+    return list(map(signature, walk(one))) == list(map(signature, walk(other)))

@@ -91,7 +91,7 @@ class Analyse(FunctionJob[Report]):
 
 
 def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:
-    from fuselens.analysis.verdicts import verdicts_json
+    from fuselens.render.verdicts import verdicts_json
 
     return list(verdicts_json(subject))
 

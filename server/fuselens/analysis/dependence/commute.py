@@ -29,7 +29,10 @@ def obstacle(subject: Subject, node: ir.Node) -> tuple[str, ir.Span] | None:
             summary, name = summary_of(subject, call), ir.excerpt(subject.function, call.callee.span)
             if not summary.returns:
                 known = call.function and not any(e.writes and e.root == "anything" for e in summary.effects)
-                return f"`{name}` may {'end the program' if known else 'do anything: its effects are not known'}", call.span
+                return (
+                    f"`{name}` may {'end the program' if known else 'do anything: its effects are not known'}",
+                    call.span,
+                )
             if summary.configured:
                 return f"what `{name}` does depends on an `#if`", call.span
     return None

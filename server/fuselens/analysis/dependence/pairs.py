@@ -11,7 +11,7 @@ from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
 
-__all__ = ["Dependence", "carried", "common_loops", "conflicting", "dependences", "describe", "kind_of"]
+__all__ = ["Dependence", "carried", "clause", "common_loops", "conflicting", "dependences", "describe", "kind_of"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,11 @@ def describe(function: ir.Function, access: Access) -> str:
         return f"`{access.node.symbol.name}`"
     hidden = access.node.origin is ir.Origin.HIDDEN and isinstance(access.node, ir.Name)
     return access.vague or f"`{access.place.region.name if hidden else ir.excerpt(function, access.node.span)}`"
+
+
+def clause(kind: str, source: str) -> str:
+    """What the sink of a dependence does, given its source's description."""
+    return f"{'reads' if kind == 'flow' else 'overwrites'} what {source} {'read' if kind == 'anti' else 'wrote'}"
 
 
 def common_loops(one: Access, other: Access) -> list[Nest]:

@@ -23,7 +23,8 @@ def is_defined(atom: Atom) -> bool:
         return False
     if atom.operator == "&":
         return (constant + 1).bit_count() == 1
-    return atom.operator in ("/", "%") or (atom.operator in (">>", "wrap") and constant <= {">>": 32}.get(atom.operator, _LARGEST_MODULUS))
+    largest = {">>": 32, "wrap": _LARGEST_MODULUS}.get(atom.operator, 0)
+    return atom.operator in ("/", "%", "div", "mod") or constant <= largest
 
 
 class System:
@@ -60,9 +61,9 @@ class System:
             case "wrap":
                 lowest = atom.operands[1].offset
                 return f"{name} = (({value} + {-lowest}) mod {constant}) - {-lowest}"
-        form = "floor({} / {})" if atom.operator == "/" else "({} mod {})"
+        form = "floor({} / {})" if atom.operator in ("/", "div") else "({} mod {})"
         positive = f"{name} = {form.format(value, constant)}"
-        if atom.operands[0].interval()[0] >= 0:
+        if atom.operator in ("div", "mod") or atom.operands[0].interval()[0] >= 0:
             return positive
         negative = f"-{name} = {form.format(f'(-{value})', constant)}"
         return f"(({value} >= 0 and {positive}) or ({value} < 0 and {negative}))"

@@ -56,7 +56,9 @@ def unwrapped(value: Poly) -> Poly:
             return None
         modulus = atom.operands[2].offset
         terms = unwrapped(atom.operands[0]).terms
-        signed = Poly({monomial: (factor + modulus // 2) % modulus - modulus // 2 for monomial, factor in terms.items()})
+        signed = Poly(
+            {monomial: (factor + modulus // 2) % modulus - modulus // 2 for monomial, factor in terms.items()}
+        )
         small = all(abs(factor) < _SMALL_STRIDE for monomial, factor in signed.terms.items() if monomial)
         return signed if small else None
 
@@ -75,7 +77,9 @@ class Arithmetic:
             if operator in ("min", "max"):
                 name = f"{operator}({', '.join(texts)})"
             else:
-                name = texts[0] if operator == "wrap" else f" {operator} ".join(f"({t})" if " " in t else t for t in texts)
+                name = (
+                    texts[0] if operator == "wrap" else f" {operator} ".join(f"({t})" if " " in t else t for t in texts)
+                )
             depth = max(operand.depth for operand in operands)
             atom = Atom(name, depth, operator=operator, operands=operands, limits=limits)
             self._atoms[operator, operands] = Poly.of(atom)
@@ -118,6 +122,8 @@ class Arithmetic:
             return left.divided(right)[0]
         if not isinstance(type_, ir.IntType):
             operator += " "  # It may not be an integer operation, so nothing may be concluded from it.
+        elif type_.bits is None:
+            operator = {"/": "div", "%": "mod"}.get(operator, operator)  # Pseudocode rounds down.
         return self.applied(operator, left, right, limits=_result_limits(operator, left, right) or limits_of(type_))
 
 

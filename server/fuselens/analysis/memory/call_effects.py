@@ -39,12 +39,13 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         return machine.names.arithmetic.applied(operator, *numbers, limits=limits_of(call.type))
     return None
 
+
 def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> list[_Reach]:
     if effect.root != "parameter":
         place = machine.everywhere(aliasing(machine.subject).effect_roots(effect))
         variable = place.region.variable
         return [(place, (), not (ir.is_scalar(variable.type) if variable else effect.root == "global"))]
-    reached = []
+    reached: list[_Reach] = []
     for at in positions(effect.parameter, len(values)):
         argument = call.arguments[at]
         if may_be_address(argument.type) and machine.pointers.roots(argument):
@@ -53,12 +54,13 @@ def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value
             if whole_variable or (effect.single and _same_element(call, at, effect)):
                 reached.append((pointer, (), False))
             else:
-                reached.append(_counted_bytes(machine, call, pointer, argument, values[-1]) or (_whole_array(pointer), (), True))
+                reached.append(
+                    _counted_bytes(machine, call, pointer, argument, values[-1]) or (_whole_array(pointer), (), True)
+                )
     return reached
 
-def _counted_bytes(
-    machine: Machine, call: ir.Call, pointer: Place, argument: ir.Expr, count: Value
-) -> _Reach | None:
+
+def _counted_bytes(machine: Machine, call: ir.Call, pointer: Place, argument: ir.Expr, count: Value) -> _Reach | None:
     name, size = call.function.name if call.function else "", ir.scalar_bytes(pointee(argument.type))
     if library_name(name) not in BYTE_COUNTED or name in defined_callees(machine.subject):
         return None

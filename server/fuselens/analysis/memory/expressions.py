@@ -3,12 +3,9 @@
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.context import Effect
-from fuselens.analysis.memory.access import ANYTHING, UNKNOWN, WORLD, Guard, Place, Region, RootKind, Touch
-from fuselens.analysis.memory.aliasing import aliasing
+from fuselens.analysis.memory.access import ANYTHING, UNKNOWN, WORLD, Guard, Place, Region, Touch
 from fuselens.analysis.memory.arithmetic import (
     NEGATED,
-    at_least_zero,
     compared_as,
     comparison,
     is_whole,
@@ -16,9 +13,7 @@ from fuselens.analysis.memory.arithmetic import (
     unwrapped,
 )
 from fuselens.analysis.memory.call_effects import evaluate_call
-from fuselens.analysis.memory.calls import defined_callees, positions, summary_of
-from fuselens.analysis.memory.history import Value, written_by
-from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
+from fuselens.analysis.memory.history import Value
 from fuselens.analysis.memory.machine import Machine
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import pointee, record_of, touch_of
@@ -83,7 +78,11 @@ class Evaluator(Machine):
                 return self.combined(sign, ZERO, ir.INT, self.value(operand), operand.type, expression.type)
             case ir.Binary(operator=operator, left=left, right=right):
                 one, other = self.value(left), self.value(right)
-                return other if operator == "," else self.combined(operator, one, left.type, other, right.type, expression.type)
+                return (
+                    other
+                    if operator == ","
+                    else self.combined(operator, one, left.type, other, right.type, expression.type)
+                )
             case ir.Assign() | ir.Increment():
                 return self._update(expression)
             case ir.Conditional():
@@ -222,7 +221,9 @@ class Evaluator(Machine):
     def _compared(self, side: ir.Expr, common: ir.Type) -> Value:
         value = self.value(side)
         if isinstance(value, Poly):
-            return self.names.arithmetic.converted(value, side.type, common) if isinstance(side.type, ir.IntType) else None
+            return (
+                self.names.arithmetic.converted(value, side.type, common) if isinstance(side.type, ir.IntType) else None
+            )
         return value
 
     def _short_circuit(self, expression: ir.Binary) -> Test:
@@ -233,7 +234,9 @@ class Evaluator(Machine):
         right = self.test(expression.right)
         self.rejoin(before, self.state, before, expression)
         true, false = ("and", "or") if both else ("or", "and")
-        return Test(_joined(true, left.true, right.true), _joined(false, left.false, right.false), left.exact and right.exact)
+        return Test(
+            _joined(true, left.true, right.true), _joined(false, left.false, right.false), left.exact and right.exact
+        )
 
     def _choice(self, expression: ir.Conditional) -> Value:
         test = self.test(expression.test)
@@ -279,5 +282,3 @@ class Evaluator(Machine):
 def is_constant(symbol: ir.Symbol) -> bool:
     """A name in capitals that nothing declares is taken for a numeric macro of a missing header."""
     return symbol.storage is ir.Storage.CONSTANT or (symbol.storage is ir.Storage.UNDECLARED and symbol.name.isupper())
-
-

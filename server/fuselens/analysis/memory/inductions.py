@@ -104,7 +104,13 @@ def steady_moves(machine: Evaluator, loop: ir.Loop) -> dict[ir.Symbol, list[Move
 def _targets(store: ir.Node) -> list[ir.Symbol]:
     if isinstance(store, ir.Declarator):
         return [store.symbol]
-    targets = store.targets if isinstance(store, ir.Input) else [store.target] if isinstance(store, ir.Assign | ir.Increment) else []
+    targets = (
+        store.targets
+        if isinstance(store, ir.Input)
+        else [store.target]
+        if isinstance(store, ir.Assign | ir.Increment)
+        else []
+    )
     return [target.symbol for target in targets if isinstance(target, ir.Name)]
 
 
@@ -139,7 +145,10 @@ def range_of(machine: Evaluator, nest: Nest, starts: dict[ir.Symbol, Poly]) -> R
         return None
     if test.operator not in ("<", "<=", ">", ">=", "!="):
         return None
-    for name, relation, bound in ((test.left, test.operator, test.right), (test.right, MIRRORED[test.operator], test.left)):
+    for name, relation, bound in (
+        (test.left, test.operator, test.right),
+        (test.right, MIRRORED[test.operator], test.left),
+    ):
         if isinstance(name, ir.Name) and name.symbol in starts:
             value = machine.peek(bound)
             if isinstance(value, Poly) and value.depth < nest.depth:

@@ -69,7 +69,9 @@ class Machine:
 
     def record(self, writes: bool, place: Place, touch: Touch, node: ir.Node) -> Access:
         accesses, state = self.model.accesses, self.state
-        access = Access(writes, place, touch, node, self.statement, self.nest, len(accesses), state.guards, state.doubts)
+        access = Access(
+            writes, place, touch, node, self.statement, self.nest, len(accesses), state.guards, state.doubts
+        )
         if not self.quiet:
             accesses.append(access)
         return access

@@ -42,7 +42,9 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
         return [Meeting(doubt=f"{_both(first, second)} lead into the same object")]
     rows = _row_equations(first, second, shared)
     if rows is None and first.name != second.name:
-        names = " and ".join(f"`{name}`" for name in sorted(region.name or "a call's result" for region in (first, second)))
+        names = " and ".join(
+            f"`{name}`" for name in sorted(region.name or "a call's result" for region in (first, second))
+        )
         return [Meeting(assumption=Assumption(f"{names} do not overlap", frozenset({first, second})))]
     if not rows or all(left == right and left.depth <= shared for left, right in rows):
         return [Meeting(doubt=f"the pointer `{first.name}` may change")]
@@ -107,7 +109,9 @@ def _both(one: Region, other: Region) -> str:
     return f"different values of `{one.name}`" if one.name == other.name else f"`{one.name}` and `{other.name}`"
 
 
-def conflicting(subject: Subject, sources: Iterable[Access], sinks: Iterable[Access]) -> Iterator[tuple[Access, Access]]:
+def conflicting(
+    subject: Subject, sources: Iterable[Access], sinks: Iterable[Access]
+) -> Iterator[tuple[Access, Access]]:
     """The pairs with a write in them that may touch the same object."""
     may_overlap, grouped_sinks = aliasing(subject).may_overlap, _grouped(sinks)
     writing_sinks = {key: group for key, group in grouped_sinks.items() if key[2]}

@@ -139,8 +139,9 @@ class Pointers:
 
     def _pointer_variable_set_by(self, node: ir.Node) -> tuple[ir.Symbol, ir.Expr] | None:
         match node:
-            case ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value) | ir.Declarator(
-                symbol=symbol, value=ir.Expr() as value
+            case (
+                ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value)
+                | ir.Declarator(symbol=symbol, value=ir.Expr() as value)
             ):
                 if symbol in self._plain and isinstance(symbol.type, ir.PointerType):
                     return symbol, value

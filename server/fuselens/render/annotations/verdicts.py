@@ -1,0 +1,47 @@
+"""Each loop's verdict, as a hint after its header and as a hover on it."""
+
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.dependence.pairs import describe
+from fuselens.analysis.flow import statements
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.verdicts import verdict
+from fuselens.render import markdown
+from fuselens.render.annotation import Annotator, Hint, Hover
+from fuselens.render.verdicts import label, sentence
+
+
+def _written_loops(subject: Subject) -> Iterator[ir.Loop]:
+    """Not the `do ... while (0)` or the loop inside a macro."""
+    return (s for s in statements(subject) if isinstance(s, ir.Loop) and s.origin is ir.Origin.WRITTEN)
+
+
+def _hints(subject: Subject) -> Iterator[Hint]:
+    for loop in _written_loops(subject):
+        found = verdict(subject, loop)
+        yield Hint(loop.header.end, label(subject.function, found), markdown.prose(sentence(subject.function, found)))
+
+
+def _hover(subject: Subject, offset: int) -> Hover | None:
+    loop = next((loop for loop in _written_loops(subject) if loop.header.holds(offset)), None)
+    if loop is None:
+        return None
+    function, found = subject.function, verdict(subject, loop)
+    lines = [markdown.prose(sentence(function, found))]
+    if witness := found.witness:
+        source, sink = (
+            markdown.link(markdown.prose(describe(function, access)), access.node.span.start)
+            for access in (witness.source, witness.sink)
+        )
+        distance = ", ".join(map(str, witness.distance))
+        lines.append(
+            f"{witness.kind.capitalize()} dependence {source} → {sink}, distance {markdown.code(f'({distance})')}"
+        )
+    if found.private:
+        names = sorted(symbol.name for symbol in found.private)
+        lines.append("Private to each iteration: " + ", ".join(map(markdown.code, names)))
+    return Hover(loop.header, "\n\n".join(lines))
+
+
+ANNOTATOR = Annotator(order=5, hints=_hints, hover=_hover)
