@@ -12,6 +12,12 @@ def shared_probes(tmp_path_factory):
     return Probes(tmp_path_factory.mktemp("probes"))
 
 
+@pytest.fixture(autouse=True)
+def project_of_its_own(tmp_path):
+    """Keeps the search for headers out of the other tests' folders."""
+    (tmp_path / ".git").mkdir()
+
+
 @pytest.fixture
 def probes(shared_probes):
     shared_probes.reset()

@@ -12,8 +12,9 @@ CONDITIONAL = f'#include "flag.h"\n#if FLAG\n{function("f", "todo_on")}#else\n{f
 
 
 def saved(editor, path, text):
+    kind = types.FileChangeType.Changed if path.exists() else types.FileChangeType.Created
     path.write_text(text)
-    editor.notify(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, {"changes": [{"uri": path.as_uri(), "type": 2}]})
+    editor.notify(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, {"changes": [{"uri": path.as_uri(), "type": kind.value}]})
 
 
 async def becomes(buffer, expected):
@@ -29,6 +30,14 @@ async def test_a_header_that_appears_or_changes_on_disk(either, tmp_path):
     await becomes(buffer, ["todo_on"])
     saved(either, tmp_path / "flag.h", "#define FLAG 0\n")
     await becomes(buffer, ["todo_off"])
+
+
+async def test_a_header_that_appears_elsewhere_in_the_project(plain, tmp_path):
+    buffer = plain.open(tmp_path / "a.c", CONDITIONAL)
+    assert await buffer.marked() == ["todo_off"]
+    (tmp_path / "include").mkdir()
+    saved(plain, tmp_path / "include/flag.h", "#define FLAG 1\n")
+    await becomes(buffer, ["todo_on"])
 
 
 async def test_a_pull_notices_a_changed_header_without_a_watcher(vs_code, tmp_path):

@@ -74,6 +74,13 @@ async def test_a_comment_silences_a_finding(vs_code, tmp_path):
     assert await buffer.marked() == ["todo_b"]
 
 
+async def test_broken_c_gets_one_hint_and_leaves_the_other_functions(vs_code, tmp_path):
+    buffer = vs_code.open(tmp_path / "a.c", "void f(void) {\n int todo_a;\n x = ;\n}\n" + function("g", "todo_b"))
+    assert await buffer.marked() == ["todo_b"]
+    (skipped,) = await buffer.diagnostics("not-analysed")
+    assert (skipped.range.start.line, skipped.severity) == (2, 4)
+
+
 async def test_untitled_documents_and_headers_taken_for_cpp(vs_code, tmp_path):
     assert await vs_code.open("untitled:Untitled-1", function("f", "todo_a")).marked() == ["todo_a"]
     assert await vs_code.open("untitled:Untitled-2", "todo_a = 1\n", "pseudocode").marked() == ["todo_a"]
@@ -101,4 +108,4 @@ async def test_pseudocode_has_syntax_errors_symbols_and_colours(vs_code, tmp_pat
     for down, right, length in zip(data[0::5], data[1::5], data[2::5], strict=True):
         line, column = line + down, right + (0 if down else column)
         words.append(buffer.text_at(types.Range(types.Position(line, column), types.Position(line, column + length))))
-    assert {"procedure", "𝛼", "25"} <= set(words)
+    assert {"end", "𝛼", "25"} <= set(words)

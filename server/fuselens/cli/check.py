@@ -82,6 +82,6 @@ def _function(text: Text, function: Function) -> Json:
         "name": function.name,
         "line": text.place(base)[0],
         "end_line": text.place(max(base, function.span.end - 1))[0],
-        "analysed": not report.failures,
+        "analysed": report.whole,
         "loops": [_place(text, span, base) | verdict for span, verdict in report.loops],
     }

@@ -37,7 +37,14 @@ def settings_changed(session: Session, params: types.DidChangeConfigurationParam
     reconfigure(session)
 
 
-def files_changed(session: Session, _: object) -> None:
+def files_changed(session: Session, params: types.DidChangeWatchedFilesParams) -> None:
+    created = (path_of(change.uri) for change in params.changes if change.type == types.FileChangeType.Created)
+    session.files.notice_new(list(filter(None, created)))
+    session.files.refresh_all()
+
+
+def saved(session: Session, _: object) -> None:
+    """Stands in for watchers, where the client has none."""
     session.files.refresh_all()
 
 

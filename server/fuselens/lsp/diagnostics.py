@@ -101,7 +101,7 @@ def _status(session: Session, asked: Asked, state: str) -> None:
         functions = asked.revision.functions
         counts = {
             "functions": len(functions),
-            "analysed": sum(not function.report.failures for function in functions),
+            "analysed": sum(function.report.whole for function in functions),
             "findings": len(asked.revision.findings()),
         }
         session.protocol.notify(

@@ -77,7 +77,7 @@ def build() -> Session:
     register(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, configuration.files_changed)
     register(types.TEXT_DOCUMENT_DID_OPEN, _opened)
     register(types.TEXT_DOCUMENT_DID_CHANGE, _changed)
-    register(types.TEXT_DOCUMENT_DID_SAVE, configuration.files_changed)
+    register(types.TEXT_DOCUMENT_DID_SAVE, configuration.saved)
     register(types.TEXT_DOCUMENT_DID_CLOSE, _closed)
     register(types.TEXT_DOCUMENT_INLAY_HINT, annotations.inlay_hints)
     register(types.TEXT_DOCUMENT_CODE_LENS, annotations.code_lenses)

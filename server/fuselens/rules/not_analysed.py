@@ -11,15 +11,27 @@ _MAX_RELATED = 10
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    """One finding for all the opaque code of a function, and only where a loop's verdict may suffer."""
-    nodes = list(ir.walk(subject.function.body))
+    """One finding for all the opaque code of a C function, and only where a fix or a loop's verdict may suffer."""
+    function = subject.function
+    if function.language is not ir.Language.C:
+        return
+    nodes = list(ir.walk(function.body))
     opaque = [node for node in nodes if isinstance(node, ir.Opaque | ir.OpaqueExpr)]
-    reported_as_error = subject.function.language is ir.Language.PSEUDOCODE
-    if opaque and not reported_as_error and any(isinstance(node, ir.Loop) for node in nodes):
+    if is_broken(function):
+        span, cause = (
+            (_first_line(subject, opaque[0]), opaque[0].cause) if opaque else (function.name_span, "a syntax error")
+        )
+        yield Finding(CODE, span, f"`{function.name}` gets no findings or fixes, because it has {cause}")
+    elif opaque and any(isinstance(node, ir.Loop) for node in nodes):
         first, *others = opaque
         related = tuple(Related(_first_line(subject, node), node.cause) for node in others[:_MAX_RELATED])
         message = f"Not understood, so assumed to read and write anything: {first.cause}"
         yield Finding(CODE, _first_line(subject, first), message, related)
+
+
+def is_broken(function: ir.Function) -> bool:
+    """Half-typed C gets this finding alone: any other would be a guess."""
+    return function.language is ir.Language.C and not function.editable
 
 
 def _first_line(subject: Subject, node: ir.Node) -> ir.Span:

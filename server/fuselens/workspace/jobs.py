@@ -15,6 +15,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.render.annotation import Hint, Hover, Lens, all_annotators
 from fuselens.render.view import Json, ViewRequest, all_views
 from fuselens.rewrite.offer import Offer, Rewrite, Safety, actions, best_first
+from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, all_rules
 from fuselens.workspace.failure import Failure, attempt
 from fuselens.workspace.project import DEFAULT_TIME_LIMIT, Wanted
@@ -65,6 +66,8 @@ class Report:
     loops: tuple[tuple[ir.Span, Json], ...] = ()
     """Each loop's header and verdict."""
     failures: tuple[Failure, ...] = ()
+    whole: bool = False
+    """Every rule ran to its end."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ class Analyse(FunctionJob[Report]):
             return attempt(partial(feature, subject), _name(feature), failures) if feature else []
 
         findings = []
-        for rule in all_rules():
+        broken = not_analysed.is_broken(subject.function)
+        for rule in [not_analysed.RULE] if broken else all_rules():
             default = rule.default_level
             level = levels.get(rule.code) or (default if isinstance(default, Level) else default(subject.function))
             if level is not Level.OFF:
@@ -87,7 +91,9 @@ class Analyse(FunctionJob[Report]):
         hints = [hint for each in all_annotators() if self.wanted.hints for hint in results(each.hints)]
         lenses = [lens for each in all_annotators() if self.wanted.lenses for lens in results(each.lenses)]
         loops = results(_verdicts if self.wanted.verdicts else None)
-        return Report(tuple(findings), tuple(hints), tuple(lenses), tuple(loops), tuple(failures))
+        return Report(
+            tuple(findings), tuple(hints), tuple(lenses), tuple(loops), tuple(failures), not (broken or failures)
+        )
 
 
 def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:

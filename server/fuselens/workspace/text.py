@@ -89,4 +89,4 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+    return status.st_ino, status.st_ctime_ns, status.st_size

@@ -1,6 +1,6 @@
 """The documents that are open in an editor, with its folders and settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +63,13 @@ class Workspace:
     def refresh_all(self) -> None:
         for file in self.files.values():
             self.refresh(file)
+
+    def notice_new(self, paths: Collection[Path]) -> None:
+        """A header is also searched for by name throughout the project, so a new file anywhere may be the one."""
+        names = {path.name for path in paths}
+        for file in self.files.values():
+            if any(header.name in names for header in file.document.revision.outline.headers):
+                self._revise(file, file.document.revision.text)
 
     async def fix_all(self, document: Document, revision: Revision) -> Fixed:
         """Works on a copy, since only the editor changes an open document."""
