@@ -113,13 +113,18 @@ def _counts(uses: Uses) -> Iterator[list[ir.Expr]]:
 
 
 def _loop_limits(uses: Uses) -> Iterator[list[ir.Symbol]]:
-    """The variables of each comparison that controls a loop, such as `i` and `n` in `while i <= n`."""
+    """The variables of each comparison that controls a loop or a jump, such as `i` and `n` in `while i <= n`."""
     tests = [node.test for node in uses.nodes if isinstance(node, ir.Loop) and node.test]
+    tests += [node.test for node in uses.nodes if isinstance(node, ir.If) and _only_jumps(node.then)]
     for node in ir.find(ir.Binary, *tests):
         if node.operator in _TRUTHS - {"&&", "||"}:
             variables = _deciding_variables(node.left, node.right) or []
             if not any(variable in uses.ranks for variable in variables):
                 yield variables
+
+
+def _only_jumps(body: ir.Block) -> bool:
+    return len(body.statements) == 1 and isinstance(body.statements[0], ir.Goto | ir.Break)
 
 
 def _reached(starts: Iterable[ir.Symbol], arcs: Mapping[ir.Symbol, list[ir.Symbol]]) -> set[ir.Symbol]:

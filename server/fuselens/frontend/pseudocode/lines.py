@@ -43,6 +43,7 @@ _TOKEN = re.compile(
     r'"(?:[^"\\]|\\.)*"|“[^”]*”|#.*|(?:\d+\.\d+|\.\d+|\d+)(?:[eE][-+−]?\d+)?|@[\w-]+(?:/\d+)?|[\w\u0300-\u036f\'′″]+'
     r"|[-−–—]>|[-+*/:<>=!]=|<[->]|&&|\|\||\*\*|\.\.\.?|[^\s\\\ufeff]"
 )
+_ASSIGNED_CALL = re.compile(rf"{_LABELS}(?!(?:if|while|until|elif|elseif)\b)\w+\([^()]*\)\s*(:?=|←)(?!=)", re.I)
 _BRACKETS = {"(": ")", "[": "]", "⌊": "⌋", "⌈": "⌉"}
 _ENDINGS = ("", "= 1", ", 1", "= 1, 1", "x = 1, 1", "x", "to 1", "to x", "-> x", "-> 1", "1", "1 -> 1", "1 = 1")
 
@@ -87,6 +88,8 @@ def explain(line: str, inside: str) -> tuple[ir.Span, str]:
     tokens = [token for token in _TOKEN.finditer(line) if not token[0].startswith("#")]
     if not tokens or len(line) > MAX_EXPLAINED_LINE:
         return ir.Span(0, len(line)), "expected a statement"
+    if call := _ASSIGNED_CALL.match(line):
+        return ir.Span(*call.span(1)), "expected square brackets around the subscripts of an element"
     role = Role() if inside else likely_role(line)
 
     def fits(text: str) -> bool:
@@ -113,8 +116,9 @@ def explain(line: str, inside: str) -> tuple[ir.Span, str]:
         expected = ["an expression"]
     else:
         probes = {"1": "a number", "x": "a name"} | {sign: f"`{sign}`" for sign in (*_BRACKETS.values(), ",", "->")}
-        assigns = viable(f"{start} :=")
-        expected = ["`=`"] * assigns + [name for probe, name in probes.items() if viable(f"{start} {probe}")]
+        expected = ["`=`"] * viable(f"{start} :=")
+        expected += [name for probe, name in probes.items() if viable(f"{start} {probe}")]
+        expected += ["`to`"] * viable(f"{start} downto 1")
     return span, f"expected {_either(expected)}, found {found}"
 
 

@@ -13,7 +13,7 @@ from fuselens.frontend.pseudocode.lines import Role, closer_of, explain, likely_
 from fuselens.frontend.pseudocode.parsing import Parsed, syntax_error
 from fuselens.limits import LimitExceeded
 
-MAX_BROKEN_LINES = 100
+MAX_ERRORS = 100
 OMITTED = "\u200b"
 """A blank to the parser. A run of them after `…` shows how far the omission reaches."""
 _TOP_LEVEL = ("procedure", "graph", "postfix")
@@ -102,10 +102,13 @@ class _Mender:
                 inside = next((kind for kind in line.shape.opens if kind in ("graph", "postfix")), "")
 
     def _report(self, line: _Line, inside: str) -> None:
-        if len(self.notes) == MAX_BROKEN_LINES:
-            raise LimitExceeded(f"more than {MAX_BROKEN_LINES} lines have syntax errors")
         span, message = explain(line.text, inside)
-        self.notes.append(syntax_error(span.shifted(line.span.start), message))
+        self._note(span.shifted(line.span.start), message)
+
+    def _note(self, span: ir.Span, message: str) -> None:
+        if len(self.notes) == MAX_ERRORS:
+            raise LimitExceeded(f"the file has more than {MAX_ERRORS} syntax errors")
+        self.notes.append(syntax_error(span, message))
 
     def _close(self, number: int, role: Role) -> None:
         line = self.lines[number]
@@ -145,14 +148,14 @@ class _Mender:
     def _unexpected(self, line: _Line, expected: str, remark: str = "") -> None:
         if line.role is not None:
             found = " ".join(line.text.partition("#")[0].split()[:2])
-            self.notes.append(syntax_error(line.span, f"expected {expected}, found `{found}`{remark}"))
+            self._note(line.span, f"expected {expected}, found `{found}`{remark}")
 
     def _abandon(self, before: int) -> None:
         """The innermost block has no end: it goes, as far as its indentation reaches."""
         block = self.open.pop()
         header, last = self.lines[block.first], block.first
         if header.role is not None:
-            self.notes.append(syntax_error(header.span, f"expected `{closer_of(block.kind)}` to close this block"))
+            self._note(header.span, f"expected `{closer_of(block.kind)}` to close this block")
         self.missing_ends -= 1
         for number in range(block.first + 1, before):
             line = self.lines[number]
