@@ -18,6 +18,8 @@ _CALL_COST = 10
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Operator:
+    position: int
+    """Its index in `operators`: its row in a matrix, and its bit in a set of operators."""
     number: int
     """From 1, in source order. In a `graph` block, as written."""
     span: ir.Span
@@ -35,12 +37,13 @@ def operators(subject: Subject) -> list[Operator]:
     function = subject.function
     if graph := function.graph:
         logical = {arc.source for arc in graph.arcs if arc.branch is not None}
-        return [Operator(n, graph.mentions[n][0], str(n), n in logical) for n in sorted(graph.mentions)]
+        numbers = enumerate(sorted(graph.mentions))
+        return [Operator(position, n, graph.mentions[n][0], str(n), n in logical) for position, n in numbers]
     found: list[Operator] = []
     for statement, node, span in _parts(subject, function.body):
         logical_test = isinstance(statement, ir.If | ir.Switch | ir.Loop) and node is statement.test
         text = ir.excerpt(function, span, _LONGEST_TEXT).removesuffix(";")
-        found.append(Operator(len(found) + 1, span, text, logical_test, statement, node))
+        found.append(Operator(len(found), len(found) + 1, span, text, logical_test, statement, node))
     return found
 
 
@@ -137,9 +140,9 @@ def _parts(subject: Subject, statement: ir.Stmt | None) -> Iterator[tuple[ir.Stm
             yield from _parts(subject, body)
         case ir.If() | ir.Switch():
             yield statement, statement.test, _header(subject.function, statement)
-            for body in ir.children(statement)[1:]:
-                assert isinstance(body, ir.Block)
-                yield from _parts(subject, body)
+            for child in ir.children(statement):
+                if isinstance(child, ir.Block):
+                    yield from _parts(subject, child)
         case ir.Loop():
             yield from _loop_parts(subject, statement)
         case ir.Declare(declarators=declarators) if not any(d.value and d.symbol.automatic for d in declarators):

@@ -1,0 +1,102 @@
+"""The dependence graph. Arcs through memory are dear, so each is looked for only when somebody asks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from fuselens import ir
+from fuselens.analysis.graph.arc import Arc
+from fuselens.analysis.graph.control import control_arcs
+from fuselens.analysis.graph.memory import MemoryArcs
+from fuselens.analysis.graph.paths import paths
+from fuselens.analysis.graph.scalars import scalar_arcs
+from fuselens.analysis.graph.sets import EVERYTHING, mask_of, members, require_small
+from fuselens.analysis.operators import by_number, operators
+from fuselens.analysis.subject import Subject, fact
+
+_KINDS = ("control", "flow", "anti", "output")
+
+
+class DependenceGraph:
+    """Operators go by their positions."""
+
+    def __init__(self, size: int, arcs: Iterable[Arc], memory: MemoryArcs | None = None) -> None:
+        self.size = size
+        self.controllers = [0] * size
+        """For each operator, the sources of its control arcs."""
+        self._memory = memory
+        self._sources = [0] * size
+        self._arcs: dict[tuple[int, int], set[Arc]] = defaultdict(set)
+        for arc in arcs:
+            self._arcs[arc.source, arc.sink].add(arc)
+            self._sources[arc.sink] |= 1 << arc.source
+            self.controllers[arc.sink] |= (arc.branch is not None) << arc.source
+        self._unexamined = [memory.candidates(sink) & ~self._sources[sink] if memory else 0 for sink in range(size)]
+
+    @property
+    def unexamined_pairs(self) -> int:
+        """A measure of what it would cost to complete the graph."""
+        return sum(mask.bit_count() for mask in self._unexamined)
+
+    def sources(self, sink: int, among: int = EVERYTHING) -> int:
+        """The operators with an arc to this one."""
+        if self._memory and (doubtful := self._unexamined[sink] & among):
+            self._sources[sink] |= mask_of(q for q in members(doubtful) if any(self._memory.between(q, sink)))
+            self._unexamined[sink] &= ~among
+        return self._sources[sink] & among
+
+    def last_source(self, sink: int, among: int) -> int | None:
+        """The highest of `sources`, found without examining the lower ones."""
+        while possible := (self._sources[sink] | self._unexamined[sink]) & among:
+            source = possible.bit_length() - 1
+            if self.sources(sink, 1 << source):
+                return source
+        return None
+
+    def sinks(self, source: int) -> int:
+        return mask_of(sink for sink in range(self.size) if self.sources(sink, 1 << source))
+
+    def branches(self, source: int, sink: int) -> list[int]:
+        return sorted(arc.branch for arc in self._arcs.get((source, sink), ()) if arc.branch is not None)
+
+    def between(self, source: int, sink: int) -> list[Arc]:
+        """The surest first."""
+        found = {*self._arcs.get((source, sink), ()), *(self._memory.between(source, sink) if self._memory else ())}
+        return sorted(found, key=lambda arc: (bool(arc.assumption), not arc.exact, _KINDS.index(arc.kind), repr(arc)))
+
+    def arcs(self) -> Iterator[Arc]:
+        pairs = sorted((source, sink) for sink in range(self.size) for source in members(self.sources(sink)))
+        return (arc for pair in pairs for arc in self.between(*pair))
+
+
+@fact
+def dependence_graph(subject: Subject) -> DependenceGraph:
+    require_small(subject)
+    size = len(operators(subject))
+    if graph := subject.function.graph:
+        return DependenceGraph(size, (_drawn(subject, arc) for arc in graph.arcs))
+    return DependenceGraph(size, chain(scalar_arcs(subject), control_arcs(subject)), MemoryArcs(subject))
+
+
+def _drawn(subject: Subject, arc: ir.GraphArc) -> Arc:
+    source, sink = (by_number(subject)[number].position for number in (arc.source, arc.target))
+    return Arc(source, sink, "flow" if arc.branch is None else "control", branch=arc.branch)
+
+
+@fact
+def branch_numbers(subject: Subject) -> dict[int, list[int]]:
+    """All the branches of each operator that has several, those that lead to no operator included."""
+    graph = subject.function.graph
+    if graph is None:
+        routes = paths(subject)
+        counts = {position: len(routes.successors.get(step, ())) for position, step in routes.step_of.items()}
+        return {position: list(range(1, count + 1)) for position, count in counts.items() if count > 1}
+    drawn: dict[int, set[int]] = defaultdict(set)
+    for arc in graph.arcs:
+        if arc.branch is not None:
+            drawn[by_number(subject)[arc.source].position].add(arc.branch)
+    for used in drawn.values():
+        # A choice has two ways at least, and a gap in the numbers is a way that was not drawn.
+        if len(used) == 1 or max(used) > len(used):
+            used.add(min(set(range(1, len(used) + 2)) - used))
+    return {position: sorted(used) for position, used in drawn.items()}

@@ -1,0 +1,144 @@
+"""Arcs through plain scalars, by reaching definitions: an overwritten value leads nowhere."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.graph.arc import Arc, Distance, fitted
+from fuselens.analysis.graph.paths import Pass, Paths, paths
+from fuselens.analysis.graph.sets import members, union
+from fuselens.analysis.liveness import liveness
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import plain_scalars, uses
+
+
+class _Event(NamedTuple):
+    step: int
+    symbol: ir.Symbol
+    writes: bool
+
+
+class _Link(NamedTuple):
+    source: _Event
+    sink: _Event
+    distance: Distance
+
+
+class _Reaching:
+    """Which reads and writes reach each step with no overwrite between. Sets of events are bit masks."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.routes = subject, paths(subject)
+        self.events: list[_Event] = []
+        self.at: dict[int, list[_Event]] = defaultdict(list)
+        self.of: dict[ir.Symbol, int] = defaultdict(int)
+        self.writes = 0
+        self.made: dict[int, int] = defaultdict(int)
+        plain = plain_scalars(subject)
+        # One made-up event for each scalar stands for all that happened to it before the pass.
+        self.earlier = {s: self._add(_Event(-1, s, False)) for s in subject.function.symbols if s in plain}
+        kills = {}
+        for step in self.routes.steps:
+            if step.node and self.routes.is_reached(step.number):
+                used = uses(subject, step.node)
+                kills[step.number] = used.kills & plain
+                for symbols, writes in ((used.reads, False), (used.writes, True)):
+                    for symbol in symbols & plain:
+                        bit = self._add(_Event(step.number, symbol, writes))
+                        if writes or symbol not in used.kills:
+                            self.made[step.number] |= bit
+        self.killed = {step: union(self.of[symbol] for symbol in symbols) for step, symbols in kills.items()}
+
+    def _add(self, event: _Event) -> int:
+        bit = 1 << len(self.events)
+        self.events.append(event)
+        self.at[event.step].append(event)
+        self.of[event.symbol] |= bit
+        self.writes |= bit if event.writes else 0
+        return bit
+
+    def links(self) -> Iterator[_Link]:
+        """Inner loops first, so that an outer pass adds only the pairs that meet in no inner one."""
+        seen: set[tuple[_Event, _Event]] = set()
+        for each in reversed([self.routes.call, *self.routes.iterations.values()]):
+            if each.successors:
+                yield from self._links_of(each, seen)
+
+    def _links_of(self, each: Pass, seen: set[tuple[_Event, _Event]]) -> Iterator[_Link]:
+        before, left = self._solve(each)
+        sinks = [event for step in each.successors for event in self.at[step]]
+        exposed = {event for event in sinks if before[event.step] & self.earlier[event.symbol]}
+        carried = self._carried(each, exposed, left)
+        level = self.routes.passes[sinks[0].step].index(each) if sinks else 0
+        for sink in sinks:
+            for source in self._sources(before[sink.step], sink):
+                if (source, sink) not in seen:
+                    seen.add((source, sink))
+                    yield _Link(source, sink, (0,) * level)
+            if sink in exposed:
+                gap = "<" if left & self.earlier[sink.symbol] else 1
+                for source in self._sources(left, sink):
+                    seen.add((source, sink))
+                    if sink.symbol in carried:
+                        yield _Link(source, sink, (*(0,) * (level - 1), gap))
+
+    def _sources(self, reaching: int, sink: _Event) -> Iterator[_Event]:
+        wanted = self.of[sink.symbol] & (~self.earlier[sink.symbol] if sink.writes else self.writes)
+        return (self.events[place] for place in members(reaching & wanted))
+
+    def _carried(self, each: Pass, exposed: set[_Event], left: int) -> set[ir.Symbol]:
+        """The scalars that are not private to an iteration."""
+        if each.loop is None:
+            return set()
+        body, live = each.loop.body.span, liveness(self.subject)
+        return {
+            symbol
+            for _, symbol, writes in exposed
+            if not (
+                self.subject.function.language is ir.Language.C and symbol.declared and body.covers(symbol.declared)
+            )
+            and (not writes or (left & self.earlier[symbol] and live.after(each.loop, symbol)))
+        }
+
+    def _solve(self, each: Pass) -> tuple[dict[int, int], int]:
+        """What reaches each step, and what reaches the next iteration."""
+        before, after = dict.fromkeys(each.successors, 0), dict.fromkeys(each.successors, 0)
+        before[each.start] = union(self.earlier.values())
+        changed = True
+        while changed:
+            changed = False
+            for step, predecessors in each.predecessors.items():
+                before[step] |= union(after[predecessor] for predecessor in predecessors)
+                now = before[step] & ~self.killed.get(step, 0) | self.made[step]
+                if now != after[step]:
+                    after[step], changed = now, True
+        return before, union(after[latch] for latch in each.latches)
+
+
+def scalar_arcs(subject: Subject) -> Iterator[Arc]:
+    routes = paths(subject)
+    links = list(_Reaching(subject).links())
+    readers = _header_readers(routes, links)
+    for source, sink, distance in links:
+        if any(event.writes and event.step in routes.headers for event in (source, sink)):
+            continue
+        kind = "anti" if not source.writes else "output" if sink.writes else "flow"
+        for tail in members(_operators_of(routes, readers, source.step)):
+            for head in members(_operators_of(routes, readers, sink.step)):
+                depth = len(routes.common(routes.step_of[tail], routes.step_of[head])) - 1
+                if tail != head or any(distance) or source.step == sink.step:
+                    yield Arc(tail, head, kind, sink.symbol.name, fitted(distance, depth))
+
+
+def _operators_of(routes: Paths, readers: dict[Pass, int], step: int) -> int:
+    return readers[routes.headers[step]] if step in routes.headers else routes.bits[step]
+
+
+def _header_readers(routes: Paths, links: list[_Link]) -> dict[Pass, int]:
+    """The operators that stand in for each counted loop's header: those inside it, and those that read its index."""
+    readers = {each: each.operators for each in routes.headers.values()}
+    counts = [(a.step, b.step) for a, b, _ in links if a.writes and not b.writes and a.step in routes.headers]
+    for header, reader in sorted(counts, reverse=True):
+        readers[routes.headers[header]] |= _operators_of(routes, readers, reader)
+    return readers

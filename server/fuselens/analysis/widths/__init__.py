@@ -1,0 +1,1 @@
+"""The range of each result, and the bits that it needs."""

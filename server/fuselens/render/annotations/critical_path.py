@@ -1,0 +1,29 @@
+"""A function's lens: its critical path and its width."""
+
+from collections.abc import Iterator
+
+from fuselens.analysis.graph.dependences import dependence_graph
+from fuselens.analysis.graph.subtasks import critical_length, width
+from fuselens.analysis.graph.wording import figure
+from fuselens.analysis.operators import operators
+from fuselens.analysis.subject import Subject
+from fuselens.render import listing
+from fuselens.render.annotation import Annotator, Lens
+
+# A lens is made on every edit. Past these, the figures are left to the view that it opens.
+_MOST_OPERATORS = 60
+_MOST_PAIRS = 400
+
+
+def lenses(subject: Subject) -> Iterator[Lens]:
+    function, count = subject.function, len(operators(subject))
+    if not 1 < count <= listing.MAX_OPERATORS:
+        return
+    if function.graph or (count <= _MOST_OPERATORS and dependence_graph(subject).unexamined_pairs <= _MOST_PAIRS):
+        title = f"critical path {figure(critical_length(subject))} · width {width(subject)}"
+    else:
+        title = f"critical path and width of {count} operators…"
+    yield Lens(function.name_span, title, view="tasks")
+
+
+ANNOTATOR = Annotator(order=60, lenses=lenses)

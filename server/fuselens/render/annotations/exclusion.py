@@ -1,0 +1,39 @@
+"""Incompatible operators: a lens on a branch, and highlights."""
+
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.graph.choices import described, notable_choices
+from fuselens.analysis.graph.exclusion import alternatives, incompatible
+from fuselens.analysis.graph.sets import is_small, operators_in, union
+from fuselens.analysis.operators import operator_at, places
+from fuselens.analysis.subject import Subject
+from fuselens.render.annotation import Annotator, Lens
+
+
+def lenses(subject: Subject) -> Iterator[Lens]:
+    for operator, sets in notable_choices(subject) if is_small(subject) else ():
+        yield Lens(operator.span, f"incompatible: {described(subject, sets)}", highlights=_spans(subject, union(sets)))
+
+
+def highlights(subject: Subject, offset: int) -> tuple[ir.Span, ...]:
+    """An operator's incompatible set; on a branch, the sets that it keeps apart."""
+    operator = operator_at(subject, offset) if is_small(subject) else None
+    if operator is None or (offset != operator.span.start and _is_on_a_name(subject, operator.node, offset)):
+        return ()
+    position = operator.position
+    return _spans(subject, union(alternatives(subject, position)) or incompatible(subject, position))
+
+
+def _is_on_a_name(subject: Subject, node: ir.Node | None, offset: int) -> bool:
+    """In C, that place belongs to the server that highlights the name's other uses."""
+    if node is None or subject.function.language is not ir.Language.C:
+        return False
+    return any(name.span.holds(offset) for name in ir.find(ir.Name, node))
+
+
+def _spans(subject: Subject, operators: int) -> tuple[ir.Span, ...]:
+    return tuple(sorted({span for each in operators_in(subject, operators) for span in places(subject, each)}))
+
+
+ANNOTATOR = Annotator(order=55, lenses=lenses, highlights=highlights)

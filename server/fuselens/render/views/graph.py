@@ -1,0 +1,65 @@
+"""The dependence graph, with its contours and incompatible operators."""
+
+from collections import defaultdict
+
+from fuselens.analysis.graph import wording
+from fuselens.analysis.graph.arc import Arc
+from fuselens.analysis.graph.dependences import dependence_graph
+from fuselens.analysis.graph.exclusion import incompatible_pairs, why_undefined
+from fuselens.analysis.operators import operators
+from fuselens.analysis.subject import Subject
+from fuselens.render import listing
+from fuselens.render.view import Json, View, ViewRequest
+
+
+def data(subject: Subject, request: ViewRequest) -> Json:
+    numbers = [operator.number for operator in operators(subject)]
+    return {
+        **listing.operators_json(subject, request),
+        "arcs": [_arc_json(arc, numbers) for arc in dependence_graph(subject).arcs()],
+        **listing.contours_json(subject),
+        "exclusive": [[numbers[first], numbers[second]] for first, second in incompatible_pairs(subject)],
+        "branches": listing.branches_json(subject),
+        "note": why_undefined(subject) or None,
+    }
+
+
+def _arc_json(arc: Arc, numbers: list[int]) -> Json:
+    return {
+        "from": numbers[arc.source],
+        "to": numbers[arc.sink],
+        "kind": arc.kind,
+        "distance": list(arc.distance) or None,
+        "variable": arc.variable or None,
+        "label": None if arc.branch is None else f"{numbers[arc.source]}.{arc.branch}",
+        "assumption": arc.assumption or None,
+        "exact": arc.exact,
+    }
+
+
+def text(graph: Json) -> str:
+    rivals = defaultdict(list)
+    for first, second in graph["exclusive"]:
+        rivals[first].append(second)
+    exclusive = [f"{first} with {wording.ranges(others)}" for first, others in rivals.items()]
+    return listing.sections(
+        listing.operators_text(graph),
+        ("Arcs", listing.table([_arc_row(arc) for arc in graph["arcs"]], right=1) or ["none"]),
+        listing.contours_text(graph),
+        ("Incompatible pairs", exclusive or [graph["note"] or "none"]),
+        listing.branches_text(graph),
+    )
+
+
+def _arc_row(arc: Json) -> tuple[object, ...]:
+    return (
+        arc["from"],
+        f"→ {arc['to']}",
+        arc["kind"],
+        arc["label"] or arc["variable"] or "",
+        f"distance {wording.distance(arc['distance'])}" if arc["distance"] else "",
+        f"unless {arc['assumption']}" if arc["assumption"] else "" if arc["exact"] else "possible",
+    )
+
+
+VIEW = View("graph", "The dependence graph, with contours and incompatible operators", data, {"text": text})

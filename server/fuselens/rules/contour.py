@@ -1,0 +1,71 @@
+"""A cycle of dependences."""
+
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.graph import wording
+from fuselens.analysis.graph.contours import Contour, contours
+from fuselens.analysis.graph.dependences import dependence_graph
+from fuselens.analysis.graph.sets import numbers_in
+from fuselens.analysis.operators import Operator, operators
+from fuselens.analysis.subject import Subject
+from fuselens.rules.rule import Finding, Level, Related, Rule
+
+CODE = "contour"
+_MAX_RELATED = 12
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    return (_finding(subject, contour) for contour in contours(subject))
+
+
+def _finding(subject: Subject, contour: Contour) -> Finding:
+    graph = dependence_graph(subject)
+    cycle = [operators(subject)[position] for position in contour.cycle]
+    steps = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))
+    arcs = [graph.between(source.position, sink.position)[0] for source, sink in steps]
+    message = f"Dependence cycle {wording.cycle([operator.number for operator in cycle])}"
+    if variables := list(dict.fromkeys(f"`{arc.variable}`" for arc in arcs if arc.variable)):
+        message += f" through {', '.join(variables[:4])}{', …' if variables[4:] else ''}"
+    if assumption := next((arc.assumption for arc in arcs if arc.assumption), ""):
+        message += f", unless {assumption}"
+    if contour.operators.bit_count() > len(cycle):
+        message += f"; the contour holds operators {wording.ranges(numbers_in(subject, contour.operators), 8)}"
+    related = [
+        Related(_place(subject, source, sink), f"{source.number} → {sink.number}: {wording.arc(arc, source.number)}")
+        for (source, sink), arc in zip(steps[:_MAX_RELATED], arcs, strict=False)
+    ]
+    # In a graph, the arc that leads back is the likely slip.
+    span = _place(subject, *steps[-1]) if subject.function.graph else cycle[0].span
+    return Finding(CODE, span, message, tuple(related))
+
+
+def _place(subject: Subject, source: Operator, sink: Operator) -> ir.Span:
+    if graph := subject.function.graph:
+        return next(arc.span for arc in graph.arcs if (arc.source, arc.target) == (source.number, sink.number))
+    return source.span
+
+
+def _default_level(function: ir.Function) -> Level:
+    return Level.WARNING if function.graph else Level.OFF if function.language is ir.Language.C else Level.HINT
+
+
+RULE = Rule(
+    code=CODE,
+    default_level=_default_level,
+    check=check,
+    documentation="""\
+These operators depend on each other in a cycle.
+
+In a loop, a contour is a recurrence: its operators cannot run in separate loops, and they make one
+[subtask](graphs.md#subtasks). The message gives a shortest cycle. It is a hint in pseudocode, a warning in a `graph`
+block, whose matrix L is not defined while it has a contour, and off in C, where the hover tells of it.
+
+```
+for i = 1, n
+  a[i] = 2 * b[i-1]   # Dependence cycle 1 → 2 → 1 through `a`, `b`
+  b[i] = a[i] + 1
+end for
+```
+""",
+)
