@@ -1,7 +1,7 @@
 // Shows a fix as a diff, and applies it on request.
 
 import * as vscode from "vscode";
-import { CodeAction, CodeActionRequest, CodeActionResolveRequest } from "vscode-languageclient";
+import { CodeAction, CodeActionRequest, CodeActionResolveRequest, Command } from "vscode-languageclient";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { activeEditor } from "./documents";
 import { FixReference } from "./protocol";
@@ -62,7 +62,7 @@ export class Previews implements vscode.Disposable {
       range: client.code2ProtocolConverter.asRange(range),
       context: { diagnostics: [] },
     });
-    return (found ?? []).filter((action): action is CodeAction => CodeAction.is(action) && !action.disabled);
+    return (found ?? []).filter((action): action is CodeAction => !Command.is(action) && !action.disabled);
   }
 
   private async show(uri: vscode.Uri, action: CodeAction): Promise<void> {
