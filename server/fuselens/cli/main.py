@@ -104,10 +104,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     logging.basicConfig(format="fuselens: %(message)s")
     sys.setrecursionlimit(MAX_RECURSION)
-    if options.command == "server":
-        from fuselens.lsp.server import serve
-
-        serve()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

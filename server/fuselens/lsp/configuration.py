@@ -17,7 +17,6 @@ _WATCHED = ("**/*.{h,c,inc,def}", *(f"**/{name}" for name in (SETTINGS_FILE, COM
 
 
 def initialized(session: Session, _: object) -> None:
-    session.pool.warm_up(1)
     reconfigure(session)
     wanted = []
     if session.can("workspace.did_change_watched_files.dynamic_registration"):

@@ -1,22 +1,25 @@
 """Builds the server: which handler serves which method."""
 
-import gc
 import logging
-import os
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 
 from fuselens import ir
 from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, syntax, views
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace.failure import STACK_BYTES
+from fuselens.workspace.pool import Pool
 from fuselens.workspace.text import SUFFIXES, Text
+from fuselens.workspace.worker import settle_collector
 
 _LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
 
@@ -52,12 +55,11 @@ def _closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
         diagnostics.forget(session, file)
 
 
-async def _shutdown(session: Session, _: object) -> None:
+def _shutdown(session: Session, _: object) -> None:
     session.ended_cleanly = True
     for file in list(session.files.files.values()):
         session.stop(file)
         file.document.close()
-    await session.pool.close()
 
 
 def _register(session: Session, method: str, handler: Callable[..., Any], options: object = None) -> None:
@@ -66,8 +68,8 @@ def _register(session: Session, method: str, handler: Callable[..., Any], option
         session.protocol.fm.feature_options[method] = options
 
 
-def build() -> Session:
-    session = Session(diagnostics.follow)
+def build(pool: Pool) -> Session:
+    session = Session(pool, diagnostics.follow)
     register = partial(_register, session)
     register(types.INITIALIZE, _initialize)
     register(types.INITIALIZED, configuration.initialized)
@@ -100,17 +102,18 @@ def build() -> Session:
     return session
 
 
-def serve() -> NoReturn:
+async def serve(pool: Pool) -> int:
+    """Until the client says `exit` or hangs up. Returns the exit status."""
     # An error that goes to the client as an answer, such as a stale action, is no news for the log.
     logging.getLogger("pygls.protocol.json_rpc").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
     )
     threading.stack_size(STACK_BYTES)
-    session = build()
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    with session.scratch:
-        session.start_io(sys.stdin.buffer, answers)
-    # A normal exit would wait for a file that is still being read.
-    os._exit(0 if session.ended_cleanly else 1)
+    session = build(pool)
+    settle_collector()
+    session.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
+    sys.stdout = sys.stderr
+    requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))
+    with session.scratch, suppress(SystemExit, BrokenPipeError):
+        await run_async(threading.Event(), requests, session.protocol, error_handler=session.report_server_error)
+    return 0 if session.ended_cleanly else 1

@@ -26,9 +26,6 @@ from fuselens.workspace.workspace import OpenFile, Workspace
 _T = TypeVar("_T")
 _log = logging.getLogger("fuselens")
 
-_WORKERS = 2
-_SPARE_WORKERS = 2
-
 
 @dataclass(frozen=True)
 class Asked:
@@ -42,9 +39,9 @@ class Asked:
 class Session(LanguageServer):
     protocol: Protocol
 
-    def __init__(self, on_revision: Callable[["Session", OpenFile, bool], None]) -> None:
+    def __init__(self, pool: Pool, on_revision: Callable[["Session", OpenFile, bool], None]) -> None:
         super().__init__("fuselens", RELEASE, protocol_cls=Protocol, converter_factory=converter)
-        self.pool = Pool(_WORKERS, _SPARE_WORKERS)
+        self.pool = pool
         self.files = Workspace(self.pool, partial(on_revision, self))
         self.options: dict[str, Any] = {}
         """The client's `initializationOptions`."""

@@ -118,9 +118,11 @@ class Pool:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def warm_up(self, count: int) -> None:
+    async def warm_up(self, count: int) -> None:
+        """Returns once the processes exist; they go on starting while the caller is busy."""
         while len(self._workers) + self._starting < min(count, self._size):
             self._start_worker()
+        await asyncio.sleep(0)
 
     def submit(self, job: Job[R]) -> Ticket[R]:
         ticket = Ticket(job)

@@ -2,6 +2,7 @@
 
 import errno
 import stat
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -27,7 +28,15 @@ class Text:
         return ir.Lines(self.content)
 
     def replaced(self, span: ir.Span, new: str) -> "Text":
-        return Text(self.content[: span.start] + new + self.content[span.end :])
+        """Scans only the edited lines, and the one above, whose CR a new LF may join."""
+        result = Text(self.content[: span.start] + new + self.content[span.end :])
+        starts, shift = self.lines.starts, len(new) - (span.end - span.start)
+        first, after = max(0, self.lines.number(span.start) - 1), self.lines.number(span.end) + 1
+        end = starts[after] + shift if after < len(starts) else len(result.content)
+        scanned = [found.end() for found in ir.LINE_END.finditer(result.content, starts[first], end)]
+        result.lines = copy(self.lines)
+        result.lines.starts = starts[: first + 1] + scanned + [start + shift for start in starts[after + 1 :]]
+        return result
 
     def line(self, number: int) -> str:
         starts = self.lines.starts

@@ -84,6 +84,13 @@ def _set_limit(kind: int, value: int, *, only_lower: bool) -> None:
         resource.setrlimit(kind, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling), hard))
 
 
+def settle_collector() -> None:
+    """Call once the imports are done. With its default thresholds, the cycle collector slows analysis markedly."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    gc.enable()
+
+
 def main() -> None:
     if sys.platform == "linux":
         # Elsewhere it ends on finding its input closed, within one time limit.
@@ -100,9 +107,7 @@ def main() -> None:
     gc.disable()
     for load in (all_rules, all_annotators, actions):
         load()
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
-    gc.enable()
+    settle_collector()
 
     runner, answer = _Runner(), frame("ready")
     with suppress(BrokenPipeError):
