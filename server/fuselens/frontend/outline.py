@@ -27,6 +27,32 @@ class Note:
     message: str
 
 
+@dataclass(frozen=True)
+class Removal:
+    """Where a file-scope object is declared."""
+
+    declaration: ir.Span
+    """With its line end, if it has its lines to itself."""
+    declarators: tuple[ir.Span, ...]
+    position: int
+    """Of the object's own among the declarators."""
+
+    def shifted(self, by: int) -> "Removal":
+        return Removal(
+            self.declaration.shifted(by), tuple(span.shifted(by) for span in self.declarators), self.position
+        )
+
+    def deletion(self, together: Iterable["Removal"]) -> ir.Span:
+        """The declarator and one comma, or the whole declaration once nothing is left of it."""
+        spans, at = self.declarators, self.position
+        kept = set(range(len(spans))) - {each.position for each in together if each.declaration == self.declaration}
+        if not kept:
+            return self.declaration
+        if at < max(kept):
+            return ir.Span(spans[at].start, spans[at + 1].start)
+        return ir.Span(spans[at - 1].end, spans[at].end)
+
+
 class Unit(Protocol):
     """One function with the definitions that it uses. Small, picklable, and unaware of its place in the file."""
 
@@ -58,8 +84,8 @@ class Outline:
     exposed: frozenset[str] = frozenset()
     """Names that code outside the units may use: functions with external linkage, and whatever is named in an
     initialiser, in an inactive branch or in text that was not understood."""
-    removable: Mapping[str, ir.Span] = field(default_factory=dict)
-    """For each `static` object without an initialiser, the text to delete to undeclare it."""
+    removable: Mapping[str, Removal] = field(default_factory=dict)
+    """The `static` objects without an initialiser that `file_edits` can undeclare."""
     system_headers: frozenset[str] = frozenset()
     """The `<...>` headers included before the first function, on every configuration."""
     include_offset: int = 0
@@ -69,7 +95,8 @@ class Outline:
         """What a rewrite changes outside its function."""
         here = ir.Span(self.include_offset, self.include_offset)
         added = [ir.Edit(here, f"#include <{name}>{newline}") for name in includes if name not in self.system_headers]
-        return added + [ir.Edit(self.removable[name], "") for name in unused]
+        removals = [self.removable[name] for name in unused]
+        return added + [ir.Edit(span, "") for span in sorted({removal.deletion(removals) for removal in removals})]
 
 
 class Reader(Protocol):

@@ -14,6 +14,7 @@ LONG_DOUBLE = ir.FloatType(128, spelling="long double")
 VOID = ir.VoidType(spelling="void")
 UNKNOWN = ir.UnknownType()
 
+ADDRESSES = (ir.PointerType, ir.ArrayType)
 TRUTH_OPERATORS = frozenset(["<", ">", "<=", ">=", "==", "!=", "&&", "||"])
 
 
@@ -79,6 +80,8 @@ def promoted(type_: ir.Type) -> ir.Type:
 
 def common_type(left: ir.Type, right: ir.Type) -> ir.Type:
     """The usual arithmetic conversions."""
+    if left is right and type(left) is ir.FloatType:
+        return value_type(left)
     left, right = promoted(left), promoted(right)
     if left is right:
         return left
@@ -100,11 +103,11 @@ def binary_type(operator: str, left: ir.Type, right: ir.Type) -> ir.Type:
     if operator in ("<<", ">>"):
         return promoted(left)
     if operator in ("+", "-"):
-        if isinstance(left, ir.PointerType | ir.ArrayType):
+        if isinstance(left, ADDRESSES):
             if operator == "-" and not isinstance(right, ir.IntType):
                 return UNKNOWN if isinstance(right, ir.UnknownType) else LONG
             return value_type(left)
-        if isinstance(right, ir.PointerType | ir.ArrayType):
+        if isinstance(right, ADDRESSES):
             return value_type(right) if operator == "+" else LONG
     return common_type(left, right)
 

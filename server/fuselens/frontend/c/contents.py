@@ -14,7 +14,9 @@ from fuselens.frontend.c.lexing import Token
 from fuselens.frontend.c.macros import Macro
 from fuselens.frontend.c.origins import Expansion
 from fuselens.frontend.c.preprocessor import MacroHistory
-from fuselens.frontend.c.specifiers import Meaning, Tokens
+from fuselens.frontend.c.specifiers import Meaning, Tokens, read_specifiers
+
+_NAMING = keywords.TYPEOF | keywords.ATTRIBUTES | keywords.ASSEMBLY | keywords.ALIGNOF | {"sizeof"}
 
 
 @dataclass
@@ -22,12 +24,13 @@ class Contents:
     """Offsets count from the start of the item."""
 
     definitions: list[Definition] = field(default_factory=list)
-    """A function's own comes last."""
     named: set[str] = field(default_factory=set)
-    """The words in initialisers, and in functions that macros define."""
+    """The words in initialisers and operands, and in functions that macros define."""
+    function: str = ""
     function_start: int = 0
-    removable: dict[str, ir.Span] = field(default_factory=dict)
-    """An empty span stands for the whole item."""
+    """After whatever macros define ahead of the function's own head."""
+    declarators: list[tuple[str, ir.Span]] = field(default_factory=list)
+    """Those of a `static` declaration."""
     macros: dict[str, Macro | None] = field(default_factory=dict)
     """What each of its words meant to the preprocessor."""
     stable: dict[str, bool] = field(default_factory=dict)
@@ -51,13 +54,16 @@ def read(text: str, typed: list[Token], history: MacroHistory, clock: int, is_he
     for part, body in parts:
         kept = _without_initialisers(tokens, part)
         result.named.update(tokens.texts[at] for at in {*part, *body}.difference(kept))
+        result.named |= _operands(tokens, part)
         is_own = is_head and part is parts[-1][0]
         spellings = _spellings(text, expansion, kept, history, result.stable)
         result.definitions.append(definition([expansion.tokens[at] for at in kept], spellings, is_own or bool(body)))
-        if is_own and len(parts) > 1:
-            result.function_start = expansion.starts[part.start]
+        if is_own:
+            names = result.definitions[-1].names
+            result.function = next((name for name in reversed(names) if names[name] is Meaning.VALUE), "")
+            result.function_start = expansion.starts[part.start] if len(parts) > 1 else 0
     if len(parts) == 1 and not is_head and result.definitions[0].static:
-        result.removable = _removable(expansion, tokens, result.definitions[0])
+        result.declarators = _declarators(expansion, tokens, result.definitions[0])
     return result
 
 
@@ -79,6 +85,12 @@ def _declarations(tokens: Tokens) -> Iterator[tuple[range, range]]:
 def _is_prototype(tokens: Tokens, start: int, end: int) -> bool:
     tag = tokens.find(("struct", "union", "enum"), start, end)
     return tokens.find(("=",), start, end) == end and (tag == end or tokens.attribute_end(tag + 1, set()) < end)
+
+
+def _operands(tokens: Tokens, part: range) -> set[str]:
+    """The names in `sizeof table`, `typeof(x)` and `__attribute__((alias("f")))`."""
+    operands = (tokens.texts[at + 1 : max(tokens.after(at + 1), at + 3)] for at in part if tokens.texts[at] in _NAMING)
+    return {text.strip('"') for operand in operands for text in operand}
 
 
 def _without_initialisers(tokens: Tokens, part: range) -> list[int]:
@@ -106,24 +118,17 @@ def _spellings(
     return spellings
 
 
-def _removable(expansion: Expansion, tokens: Tokens, declared: Definition) -> dict[str, ir.Span]:
-    """A declarator goes with the comma after it, and the last of several with the comma before it."""
+def _declarators(expansion: Expansion, tokens: Tokens, declared: Definition) -> list[tuple[str, ir.Span]]:
+    """Each with the object that it declares, or with no name if it must stay. Empty if none can be cut out."""
     texts = tokens.texts
-    if texts[tokens.count - 1] != ";" or "{" in texts or not keywords.ATTRIBUTES.isdisjoint(texts):
-        return {}
-    parts, result = tokens.split(range(tokens.count - 1)), {}
+    start = read_specifiers(tokens, 0, lambda _: Meaning.UNKNOWN, True).end
+    if texts[tokens.count - 1] != ";" or "{" in texts[:start] or not keywords.ATTRIBUTES.isdisjoint(texts):
+        return []
+    parts, result = tokens.split(range(start, tokens.count - 1)), []
     for part in parts:
-        names = [at for at in part if declared.names.get(texts[at]) is Meaning.VALUE]
-        if not names or texts[names[0] + 1] == "(" or "=" in texts[part.start : part.stop]:
-            continue
-        first = names[0] if part is parts[0] else part.start
-        while part is parts[0] and texts[first - 1] in ("*", "("):
-            first -= 1
-        if len(parts) == 1:
-            result[texts[names[0]]] = ir.Span(0, 0)
-        elif "*" not in texts[part.start : first] and all(expansion.tokens[at].typed for at in (first, part.stop)):
-            if part is not parts[-1]:
-                result[texts[names[0]]] = ir.Span(expansion.starts[first], expansion.starts[part.stop + 1])
-            elif expansion.tokens[first - 1].typed:
-                result[texts[names[0]]] = ir.Span(expansion.starts[first - 1], expansion.ends[part.stop - 1])
+        at = next((at for at in part if declared.names.get(texts[at]) is Meaning.VALUE), None)
+        if at is None or (len(parts) > 1 and not expansion.is_whole(part.start, part.stop - 1)):
+            return []
+        stays = texts[at + 1] == "(" or "=" in texts[part.start : part.stop]
+        result.append(("" if stays else texts[at], expansion.span(part.start, part.stop - 1)))
     return result

@@ -82,6 +82,8 @@ def _bind(state: Lowering, specifiers: Specifiers, declared: Declared, at: int) 
         return None
     symbol.declared, symbol.obscured = state.source.place(at, at)[0], UNKNOWN_MACRO in attributes
     state.symbols[symbol] = None
+    if "cleanup" in attributes:
+        state.hide(specifiers.start, state.tokens.find((";",), at, state.tokens.count))
     return symbol
 
 
@@ -229,6 +231,8 @@ def _enumeration(state: Lowering, name: str, inside: range | None) -> ir.Type:
         fits = value is None or -(1 << 31) <= value < 1 << 31
         symbol = ir.Symbol(state.texts[part.start], ir.INT if fits else arithmetic.UNKNOWN, ir.Storage.CONSTANT)
         symbol.value, state.scopes[-1][symbol.name] = value, symbol
+        if not state.at_file_scope:
+            symbol.declared, state.symbols[symbol] = state.source.place(part.start, part.start)[0], None
     state.hide(inside.start, inside.stop - 1)
     known = [value for value in values if value is not None]
     bits = 64 if any(abs(value) >> 32 for value in map(int, known)) else 32

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,15 +19,13 @@ from fuselens.limits import LimitExceeded
 class UnitMaker:
     history: MacroHistory
     definitions: Mapping[str, Iterable[Definition]]
+    alternatives: Mapping[str, set[str]]
     file: FileFacts
-    earlier_words: dict[str, frozenset[str]]
-    words: dict[str, frozenset[str]] = field(default_factory=dict)
-    """By the functions' text, for the next reading."""
     _needs: dict[Definition, set[str]] = field(default_factory=dict)
 
     def make(self, name: str, text: str, clock: int) -> CUnit:
         lookup = self.history.at(clock)
-        words = self.words[text] = self.earlier_words.get(text) or _words_of(text)
+        words = lexing.words_in(text)  # Those of comments too: a definition too many does no harm.
         names, used = macros.reach(words & self.history.changes.keys(), lookup)
         if "##" in text or any(macro.pastes for macro in used.values()):
             pasted, more = macros.reach(self._pasted_words(text, lookup), lookup)
@@ -36,8 +33,11 @@ class UnitMaker:
         definitions = self._closure(names | words)
         used |= macros.reach((word for each in definitions for word in each.spellings.values()), lookup)[1]
         ordered = tuple(used[word] for word in sorted(used))
-        key = digest(text, self.file.key, *(macro.definition for macro in ordered), *(each.key for each in definitions))
-        return CUnit(name, text, key, ordered, definitions, self.file)
+        other = {word for macro in used.keys() & self.alternatives.keys() for word in self.alternatives[macro]}
+        unseen = tuple(sorted((macros.reach(other, lookup)[0] - names) & words))
+        parts: list[str | bytes] = [macro.definition for macro in ordered]
+        parts += [*(each.key for each in definitions), "", *unseen]
+        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, unseen, self.file)
 
     def _pasted_words(self, text: str, lookup: Lookup) -> set[str]:
         """Only expansion shows the names that `##` makes."""
@@ -61,8 +61,3 @@ class UnitMaker:
                 pending += self._needs[definition] - names
                 names |= self._needs[definition]
         return tuple({definition: None for name in sorted(names) for definition in self.definitions[name]})
-
-
-def _words_of(text: str) -> frozenset[str]:
-    """Those of comments too: one definition too many does no harm."""
-    return frozenset(map(sys.intern, lexing.words_in(text.replace("\\\r\n", "").replace("\\\r", ""))))

@@ -119,7 +119,7 @@ def _string(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
 def _index(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     children = node.children
     base, index = lower(state, children[0]), lower(state, children[2])
-    if isinstance(index.type, ir.PointerType | ir.ArrayType):
+    if isinstance(index.type, arithmetic.ADDRESSES):
         base, index = index, base
     span, origin = state.place(node, parentheses)
     return ir.Index(base, index, type=arithmetic.target_type(base.type), span=span, origin=origin)

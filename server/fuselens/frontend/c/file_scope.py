@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -21,6 +21,8 @@ class Lowered:
 
     bindings: dict[Definition, dict[str, Binding]] = field(default_factory=dict)
     records: dict[str, ir.Record] = field(default_factory=dict)
+    library: Lowered | None = None
+    """Apart, so that the standard declarations never see the file's own."""
     constants: dict[Macro, ir.Symbol | None] = field(default_factory=dict)
 
 
@@ -35,31 +37,44 @@ class FileScope(Surroundings):
         self._waiting: list[Definition] = []
         self._depth = 0
 
-    def _definitions(self, name: str) -> Sequence[Definition]:
-        own = self._by_name.get(name, [])
-        return own if any(each.names[name] is not Meaning.UNKNOWN for each in own) else library.definitions(name)
-
     def meaning(self, name: str) -> Meaning:
-        meanings = [definition.names[name] for definition in self._definitions(name)]
-        if Meaning.TYPE in meanings:
-            return Meaning.TYPE
-        return Meaning.VALUE if Meaning.VALUE in meanings else Meaning.UNKNOWN
+        for definitions in (self._by_name.get(name, ()), library.definitions(name)):
+            meanings = [definition.names[name] for definition in definitions]
+            if Meaning.TYPE in meanings or Meaning.VALUE in meanings:
+                return Meaning.TYPE if Meaning.TYPE in meanings else Meaning.VALUE
+        return Meaning.UNKNOWN
 
     def find(self, name: str) -> Binding | None:
         if name in self._found:
             return self._found[name]
-        definitions = self._by_name.get(name.split()[-1], []) if " " in name else self._definitions(name)
+        result = self._find_own(name) or self._find_standard(name)
+        if not self._depth:
+            self._found[name] = result
+        return result
+
+    def _find_own(self, name: str) -> Binding | None:
+        definitions = self._by_name.get(name.rpartition(" ")[2], [])
         bindings = [found for definition in definitions if (found := self._lower(definition).get(name))]
         result = bindings[-1] if bindings else None
         if isinstance(result, ir.Symbol) and result.storage is not ir.Storage.CONSTANT:
             result = _merged([binding for binding in bindings if isinstance(binding, ir.Symbol)])
-            if library.definitions(name) and not any(each.static or each.has_body for each in definitions):
-                result.attributes |= {"library", *library.attributes(name)}
-        elif not definitions and (macro := library.number(name)):
-            result = self.constant(macro)
-        if not self._depth:
-            self._found[name] = result
+            is_prototype = not any(each.static or each.has_body for each in definitions)
+            if result.storage is ir.Storage.FUNCTION and is_prototype and library.definitions(name):
+                result.attributes |= library.attributes(name)
         return result
+
+    def _find_standard(self, name: str) -> Binding | None:
+        if macro := library.number(name):
+            return self.constant(macro)
+        if not library.definitions(name):
+            return None
+        if self._lowered.library is None:
+            self._lowered.library = Lowered()
+            self._lowered.library.library = self._lowered.library
+        found = FileScope(library.definitions(name), self._lowered.library)._find_own(name)
+        if isinstance(found, ir.Symbol):
+            found.attributes |= library.attributes(name)
+        return found
 
     def constant(self, macro: Macro) -> ir.Symbol | None:
         known = self._lowered.constants

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import deque
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from stat import S_ISREG
+from typing import NamedTuple
 
 from fuselens.frontend.c import bounds, library
 from fuselens.frontend.outline import BuildFlags
@@ -16,18 +18,25 @@ from fuselens.frontend.outline import BuildFlags
 _PROJECT_MARKS = (".git", "fuselens.toml", "compile_commands.json", "compile_flags.txt")
 _SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
 
-Stamp = tuple[int, int, int] | str | None
-"""Changes when a file does: its times and size on disk, its unsaved text, or None if it is no regular file."""
+_CLOCK_GRAIN = 20_000_000
 
 
-def stamp(path: Path, open_files: Mapping[Path, str]) -> Stamp:
-    if path in open_files:
-        return open_files[path]
+class _OnDisk(NamedTuple):
+    size: int
+    is_file: bool
+    version: object
+    """Equal only while the file stays the same."""
+
+
+def _on_disk(path: Path) -> _OnDisk | None:
     try:
-        status = path.stat()
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return (status.st_mtime_ns, status.st_ctime_ns, status.st_size) if S_ISREG(status.st_mode) else None
+    # A second change within one tick of the file system's clock would leave the same times.
+    is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_GRAIN
+    version = object() if is_recent else (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    return _OnDisk(status.st_size, S_ISREG(status.st_mode), version)
 
 
 class Headers:
@@ -35,8 +44,9 @@ class Headers:
 
     def __init__(self, path: Path, flags: BuildFlags, open_files: Mapping[Path, str]) -> None:
         self._path, self._flags, self._open_files = path, flags, open_files
-        self.stamps: dict[Path, Stamp] = {}
-        """Every place that was tried."""
+        self.tried: dict[Path, str | _OnDisk | None] = {}
+        """With the unsaved text, or what was on disk."""
+        self._folders: dict[Path, _OnDisk | None] = {}
         self._searched: dict[tuple[str, Path], Path | None] = {}
 
     def find(self, name: str, quoted: bool, includer: Path, after: bool = False) -> Path | None:
@@ -53,17 +63,24 @@ class Headers:
 
     def read(self, path: Path) -> str:
         """Raises OSError, or LimitExceeded."""
-        found = self.stamps[path]
+        found = self.tried[path]
         if isinstance(found, str):
             return found
         assert found
-        bounds.FILE_SIZE.check(found[2])
-        return path.read_bytes().decode(errors="surrogateescape") if found[2] else ""
+        bounds.FILE_SIZE.check(found.size)
+        # The files of /proc have no size, and some never end.
+        return path.read_bytes().decode(errors="surrogateescape") if found.size else ""
+
+    def are_unchanged(self, open_files: Mapping[Path, str]) -> bool:
+        return all(
+            (open_files[path] if path in open_files else _on_disk(path)) == found for path, found in self.tried.items()
+        ) and all(_on_disk(folder) == found for folder, found in self._folders.items())
 
     def _exists(self, path: Path) -> bool:
-        if path not in self.stamps:
-            self.stamps[path] = stamp(path, self._open_files)
-        return self.stamps[path] is not None
+        if path not in self.tried:
+            self.tried[path] = self._open_files[path] if path in self._open_files else _on_disk(path)
+        found = self.tried[path]
+        return isinstance(found, str) or bool(found and found.is_file)
 
     def _search(self, name: str, near: Path) -> Path | None:
         """The header of this name that is the fewest folders away; a folder named `include` wins a tie."""
@@ -90,7 +107,8 @@ class Headers:
             pending = deque([start])
             while pending and entries < bounds.SEARCH.most:
                 if (folder := pending.popleft()) not in files:
-                    files[folder], folders = _listing(folder)
+                    self._folders[folder] = _on_disk(folder)
+                    files[folder], folders = _listing(folder, self._folders[folder])
                     entries += len(files[folder]) + 20 * len(folders)
                     pending += folders
         return files
@@ -103,17 +121,14 @@ class Headers:
         return next(marked, None) or self._path.parent
 
 
-def _listing(folder: Path) -> tuple[frozenset[str], tuple[Path, ...]]:
+@lru_cache(maxsize=4096)
+def _listing(folder: Path, version: _OnDisk | None) -> tuple[frozenset[str], tuple[Path, ...]]:
+    """A folder's files and folders."""
     try:
-        return _list(folder, folder.stat().st_mtime_ns)
+        with os.scandir(folder) as listed:
+            entries = [entry for entry in islice(listed, bounds.SEARCH.most) if not entry.name.startswith(".")]
     except OSError:
         return frozenset(), ()
-
-
-@lru_cache(maxsize=4096)
-def _list(folder: Path, modified: int) -> tuple[frozenset[str], tuple[Path, ...]]:
-    with os.scandir(folder) as listed:
-        entries = [entry for entry in islice(listed, bounds.SEARCH.most) if not entry.name.startswith(".")]
     folders = {entry.name for entry in entries if entry.is_dir(follow_symlinks=False)}
     names = frozenset(entry.name for entry in entries) - folders
     return names, tuple(folder / name for name in sorted(folders - _SKIPPED_FOLDERS))

@@ -15,6 +15,10 @@ _LAST_BRACE = re.compile(r"\n\}(?=[ \t\r]*\n)")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*+\)\)")
 _TAGGED = re.compile(r"\b(?:struct|union|enum)\b\s*+(?:\w++\s*+\([^()]*+\))?[\w\s:]{0,200}+\Z")
 _INITIALISED = re.compile(r"=\s*+(?:\([^=]{0,200}\)\s*+)?\Z")
+_UNFINISHED = re.compile(
+    r"(?:\b(?:int|float|double|char|long|unsigned)[ *]++(?!(?:int|long|double|char|short|const)\b)[a-z]\w*+|[]=\[])"
+    r"[^\n(]{0,200}+\s*\n(?=(?:static|void|int|float|double)\b[\w\s*]{1,200}+\([^()]{0,4000}+\)\s*+\Z)"
+)
 _OLD_STYLE = re.compile(r"\w[\s)]*+\((?:\s*+\w++\s*+,)*+\s*+\w++\s*+\)(?=\s*+[A-Za-z_])")
 
 
@@ -75,10 +79,15 @@ def block_end(code: str, opening: int) -> tuple[int, bool]:
     return braces[-1] if braces else opening + len(code[opening:limit].rstrip()), False
 
 
+def starts_function(code: str, at: int) -> bool:
+    """No block goes on past this place."""
+    return code[at - 1] == "\n" and bool(_HEAD.match(code, at))
+
+
 def _function(code: str, items: list[Item], item: Item) -> Item:
     """An old-style definition takes back the parameter declarations that were cut off before its body."""
-    assert item.body is not None
-    if item.start == item.body:
+    body = item.body or 0
+    if item.start == body:
         for back in range(1, min(len(items), 200) + 1):
             earlier = items[-back]
             if earlier.body is not None:
@@ -86,10 +95,13 @@ def _function(code: str, items: list[Item], item: Item) -> Item:
             if names := _OLD_STYLE.search(code, earlier.start, earlier.end):
                 del items[-back:]
                 return item._replace(start=earlier.start, head_end=names.end())
-    head = code[item.start : item.body]
+    if unfinished := _UNFINISHED.search(code, item.start, body):
+        items.append(Item(item.start, unfinished.end(), whole=False))
+        item = item._replace(start=unfinished.end())
+    head = code[item.start : body]
     if not head or head.count("(") != head.count(")") or _STATEMENT.search(head) or head.rstrip().endswith("="):
         return Item(item.start, item.end, whole=False)
-    return item._replace(head_end=item.body)
+    return item._replace(head_end=body)
 
 
 def _adopt_stray_brace(code: str, items: list[Item], start: int, end: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from fuselens.frontend.c.macros import Macro
     from fuselens.frontend.c.origins import Expansion
 
-_SPLICE = r"\\[ \t\r]*\n"
+_SPLICE = r"\\[ \t]*(?:\r\n?|\n)"
 _LINE_COMMENT = rf"//(?:[^\n\\]++|{_SPLICE}|\\)*+"
 _STRING = rf'"(?:[^"\\\n]++|{_SPLICE}|\\.)*+'
 _CHARACTER = rf"'(?:(?<![0-9]')|(?<=u8'))(?:[^'\\\n]++|{_SPLICE}|\\.)*+"
@@ -123,6 +124,15 @@ def _comment_end(result: Scan, start: int, last_closer: int) -> int:
     return end if end >= 0 else len(text)
 
 
+def blanked(code: str, spans: Iterable[tuple[int, int]]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in spans:
+        pieces += (code[done:start], " " * (end - start))
+        done = end
+    return "".join(pieces) + code[done:]
+
+
 def tokens_of(text: str, code: str, start: int, end: int) -> list[Token]:
     """The tokens in a range of `Scan.text` and `Scan.code`."""
     bounds.TEXT_SIZE.check(end - start)
@@ -153,7 +163,7 @@ def tokens_of_line(line: str) -> list[Token]:
 
 
 def words_in(text: str) -> set[str]:
-    return set(WORD.findall(SPLICE.sub("", text)))
+    return set(WORD.findall(SPLICE.sub("", text) if "\\" in text else text))
 
 
 def is_word(text: str) -> bool:

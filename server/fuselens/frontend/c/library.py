@@ -76,4 +76,4 @@ def _definitions(line: str) -> tuple[Definition, ...]:
 
 
 def attributes(name: str) -> set[str]:
-    return {"noreturn"} if name in _NEVER_RETURN else set()
+    return {"library", "noreturn"} if name in _NEVER_RETURN else {"library"}

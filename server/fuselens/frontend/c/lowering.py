@@ -18,6 +18,7 @@ Binding = ir.Symbol | ir.Type
 """A type is bound to a typedef's name, or to a tag with its keyword: `struct point`."""
 Place = tuple[ir.Span, ir.Origin]
 
+WRITTEN = ir.Origin.WRITTEN
 NOWHERE: Place = (ir.Span(0, 0), ir.Origin.HIDDEN)
 
 
@@ -141,8 +142,10 @@ class Lowering:
     def place(self, node: Node, parentheses: int = 0, own: Iterable[Node] | None = None) -> Place:
         """`own` is the node's punctuation, by default its unnamed children."""
         syntax = self.syntax
-        first, last = syntax.first(node), syntax.last(node)
+        first, last = syntax.token_at[node.start_byte], syntax.token_at[node.end_byte + 1] - 1
+        if not first <= last <= syntax.final:
+            first, last = syntax.first(node), syntax.last(node)
         if span := self.source.typed_span(first, last):
-            return span, ir.Origin.WRITTEN
+            return span, WRITTEN
         marks = [child for child in node.children if not child.is_named] if own is None else own
         return self.source.place(first, last, [syntax.first(mark) for mark in marks], parentheses)

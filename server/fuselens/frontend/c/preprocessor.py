@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from pathlib import Path
 
@@ -57,18 +57,14 @@ class Inclusion:
     ticks: list[tuple[int, int]]
     """Offsets, each with the macro clock from there on."""
     inactive: list[ir.Span] = field(default_factory=list)
-    active: list[Directive] = field(default_factory=list)
 
     def clock_at(self, offset: int) -> int:
         return self.ticks[bisect_right(self.ticks, offset, key=itemgetter(0)) - 1][1]
 
-    def active_code(self) -> str:
-        pieces: list[str] = []
-        code, done = self.scan.code, 0
-        for start, end in self.inactive:
-            pieces += (code[done:start], " " * (end - start))
-            done = end
-        return "".join(pieces) + code[done:]
+    @cached_property
+    def code(self) -> str:
+        """`Scan.code` with the inactive branches blanked out too."""
+        return lexing.blanked(self.scan.code, self.inactive)
 
     def directives_in(self, start: int, end: int) -> list[Directive]:
         lines = self.scan.directives
@@ -82,7 +78,6 @@ class Preprocessor:
         """The main file comes last."""
         self.notes: dict[str, Note] = {}
         self.found_headers: set[str] = set()
-        self.has_missing_header = False
         self._headers = headers
         self._scans: dict[Path, Scan] = {}
         self._once: set[Path] = set()
@@ -109,7 +104,6 @@ class Preprocessor:
             if resumes > directive.end:
                 inclusion.inactive.append(ir.Span(directive.end, resumes))
                 continue
-            inclusion.active.append(directive)
             if not depth:
                 self._line = ir.Span(directive.start, directive.end)
             self._obey(directive, path, depth)
@@ -155,7 +149,6 @@ class Preprocessor:
                 scan = self._open(path, depth)
             except (OSError, LimitExceeded) as failure:
                 self._note(f'"{name}" was not read: {getattr(failure, "strerror", failure)}.')
-                self.has_missing_header = True
             else:
                 if _guard(scan) not in self.macros.current:
                     self._run(path, scan, depth + 1)
@@ -179,7 +172,6 @@ class Preprocessor:
             self._define(library.macros(name))
         else:
             self._define(macro for macro in library.macros("missing") if macro.name not in self.macros.current)
-            self.has_missing_header = True
             if quoted:
                 self._note(
                     f'"{name}" was not found, so what it declares is unknown. Add its folder as an include path.'

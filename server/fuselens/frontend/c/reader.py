@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
-from fuselens.frontend.c import bounds, conditions, headers, lexing
+from fuselens.frontend.c import bounds, items, lexing, macros, preamble
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
-from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
-from fuselens.frontend.c.survey import Survey
+from fuselens.frontend.c.difference import difference
+from fuselens.frontend.c.headers import Headers
+from fuselens.frontend.c.preprocessor import Preprocessor
+from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.outline import BuildFlags, Outline
 
@@ -19,90 +25,144 @@ from fuselens.frontend.outline import BuildFlags, Outline
 class CReader:
     def __init__(self, path: Path) -> None:
         self._path = Path(os.path.abspath(path))
-        self._contents: dict[str, Contents] = {}
-        self._words: dict[str, frozenset[str]] = {}
+        self._reading: _Reading | None = None
 
     def read(self, text: str, flags: BuildFlags, open_files: Mapping[Path, str]) -> Outline:
         bounds.FILE_SIZE.check(len(text))
         bounds.allow_recursion()
-        found = headers.Headers(self._path, flags, open_files)
-        preprocessor = Preprocessor(self._path, lexing.scan(text), flags, found)
-        survey = Survey(preprocessor.macros, self._contents)
+        last, self._reading = self._reading, None
+        if last and last.flags == flags and last.headers.are_unchanged(open_files) and last.follow(text):
+            self._reading = last
+        else:
+            self._reading = _Reading(self._path, text, flags, open_files, last)
+        return self._reading.outline
+
+
+class _Reading:
+    """A whole reading, which then follows edits for as long as each stays inside one function's body."""
+
+    def __init__(
+        self, path: Path, text: str, flags: BuildFlags, open_files: Mapping[Path, str], last: _Reading | None
+    ) -> None:
+        self.flags, self.headers, self._text = flags, Headers(path, flags, open_files), text
+        preprocessor = Preprocessor(path, lexing.scan(text), flags, self.headers)
+        survey = self._survey = Survey(preprocessor.macros, last.contents if last else {})
         main = preprocessor.inclusions[-1]
         for inclusion in preprocessor.inclusions:
             survey.add(inclusion, inclusion is main)
-        survey.finish()
-        maker = UnitMaker(preprocessor.macros, survey.definitions, _file_facts(preprocessor, survey), self._words)
-        self._contents, self._words = survey.contents, maker.words
-        units = [
-            (each.start, maker.make(each.name, text[each.start : each.end], each.clock)) for each in survey.functions
-        ]
-        header_units = _reached([unit for _, unit in units], survey, maker)
-        system_headers, include_offset = _includes(main, survey.first_item or 0)
-        is_header = self._path.suffix != ".c"  # Other files then reach even its static names.
-        return Outline(
-            units=units,
+        self.contents: dict[Hashable, Contents] = survey.contents
+        survey.earlier = {}
+        self._is_header = path.suffix != ".c"
+        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, _facts(preprocessor, survey))
+        self._units = [(each.start, self._unit(each, text[each.start : each.end])) for each in survey.functions]
+        system_headers, include_offset = preamble.includes(main, survey.first_item)
+        header_units = self._header_units()
+        self.outline = Outline(
+            units=self._units,
             header_units=header_units,
             notes=[*preprocessor.notes.values(), *survey.notes],
-            headers=frozenset(found.stamps),
-            exposed=frozenset(survey.definitions) if is_header else _exposed(survey),
-            removable={} if is_header else survey.removable,
+            headers=frozenset(self.headers.tried),
+            exposed=self._exposed(header_units),
+            removable={} if self._is_header else survey.removable(),
             system_headers=system_headers,
             include_offset=include_offset,
         )
 
+    def follow(self, text: str) -> bool:
+        """Brings the outline up to date, if that takes no more than making one unit again."""
+        start, old_end, new_end = difference(self._text, text)
+        if old_end == start == new_end:
+            return True
+        at = bisect_right(self._units, start, key=itemgetter(0)) - 1
+        if at < 0:
+            return False
+        (offset, old), found, outline = self._units[at], self._survey.functions[at], self.outline
+        body, end, growth = offset + found.body - found.start, offset + len(old.text), new_end - old_end
+        following = next(iter(self._survey.functions[at + 1 : at + 2]), None)
+        if not (body < start and old_end < end and _is_same_outside(found, following, text[body : end + growth])):
+            return False
+        if any(offset <= note.span.start < end for note in outline.notes):
+            return False
+        unit = self._unit(found, text[offset : end + growth])
+        later = [(place + growth, each) for place, each in self._units[at + 1 :]]
+        self._text, self._units = text, [*self._units[:at], (offset, unit), *later]
+        self.outline = replace(
+            outline,
+            units=self._units,
+            notes=[replace(note, span=note.span.shifted(growth * (note.span.start >= end))) for note in outline.notes],
+            removable={
+                name: removal.shifted(growth) if removal.declaration.start >= end else removal
+                for name, removal in outline.removable.items()
+            },
+        )
+        if self._survey.header_functions and unit.definitions != old.definitions:
+            self.outline.header_units = header_units = self._header_units()
+            self.outline.exposed = self._exposed(header_units)
+        return True
 
-def _file_facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
-    names, found = " ".join(sorted(preprocessor.macros.changes)), frozenset(preprocessor.found_headers)
+    def _unit(self, found: Found, text: str) -> CUnit:
+        return self._maker.make(found.name, text, found.clock)
+
+    def _header_units(self) -> list[CUnit]:
+        functions = self._survey.header_functions
+        reached: dict[str, CUnit] = {}
+        pending = [unit for _, unit in self._units] if functions else []
+        while pending:
+            for name in [name for each in pending.pop().definitions if each.has_body for name in each.names]:
+                if name not in reached and (found := functions.get(name)):
+                    reached[name] = self._unit(found, found.inclusion.scan.text[found.start : found.end])
+                    pending.append(reached[name])
+        return [reached[name] for name in sorted(reached)]
+
+    def _exposed(self, header_units: Iterable[CUnit]) -> frozenset[str]:
+        survey = self._survey
+        if self._is_header:
+            return frozenset(survey.definitions)  # The files that include it reach even its static names.
+        names = survey.named & survey.definitions.keys()
+        for found in [*survey.functions, *survey.header_functions.values()]:
+            declared = survey.definitions[found.name]
+            if not any(each.static for each in declared) or any(_is_marked(each.code) for each in declared):
+                names.add(found.name)
+        unread = survey.header_functions.keys() - {unit.name for unit in header_units}
+        for found in map(survey.header_functions.__getitem__, unread if unread & names else ()):
+            words = _words(found.inclusion.scan.code[found.body : found.end])
+            names |= macros.reach(words, survey.history.at(found.clock))[0] & survey.definitions.keys()
+        return frozenset(names)
+
+
+_words = lru_cache(maxsize=4096)(lexing.words_in)
+
+
+def _is_marked(code: str) -> bool:
+    """An attribute lets something other than the file's own code call it."""
+    return "__attribute" in code and any(
+        word in code for word in ("used", "structor", "section", "interrupt", "signal")
+    )
+
+
+def _facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
+    names, found = " ".join(sorted(survey.history.changes)), frozenset(preprocessor.found_headers)
+    key = digest(names, *sorted(found), "", *sorted(survey.thread_private))
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
-    return FileFacts(names, found, digest(names, *sorted(found)), digest(*keys))
+    return FileFacts(names, found, frozenset(survey.thread_private), key, digest(*keys))
 
 
-def _reached(units: Iterable[CUnit], survey: Survey, maker: UnitMaker) -> list[CUnit]:
-    reached: dict[str, CUnit] = {}
-    pending = list(units) if survey.header_functions else []
-    while pending:
-        for name in [name for each in pending.pop().definitions if each.has_body for name in each.names]:
-            if name not in reached and (found := survey.header_functions.get(name)):
-                reached[name] = maker.make(name, found.inclusion.scan.text[found.start : found.end], found.clock)
-                pending.append(reached[name])
-    return [reached[name] for name in sorted(reached)]
-
-
-def _exposed(survey: Survey) -> frozenset[str]:
-    names = survey.named & survey.definitions.keys()
-    for found in [*survey.functions, *survey.header_functions.values()]:
-        declared = survey.definitions[found.name]
-        if not any(each.static for each in declared) or any("__attribute__" in each.code for each in declared):
-            names.add(found.name)
-    return frozenset(names)
-
-
-def _includes(main: Inclusion, before: int) -> tuple[frozenset[str], int]:
-    """The system headers that are included outside all conditions, and the line after the last include there."""
-    text, names, offset, depth = main.scan.text, set(), None, 0
-    for line in main.directives_in(0, before):
-        depth += (line.name in conditions.OPENERS) - (line.name == "endif")
-        if not depth and line.name == "include":
-            offset = text.index("\n", line.end) + 1
-            if line.rest.startswith("<"):
-                names.add(line.rest[1:].partition(">")[0])
-    if offset is None:
-        offset = _after_preamble(main, before)
-    return frozenset(names), offset
-
-
-def _after_preamble(main: Inclusion, before: int) -> int:
-    """Feature macros must come before any include, and an opening comment should."""
-    text, depth, end = main.scan.text, 0, None
-    for line in main.directives_in(0, before):
-        depth += (line.name in conditions.OPENERS) - (line.name == "endif")
-        if not depth and (line.name == "endif" or (line.name == "define" and line.rest.startswith("_"))):
-            end = line.end
-    if end is not None:
-        return text.index("\n", end) + 1
-    first = min([before, *(line.start for line in main.scan.directives[:1])])
-    blank = max(text.rfind("\n\n", 0, first) + 2, text.rfind("\n\r\n", 0, first) + 3)
-    start = text.rfind("\n", 0, first) + 1 if first < before else blank if blank > 2 else 0
-    inside_comment = any(comment.start < start < comment.end for comment in main.scan.comments)
-    return start if start and not inside_comment else int(text.startswith("\n"))
+def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:
+    """A new body leaves the rest of the file as it was: it has the old directives and inactive text, and the old end."""
+    inclusion, new = found.inclusion, lexing.scan(body)
+    old_lines = inclusion.directives_in(found.body, found.end)
+    if inclusion.scan.open_comment or new.open_comment:
+        return False
+    if [(line.name, line.rest) for line in old_lines] != [(line.name, line.rest) for line in new.directives]:
+        return False
+    moved = {old.end: line.end for old, line in zip(old_lines, new.directives, strict=True)}
+    inactive = [span for span in inclusion.inactive if span.start in moved] if moved else []
+    if any(inclusion.scan.code[start:end] != new.code[moved[start] : moved[end]] for start, end in inactive):
+        return False
+    code = lexing.blanked(new.code, [(moved[start], moved[end]) for start, end in inactive])
+    if found.whole and items.block_end(code, 0) == (len(code), True):
+        return True
+    if not (code.endswith("}") and (following is None or items.starts_function(inclusion.code, following.start))):
+        return False
+    after = inclusion.code[found.end : following.body] + "{}" if following else inclusion.code[found.end :]
+    return items.cut(f"f(){code}{after}")[0][:3] == (0, len("f()") + len(code), len("f()"))

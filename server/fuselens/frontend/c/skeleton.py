@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from fuselens.frontend.c import keywords
 from fuselens.frontend.c.lexing import is_number, is_word
-from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Meaning, Specifiers, Tokens, read_specifiers
+from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Meaning, Specifiers, Tokens, looks_like_macro, read_specifiers
 
 _PUNCTUATION = frozenset(
     """[ ] ( ) { } . -> ++ -- & * + - ~ ! / % << >> < > <= >= == != ^ | && || ? : ; ... = *= /= %= += -= <<= >>= &=
@@ -280,7 +280,7 @@ class Skeleton:
                 at = self._fold(at, at + 1)
             elif (after := tokens.attribute_end(at, attributes)) > at:
                 at = self._fold(at, after)
-            elif texts[at - 1] == "*" and tokens.is_name(at) and tokens.is_name(at + 1):
+            elif texts[at - 1] == "*" and looks_like_macro(texts[at]) and tokens.is_name(at + 1):
                 at = self._fold(at, at + 1)
             else:
                 break
@@ -317,7 +317,7 @@ class Skeleton:
             elif texts[at] in keywords.ASSEMBLY and texts[at + 1] == "(":
                 attributes.add("alias")
                 after = self._fold(at, tokens.after(at + 1))
-            elif tokens.is_name(at) and self._meaning(texts[at]) is Meaning.UNKNOWN:
+            elif tokens.is_name(at) and looks_like_macro(texts[at]) and self._meaning(texts[at]) is Meaning.UNKNOWN:
                 after = tokens.after(at + 1) if texts[at + 1] == "(" else at + 1
                 if texts[after] not in (";", "{", ",", "=", ""):
                     break

@@ -152,7 +152,8 @@ def _unknown_macro_end(tokens: Tokens, at: int, meaning: Callable[[str], Meaning
         return at
     end = tokens.after(at + 1) if texts[at + 1] == "(" else at + 1
     if has_type:
-        return end if end == at + 1 and (tokens.is_name(end) or texts[end] in keywords.BASIC) else at
+        is_followed = texts[end] in keywords.BASIC or (tokens.is_name(end) and not looks_like_macro(texts[end]))
+        return end if end == at + 1 and is_followed and looks_like_macro(texts[at]) else at
     if end > at + 1 and tokens.find((";",), end, tokens.count) < tokens.count and _lists_names(tokens, at + 1):
         return at
     ahead = end
@@ -163,6 +164,10 @@ def _unknown_macro_end(tokens: Tokens, at: int, meaning: Callable[[str], Meaning
     if tokens.is_name(ahead) and (tokens.is_name(ahead + 1) or texts[ahead + 1] == "*"):
         return end
     return at
+
+
+def looks_like_macro(name: str) -> bool:
+    return name.startswith("_") or (len(name) > 1 and name.isupper())
 
 
 def _lists_names(tokens: Tokens, opening: int) -> bool:

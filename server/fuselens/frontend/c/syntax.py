@@ -7,9 +7,11 @@ from itertools import accumulate
 import tree_sitter_c
 from tree_sitter import Language, Node, Parser, Tree
 
+from fuselens.frontend.c.difference import difference
 from fuselens.frontend.c.skeleton import Skeleton
 
 _LANGUAGE = Language(tree_sitter_c.language())
+_latest: list[tuple[bytes, Tree]] = []
 
 
 class _Positions(dict[int, int]):
@@ -31,7 +33,7 @@ class Syntax:
         self.skeleton = skeleton
         self.token_at = _Positions(list(accumulate(map(len, words), initial=len(before))), skeleton.part.start)
         self.root = _parse(f"{before}{''.join(words)}{after}}}".encode()).root_node
-        self._final = skeleton.part.stop - 1
+        self.final = skeleton.part.stop - 1
 
     @property
     def statements(self) -> list[Node]:
@@ -39,14 +41,29 @@ class Syntax:
         return nodes[0].named_children + nodes[1:] if nodes and nodes[0].type == "compound_statement" else nodes
 
     def first(self, node: Node) -> int:
-        return min(self.token_at[node.start_byte], self._final)
+        return min(self.token_at[node.start_byte], self.final)
 
     def last(self, node: Node) -> int:
-        return min(max(self.token_at[node.end_byte + 1] - 1, self.token_at[node.start_byte]), self._final)
+        return min(max(self.token_at[node.end_byte + 1] - 1, self.token_at[node.start_byte]), self.final)
 
 
 def _parse(source: bytes) -> Tree:
-    return _parse_small(source) if len(source) < 200 else Parser(_LANGUAGE).parse(source)
+    """A long skeleton is most often the previous one after an edit, so it reuses that one's tree."""
+    if len(source) < 200:
+        return _parse_small(source)
+    tree = next((_reparse(source, *latest) for latest in _latest[:]), None) or Parser(_LANGUAGE).parse(source)
+    _latest[:] = [] if tree.root_node.has_error else [(source, tree)]
+    return tree
+
+
+def _reparse(source: bytes, earlier: bytes, tree: Tree) -> Tree | None:
+    start, old_end, new_end = difference(earlier, source)
+    if new_end - start > len(source) // 2:
+        return None
+    tree = tree.copy()
+    tree.edit(start, old_end, new_end, (0, start), (0, old_end), (0, new_end))
+    tree = Parser(_LANGUAGE).parse(source, tree)
+    return None if tree.root_node.has_error else tree  # Recovery from an error must not depend on the old tree.
 
 
 @lru_cache(maxsize=512)

@@ -18,6 +18,9 @@ from fuselens.frontend.c.statements import Statements
 from fuselens.frontend.c.syntax import Syntax
 from fuselens.frontend.c.written import WrittenSource
 
+_lowered: dict[bytes, Lowered] = {}
+_LASTING = (ir.Storage.STATIC_LOCAL, ir.Storage.FILE, ir.Storage.GLOBAL)
+
 
 @dataclass(frozen=True, slots=True)
 class FileFacts:
@@ -27,6 +30,7 @@ class FileFacts:
     """With spaces between them, which pickles faster than a set."""
     found_headers: frozenset[str]
     """The operands for which `__has_include` holds."""
+    thread_private: frozenset[str]
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
@@ -39,6 +43,8 @@ class CUnit:
     key: bytes
     macros: tuple[Macro, ...] = field(repr=False)
     definitions: tuple[Definition, ...] = field(repr=False)
+    unseen: tuple[str, ...] = field(repr=False)
+    """Its words that the macros it uses would name in another configuration."""
     file: FileFacts = field(repr=False, compare=False)
 
     def lower(self, text: str | None = None) -> ir.Function:
@@ -46,12 +52,13 @@ class CUnit:
         text = self.text if text is None else text
         bounds.TEXT_SIZE.check(len(text))
         source = WrittenSource(text, {macro.name: macro for macro in self.macros}.get, self.file.found_headers)
-        try:
-            state = Lowering(source, FileScope(self.definitions, _lowered(self.file.definitions_key)))
-            return self._function(text, source, state)
-        except BaseException:
-            _lowered.cache_clear()  # It may hold half a definition.
-            raise
+        # Taken out while in use, so that an interruption leaves no half-lowered definition behind.
+        lowered = _lowered.pop(self.file.definitions_key, None) or Lowered()
+        function = self._function(text, source, Lowering(source, FileScope(self.definitions, lowered)))
+        _lowered[self.file.definitions_key] = lowered
+        for stale in [*_lowered][:-8]:
+            _lowered.pop(stale, None)
+        return function
 
     def _function(self, text: str, source: WrittenSource, state: Lowering) -> ir.Function:
         skeleton = state.skeleton(range(state.tokens.count))
@@ -63,7 +70,10 @@ class CUnit:
         parameters = [symbol for symbol in state.symbols if symbol.storage is ir.Storage.PARAMETER]
         body = _body(state, source, nodes[len(head) :], len(text))
         includes = "#include" in state.texts
-        _obscure(state, {*state.unseen, *source.unseen_after(body.span.start)}, includes)
+        _obscure(state, {*self.unseen, *state.unseen, *source.unseen_after(body.span.start)}, includes)
+        for symbol in state.symbols:
+            if symbol.name in self.file.thread_private and symbol.storage in _LASTING:
+                symbol.attributes |= {"thread_local"}
         broken = state.broken or state.syntax.root.has_error or source.scan.open_comment
         return ir.Function(
             name=self.name,
@@ -80,11 +90,6 @@ class CUnit:
             macros=_split(self.file.macro_names),
             editable=not (broken or includes or _unclosed_braces(state.tokens)),
         )
-
-
-@lru_cache(maxsize=8)
-def _lowered(definitions_key: bytes) -> Lowered:
-    return Lowered()
 
 
 @lru_cache(maxsize=8)

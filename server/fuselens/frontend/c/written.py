@@ -9,7 +9,7 @@ from fuselens import ir
 from fuselens.frontend.c import conditions, lexing, literals, macros
 from fuselens.frontend.c.expansion import Expander
 from fuselens.frontend.c.lexing import Directive, Token
-from fuselens.frontend.c.lowering import Place, Source
+from fuselens.frontend.c.lowering import WRITTEN, Place, Source
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.origins import Expansion
 
@@ -85,11 +85,11 @@ class WrittenSource(Source):
     def typed_span(self, first: int, last: int) -> ir.Span | None:
         if self._untyped_before[first] != self._untyped_before[last + 1]:
             return None
-        return ir.Span(self._starts[first], self._ends[last])
+        return tuple.__new__(ir.Span, (self._starts[first], self._ends[last]))  # Twice as quick as ir.Span().
 
     def place(self, first: int, last: int, own: Sequence[int] = (), parentheses: int = 0) -> Place:
         if span := self.typed_span(first, last):
-            return span, ir.Origin.WRITTEN
+            return span, WRITTEN
         return self._expansion.locate(first, last, own, parentheses, self._expander.frozen)
 
     def spelling(self, first: int, last: int) -> str:
