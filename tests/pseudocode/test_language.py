@@ -1,6 +1,7 @@
 """What the front end makes of sound programs."""
 
 import pickle
+import re
 
 import pytest
 
@@ -221,6 +222,13 @@ def test_semantic_tokens():
         "parameter": ["y"],
         "string": [],
     }
+
+
+def test_every_word_has_a_colour():
+    text = (
+        "procedure f(a)\nreturn true\nend procedure\ngraph g\nweight 1 = 2\nend graph\npostfix p\nx @neg\nend postfix"
+    )
+    assert " ".join(text[start:end] for (start, end), _ in semantic_tokens(text)) == re.sub(r"[()\n]+", " ", text)
 
 
 def test_document_symbols_survive_a_syntax_error():

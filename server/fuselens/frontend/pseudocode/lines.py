@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fuselens import ir
-from fuselens.frontend.pseudocode.parsing import parses
+from fuselens.frontend.pseudocode.parsing import parse
 
 PROCEDURES = ("algorithm", "function", "procedure")
 MAX_EXPLAINED_LINE = 2_000
@@ -57,7 +57,7 @@ def _fits(line: str, role: Role, inside: str) -> bool:
     closed = role.closes or inside
     opened = role.opens or (() if role.closes or not inside else (inside,))
     closers = "".join(f"\n{closer_of(kind)} x" if kind == "repeat" else f"\nend {kind}" for kind in reversed(opened))
-    return parses(f"{_HEADERS.get(closed, '')}{line}{closers}")
+    return parse(f"{_HEADERS.get(closed, '')}{line}{closers}") is not None
 
 
 def likely_role(line: str) -> Role:
@@ -93,7 +93,7 @@ def explain(line: str, inside: str) -> tuple[ir.Span, str]:
     role = Role() if inside else likely_role(line)
 
     def fits(text: str) -> bool:
-        return _fits(text, role, inside) or _fits(text, Role(), inside)
+        return any(_fits(text, each, inside) for each in dict.fromkeys((role, Role())))
 
     def viable(start: str) -> bool:
         owed = _owed_brackets(start)

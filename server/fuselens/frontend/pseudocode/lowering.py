@@ -172,8 +172,9 @@ class Lowering:
 
     def _header(self, node: Node, last: Node) -> ir.Span:
         """From the keyword to `last`, or to the `do`, `then` or `:` after it."""
-        opener = last.next_sibling
-        end = opener if opener and opener.type in ("do", "then", ":") else last
+        parts = node.children
+        opener = parts[parts.index(last) + 1]
+        end = opener if opener.type in ("do", "then", ":") else last
         return ir.Span(self.span(node).start, self.span(end).end)
 
     def _for_statement(self, node: Node) -> ir.Stmt:

@@ -10,13 +10,20 @@ from fuselens.frontend.outline import Note
 from fuselens.frontend.pseudocode import _grammar
 
 _LANGUAGE = Language(_grammar.language())
+_CHUNK_BYTES = 65_536
 
 
 class Parsed:
-    def __init__(self, text: str) -> None:
+    """Raises `ValueError` soon after a syntax error, unless `lenient`: the parser's own recovery is slow."""
+
+    def __init__(self, text: str, lenient: bool = False) -> None:
         self.text = text
         data = text.encode(errors="replace")
-        self.root = Parser(_LANGUAGE).parse(data).root_node
+        self.root = (
+            Parser(_LANGUAGE)
+            .parse(lambda at, _: data[at : at + _CHUNK_BYTES], progress_callback=lambda _, bad: bad and not lenient)
+            .root_node
+        )
         self._continuations = [] if text.isascii() else [at for at, byte in enumerate(data) if byte & 0xC0 == 0x80]
 
     def span(self, node: Node) -> ir.Span:
@@ -30,8 +37,13 @@ class Parsed:
         return self.text[start:end]
 
 
-def parses(text: str) -> bool:
-    return not Parsed(text).root.has_error
+def parse(text: str) -> Parsed | None:
+    """None if it has a syntax error."""
+    try:
+        parsed = Parsed(text)
+    except ValueError:
+        return None
+    return None if parsed.root.has_error else parsed
 
 
 def descendants(*roots: Node) -> Iterator[Node]:

@@ -7,10 +7,11 @@ from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
-from fuselens.frontend.pseudocode.reader import MAX_FILE_CHARACTERS, parse_file, sections
+from fuselens.frontend.pseudocode.reader import parse_file, sections
 from fuselens.limits import LimitExceeded
 
 TOKEN_TYPES = ("keyword", "comment", "number", "string", "operator", "variable", "function", "parameter", "label")
+MAX_LENIENT_CHARACTERS = 100_000
 MAX_OUTLINE_DEPTH = 16
 
 _BY_KIND = {"comment": "comment", "string": "string", "identifier": "variable", "operand": "variable"}
@@ -41,14 +42,15 @@ class DocumentSymbol:
 
 
 def semantic_tokens(text: str) -> list[tuple[ir.Span, str]]:
-    """In order, each within one line. Broken lines keep their colours as far as the parser can tell."""
-    if len(text) > MAX_FILE_CHARACTERS:
+    """In order, each within one line. Except in a large file, broken lines keep their colours."""
+    try:
+        parsed = Parsed(text, lenient=True) if len(text) <= MAX_LENIENT_CHARACTERS else parse_file(text)[0]
+    except LimitExceeded:
         return []
-    parsed = Parsed(text)
     placed: dict[int, str] = {}
     tokens = []
     for node in descendants(parsed.root):
-        if node.type in _BY_PLACE:
+        if node.is_named and node.type in _BY_PLACE:
             name, kind = _BY_PLACE[node.type]
             placed |= {child.id: kind for child in node.children_by_field_name(name)}
         elif node.type == "parameters":

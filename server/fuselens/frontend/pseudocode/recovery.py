@@ -6,11 +6,12 @@ that line, and a broken header or a missing `end` costs that block.
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from fuselens import ir
 from fuselens.frontend.outline import Note
 from fuselens.frontend.pseudocode.lines import Role, closer_of, explain, likely_role, role_of
-from fuselens.frontend.pseudocode.parsing import Parsed, syntax_error
+from fuselens.frontend.pseudocode.parsing import Parsed, parse, syntax_error
 from fuselens.limits import LimitExceeded
 
 MAX_ERRORS = 100
@@ -44,18 +45,16 @@ class _Open:
 
 def parse_with_recovery(text: str) -> tuple[Parsed, list[Note]]:
     """The tree has no errors. Its text differs from `text` only where a note says why."""
-    parsed = Parsed(text)
     notes: list[Note] = []
     # Dropping a block by its indentation can unbalance what is left, so mending may take a further round.
     for _ in range(4):
-        if not parsed.root.has_error:
+        if parsed := parse(text):
             return parsed, notes
-        mender = _Mender(parsed.text)
-        parsed = Parsed(mender.mended())
+        mender = _Mender(text)
+        text = mender.mended()
         notes = notes or sorted(mender.notes, key=lambda note: note.span)
-    if parsed.root.has_error:
-        parsed = Parsed("…".ljust(len(text), OMITTED))
-    return parsed, notes or [syntax_error(ir.Span(0, 1), "expected each block's first and last line to stand alone")]
+    notes = notes or [syntax_error(ir.Span(0, 1), "expected each block's first and last line to stand alone")]
+    return Parsed("…".ljust(len(text), OMITTED)), notes
 
 
 class _Mender:
@@ -130,9 +129,12 @@ class _Mender:
     def _closed_by(self, line: _Line, role: Role) -> _Open | None:
         """While some `end` is missing, indentation says which block this one belongs to."""
         kinds = ("for", "while", "if", "procedure", "graph") if role.closes == "end" else (role.closes,)
-        candidates = [block for block in reversed(self.open) if block.kind in kinds]
-        aligned = [block for block in candidates if self.lines[block.first].indent == line.indent]
-        return next(iter(aligned if aligned and self.missing_ends > 0 else candidates), None)
+        candidates = (block for block in reversed(self.open) if block.kind in kinds)
+        innermost = next(candidates, None)
+        if innermost is None or self.missing_ends <= 0:
+            return innermost
+        near = (innermost, *islice(candidates, min(self.missing_ends, MAX_ERRORS)))
+        return next((block for block in near if self.lines[block.first].indent == line.indent), innermost)
 
     def _stray(self, number: int, role: Role) -> None:
         """A closing line that matches nothing: misnamed if it is in line with the open block, else left over."""
