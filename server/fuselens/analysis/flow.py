@@ -196,3 +196,8 @@ def ancestors(subject: Subject, node: ir.Node) -> list[ir.Node]:
         node = parent_of[node]
         found.append(node)
     return found
+
+
+def depth_of(subject: Subject, statement: ir.Stmt) -> int:
+    """How many loops are around it."""
+    return sum(isinstance(holder, ir.Loop) for holder in ancestors(subject, statement))

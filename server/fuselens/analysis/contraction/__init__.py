@@ -1,0 +1,167 @@
+"""Which temporary arrays can shrink, and to what. It looks only at the accesses, not at how the code came about."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
+from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
+from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.subject import Subject, fact
+
+MOST_USES = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Contraction:
+    temporary: Temporary
+    uses: list[Use]
+    home: ir.Block
+    """No value outlives one run of this block."""
+    windows: tuple[int | None, ...]
+    """For each dimension the cells of its ring: 1 drops it, and None leaves it as it is."""
+    width: ir.Expr | None = None
+    """Of a row, where the array is flattened."""
+    lifetimes: Lifetimes | None = None
+    """None where each run of `home` plainly writes one element and then uses only that."""
+
+    @property
+    def has_rows(self) -> bool:
+        return None in self.windows
+
+    @property
+    def loop(self) -> ir.Loop:
+        """The outermost loop that moves through the array."""
+        nests = (use.original.nest.chain() for use in self.uses if use.original.nest)
+        counters = {atom for use in self.uses for part in use.position for atom in part.atoms()}
+        around = [nest for chain in nests for nest in chain]
+        return next((nest for nest in around if nest.counter in counters), around[-1]).loop
+
+    @property
+    def stays_allocated(self) -> bool:
+        allocation = self.temporary.allocation
+        return bool(allocation and (self.has_rows or not allocation.removable))
+
+
+@fact
+def contractions(subject: Subject) -> list[Contraction]:
+    return [found for temporary in temporaries(subject) if (found := contraction_of(subject, temporary))]
+
+
+@fact
+def split_uses(subject: Subject, temporary: Temporary) -> tuple[ir.Expr | None, list[Use]]:
+    """With the width of a row, if the array is flattened."""
+    uses = uses_of(subject, temporary.elements) if len(temporary.elements) <= MOST_USES else []
+    return (uses and in_rows(subject, uses, depth_of(subject, temporary.scope))) or (None, uses)
+
+
+@fact
+def contraction_of(subject: Subject, temporary: Temporary) -> Contraction | None:
+    width, uses = split_uses(subject, temporary)
+    depth = depth_of(subject, temporary.scope)
+    if not _is_streamed(uses, depth) or not all(_stands_alone(subject, use, uses) for use in uses):
+        return None
+    for home in _homes(subject, temporary):
+        found = _within(subject, temporary, uses, home, width)
+        if found:
+            return (
+                found if is_gain(subject, temporary, found.windows, width) and _suits_threads(subject, found) else None
+            )
+    return None
+
+
+def _is_streamed(uses: Sequence[Use], depth: int) -> bool:
+    """Some loop that moves a subscript both writes and reads the array: a cheap test that most arrays fail."""
+    kinds = set()
+    for use in uses:
+        chain = use.original.nest.chain() if use.original.nest else []
+        for part in use.position:
+            if levels := [atom.depth for atom in part.atoms() if depth < atom.depth <= len(chain)]:
+                kinds.add((chain[min(levels) - 1], use.original.writes))
+    return any((nest, not writes) in kinds for nest, writes in kinds)
+
+
+def _stands_alone(subject: Subject, use: Use, uses: Sequence[Use]) -> bool:
+    """Sharing a cell will not make two accesses in one expression undefined."""
+    if not use.original.writes:
+        return True
+    neighbours = [o for o in uses if o.original.statement is use.original.statement and o.element is not use.element]
+    if not neighbours:
+        return True
+    outermost = isinstance(parents(subject)[parents(subject)[use.original.node]], ir.Evaluate)
+    return outermost and not any(other.original.writes for other in neighbours)
+
+
+def _homes(subject: Subject, temporary: Temporary) -> Iterator[ir.Block]:
+    """For each depth of loops, from the deepest, the smallest block that holds every use."""
+    around_last = set(ancestors(subject, temporary.elements[-1]))
+    seen = set()
+    for holder in ancestors(subject, temporary.elements[0]):
+        if isinstance(holder, ir.Block) and holder in around_last:
+            depth = depth_of(subject, holder)
+            if depth not in seen and not isinstance(parents(subject).get(holder), ir.Switch):
+                seen.add(depth)
+                yield holder
+            if holder is temporary.scope:
+                return
+
+
+def _within(
+    subject: Subject, temporary: Temporary, uses: list[Use], home: ir.Block, width: ir.Expr | None
+) -> Contraction | None:
+    first = store_of(subject, uses[0])
+    if first and parents(subject)[first] is home and all(use.position == uses[0].position for use in uses):
+        return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
+    depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
+    needs_cover = depth > outermost or temporary.start is Start.DATA
+    if needs_cover and not may_be_covered(uses, depth):
+        return None
+    lifetimes = Lifetimes(subject, home, depth, uses)
+    if needs_cover and not lifetimes.is_covered:
+        return None
+    windows = lifetimes.windows(keeps_start=temporary.start is Start.ZERO)
+    moves = [any(use.position[axis].depth > outermost for use in uses) for axis in range(len(windows))]
+    windows = feasible(
+        temporary, [window if moved else None for window, moved in zip(windows, moves, strict=True)], width
+    )
+    return Contraction(temporary, uses, home, windows, width, lifetimes)
+
+
+def may_be_covered(uses: Sequence[Use], depth: int) -> bool:
+    def may_meet(write: Use, read: Use) -> bool:
+        pairs = zip(write.position, read.position, strict=True)
+        return not any(ours.depth <= depth and (ours - theirs).number for ours, theirs in pairs)
+
+    writes = [use for use in uses if use.original.writes]
+    return all(any(may_meet(write, read) for write in writes) for read in uses if not read.original.writes)
+
+
+def feasible(temporary: Temporary, windows: Sequence[int | None], width: ir.Expr | None) -> tuple[int | None, ...]:
+    """A flattened array, or one that stays on the heap, can lose rows but not columns."""
+    stays_allocated = temporary.allocation and (None in windows or not temporary.allocation.removable)
+    is_one_row = windows[0] == 1 and None not in windows
+    if stays_allocated or (width and not is_one_row):
+        return (windows[0], *[None] * (len(windows) - 1))
+    return tuple(windows)
+
+
+def is_gain(subject: Subject, temporary: Temporary, windows: tuple[int | None, ...], width: ir.Expr | None) -> bool:
+    if not any(windows) or subject.function.language is not ir.Language.C:
+        return any(windows)
+    saving = (whole_size(subject, temporary) - shrunk_size(subject, temporary, windows, width)).number
+    return saving is None or saving > 0
+
+
+def _suits_threads(subject: Subject, found: Contraction) -> bool:
+    """Under a pragma each thread or lane needs its own cells, so they must be declared inside it."""
+    pragmas = pragmas_over(subject, found.temporary)
+    is_private = found.home.braced and not found.has_rows and not found.stays_allocated
+    return not pragmas or (is_private and pragmas <= set(ancestors(subject, found.home)))
+
+
+def pragmas_over(subject: Subject, temporary: Temporary) -> set[ir.Node]:
+    """Those that govern a use but not the declaration."""
+    around = {holder for element in temporary.elements for holder in ancestors(subject, element)}
+    return {holder for holder in around - set(ancestors(subject, temporary.scope)) if isinstance(holder, ir.Pragma)}

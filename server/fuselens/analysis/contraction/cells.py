@@ -1,0 +1,108 @@
+"""The accesses of an array, with `t[i * w + j]` read as row i and column j."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from fuselens import ir
+from fuselens.analysis.contraction.temporaries import subscripts
+from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.memory.access import Access, Guard, Place
+from fuselens.analysis.memory.arithmetic import unwrapped
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.subject import Subject, fact
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """One read or write of an element, or of a member of one."""
+
+    element: ir.Index
+    original: Access
+    position: tuple[Poly, ...]
+    row: ir.Expr | None = None
+    """In a flattened array: the factor that the width multiplies, unless the row is 0."""
+
+    @property
+    def access(self) -> Access:
+        return at(self.original, self.position)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.original.node is self.element
+
+
+def at(access: Access, position: Sequence[Poly]) -> Access:
+    """The same event, touching another place."""
+    return replace(access, place=Place(access.place.region, tuple(position)))
+
+
+@fact
+def _accesses_by_element(subject: Subject) -> dict[ir.Node, list[Access]]:
+    found = defaultdict(list)
+    for access in function_model(subject).accesses:
+        node = access.node
+        while isinstance(node, ir.Member):
+            node = node.base
+        found[node].append(access)
+    return dict(found)
+
+
+def uses_of(subject: Subject, array: Sequence[ir.Index]) -> list[Use]:
+    """In order. Empty unless the model follows every one of these elements of one array."""
+    uses = []
+    for element in array:
+        accesses = _accesses_by_element(subject).get(element, [])
+        rank = len(subscripts(element))
+        for access in accesses:
+            position = tuple(part for part in access.place.path[:rank] if isinstance(part, Poly))
+            if access.vague or access.partial or len(position) != rank:
+                return []
+            uses.append(Use(element, access, position))
+        if not accesses:
+            return []
+    alike = len({(use.original.place.region, len(use.position)) for use in uses}) == 1
+    return sorted(uses, key=lambda use: use.original.order) if alike else []
+
+
+def value_of(subject: Subject, expression: ir.Expr) -> Poly | None:
+    value = function_model(subject).values.get(expression)
+    return value and unwrapped(value)
+
+
+def _products(subscript: ir.Expr) -> Iterator[tuple[ir.Expr, ir.Expr]]:
+    """The pairs of factors that are added in."""
+    match subscript:
+        case ir.Binary(operator="*"):
+            yield from [(subscript.left, subscript.right), (subscript.right, subscript.left)]
+        case ir.Binary(operator="+" | "-"):
+            yield from _products(subscript.left)
+            if subscript.operator == "+":
+                yield from _products(subscript.right)
+
+
+def in_rows(subject: Subject, uses: Sequence[Use], depth: int) -> tuple[ir.Expr, list[Use]] | None:
+    """The width of a row and the uses by row and column, where no column reaches into another row."""
+    if len(uses[0].position) > 1 or not any(use.original.depth > depth + 1 for use in uses):
+        return None
+    for use in uses:
+        for row, width in _products(use.element.index):
+            row_value, width_value = value_of(subject, row), value_of(subject, width)
+            if row_value and width_value and row_value.depth > depth >= width_value.depth:
+                split = [_in_row(subject, other, width_value) for other in uses]
+                return (width, split) if all(_stays_in_row(other, width_value) for other in split) else None
+    return None
+
+
+def _in_row(subject: Subject, use: Use, width: Poly) -> Use:
+    for row, factor in _products(use.element.index):
+        if value_of(subject, factor) == width and (value := value_of(subject, row)):
+            return replace(use, position=(value, use.position[0] - value * width), row=row)
+    return replace(use, position=(ZERO, use.position[0]))
+
+
+def _stays_in_row(use: Use, width: Poly) -> bool:
+    column = use.position[1]
+    outside = Guard("or", (Guard(">=", (-column - 1,)), Guard(">=", (column - width,))))
+    return not is_possible([*use.original.guards, outside])

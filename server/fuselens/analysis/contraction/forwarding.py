@@ -1,0 +1,59 @@
+"""Arrays that must stay, but whose values a loop could keep in scalars in place of reading them back."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.contraction import MOST_USES
+from fuselens.analysis.contraction.cells import Use, uses_of
+from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.rotation import Rotation, rotation
+from fuselens.analysis.contraction.temporaries import element_at, is_replaceable
+from fuselens.analysis.dependence.pairs import conflicting
+from fuselens.analysis.flow import depth_of, parents
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import is_watched
+
+
+def forwardable(subject: Subject, loop: ir.Loop) -> Iterator[tuple[ir.Symbol, list[Use], Rotation]]:
+    """The arrays that the loop reads back in a later iteration: each with its writes and the reads that they feed."""
+    block = parents(subject)[loop]
+    if not isinstance(block, ir.Block) or isinstance(parents(subject).get(block), ir.Switch | ir.Pragma):
+        return
+    if jumps(subject).has_landing(block) or any(ir.find(ir.Pragma, block)):
+        return
+    elements = defaultdict(list)
+    for name in ir.find(ir.Name, block):
+        if (element := element_at(subject, name)) and ir.is_scalar(element.type) and not element.type.volatile:
+            elements[name.symbol].append(element)
+    for symbol, found in elements.items():
+        if len(found) > MOST_USES or is_watched(symbol) or not all(is_replaceable(subject, e, symbol) for e in found):
+            continue
+        if fed := _fed_uses(subject, block, loop, uses_of(subject, found)):
+            lifetimes, uses = fed
+            if (turning := rotation(subject, lifetimes.timeline, uses)) and turning.size > 1:
+                yield symbol, uses, turning
+
+
+def _fed_uses(subject: Subject, block: ir.Block, loop: ir.Loop, uses: list[Use]) -> tuple[Lifetimes, list[Use]] | None:
+    model = function_model(subject)
+    inside = set(model.within(loop))
+    if len({use.original.writes for use in uses if use.original in inside}) < 2:
+        return None
+    writes = [use for use in uses if use.original.writes]
+    if not all(_is_plain_store(subject, use) for use in writes):
+        return None
+    own = [use.original for use in uses]
+    others = [access for access in model.within(block) if access.writes and access not in own]
+    if any(conflicting(subject, own, others)):
+        return None
+    lifetimes = Lifetimes(subject, block, depth_of(subject, block), uses)
+    fed = [use for use in uses if use.original.writes or lifetimes.covers(use)]
+    return (lifetimes, fed) if any(use.original in inside and not use.original.writes for use in fed) else None
+
+
+def _is_plain_store(subject: Subject, use: Use) -> bool:
+    store = store_of(subject, use)
+    return bool(store and store.origin is ir.Origin.WRITTEN and store.span.start == use.element.span.start)

@@ -1,0 +1,123 @@
+"""Which write each read sees, and so which elements are alive together."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import islpy as isl
+
+from fuselens import ir
+from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.timeline import Timeline, extremes, union
+from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.subject import Subject
+
+_WIDEST_WINDOW = 4096
+
+
+class Lifetimes:
+    """Of one array's elements, within one run of a block that holds some reads and writes of it."""
+
+    def __init__(self, subject: Subject, block: ir.Block, depth: int, uses: Sequence[Use]) -> None:
+        self.uses = uses
+        self.timeline = timeline = Timeline(subject, block, depth, [use.original for use in uses])
+        self.events = {use: timeline.events(use.access) for use in uses}
+        writes = [use for use in uses if use.original.writes]
+        self._writes = union(self.events[use] for use in writes)
+        self._reads = union(self.events[use] for use in uses if not use.original.writes)
+        markers = (timeline.marker(branch, use.access) for branch, use in _written_either_way(subject, block, uses))
+        self._overwrites = [
+            *(self.events[use] for use in writes if use.is_whole and timeline.is_certain(use.access)),
+            *(timeline.events(marker, early=True) for marker in markers if timeline.is_certain(marker)),
+        ]
+
+    @cached_property
+    def _flow(self) -> isl.UnionFlow:
+        moments = isl.Map.identity(self._writes.get_space().domain().map_from_set())
+        question = isl.UnionAccessInfo.from_sink(self._reads).set_may_source(self._writes).set_schedule_map(moments)
+        return (question.set_must_source(union(self._overwrites)) if self._overwrites else question).compute_flow()
+
+    @cached_property
+    def _unwritten(self) -> isl.Map:
+        return _as_map(self._flow.get_may_no_source(), self._reads)
+
+    @property
+    def is_covered(self) -> bool:
+        """Every read sees a write of the same run."""
+        return bool(self._unwritten.is_empty())
+
+    def covers(self, read: Use) -> bool:
+        return bool(self._unwritten.is_disjoint(self.events[read]))
+
+    def windows(self, keeps_start: bool) -> tuple[int | None, ...]:
+        """For each dimension, how many cells it needs as a ring; None where that saves too little.
+
+        Two elements that are alive together differ first in some dimension, and there by less than its window.
+        `keeps_start` says that the elements' first contents matter.
+        """
+        gaps, written = self._gaps(keeps_start), self._writes.range()
+        windows: list[int | None] = []
+        for dimension in range(len(self.uses[0].position)):
+            reach = (0, 0) if gaps.is_empty() else extremes(gaps, dimension)
+            window = reach and max(-reach[0], reach[1]) + 1
+            span = extremes(written, dimension)
+            too_wide = not window or window > _WIDEST_WINDOW or (span and span[1] - span[0] + 1 < 2 * window)
+            windows.append(None if too_wide else window)
+            gaps = gaps.fix_val(isl.dim_type.set, dimension, 0)
+        return tuple(windows)
+
+    def _gaps(self, keeps_start: bool) -> isl.Set:
+        """From each element to those that are written while it is alive."""
+        moments = self._writes.domain()
+        clashes = [isl.Map.empty(self._writes.get_space().range().map_from_set())]
+        flows = self._flow.get_full_may_dependence()
+        if not flows.is_empty():
+            carried = isl.Map.from_union_map(flows).uncurry()
+            routes = carried.domain().unwrap()
+            later = routes.domain_map().apply_range(routes.domain().lex_lt_set(moments))
+            sooner = routes.range_map().apply_range(routes.range().lex_gt_set(moments))
+            clashes.append(carried.reverse().apply_range(later.intersect(sooner).apply_range(self._writes)))
+        if keeps_start:
+            sooner = self._unwritten.domain().lex_gt_set(moments)
+            clashes.append(self._unwritten.reverse().apply_range(sooner.apply_range(self._writes)))
+        return union(clashes).deltas()
+
+
+def _as_map(maps: isl.UnionMap, like: isl.Map) -> isl.Map:
+    return isl.Map.empty(like.get_space()) if maps.is_empty() else isl.Map.from_union_map(maps)
+
+
+def store_of(subject: Subject, use: Use) -> ir.Evaluate | None:
+    """The statement, if it is a plain assignment to the element."""
+    store = parents(subject)[use.element]
+    statement = parents(subject).get(store)
+    if isinstance(store, ir.Assign) and store.target is use.element and not store.operator:
+        return statement if isinstance(statement, ir.Evaluate) and use.original.writes else None
+    return None
+
+
+def _written_either_way(subject: Subject, block: ir.Block, uses: Sequence[Use]) -> Iterator[tuple[ir.If, Use]]:
+    """The branches that, whichever way they go, write one element before they use the array otherwise."""
+    first_uses: dict[ir.Node, Use] = {}
+    for use in uses:
+        for holder in ancestors(subject, use.element):
+            first_uses.setdefault(holder, use)
+
+    def overwrites(body: ir.Block | None, like: Use) -> bool:
+        use = first_uses.get(body) if body else None
+        if body is None or use is None or use.position != like.position:
+            return False
+        statement = next(statement for statement in body.statements if statement in first_uses)
+        earlier = ir.walk_statements(*body.statements[: body.statements.index(statement)])
+        if any(isinstance(jump, ir.Break | ir.Continue | ir.Goto | ir.Opaque) for jump in earlier):
+            return False
+        return both_overwrite(statement, like) or store_of(subject, use) is statement
+
+    def both_overwrite(branch: ir.Node, like: Use) -> bool:
+        plain = isinstance(branch, ir.If) and branch.test not in first_uses
+        return (
+            plain and isinstance(branch, ir.If) and overwrites(branch.then, like) and overwrites(branch.otherwise, like)
+        )
+
+    for holder, use in first_uses.items():
+        if isinstance(holder, ir.If) and block in ancestors(subject, holder) and both_overwrite(holder, use):
+            yield holder, use

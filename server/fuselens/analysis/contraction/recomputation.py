@@ -1,0 +1,153 @@
+"""Whether each read of a temporary could work its value out again. A loop that carries no value can be vectorised."""
+
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.contraction import Contraction
+from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.lifetimes import store_of
+from fuselens.analysis.contraction.rotation import can_precede
+from fuselens.analysis.dependence.pairs import conflicting, dependences
+from fuselens.analysis.flow import ancestors
+from fuselens.analysis.memory.access import Access, Nest
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import assigned, named
+
+_CHEAP = (ir.Literal, ir.Name, ir.Index, ir.Member, ir.Unary, ir.Binary, ir.Cast)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every write of the array stores `value`, for that value of the index at which `producer` writes the element."""
+
+    producer: Use
+    nest: Nest
+    index: ir.Symbol
+    value: ir.Expr
+    stores: list[ir.Evaluate]
+
+    @property
+    def operations(self) -> int:
+        return _operations(self.value)
+
+
+def _operations(expression: ir.Node) -> int:
+    if isinstance(expression, ir.Index):
+        return 0
+    return isinstance(expression, ir.Binary | ir.Unary) + sum(map(_operations, ir.children(expression)))
+
+
+def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
+    lifetimes, uses = found.lifetimes, found.uses
+    if not lifetimes or found.has_rows or found.stays_allocated or not lifetimes.is_covered:
+        return None
+    stores = {use: store for use in uses if (store := store_of(subject, use))}
+    looped = [use for use in stores if use.original.depth > lifetimes.timeline.depth]
+    if len(looped) != 1 or not all(use in stores or _is_plain_read(subject, use) for use in uses):
+        return None
+    producer, nest = looped[0], looped[0].original.nest
+    if not (nest and nest.range) or len({use.position[:-1] for use in uses}) > 1:
+        return None
+    stride = producer.position[-1].coefficient(nest.counter).number
+    if stride not in (1, -1) or (producer.position[-1] - Poly.of(nest.counter) * stride).depth >= nest.depth:
+        return None
+    values = {use: _stored(store) for use, store in stores.items()}
+    recipe = Recipe(producer, nest, nest.range.index, values[producer], list(stores.values()))
+    if nest.depth > lifetimes.timeline.depth + 1 or not _is_cheap(recipe.value, found.temporary.symbol):
+        return None
+    alike = all(_Comparison(subject, recipe, use).same(recipe.value, value) for use, value in values.items())
+    return recipe if alike and _inputs_stay(subject, found, recipe) else None
+
+
+def _stored(store: ir.Evaluate) -> ir.Expr:
+    assert isinstance(store.expression, ir.Assign)
+    return store.expression.value
+
+
+def _is_plain_read(subject: Subject, use: Use) -> bool:
+    """It happens whenever its statement runs, so its value can be worked out just before."""
+    model, read, statement = function_model(subject), use.original, use.original.statement
+    always = (read.guards, read.doubts) == (model.guards[statement], model.doubts[statement])
+    is_simple = isinstance(statement, ir.Evaluate | ir.Declare | ir.If) and can_precede(subject, statement)
+    return (
+        not read.writes
+        and use.is_whole
+        and always
+        and is_simple
+        and not any(ir.find(ir.Case, ancestors(subject, statement)[0]))
+    )
+
+
+def _is_cheap(value: ir.Expr, array: ir.Symbol) -> bool:
+    for node in ir.walk(value):
+        if not isinstance(node, _CHEAP) or node.type.volatile:
+            return False
+        if isinstance(node, ir.Binary) and node.operator in ("/", "%", "&&", "||", ","):
+            return False
+    return array not in named(value) and value.origin is not ir.Origin.HIDDEN
+
+
+class _Comparison:
+    """Compares the producer's value with that of another write, in the iteration that would write the same element."""
+
+    def __init__(self, subject: Subject, recipe: Recipe, other: Use) -> None:
+        self._values = function_model(subject).values
+        counter, position = recipe.nest.counter, recipe.producer.position[-1]
+        iteration = Poly.of(counter) + (other.position[-1] - position) * position.coefficient(counter)
+        self._iteration = {counter: iteration}
+        self._index = recipe.index
+
+    def same(self, ours: ir.Node, theirs: ir.Node, is_subscript: bool = False) -> bool:
+        assert isinstance(ours, ir.Expr) and isinstance(theirs, ir.Expr)
+        if ours is theirs:
+            return True
+        if ours.type != theirs.type and not is_subscript:
+            return False
+        if self._index not in named(ours):
+            return ir.same_expression(ours, theirs)
+        value = self._values.get(ours)
+        if value and all(atom.counter or not atom.depth for atom in value.atoms()):
+            return value.replaced(self._iteration.get) == self._values.get(theirs)
+        label = [(type(node), getattr(node, "operator", ""), getattr(node, "name", "")) for node in (ours, theirs)]
+        return (
+            label[0] == label[1]
+            and not isinstance(ours, ir.Name)
+            and all(
+                self.same(a, b, isinstance(ours, ir.Index) and a is ours.index)
+                for a, b in zip(ir.children(ours), ir.children(theirs), strict=True)
+            )
+        )
+
+
+def _inputs_stay(subject: Subject, found: Contraction, recipe: Recipe) -> bool:
+    """From the first use of the array to the last, the names in the value mean the same and nothing overwrites them."""
+    model, statements = function_model(subject), found.home.statements
+    first, last = (
+        next(place for place, statement in enumerate(statements) if statement in ancestors(subject, use.element))
+        for use in (found.uses[0], found.uses[-1])
+    )
+    stretch = statements[first : last + 1]
+    inputs = named(recipe.value) - {recipe.index}
+    declared = {declarator.symbol.name for declarator in ir.find(ir.Declarator, *stretch)}
+    changed = {symbol for statement in stretch for symbol in assigned(subject, statement)}
+    if any(symbol.name in declared or (symbol in changed and ir.is_scalar(symbol.type)) for symbol in inputs):
+        return False
+    if recipe.index in assigned(subject, recipe.nest.loop.body) or _hides(recipe.nest.loop.body, recipe.index):
+        return False
+    loads = [load for store in recipe.stores for load in model.within(store) if _is_input(load, recipe)]
+    writes = [access for statement in stretch for access in model.within(statement) if access.writes]
+    return not any(
+        dependence.carrier is None or dependence.carrier.depth >= recipe.nest.depth
+        for load, write in conflicting(subject, loads, writes)
+        for dependence in dependences(load, write, subject)
+    )
+
+
+def _hides(body: ir.Block, index: ir.Symbol) -> bool:
+    return any(declarator.symbol.name == index.name for declarator in ir.find(ir.Declarator, body))
+
+
+def _is_input(access: Access, recipe: Recipe) -> bool:
+    return not access.writes and access.place.region.variable is not recipe.index

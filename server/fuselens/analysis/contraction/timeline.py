@@ -1,0 +1,81 @@
+"""Accesses as isl maps from the moment at which they happen to the place that they touch."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from functools import reduce
+
+import islpy as isl
+
+from fuselens import ir
+from fuselens.analysis.dependence.relations import elements, is_affine
+from fuselens.analysis.flow import ancestors
+from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.subject import Subject
+
+
+class Timeline:
+    """One run of a block. A moment is a place in the text, an iteration, a place in that loop's text, and so on."""
+
+    def __init__(self, subject: Subject, block: ir.Block, depth: int, accesses: Iterable[Access]) -> None:
+        self._subject = subject
+        self._model = function_model(subject)
+        self._block = block
+        self.depth = depth
+        self._levels = max(access.depth for access in accesses) - depth
+
+    def events(self, access: Access, early: bool = False) -> isl.Map:
+        """An `early` event comes before the access of the same order, and before a loop that starts with it."""
+        nests = access.nest.chain()[self.depth :] if access.nest else []
+        counters = [f"c{level}" for level in range(len(nests))]
+        moment = []
+        for nest, counter in zip(nests, counters, strict=True):
+            moment += [str(3 * self._model.extents[nest.loop.body][0] + 1), counter]
+        moment += [str(3 * access.order + (0 if early else 2)), *["0"] * (2 * (self._levels - len(nests)))]
+        schedule = isl.Map(f"{{ [{', '.join(counters)}] -> [{', '.join(moment)}] }}")
+        return elements(access, self.depth).apply_domain(schedule)
+
+    def marker(self, statement: ir.Stmt, like: Access) -> Access:
+        """An event at the start of the statement, at the place of `like`."""
+        model = self._model
+        loop = next((node for node in ancestors(self._subject, statement) if isinstance(node, ir.Loop)), None)
+        start = model.extents[statement][0]
+        nest = model.nests[loop] if loop else None
+        return replace(like, nest=nest, order=start, guards=model.guards[statement], doubts=model.doubts[statement])
+
+    def is_certain(self, access: Access) -> bool:
+        """It happens at every moment of its `events`, and at just that place, unless the run ends first."""
+        doubts = access.doubts - self._model.doubts[self._block]
+        in_header = isinstance(access.statement, ir.Loop)
+        return (
+            not in_header and all(self._ends_run(doubt, access) for doubt in doubts) and is_affine(access, self.depth)
+        )
+
+    def _ends_run(self, doubt: Hashable, access: Access) -> bool:
+        """All that is in doubt is a jump out of the block."""
+        leaving = jumps(self._subject).leaving
+        match doubt:
+            case ir.Loop():
+                is_counted = bool(self._model.nests[doubt].range)
+                exits = [jump for jump in leaving(doubt.body) if not isinstance(jump, ir.Continue)]
+                return is_counted and set(exits) <= set(leaving(self._block))
+            case (ir.If() as branch, _) | (ir.If() as branch):
+                is_after = access.order >= self._model.extents[branch][1] and access.node not in ir.walk(branch)
+                return is_after and set(leaving(branch)) <= set(leaving(self._block))
+        return False
+
+
+def union(maps: Iterable[isl.Map]) -> isl.Map:
+    return reduce(isl.Map.union, maps)
+
+
+def before(earlier: isl.Map, later: isl.Map) -> isl.Map:
+    """From each moment of `later` to the moments of `earlier` that precede it."""
+    return later.domain().lex_gt_set(earlier.domain())
+
+
+def extremes(points: isl.Set, dimension: int) -> tuple[int, int] | None:
+    """The least and greatest coordinate, whatever the sizes are. None if there is no bound, or no point."""
+    low, high = points.dim_min_val(dimension), points.dim_max_val(dimension)
+    return (low.to_python(), high.to_python()) if low.is_int() and high.is_int() else None

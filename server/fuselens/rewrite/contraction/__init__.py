@@ -1,0 +1,103 @@
+"""Contraction as a series of small rewrites, each made on the result of the one before."""
+
+from collections.abc import Collection
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from fuselens import ir
+from fuselens.analysis.contraction import Contraction, contractions
+from fuselens.analysis.contraction.forwarding import forwardable
+from fuselens.analysis.contraction.recomputation import recipe_of
+from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named
+from fuselens.analysis.verdicts import Kind, verdicts
+from fuselens.rewrite.contraction.forward import forward
+from fuselens.rewrite.contraction.recompute import recompute
+from fuselens.rewrite.contraction.shrink import shrink
+from fuselens.rewrite.contraction.tidy import leftovers
+from fuselens.rewrite.offer import Rewrite
+
+_MOST_REPEATED_OPERATIONS = 12
+"""In one iteration. Beyond this, repeating work costs more than vector instructions win back."""
+
+
+@fact
+def writable_contractions(subject: Subject) -> list[Contraction]:
+    return [found for found in contractions(subject) if _is_writable(subject, found)]
+
+
+def _is_writable(subject: Subject, found: Contraction) -> bool:
+    try:
+        shrink(subject, found, rotate=False)
+    except Refused:
+        return False
+    return True
+
+
+def contract(subject: Subject, arrays: Collection[str], first: Rewrite | None = None) -> Rewrite:
+    """Contracts those of the named arrays that can be, after the `first` rewrite if there is one."""
+    draft = subject.rewritten(first.edits) if first else subject
+    is_c = subject.function.language is ir.Language.C
+    if is_c:
+        draft = _recomputed(draft, arrays)
+    before = draft
+    while found := next(iter(_pending(draft, arrays)), None):
+        draft = draft.rewritten(shrink(draft, found))
+    if is_c:
+        draft = _forwarded(draft, {s.name for s in draft.function.symbols} - {s.name for s in before.function.symbols})
+    while edits := leftovers(subject, draft):
+        draft = draft.rewritten(edits)
+    unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & set(arrays)))
+    return Rewrite(_differences(subject.function.text, draft.function.text), first.includes if first else (), unused)
+
+
+def _pending(subject: Subject, arrays: Collection[str]) -> list[Contraction]:
+    return [found for found in writable_contractions(subject) if found.temporary.symbol.name in arrays]
+
+
+def _file_arrays(subject: Subject) -> set[str]:
+    return {symbol.name for symbol in named(subject.function.body) if symbol.storage is ir.Storage.FILE}
+
+
+def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
+    """Works carried values out again, if that is cheap and leaves a loop that carries nothing."""
+    draft, budget = subject, _MOST_REPEATED_OPERATIONS
+    while carried := [found for found in _pending(draft, arrays) if found.lifetimes and not found.has_rows]:
+        recipes = [(found, recipe) for found in carried if (recipe := recipe_of(draft, found))]
+        if not recipes:
+            break
+        found, recipe = max(recipes, key=lambda pair: pair[1].producer.original.order)
+        read = {use.position for use in found.uses if use.original.nest is recipe.nest and not use.original.writes}
+        budget -= recipe.operations * (len(read) - 1)
+        if budget < 0:
+            return subject
+        try:
+            draft = draft.rewritten(recompute(draft, found, recipe))
+        except Refused:
+            return subject
+    return draft if _serial_loops(draft) < _serial_loops(subject) else subject
+
+
+def _serial_loops(subject: Subject) -> int:
+    return sum(verdict.kind in (Kind.CARRIED, Kind.UNKNOWN) for verdict in verdicts(subject))
+
+
+def _forwarded(subject: Subject, rotating: set[str]) -> Subject:
+    """A loop that carries scalars is serial anyway, so more of them cost nothing and save reads."""
+    for loop in statements(subject):
+        if isinstance(loop, ir.Loop) and isinstance(block := parents(subject)[loop], ir.Block):
+            if not any(symbol.name in rotating for symbol in named(loop)):
+                continue
+            for array, uses, turning in forwardable(subject, loop):
+                if uses[0].element.type.spelling:
+                    return _forwarded(subject.rewritten(forward(subject, block, array, uses, turning)), rotating)
+    return subject
+
+
+def _differences(old: str, new: str) -> list[ir.Edit]:
+    olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    starts = [0, *accumulate(map(len, olds))]
+    changes = (change for change in SequenceMatcher(None, olds, news).get_opcodes() if change[0] != "equal")
+    return [ir.Edit(ir.Span(starts[a], starts[b]), "".join(news[c:d])) for _, a, b, c, d in changes]

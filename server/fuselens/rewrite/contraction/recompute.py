@@ -1,0 +1,78 @@
+"""Removes a temporary array by working each value out again where it is read."""
+
+from fuselens import ir
+from fuselens.analysis.contraction import Contraction
+from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.purity import is_inert
+from fuselens.analysis.contraction.recomputation import Recipe
+from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.contraction.insertion import inserted
+from fuselens.rewrite.contraction.shrink import scalar_names, undeclared
+from fuselens.rewrite.declarations import remove
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.layout import Code, layout
+from fuselens.rewrite.substitute import Binding, Offset, substitute
+
+
+def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.Edit]:
+    reads = [use for use in found.uses if not use.original.writes]
+    names = scalar_names(subject, found.temporary.symbol.name, len(reads))
+    made: list[tuple[ir.Node, Poly, str]] = []
+    additions: dict[ir.Stmt, Code] = {}
+    edits: dict[ir.Span, str] = {}
+    for read in sorted(reads, key=lambda use: (use.original.statement.span.start, use.position[-1].offset)):
+        statement = read.original.statement
+        around = ancestors(subject, statement)
+        in_sight = {position: name for block, position, name in made if block in around}
+        name = in_sight.get(read.position[-1])
+        if name is None:
+            name = names[len(in_sight)]
+            made.append((around[0], read.position[-1], name))
+            type_name = found.temporary.element_type.spelling
+            additions.setdefault(statement, []).extend(_declared(subject, type_name, name, recipe, read))
+        if edits.setdefault(read.element.span, name) != name:
+            raise Refused("a macro reads the array at more than one place", read.element.span)
+    changes = [ir.Edit(span, text) for span, text in edits.items()]
+    gone = remove(subject, _emptied(subject, set(recipe.stores)))
+    return inserted(subject, additions, [*changes, *gone, *undeclared(subject, found.temporary)])
+
+
+def _declared(subject: Subject, type_name: str, name: str, recipe: Recipe, read: Use) -> Code:
+    """The declaration's type makes the conversion that storing the value made."""
+    index, exact = _index_at(subject, recipe, read)
+    edits = substitute(subject, recipe.value, recipe.index, index, exact)
+    if layout(subject).comments_in(recipe.value.span):
+        raise Refused("a comment would be repeated", recipe.value.span)
+    value = " ".join(line.strip() for line in layout(subject).cut(recipe.value.span, edits))
+    return dialect(subject).declare(type_name, name, value)
+
+
+def _index_at(subject: Subject, recipe: Recipe, read: Use) -> tuple[Offset, Offset | None]:
+    """The index at which the producer writes the element that is read; also with the index's type, if that differs."""
+    nest, written = recipe.nest, recipe.producer.position[-1]
+    assert nest.range
+    travel = ((read.position[-1] - written) * written.coefficient(nest.counter) * nest.range.step).number
+    if read.original.nest is nest and travel is not None:
+        return Offset(recipe.index.name, travel), None
+    subscript = Offset.of(subject.function, recipe.producer.element.index)
+    if subscript.base != recipe.index.name:
+        raise Refused("the subscript is more than the index and a constant", recipe.producer.element.span)
+    index = Offset.of(subject.function, read.element.index) + -subscript.constant
+    if read.element.index.type == recipe.index.type:
+        return index, None
+    cast = Offset(f"({recipe.index.type.spelling}){index.text(Binding.PREFIX)}", 0, Binding.PREFIX)
+    return (cast if subscript.constant else index), cast
+
+
+def _emptied(subject: Subject, doomed: set[ir.Stmt]) -> set[ir.Stmt]:
+    """With an `if` in the place of its statements, where they all go."""
+    for block in {parents(subject)[statement] for statement in doomed}:
+        branch = parents(subject).get(block)
+        if isinstance(branch, ir.If) and not branch.otherwise and doomed.issuperset(branch.then.statements):
+            is_plain = branch.origin is ir.Origin.WRITTEN and is_inert(subject, branch.test)
+            if is_plain and not any(ir.find(ir.Index, branch.test)):
+                return _emptied(subject, doomed.difference(branch.then.statements) | {branch})
+    return doomed

@@ -1,0 +1,142 @@
+"""Replaces one temporary array by scalars, a ring of cells or a ring of rows."""
+
+from fuselens import ir
+from fuselens.analysis.contraction import Contraction, pragmas_over
+from fuselens.analysis.contraction.lifetimes import store_of
+from fuselens.analysis.contraction.rotation import Rotation, rotation
+from fuselens.analysis.contraction.temporaries import Start, Temporary
+from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.contraction.extents import allocated, dimensions
+from fuselens.rewrite.contraction.insertion import inserted
+from fuselens.rewrite.contraction.release import release
+from fuselens.rewrite.contraction.rings import flattened_rows, ring_element
+from fuselens.rewrite.declarations import erase, is_editable, remove
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.layout import Code
+
+
+def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
+    name, declarator = temporary.symbol.name, temporary.declarator
+    if declarator and not is_editable(subject, declarator):
+        raise Refused(f"a macro or a type definition is part of the declaration of `{name}`", declarator.span)
+    if subject.function.language is ir.Language.C and not temporary.element_type.spelling:
+        raise Refused(f"the type of the elements of `{name}` has no name")
+
+
+def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir.Edit]:
+    """Raises `Refused` where the text cannot be written; `rotate=False` finds that out cheaply."""
+    temporary = found.temporary
+    name = temporary.symbol.name
+    require_redeclarable(subject, temporary)
+    if rotate and (turning := _rotation(subject, found)):
+        names = scalar_names(subject, name, turning.size)
+        edits = [ir.Edit(element.span, names[age]) for element, age in turning.ages.items()]
+        return _redeclared(subject, found, names, edits, {turn: moving_on(subject, names) for turn in turning.turns})
+    if found.width and found.has_rows:
+        edits = flattened_rows(subject, found.uses, found.windows[0] or 1)
+    else:
+        edits = [ring_element(subject, name, use, found.windows, found.stays_allocated) for use in found.uses]
+    if temporary.allocation and found.stays_allocated:
+        call = temporary.allocation.call
+        arguments = erase(subject, ir.Span(call.callee.span.end, call.span.end))
+        size = allocated(subject, temporary, found.windows[0], found.width)
+        return [*_distinct(edits), ir.Edit(arguments.span, f"({size}){arguments.text}")]
+    if subject.function.language is not ir.Language.C:
+        return _distinct(edits)
+    return _redeclared(subject, found, [name + dimensions(subject, temporary, found.windows, found.width)], edits, {})
+
+
+def _rotation(subject: Subject, found: Contraction) -> Rotation | None:
+    lifetimes = found.lifetimes
+    if not lifetimes or found.has_rows or found.stays_allocated or set(found.windows) == {1}:
+        return None
+    if not ir.is_scalar(found.temporary.element_type):
+        return None
+    if found.temporary.start is Start.ZERO and not lifetimes.is_covered:
+        return None
+    return rotation(subject, lifetimes.timeline, found.uses)
+
+
+def scalar_names(subject: Subject, array: str, count: int) -> list[str]:
+    """The newest value first."""
+    names: list[str] = []
+    for age in range(count):
+        names.append(dialect(subject).fresh_name(f"{array}_{age}", names))
+    return names
+
+
+def moving_on(subject: Subject, names: list[str]) -> Code:
+    steps = reversed(range(1, len(names)))
+    return [line for age in steps for line in dialect(subject).assign(names[age], names[age - 1])]
+
+
+def declaration_of(subject: Subject, type_: ir.Type, declarators: list[str]) -> Code:
+    """Each starts at zero, so that neither a compiler nor a first turn meets an unset value."""
+    style = dialect(subject)
+    if subject.function.language is not ir.Language.C or "*" in type_.spelling:
+        return [line for name in declarators for line in style.declare(type_.spelling, name, _zero(type_, name))]
+    return style.declare(type_.spelling, _initialised(type_, declarators))
+
+
+def _initialised(type_: ir.Type, declarators: list[str]) -> str:
+    return ", ".join(f"{name} = {_zero(type_, name)}" for name in declarators)
+
+
+def _zero(type_: ir.Type, declarator: str) -> str:
+    return "{0}" if "[" in declarator or isinstance(type_, ir.RecordType) else "0"
+
+
+def _distinct(edits: list[ir.Edit]) -> list[ir.Edit]:
+    """`t[i] += x` is two uses of one text, and so is a macro's argument."""
+    return list(dict.fromkeys(edits))
+
+
+def _redeclared(
+    subject: Subject, found: Contraction, declarators: list[str], edits: list[ir.Edit], additions: dict[ir.Stmt, Code]
+) -> list[ir.Edit]:
+    temporary, edits = found.temporary, _distinct(edits)
+    type_, old = temporary.element_type, temporary.declarator
+    home = _declaring_block(subject, found)
+    first = next(statement for statement in home.statements if statement in ancestors(subject, temporary.elements[0]))
+    if old and _stays_in_place(subject, found, home):
+        has_contents = not found.has_rows or (temporary.start is Start.ZERO and temporary.symbol.automatic)
+        text = _initialised(type_, declarators) if has_contents else declarators[0]
+        stars = "*" * (len(type_.spelling) - len(type_.spelling.rstrip("* "))) if found.has_rows else ""
+        return inserted(subject, additions, [*edits, ir.Edit(old.span, stars + text + erase(subject, old.span).text)])
+    if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
+        edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), f"{type_.spelling} "))
+    else:
+        code = declaration_of(subject, type_, declarators)
+        if found.has_rows:
+            code = dialect(subject).declare(f"static {type_.spelling}", declarators[0])
+        additions = {**additions, first: code + additions.get(first, [])}
+    return inserted(subject, additions, edits + undeclared(subject, temporary))
+
+
+def undeclared(subject: Subject, temporary: Temporary) -> list[ir.Edit]:
+    if temporary.declarator and temporary.allocation:
+        return release(subject, temporary.declarator, temporary.allocation)
+    return remove(subject, [temporary.declarator]) if temporary.declarator else []
+
+
+def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
+    if subject.function.language is not ir.Language.C:
+        return found.home
+    around = (block for block in (found.home, *ancestors(subject, found.home)) if isinstance(block, ir.Block))
+    return next(block for block in around if block.braced and not isinstance(parents(subject).get(block), ir.Switch))
+
+
+def _stays_in_place(subject: Subject, found: Contraction, home: ir.Block) -> bool:
+    temporary = found.temporary
+    if found.has_rows or temporary.allocation or not temporary.symbol.automatic:
+        return found.has_rows
+    is_local = depth_of(subject, home) > depth_of(subject, temporary.scope) or pragmas_over(subject, temporary)
+    return not is_local and not isinstance(temporary.element_type, ir.PointerType)
+
+
+def _can_declare(subject: Subject, found: Contraction, first: ir.Stmt) -> bool:
+    """The first use is an assignment that can become the declaration."""
+    is_plain = first.origin is ir.Origin.WRITTEN and first.span.start == found.uses[0].element.span.start
+    return is_plain and store_of(subject, found.uses[0]) is first

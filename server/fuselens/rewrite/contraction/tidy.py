@@ -1,0 +1,87 @@
+"""Removes the variables and labels that a contraction has left without a use, of which compilers would warn."""
+
+import re
+from itertools import takewhile
+
+from fuselens import ir
+from fuselens.analysis.contraction.purity import is_inert
+from fuselens.analysis.contraction.temporaries import mentions
+from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.liveness import liveness
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import is_watched, named
+from fuselens.rewrite.declarations import declarators, is_editable, remove
+
+
+def leftovers(original: Subject, subject: Subject) -> list[ir.Edit]:
+    """Edits to `subject`. What was unused in the `original` already is left alone."""
+    old_variables = {symbol.name for symbol in _unread(original)}
+    doomed = [node for symbol, parts in _unread(subject).items() if symbol.name not in old_variables for node in parts]
+    old_labels = {label.name for label in _untargeted(original)}
+    labels = (label for label in _untargeted(subject) if label.name not in old_labels)
+    unreached = [statement for label in labels for statement in _reached_only_by(subject, label)]
+    return remove(subject, doomed) or remove(subject, unreached) or _needless_zeros(original, subject)
+
+
+def _reached_only_by(subject: Subject, label: ir.Label) -> list[ir.Stmt]:
+    """The label, and the plain statements after it unless control falls through to them."""
+    siblings = ir.children(parents(subject)[label])
+    place = siblings.index(label)
+    if not place or not isinstance(siblings[place - 1], ir.Return | ir.Goto):
+        return [label]
+    following = takewhile(lambda statement: isinstance(statement, ir.Evaluate | ir.Return), siblings[place + 1 :])
+    return [label, *(statement for statement in following if isinstance(statement, ir.Stmt))]
+
+
+def _needless_zeros(original: Subject, subject: Subject) -> list[ir.Edit]:
+    """The new scalars start at zero only where that value may be read."""
+    numbers = ir.IntType | ir.FloatType
+    old_names = {symbol.name for symbol in original.function.symbols if isinstance(symbol.type, numbers)}
+
+    def is_needless(statement: ir.Stmt, symbol: ir.Symbol, value: ir.Expr | None) -> bool:
+        is_new = symbol.name not in old_names and isinstance(symbol.type, numbers)
+        is_zero = isinstance(value, ir.Literal) and subject.function.text_of(value.span) == "0"
+        return is_new and is_zero and not liveness(subject).after(statement, symbol)
+
+    edits = []
+    for statement in statements(subject):
+        match statement:
+            case ir.Declare(declarators=declared):
+                needless = (one for one in declared if is_needless(statement, one.symbol, one.value))
+                edits += [ir.Edit(one.span, one.symbol.name) for one in needless]
+            case ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value)):
+                if subject.function.language is not ir.Language.C and is_needless(statement, symbol, value):
+                    return remove(subject, [statement])
+    return edits
+
+
+def _unread(subject: Subject) -> dict[ir.Symbol, list[ir.Stmt | ir.Declarator]]:
+    """Each with its declarator and its assignments, where all of these can go."""
+    found: dict[ir.Symbol, list[ir.Stmt | ir.Declarator]] = {}
+    in_pragmas = named(*(statement for statement in statements(subject) if isinstance(statement, ir.Pragma)))
+    for symbol, declarator in declarators(subject).items():
+        stores = [_inert_store(subject, name) for name in mentions(subject).get(symbol, [])]
+        is_plain = ir.is_scalar(symbol.type) and not is_watched(symbol) and symbol not in in_pragmas
+        if is_plain and all(stores) and is_editable(subject, declarator) and is_inert(subject, declarator):
+            found[symbol] = [declarator, *filter(None, stores)]
+    return found
+
+
+def _inert_store(subject: Subject, name: ir.Name) -> ir.Stmt | None:
+    store = parents(subject)[name]
+    statement = parents(subject).get(store)
+    if isinstance(store, ir.Assign) and store.target is name and is_inert(subject, store.value):
+        is_written = isinstance(statement, ir.Evaluate) and statement.origin is ir.Origin.WRITTEN
+        if is_written and isinstance(statement, ir.Stmt) and isinstance(parents(subject)[statement], ir.Block):
+            return statement
+    return None
+
+
+def _untargeted(subject: Subject) -> list[ir.Label]:
+    """The labels whose names stand nowhere else in the text."""
+    words = re.findall(r"\w+", subject.function.text)
+    targets = {jump.label for jump in statements(subject) if isinstance(jump, ir.Goto)}
+    labels = (
+        label for label in statements(subject) if isinstance(label, ir.Label) and label.origin is ir.Origin.WRITTEN
+    )
+    return [label for label in labels if label.name not in targets and words.count(label.name) == 1]

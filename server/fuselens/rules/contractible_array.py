@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.contraction import writable_contractions
+from fuselens.rewrite.contraction.proposals import bytes_of, place_of, shape
+from fuselens.rules.rule import Finding, Level, Related, Rule
+
+_DOCUMENTATION = """\
+A temporary array holds values that are needed for only a few iterations, so a few cells or rows would do.
+
+The quick fix `contract` replaces it by scalars, a ring of cells or a ring of rows. See [contraction](contraction.md).
+
+```c
+double t[N];                     // `t` can shrink to a scalar
+for (int i = 0; i < n; i++) {
+  t[i] = 2 * x[i];
+  y[i] = t[i] * t[i];
+}
+```
+"""
+
+
+def _check(subject: Subject) -> Iterator[Finding]:
+    for found in writable_contractions(subject):
+        message = f"`{found.temporary.symbol.name}` can shrink to {shape(found)}"
+        if subject.function.language is ir.Language.C:
+            before, after = bytes_of(subject, [found])
+            message += f": {before} → {after} bytes"
+        related = Related(found.loop.header, "this loop both writes and reads it")
+        yield Finding(RULE.code, place_of(found.temporary), message, (related,))
+
+
+RULE: Rule = Rule("contractible-array", Level.INFORMATION, _DOCUMENTATION, _check)
