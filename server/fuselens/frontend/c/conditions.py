@@ -42,15 +42,21 @@ def _resumption(directives: Sequence[Directive], start: int, holds: Callable[[Di
     return len(directives)
 
 
-def holds(directive: Directive, lookup: Lookup, has_header: Callable[[str], bool]) -> bool:
-    """A condition that cannot be evaluated is false."""
-    if directive.name == "else":
-        return True
-    tokens = tokens_of_line(directive.rest)
-    if directive.name.endswith("def"):
-        return bool(tokens) and (lookup(tokens[0].text) is None) == directive.name.endswith("ndef")
-    expanded = Expander(lookup, keep_numbers=False).expand(_shield_operands(tokens))
-    return _is_true(tuple(_numbers(expanded, lookup, has_header)))
+class Conditions:
+    """One limit covers all the expansion that it does."""
+
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+        self.expand = Expander(lookup, keep_numbers=False).expand
+
+    def holds(self, directive: Directive, has_header: Callable[[str], bool]) -> bool:
+        """A malformed condition is false."""
+        if directive.name == "else":
+            return True
+        tokens = tokens_of_line(directive.rest)
+        if directive.name.endswith("def"):
+            return bool(tokens) and (self._lookup(tokens[0].text) is None) == directive.name.endswith("ndef")
+        return _is_true(tuple(_numbers(self.expand(_shield_operands(tokens)), self._lookup, has_header)))
 
 
 def _shield_operands(tokens: list[Token]) -> list[Token]:

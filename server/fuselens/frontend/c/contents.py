@@ -108,7 +108,8 @@ def _spellings(
 ) -> dict[tuple[int, int], str]:
     """Only a macro that is never redefined spells the same type in every function."""
     spellings = {}
-    for _, group in groupby(enumerate(kept), lambda pair: expansion.starts[pair[1]]):
+    made = [(new, old) for new, old in enumerate(kept) if not expansion.tokens[old].typed]
+    for _, group in groupby(made, lambda pair: expansion.starts[pair[1]]):
         new, old = zip(*group, strict=True)
         start, end = expansion.span(old[0], old[-1])
         name = text[start:end]

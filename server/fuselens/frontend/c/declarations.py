@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from tree_sitter import Node
 
 from fuselens import ir
-from fuselens.frontend.c import arithmetic, expressions, keywords
+from fuselens.frontend.c import arithmetic, bounds, expressions, keywords
 from fuselens.frontend.c.folding import fold
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Specifiers
@@ -110,8 +110,9 @@ def _hide_variables(state: Lowering, unlisted: list[ir.Expr]) -> None:
 
 
 def read_declarator(state: Lowering, node: Node | None, base: ir.Type) -> Declared:
-    result = Declared(base)
+    result, depth = Declared(base), state.depth
     while node is not None:
+        bounds.DEPTH.check(depth := depth + 1)
         kind = node.type.removeprefix("abstract_")
         if kind == "identifier":
             at = state.syntax.first(node)

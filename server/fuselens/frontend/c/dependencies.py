@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from fuselens.frontend.c import lexing, macros
+from fuselens.frontend.c import bounds, lexing, macros
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.preprocessor import MacroHistory
@@ -21,6 +20,8 @@ class UnitMaker:
     definitions: Mapping[str, Iterable[Definition]]
     alternatives: Mapping[str, set[str]]
     file: FileFacts
+    work: int = 0
+    """Tokens expanded so far in this reading."""
     _needs: dict[Definition, set[str]] = field(default_factory=dict)
 
     def make(self, name: str, text: str, clock: int) -> CUnit:
@@ -47,8 +48,12 @@ class UnitMaker:
             asked.add(name)
             return lookup(name)
 
-        with suppress(LimitExceeded):  # Lowering meets the same limit, and reports it.
-            WrittenSource(text, recording, self.file.found_headers)
+        try:
+            work = WrittenSource(text, recording, self.file.found_headers).work
+        except LimitExceeded:  # Lowering meets the same limit, and reports it.
+            work = bounds.MACRO_WORK.most
+        self.work += work
+        bounds.FILE_MACRO_WORK.check(self.work)
         return asked
 
     def _closure(self, words: set[str]) -> tuple[Definition, ...]:

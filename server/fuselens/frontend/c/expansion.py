@@ -154,7 +154,9 @@ class Expander:
             elif (argument := arguments.get(token.text)) is None:
                 piece = [token]
             elif pasting and result[-1].text == "," and macro.variadic:
-                piece, pasting = self._expanded(argument, active), False
+                is_recursive = any(part.text == macro.name for part in argument.raw)
+                piece = self._as_text(argument) if is_recursive else self._expanded(argument, active)
+                pasting = False
                 if not argument.raw:
                     result.pop()
             elif pasting or following == "##":

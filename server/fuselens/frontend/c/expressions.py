@@ -127,6 +127,8 @@ def _index(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
 
 def _member(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     children = node.children
+    if state.text(children[1]) in ("++", "--"):
+        return _increment(state, node, parentheses)
     base, arrow, name = lower(state, children[0]), children[1].type == "->", state.text(children[2])
     holder = arithmetic.target_type(base.type) if arrow else base.type
     type_ = holder.record.members.get(name) if isinstance(holder, ir.RecordType) else None
@@ -186,13 +188,16 @@ def _assignment(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
 
 
 def _increment(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
-    left, right = node.children
+    """The skeleton spells a postfix one as a member."""
+    left, right, *_ = node.children
     prefix = not left.is_named
     operator, target = (left, lower(state, right)) if prefix else (right, lower(state, left))
     _require_object(target)
-    span, origin = state.place(node, parentheses)
+    at = state.syntax.first(operator)
+    first, last = (at, state.syntax.last(node)) if prefix else (state.syntax.first(node), at)
+    span, origin = state.source.place(first, last, [at], parentheses)
     type_ = arithmetic.value_type(target.type)
-    return ir.Increment(target, 1 if operator.type == "++" else -1, prefix, type=type_, span=span, origin=origin)
+    return ir.Increment(target, 1 if state.texts[at] == "++" else -1, prefix, type=type_, span=span, origin=origin)
 
 
 def _require_object(target: ir.Expr) -> None:

@@ -14,8 +14,11 @@ from typing import NamedTuple
 
 from fuselens.frontend.c import bounds, library
 from fuselens.frontend.outline import BuildFlags
+from fuselens.limits import LimitExceeded
 
 _PROJECT_MARKS = (".git", "fuselens.toml", "compile_commands.json", "compile_flags.txt")
+_HOME = Path(os.path.expanduser("~"))
+_CUSTOMARY_FOLDERS = ("include", "inc", "common", "utilities")
 _SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
 
 _CLOCK_GRAIN = 20_000_000
@@ -83,7 +86,7 @@ class Headers:
         return isinstance(found, str) or bool(found and found.is_file)
 
     def _search(self, name: str, near: Path) -> Path | None:
-        """The header of this name that is the fewest folders away; a folder named `include` wins a tie."""
+        """The nearest header of this name; one under `include` wins a tie, and unlike rivals rule each other out."""
         wanted = Path(name).parts
         if not wanted or ".." in wanted:
             return None
@@ -94,7 +97,22 @@ class Headers:
             shared = len(Path(os.path.commonpath([path, near])).parts)
             return -shared, "include" not in path.parts[shared:], len(path.parts)
 
-        return min(sorted(candidates), key=distance, default=None)
+        best = min(map(distance, candidates), default=None)
+        rivals = sorted(path for path in candidates if distance(path) == best)
+        if len(rivals) > 1 and not self._are_alike(rivals):
+            return None
+        return next(iter(rivals), None) or next(filter(self._exists, self._customary_places(name)), None)
+
+    def _are_alike(self, paths: list[Path]) -> bool:
+        try:
+            return len(set(map(self.read, paths))) == 1
+        except (OSError, LimitExceeded):
+            return False
+
+    def _customary_places(self, name: str) -> list[Path]:
+        """For a project that reaches above the folder that was opened."""
+        above = [folder for folder in self._path.parents[1:6] if len(folder.parts) > 2 and folder != _HOME]
+        return [folder / below / name for folder in above for below in _CUSTOMARY_FOLDERS]
 
     @cached_property
     def _project(self) -> dict[Path, frozenset[str]]:

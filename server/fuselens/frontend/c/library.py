@@ -47,7 +47,7 @@ def number(name: str) -> Macro | None:
 
 
 @cache
-def _declarations() -> dict[str, str]:
+def declarations() -> dict[str, str]:
     parts = (part.strip() for line in _sections()["declarations"] for part in line.split(";"))
     lines = [variant for part in parts if part for variant in _precisions(part)]
     return {found[1]: line for line in lines if (found := _DECLARED.search(line))}
@@ -66,7 +66,7 @@ def _precisions(line: str) -> Iterator[str]:
 
 
 def definitions(name: str) -> tuple[Definition, ...]:
-    line = _declarations().get(name)
+    line = declarations().get(name)
     return _definitions(line) if line else ()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fuselens import ir
 from fuselens.frontend.c import bounds, conditions, lexing, library, macros
-from fuselens.frontend.c.expansion import Expander, spelled
+from fuselens.frontend.c.expansion import spelled
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.lexing import Directive, Scan
 from fuselens.frontend.c.macros import Lookup, Macro
@@ -79,6 +79,7 @@ class Preprocessor:
         self.notes: dict[str, Note] = {}
         self.found_headers: set[str] = set()
         self._headers = headers
+        self._conditions = conditions.Conditions(self.macros.current.get)
         self._scans: dict[Path, Scan] = {}
         self._once: set[Path] = set()
         self._pushed: dict[str, list[Macro | None]] = {}
@@ -98,7 +99,7 @@ class Preprocessor:
         inclusion = Inclusion(scan, [(0, self.macros.clock)])
 
         def holds(directive: Directive) -> bool:
-            return conditions.holds(directive, self.macros.current.get, lambda name: self._has_header(name, path))
+            return self._conditions.holds(directive, lambda name: self._has_header(name, path))
 
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
             if resumes > directive.end:
@@ -136,8 +137,7 @@ class Preprocessor:
     def _include(self, directive: Directive, includer: Path, depth: int) -> None:
         operand = directive.rest
         if not operand.startswith(('"', "<")):
-            expander = Expander(self.macros.current.get, keep_numbers=False)
-            operand = spelled(expander.expand(lexing.tokens_of_line(operand)))
+            operand = spelled(self._conditions.expand(lexing.tokens_of_line(operand)))
         name, closed, _ = operand[1:].partition('"' if operand.startswith('"') else ">")
         if not (name and closed):
             return

@@ -83,6 +83,7 @@ class _Reading:
             return False
         if any(offset <= note.span.start < end for note in outline.notes):
             return False
+        self._maker.work = 0
         unit = self._unit(found, text[offset : end + growth])
         later = [(place + growth, each) for place, each in self._units[at + 1 :]]
         self._text, self._units = text, [*self._units[:at], (offset, unit), *later]
@@ -148,7 +149,7 @@ def _facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:
-    """A new body leaves the rest of the file as it was: it has the old directives and inactive text, and the old end."""
+    """A new body leaves the rest of the file as it was: the old directives, inactive text and end."""
     inclusion, new = found.inclusion, lexing.scan(body)
     old_lines = inclusion.directives_in(found.body, found.end)
     if inclusion.scan.open_comment or new.open_comment:

@@ -19,14 +19,17 @@ _PUNCTUATION = frozenset(
     ^= |= ,""".split()  # noqa: SIM905
 )
 _NAME, _LITERAL, _STRING, _VALUE, _LABEL = "x ", "0 ", '"" ', "true ", "x : "
+_POSTFIX = ". x "  # tree-sitter reads `-a++` as `(-a)++`, but never misplaces a member.
 _HEADERS = frozenset(["if", "while", "for", "switch"])
 _AMBIGUOUS_AFTER_NAME = frozenset("()[*")
-_OPERAND_ENDS = frozenset([_NAME, _LITERAL, _STRING, _VALUE, "", ") ", "] ", "} ", "++ ", "-- "])
-_NOTABLE = frozenset(["(", ";", "&&"]) | keywords.SPECIAL_FORMS | keywords.ASSEMBLY
+_OPERAND_ENDS = frozenset([_NAME, _LITERAL, _STRING, _VALUE, "", ") ", "] ", "} ", _POSTFIX])
+_NOTABLE = frozenset(["(", ";", "&&", "++", "--"]) | keywords.SPECIAL_FORMS | keywords.ASSEMBLY
 
 
 @lru_cache(maxsize=1 << 14)
 def _shape(text: str) -> str:
+    if text == "switch":
+        return "while "  # tree-sitter wants braces around a switch's body.
     if text in _PUNCTUATION or text in keywords.STATEMENTS or text == "sizeof":
         return text + " "
     if text in keywords.ALIGNOF:
@@ -76,18 +79,22 @@ class Skeleton:
                 at = max(at + 1, self._declaration(at, self.part.stop))
 
     def statements(self, at: int, end: int) -> None:
-        texts, tokens = self._texts, self._tokens
+        texts, tokens, outer = self._texts, self._tokens, len(self._scopes)
         while at < end:
             text = texts[at]
+            if texts[at - 1] in (";", "}") and text != "else":
+                del self._scopes[outer:]  # A `for` has ended.
             if text == "{":
                 close = tokens.closer.get(at, end)
+                around = len(self._scopes)
                 self._scopes.append({})
                 self.statements(at + 1, close)
-                self._scopes.pop()
+                del self._scopes[around:]
                 at = close + 1
             elif text in _HEADERS and at + 1 in tokens.closer:
                 close = tokens.closer[at + 1]
                 if text == "for":
+                    self._scopes.append({})
                     self.statements(at + 2, close)
                 else:
                     self.expression(at + 2, close)
@@ -104,7 +111,7 @@ class Skeleton:
 
     def expression(self, at: int, end: int) -> int:
         """Reads up to a `;`, and returns its position."""
-        texts = self._texts
+        texts, operand_at = self._texts, at
         while at < end:
             text = texts[at]
             if text not in _NOTABLE:
@@ -113,8 +120,13 @@ class Skeleton:
                 return at
             elif text == "(":
                 at = self._parenthesis(at)
-            elif text == "&&" and self.words.get(at - 1) not in _OPERAND_ENDS and self._tokens.is_name(at + 1):
-                at = self._fold(at, at + 2, _LITERAL)
+                operand_at = operand_at if self.words.get(at - 1) == "" else at
+            elif text in ("&&", "++", "--"):
+                follows_operand = at > operand_at and self.words[at - 1] in _OPERAND_ENDS
+                if text != "&&" and follows_operand:
+                    self.words[at] = _POSTFIX
+                takes_label = text == "&&" and not follows_operand and self._tokens.is_name(at + 1)
+                at = self._fold(at, at + 2, _LITERAL) if takes_label else at + 1
             elif text in keywords.SPECIAL_FORMS or text in keywords.ASSEMBLY:
                 opening = self._tokens.find(("(", ";"), at, end)
                 at = self._fold(at, self._tokens.after(opening) if texts[opening] == "(" else opening, _LITERAL)
@@ -172,7 +184,9 @@ class Skeleton:
             after = at + 2
         else:
             return at
-        return self._fold(at, after, _LABEL + "; " if after >= end else _LABEL)
+        if texts[after] == "}":
+            self._put(after, "; } ")
+        return self._fold(at, after, _LABEL)
 
     def _folded_statement(self, at: int, end: int) -> int:
         """Passes a statement whose inside tree-sitter need not see."""

@@ -25,7 +25,6 @@ class Statements:
             "for_statement": self._for,
             "while_statement": self._while,
             "do_statement": self._do,
-            "switch_statement": self._switch,
             "return_statement": self._return,
             "goto_statement": self._jump,
             "break_statement": self._jump,
@@ -54,13 +53,13 @@ class Statements:
     def _marked(self, node: Node) -> list[ir.Stmt]:
         """A statement, after the labels, case labels and pragmas that the skeleton made its prefixes."""
         markers: list[tuple[ir.Stmt, int, int]] = []
+        end = self._syntax.last(node) if node.type == "labeled_statement" else 0
         while node.type == "labeled_statement" and node.child_count == 3:
             first, last = self._syntax.first(node), self._syntax.last(node.children[1])
             markers.append((self._marker(first, last), first, last))
             node = node.children[2]
         if not markers:
             return [self._statement(node)]
-        end = self._syntax.last(node)
         self._state.depth += (nested := sum(isinstance(marker, ir.Pragma) for marker, _, _ in markers))
         backwards = [self._statement(node)] if end > markers[-1][2] else []
         self._state.depth -= nested
@@ -198,10 +197,12 @@ class Statements:
         header = self._header(children[0], children[-2])
         return ir.For(init, step, test=test, body=body, header=header, span=span, origin=origin)
 
-    def _while(self, node: Node) -> ir.While:
+    def _while(self, node: Node) -> ir.While | ir.Switch:
         test, own = self._test(node)
         span, origin = self._place(node, own)
         body = self._body(node.children[2])
+        if self._state.text(node) == "switch":
+            return ir.Switch(test, body, span=span, origin=origin)
         return ir.While(test=test, body=body, header=self._header(own[0], own[-1]), span=span, origin=origin)
 
     def _do(self, node: Node) -> ir.DoWhile:
@@ -209,11 +210,6 @@ class Statements:
         test, own = self._test(node)
         span, origin = self._place(node, own)
         return ir.DoWhile(test=test, body=body, header=self._header(own[1], own[-1]), span=span, origin=origin)
-
-    def _switch(self, node: Node) -> ir.Switch:
-        test, own = self._test(node)
-        span, origin = self._place(node, own)
-        return ir.Switch(test, self._body(node.children[2]), span=span, origin=origin)
 
     def _return(self, node: Node) -> ir.Return:
         value = expressions.lower(self._state, node.children[1]) if node.child_count == 3 else None

@@ -26,6 +26,7 @@ class WrittenSource(Source):
         self._expander, self._expansion = Expander(self._lookup), Expansion()
         self._directives: list[ir.Span] = []
         self._preprocess(headers)
+        self.work = self._expander.work
         tokens = self._expansion.tokens
         texts = [token.text for token in tokens]
         if "_Pragma" in texts:
@@ -43,11 +44,11 @@ class WrittenSource(Source):
         return self._changed[name] if name in self._changed else self._initial(name)
 
     def _preprocess(self, headers: frozenset[str]) -> None:
-        scan, done = self.scan, 0
+        scan, done, judge = self.scan, 0, conditions.Conditions(self._lookup)
         waiting: list[Token] = []
 
         def holds(directive: Directive) -> bool:
-            return conditions.holds(directive, self._lookup, headers.__contains__)
+            return judge.holds(directive, headers.__contains__)
 
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
             waiting += lexing.tokens_of(scan.text, scan.code, done, directive.start)
