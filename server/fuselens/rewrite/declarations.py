@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.flow import parents, statements
@@ -71,7 +72,7 @@ def _thin_out(subject: Subject, statement: ir.Declare, doomed: Collection[ir.Nod
     last = max(place for place, part in enumerate(parts) if part not in doomed)
     edits = [
         erase(subject, ir.Span(part.span.start, following.span.start))
-        for part, following in zip(parts[:last], parts[1:], strict=False)
+        for part, following in pairwise(parts[: last + 1])
         if part in doomed
     ]
     if last + 1 < len(parts):

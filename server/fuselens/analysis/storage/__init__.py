@@ -1,0 +1,1 @@
+"""How long each value lives, and which values can share storage."""

@@ -1,0 +1,217 @@
+"""Where an array's life starts afresh: the statements that provably set every element that a read needs."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.dependence.relations import is_affine
+from fuselens.analysis.flow import Step, ancestors, control_flow, parents, statements
+from fuselens.analysis.memory.access import Access, Guard, Place
+from fuselens.analysis.memory.calls import defined_callees
+from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.storage.addresses import accesses, is_addressed
+from fuselens.analysis.storage.elements import (
+    may_precede,
+    never_meet,
+    own_guards,
+    pattern,
+    plainly_precedes,
+    still_unset,
+)
+from fuselens.analysis.storage.hazards import is_construct
+from fuselens.analysis.storage.mentions import Variable, step_of
+from fuselens.analysis.storage.shapes import lengths
+from fuselens.analysis.subject import Subject, fact
+
+MOST_WRITES = 16
+"""Tried together for one read. Past that, the read keeps the array's earlier values alive."""
+
+
+class Cover(NamedTuple):
+    """The numbers of a run of steps that is entered only at its start."""
+
+    first: int
+    last: int
+
+
+def covers(subject: Subject, array: Variable) -> dict[Step, Cover | None]:
+    """For each step that reads the array, the shortest run that sets all it reads, if one is known and matters."""
+    written = {mention.step for mention in array.mentions if mention.writes}
+    if len(written) + array.initialised < 2 and not is_addressed(array) and not _may_start_set(subject, array):
+        return {}
+    found: dict[Step, Cover | None] = {}
+    for read in accesses(subject)[array.symbol]:
+        step = step_of(subject, read.node)
+        if not read.writes and (known := found.get(step, Cover(step.number, step.number))):
+            cover = _cover(subject, array, read)
+            found[step] = cover and Cover(min(cover.first, known.first), max(cover.last, known.last))
+    return found
+
+
+def _may_start_set(subject: Subject, array: Variable) -> bool:
+    """Even its first write may meet older values: those of the caller, or of an earlier iteration."""
+    if subject.function.language is ir.Language.PSEUDOCODE or not array.symbol.automatic or _entries(subject):
+        return True
+    assert array.block
+    loops = (
+        {node for node in ancestors(subject, mention.name) if isinstance(node, ir.Loop)} for mention in array.mentions
+    )
+    return bool(set.intersection(*loops) - set(ancestors(subject, array.block))) if array.mentions else False
+
+
+def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
+    model, steps, inner = function_model(subject), control_flow(subject).first, read.statement
+    around = ancestors(subject, inner)
+    for place, block in enumerate(around):
+        reader = around[place - 1] if place else inner
+        if isinstance(block, ir.Block) and isinstance(reader, ir.Stmt):
+            depth = sum(isinstance(node, ir.Loop) for node in around[place:])
+            start, end = model.extents[block][0], model.extents[reader][1]
+            writes = _sure_writes(subject, array, block, start, end)
+            candidates = [write for write in writes if may_precede(write, read, depth)]
+            if first := _latest_start(subject, array, read, candidates, depth):
+                setter = _child_holding(subject, block, first.statement)
+                cover = Cover(steps[setter].number, _last_steps(subject)[reader])
+                return None if _is_entered(subject, cover) else cover
+        if block is array.block:
+            break
+    return None
+
+
+def _latest_start(subject: Subject, array: Variable, read: Access, writes: list[Access], depth: int) -> Access | None:
+    """The earliest write that is needed, when the writes are taken from the last backwards."""
+    plain = next((write for write in writes if plainly_precedes(subject, write, read)), None)
+    later = writes[: writes.index(plain)] if plain else writes
+    exact = list(
+        islice((write for write in later if not never_meet(write, read) and is_affine(write, depth)), MOST_WRITES)
+    )
+    remaining = still_unset(subject, array, read, exact, depth) if exact else ()
+    return next((write for write, missing in zip(exact, remaining, strict=True) if missing.is_empty()), plain)
+
+
+def _sure_writes(subject: Subject, array: Variable, block: ir.Block, start: int, end: int) -> Iterator[Access]:
+    """Latest first: those that happen wherever their guards allow, whenever their statement in `block` runs."""
+    writes, doubts = _whole_writes(subject, array), function_model(subject).doubts
+    low, high = (bisect_left(writes, order, key=lambda write: write.order) for order in (start, end))
+    for write in reversed(writes[low:high]):
+        if write.doubts <= doubts[_child_holding(subject, block, write.statement)]:
+            around = ancestors(subject, write.statement)
+            if not any(_divides_work(node) for node in around[: around.index(block)]):
+                yield write
+
+
+def _divides_work(node: ir.Node) -> bool:
+    """One thread may run only some of it."""
+    return (
+        is_construct(node)
+        and isinstance(node, ir.Pragma)
+        and not node.text.startswith(("omp parallel for", "omp simd"))
+    )
+
+
+@fact
+def _child_holding(subject: Subject, block: ir.Block, statement: ir.Stmt) -> ir.Stmt:
+    chain = [statement, *ancestors(subject, statement)]
+    child = chain[chain.index(block) - 1]
+    assert isinstance(child, ir.Stmt)
+    return child
+
+
+@fact
+def _whole_writes(subject: Subject, array: Variable) -> list[Access]:
+    """Writes of whole elements, in order. One that both branches of an `if` make also counts as the `if`'s own."""
+    writes = [whole for access in accesses(subject)[array.symbol] if (whole := _as_whole_write(subject, array, access))]
+    inside: dict[ir.Node, list[Access]] = defaultdict(list)
+
+    def note(write: Access) -> None:
+        for node in ancestors(subject, write.statement):
+            inside[node].append(write)
+
+    for write in writes if any(write.doubts for write in writes) else ():
+        note(write)
+    for branch in reversed(statements(subject)) if inside else ():
+        if isinstance(branch, ir.If) and branch.otherwise and inside[branch.then] and inside[branch.otherwise]:
+            for merged in list(_on_both_sides(subject, branch, inside[branch.then], inside[branch.otherwise])):
+                writes.append(merged)
+                note(merged)
+    return sorted(writes, key=lambda write: write.order)
+
+
+def _on_both_sides(subject: Subject, branch: ir.If, first: list[Access], second: list[Access]) -> Iterator[Access]:
+    model = function_model(subject)
+
+    def by_pattern(writes: list[Access], body: ir.Block) -> dict[object, Access]:
+        sure = (write for write in writes if write.doubts <= model.doubts[body])
+        return {(pattern(subject, w).path, own_guards(subject, w, model.guards[body])): w for w in sure}
+
+    assert branch.otherwise
+    one, other = by_pattern(first, branch.then), by_pattern(second, branch.otherwise)
+    for key, write in other.items():
+        if key in one:
+            own = (guard for guard in write.guards if guard not in model.guards[branch.otherwise])
+            yield replace(write, statement=branch, guards=(*model.guards[branch], *own), doubts=model.doubts[branch])
+
+
+def _as_whole_write(subject: Subject, array: Variable, access: Access) -> Access | None:
+    if not access.writes:
+        return None
+    if isinstance(call := access.node, ir.Call):
+        name = call.function.name if call.function else ""
+        if library_name(name) not in BYTE_COUNTED or name in defined_callees(subject):
+            return None
+        match call.arguments:
+            case [ir.Name(symbol=target), _, ir.SizeOf(operand=ir.Name(symbol=size))] if target is size is array.symbol:
+                guards = function_model(subject).guards[access.statement]
+                whole = replace(access, place=Place(access.place.region), guards=guards, partial=False)
+                return whole if _stands_alone(access) else None
+        if any(abs(factor) > 1 for guard in access.guards[-1:] for factor in _sweep_factors(guard)):
+            return None  # The count of bytes may end inside an element.
+    is_element = len(access.place.path) <= len(lengths(subject, array)) and access.place.region.variable is array.symbol
+    return access if is_element and not access.partial else None
+
+
+def _stands_alone(access: Access) -> bool:
+    return isinstance(access.statement, ir.Evaluate) and access.statement.expression is access.node
+
+
+def _sweep_factors(guard: Guard) -> Iterator[int]:
+    terms = (term for value in guard.polynomials() for term in value.terms.items())
+    return (factor for monomial, factor in terms if any(atom.sweep for atom in monomial))
+
+
+@fact
+def _last_steps(subject: Subject) -> dict[ir.Node, int]:
+    last: dict[ir.Node, int] = {}
+    for step in reversed(control_flow(subject).steps):
+        node: ir.Node | None = step.statement
+        while node and node not in last:
+            last[node] = step.number
+            node = parents(subject).get(node)
+    return last
+
+
+@fact
+def _entries(subject: Subject) -> list[tuple[int, int]]:
+    """The numbers of the steps at both ends of each jump to a label or a case."""
+    marks = (step for step in control_flow(subject).steps if isinstance(step.statement, ir.Label | ir.Case))
+    return [
+        (source.number, mark.number)
+        for mark in marks
+        for source in mark.predecessors
+        if isinstance(source.statement, ir.Goto | ir.Switch)
+    ]
+
+
+def _is_entered(subject: Subject, cover: Cover) -> bool:
+    """A jump may skip a write, unless it is a `switch` that lies in the run; the model doubts the writes in those."""
+    steps = control_flow(subject).steps
+    return any(
+        cover.first <= target <= cover.last
+        and not (cover.first <= source and isinstance(steps[source].statement, ir.Switch))
+        for source, target in _entries(subject)
+    )

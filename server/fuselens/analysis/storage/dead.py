@@ -1,0 +1,196 @@
+"""Empty operators: stores from which no route leads to a result, a branch or a side effect."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.flow import Step, ancestors, parents
+from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.storage.addresses import is_addressed
+from fuselens.analysis.storage.hazards import constructs_around
+from fuselens.analysis.storage.hosting import why_not_undeclared
+from fuselens.analysis.storage.mentions import Use, Variable
+from fuselens.analysis.storage.routes import Store, routes
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named, object_of
+
+
+@dataclass(frozen=True, eq=False)
+class DeadStore:
+    node: ir.Evaluate | ir.Input | ir.Declarator
+    store: Store
+    feeds: int
+    """Its own fetches."""
+
+    @property
+    def variable(self) -> Variable:
+        return self.store.variable
+
+
+@fact
+def dead_stores(subject: Subject) -> list[DeadStore]:
+    """In source order. A store is left out if anything that stays could see it, so these can all go together."""
+    found = routes(subject)
+    fetches: dict[Step, dict[ir.Symbol, int]] = {}
+    for fetch in found.fetches:
+        fetches.setdefault(fetch.step, {})[fetch.variable.symbol] = fetch.bit
+    suspects = []
+    for store in found.stores:
+        if node := _sole_purpose(store):
+            read = fetches.get(store.step, {})
+            own = named(node) if isinstance(node, ir.Declarator) else read
+            suspects.append(DeadStore(node, store, sum(read.get(symbol, 0) for symbol in own)))
+    # Most stores are plainly needed, and only the rest are worth a look at their text.
+    suspects = _unneeded(subject, suspects)
+    while len(removable := [each for each in suspects if _can_go(subject, each)]) < len(suspects):
+        suspects = _unneeded(subject, removable)
+    return suspects
+
+
+def _sole_purpose(store: Store) -> ir.Evaluate | ir.Input | ir.Declarator | None:
+    node, variable = store.step.node, store.variable
+    match node:
+        case (
+            ir.Evaluate(expression=ir.Assign(target=target) | ir.Increment(target=target)) | ir.Input(targets=[target])
+        ):
+            return node if object_of(target) is variable.symbol else None
+        case ir.Declare() if store.step is variable.declared_at:
+            return None if any(mention.step is store.step for mention in variable.mentions) else variable.declarator
+    return None
+
+
+def _unneeded(subject: Subject, suspects: list[DeadStore]) -> list[DeadStore]:
+    needed = (1 << len(routes(subject).fetches)) - 1
+    nodes = {suspect.node for suspect in suspects}
+    for suspect in suspects:
+        needed &= ~suspect.feeds
+    for suspect in suspects:
+        if isinstance(suspect.node, ir.Declarator):
+            staying = [other for other in ir.children(parents(subject)[suspect.node]) if other not in nodes]
+            needed |= _fetches(subject, suspect.store.step, named(*staying)) if staying else 0
+    while True:
+        remaining = []
+        for suspect in reversed(suspects):
+            if suspect.store.images & needed:
+                needed |= suspect.feeds
+            else:
+                remaining.append(suspect)
+        if len(remaining) == len(suspects):
+            return suspects
+        suspects = remaining[::-1]
+
+
+def _fetches(subject: Subject, step: Step, symbols: set[ir.Symbol]) -> int:
+    return sum(f.bit for f in routes(subject).fetches if f.step is step and f.variable.symbol in symbols)
+
+
+def _can_go(subject: Subject, dead: DeadStore) -> bool:
+    node, variable, step = dead.node, dead.variable, dead.store.step
+    if variable.symbol.storage is ir.Storage.STATIC_LOCAL or "unused" in variable.symbol.attributes:
+        return False
+    if is_addressed(variable) or any(mention.use is Use.DISCARD for mention in variable.mentions):
+        return False
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return node.origin is ir.Origin.WRITTEN
+    assert step.statement
+    if constructs_around(subject, step) or not stands_alone(subject, step.statement):
+        return False
+    if isinstance(node, ir.Declarator) and (why_not_undeclared(subject, variable) or _infers_its_type(subject, node)):
+        return False
+    effect = node.expression if isinstance(node, ir.Evaluate) else node
+    return all(is_pure(subject, part) for part in ir.children(effect)) and not _is_idiom(subject, dead)
+
+
+def _infers_its_type(subject: Subject, declarator: ir.Declarator) -> bool:
+    statement = parents(subject)[declarator]
+    return isinstance(statement, ir.Declare) and "auto" in subject.function.text_of(statement.specifiers)
+
+
+def stands_alone(subject: Subject, statement: ir.Stmt) -> bool:
+    """It is typed out in a block, and no pragma or macro speaks for it."""
+    block, *around = ancestors(subject, statement)
+    if not isinstance(block, ir.Block) or (around and isinstance(around[0], ir.Pragma) and not block.braced):
+        return False
+    if any(each.origin is not ir.Origin.WRITTEN for each in (statement, *around) if not isinstance(each, ir.Block)):
+        return False
+    place = block.statements.index(statement)
+    return not (place and isinstance(block.statements[place - 1], ir.Pragma))
+
+
+def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()) -> bool:
+    """Evaluating it has no effect, but on the `settable` variables."""
+    for node in ir.walk(root):
+        match node:
+            case ir.Call():
+                summary = summary_of(subject, node)
+                if not summary.returns or any(effect.writes for effect in summary.effects):
+                    return False
+            case ir.Assign(target=target) | ir.Increment(target=target):
+                if not (isinstance(target, ir.Name) and target.symbol in settable):
+                    return False
+            case ir.OpaqueExpr():
+                return False
+            case ir.Expr(type=type_) if type_.volatile or isinstance(type_, ir.UnknownType):
+                return False
+    return True
+
+
+def _is_idiom(subject: Subject, dead: DeadStore) -> bool:
+    """What authors write on purpose, although nothing reads it."""
+    node = dead.node.expression if isinstance(dead.node, ir.Evaluate) else dead.node
+    found = routes(subject)
+    is_read = bool(found.masks[dead.variable] & ~_self_feeding(subject, dead.variable))
+    match node:
+        case ir.Declarator(value=ir.Expr() as value):
+            # A defensive initialiser, or one that may give an array its length.
+            return dead.variable.is_array or (is_read and _is_constant(value))
+        case ir.Increment() | ir.Assign(operator="+" | "-", target=ir.Name()):
+            return is_read and dead.store.images == 0 and _moves_a_cursor(node)
+        case ir.Assign(operator="", target=ir.Name(symbol=symbol), value=ir.Name(symbol=source)) if source is symbol:
+            return True  # It silences a compiler.
+        case ir.Assign(operator="", target=target, value=value):
+            # A pointer is cleared once its memory is freed, and a buffer is cleared or wiped to be safe.
+            return (isinstance(target.type, ir.PointerType) or (dead.variable.is_array and is_read)) and _is_constant(
+                value
+            )
+    return False
+
+
+def _moves_a_cursor(update: ir.Node) -> bool:
+    """The last `p++` or `at += 4` of a series keeps the series easy to extend."""
+    return isinstance(update, ir.Expr) and not isinstance(update.type, ir.FloatType)
+
+
+def _self_feeding(subject: Subject, variable: Variable) -> int:
+    """The fetches that only update the variable."""
+    steps = {mention.step for mention in variable.mentions if mention.use is Use.UPDATE}
+    return sum(f.bit for f in routes(subject).fetches if f.variable is variable and f.step in steps)
+
+
+def _is_constant(value: ir.Expr) -> bool:
+    return all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, value))
+
+
+def with_readers(subject: Subject, dead: DeadStore) -> list[DeadStore]:
+    """The store, and the dead stores that would read an unset value without it."""
+    group, seen = {dead: None}, dead.store.images
+    others = dead_stores(subject)
+    while fresh := [other for other in others if other.feeds & seen and other not in group]:
+        for other in fresh:
+            group[other] = None
+            seen |= other.store.images
+    return [other for other in others if other in group]
+
+
+def unread_results(subject: Subject) -> list[ir.Assign]:
+    """Statements `x = f()` where the call must stay but nothing reads its result."""
+    found = []
+    for store in routes(subject).stores:
+        match store.step.node:
+            case ir.Evaluate(
+                expression=ir.Assign(operator="", target=ir.Name() as name, value=ir.Call() as call) as whole
+            ):
+                typed = all(node.origin is ir.Origin.WRITTEN for node in (whole, name, call))
+                if name.symbol is store.variable.symbol and typed and not store.images and not is_pure(subject, call):
+                    found.append(whole)
+    return found

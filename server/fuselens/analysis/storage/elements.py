@@ -1,0 +1,125 @@
+"""Compares the elements that a read needs with those that earlier writes have set."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import islpy as isl
+
+from fuselens import ir
+from fuselens.analysis.dependence.relations import elements, is_affine
+from fuselens.analysis.memory.access import Access, Guard, Place
+from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.storage.mentions import Variable
+from fuselens.analysis.storage.shapes import lengths
+from fuselens.analysis.subject import Subject, fact
+
+
+class Pattern(NamedTuple):
+    """An access with its counters named by depth alone, so that like loops give equal patterns."""
+
+    path: tuple[Poly | str, ...]
+    guards: frozenset[Guard]
+
+
+@cache
+def _counter(depth: int) -> Poly:
+    return Poly.of(Atom("counter", depth, counter=True))
+
+
+@fact
+def _anonymous(_: Subject, value: Poly) -> Poly:
+    return value.replaced(lambda atom: _counter(atom.depth) if atom.counter else None) if value.depth else value
+
+
+@fact
+def _conjuncts(subject: Subject, guards: tuple[Guard, ...]) -> frozenset[Guard]:
+    def anonymous(guard: Guard) -> Guard:
+        if isinstance(value := guard.parts[0], Poly):
+            return Guard(guard.operator, (_anonymous(subject, value),))
+        return Guard(guard.operator, tuple(anonymous(part) for part in guard.parts if isinstance(part, Guard)))
+
+    parts = (part for guard in guards for part in (guard.parts if guard.operator == "and" else (guard,)))
+    return frozenset(anonymous(part) for part in parts if isinstance(part, Guard))
+
+
+@fact
+def pattern(subject: Subject, access: Access) -> Pattern:
+    path = tuple(_anonymous(subject, part) if isinstance(part, Poly) else part for part in access.place.path)
+    return Pattern(path, _conjuncts(subject, access.guards))
+
+
+def own_guards(subject: Subject, access: Access, outer: tuple[Guard, ...]) -> frozenset[Guard]:
+    return pattern(subject, access).guards - _conjuncts(subject, outer)
+
+
+def plainly_precedes(subject: Subject, write: Access, read: Access) -> bool:
+    """The write sets the read's own element, in like loops. This needs no isl, and holds for `i * n + j` too."""
+    if write.order > read.order or write.place.region is not read.place.region:
+        return False
+    written, needed = pattern(subject, write), pattern(subject, read)
+    return needed.path[: len(written.path)] == written.path and written.guards <= needed.guards
+
+
+@fact
+def by_element(subject: Subject, access: Access, array: Variable) -> Access:
+    """The access with one subscript for each dimension. Those that it lacks run over the whole length."""
+    own = lengths(subject, array)
+    known = access.place.path[: len(own)] if access.place.region.variable is array.symbol else ()
+    path = [part for part in known if isinstance(part, Poly)]
+    if len(path) == len(own) and is_affine(access):
+        return replace(access, place=Place(access.place.region, tuple(path)))
+    path += [Poly.of(Atom("any", access.depth + 1, sweep=True)) for _ in own[len(path) :]]
+    bounds = [at_least_zero(side) for at, length in zip(path, own, strict=True) for side in (at, length.value - 1 - at)]
+    guards = (*access.guards, *bounds) if subject.function.language is ir.Language.C else access.guards
+    return replace(access, place=Place(access.place.region, tuple(path)), guards=guards)
+
+
+@fact
+def touched(subject: Subject, access: Access, array: Variable, depth: int) -> isl.Map:
+    return elements(by_element(subject, access, array), depth)
+
+
+def still_unset(
+    subject: Subject, array: Variable, read: Access, writes: Iterable[Access], depth: int
+) -> Iterator[isl.Map]:
+    """After each of the writes in turn: what each iteration of the read finds unset, in one iteration at `depth`."""
+    missing = touched(subject, read, array, depth)
+    for write in writes:
+        earlier = _earlier(
+            read.depth - depth, write.depth - depth, _common(read, write) - depth, write.order < read.order
+        )
+        missing = missing.subtract(earlier.apply_range(touched(subject, write, array, depth)))
+        yield missing
+
+
+def _common(one: Access, other: Access) -> int:
+    chains = (access.nest.chain() if access.nest else [] for access in (one, other))
+    return sum(mine is theirs for mine, theirs in zip(*chains, strict=False))
+
+
+@lru_cache(maxsize=256)
+def _earlier(reader_loops: int, writer_loops: int, common: int, writer_first: bool) -> isl.Map:
+    """From an iteration of the reader to the iterations of the writer that come before it."""
+    same = [f"w{level} = r{level}" for level in range(common)]
+    cases = [[*same[:level], f"w{level} < r{level}"] for level in range(common)] + [[*same, "true"]] * writer_first
+    reader, writer = (
+        ", ".join(f"{side}{at}" for at in range(n)) for side, n in (("r", reader_loops), ("w", writer_loops))
+    )
+    order = " or ".join(f"({' and '.join(case)})" for case in cases) or "false"
+    return isl.Map(f"{{ [{reader}] -> [{writer}] : {order} }}")
+
+
+def may_precede(write: Access, read: Access, depth: int = 0) -> bool:
+    """In a function without jumps backwards."""
+    return write.order < read.order or _common(read, write) > depth
+
+
+def never_meet(one: Access, other: Access) -> bool:
+    """Two constant subscripts differ: a cheap test that spares isl the tables that are filled cell by cell."""
+    numbers = ([part.number if isinstance(part, Poly) else None for part in each.place.path] for each in (one, other))
+    return one.place.region is other.place.region and any(
+        mine is not None and theirs is not None and mine != theirs for mine, theirs in zip(*numbers, strict=False)
+    )

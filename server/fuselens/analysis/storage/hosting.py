@@ -1,0 +1,156 @@
+"""Which variables may give up their storage, and to which others. Each cause is a clause, empty if there is none."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.storage.hazards import constructs_around
+from fuselens.analysis.storage.mentions import Mention, Variable
+from fuselens.analysis.storage.routes import held, why_not_followed
+from fuselens.analysis.storage.scopes import Scope, scopes
+from fuselens.analysis.subject import Subject, fact
+
+_KEYWORDS = frozenset({"signed", "unsigned", "short", "long", "int", "char", "float", "double", "_Complex"})
+_HARMLESS_ATTRIBUTES = frozenset({"register", "unused"})
+
+
+@fact
+def why_kept_apart(subject: Subject, variable: Variable) -> str:
+    """Why it can neither take in another variable nor move into one."""
+    symbol, element = variable.symbol, ir.element_type(variable.symbol.type)
+    if cause := why_not_followed(subject, variable):
+        return cause
+    own = scopes(subject).of[variable]
+    if not own:
+        return f"`{symbol.name}` is not used"
+    if not all(scope.stores for scope in own):
+        return f"`{symbol.name}` is read before it is set"
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        visible = any(scope.outlives_call for scope in own) or any(map(names_a_channel, variable.mentions))
+        return f"`{symbol.name}` is an input or a result" if visible else ""
+    if symbol.storage is ir.Storage.STATIC_LOCAL and any(scope.outlives_call for scope in own):
+        return f"`{symbol.name}` may keep a value between calls"
+    if element.const:
+        return f"`{symbol.name}` is const"
+    if attributes := sorted(symbol.attributes - _HARMLESS_ATTRIBUTES):
+        return f"`{symbol.name}` has the attribute `{attributes[0]}`"
+    if _type_key(element) is None or symbol.name in _names_of_local_types(subject):
+        return f"the type of `{symbol.name}` cannot be matched with another"
+    return ""
+
+
+def names_a_channel(mention: Mention) -> bool:
+    """In pseudocode's `input n` and `output sum`, the variable's name is what the reader knows the value by."""
+    statement = mention.step.node
+    return (
+        isinstance(statement, ir.Input | ir.Output) and not statement.channel and mention.name in ir.children(statement)
+    )
+
+
+@fact
+def kind(subject: Subject, variable: Variable) -> Hashable:
+    """Only variables of one kind share storage."""
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return rank(variable.symbol.type)
+    owner = constructs_around(subject, variable.declared_at)[:1]
+    return variable.is_array, variable.symbol.automatic, owner, _type_key(ir.element_type(variable.symbol.type))
+
+
+def rank(type_: ir.Type) -> int:
+    return 1 + rank(type_.element) if isinstance(type_, ir.ArrayType) else 0
+
+
+def _type_key(type_: ir.Type) -> Hashable:
+    """Equal only for types that are the same in every configuration, so a typedef matches itself alone."""
+    if isinstance(type_, ir.PointerType):
+        target = _type_key(type_.target)
+        qualifiers = type_.target.const, type_.target.volatile
+        return None if target is None or type_.restrict else (target, qualifiers, type_.spelling.replace(" ", ""))
+    if isinstance(type_, ir.ArrayType | ir.FunctionType) or not (type_.spelling or isinstance(type_, ir.VoidType)):
+        return None
+    words = type_.spelling.split()
+    if _KEYWORDS.issuperset(words) and "char" not in words:
+        words = sorted(word for word in words if word not in ("int", "signed"))
+    return type_, tuple(words)
+
+
+@fact
+def _names_of_local_types(subject: Subject) -> set[str]:
+    """The words of the local typedefs and enumerations, any of which may hide a variable."""
+    function = subject.function
+    texts = (
+        function.text_of(statement.specifiers if statement.declarators else statement.span)
+        for statement in statements(subject)
+        if isinstance(statement, ir.Declare)
+        and (not statement.declarators or "{" in function.text_of(statement.specifiers))
+    )
+    return {word for text in texts for word in re.findall(r"\w+", text)}
+
+
+def why_not_renamed(subject: Subject, mentions: Iterable[Mention]) -> str:
+    for mention in mentions:
+        name = mention.name
+        if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO):
+            return f"the macro in `{ir.excerpt(subject.function, name.span, 24)}` uses `{name.symbol.name}`"
+    return ""
+
+
+def why_not_undeclared(subject: Subject, variable: Variable) -> str:
+    """Why its declarator cannot be removed."""
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return ""
+    if variable.declarator is None:
+        return f"`{variable.name}` is a parameter"
+    statement = parents(subject)[variable.declarator]
+    assert isinstance(statement, ir.Declare)
+    if any(node.origin is not ir.Origin.WRITTEN for node in (statement, *statement.declarators)):
+        return f"a macro declares `{variable.name}`"
+    if "{" in subject.function.text_of(statement.specifiers):
+        return f"the declaration of `{variable.name}` defines a type"
+    if any(statement.span.overlaps(directive) for directive in subject.function.directives):
+        return f"the declaration of `{variable.name}` holds a preprocessor directive"
+    return ""
+
+
+@fact
+def blocks_around(subject: Subject, variable: Variable) -> list[ir.Node]:
+    """Its own block first."""
+    assert variable.block
+    return [variable.block, *ancestors(subject, variable.block)]
+
+
+@fact
+def _declaring_blocks(subject: Subject) -> dict[str, set[ir.Node]]:
+    found: dict[str, set[ir.Node]] = defaultdict(set)
+    for statement in statements(subject):
+        for declarator in statement.declarators if isinstance(statement, ir.Declare) else ():
+            found[declarator.symbol.name].add(parents(subject)[statement])
+    return found
+
+
+def is_hidden(subject: Subject, host: Variable, scope: Scope) -> bool:
+    """Another declaration of the host's name would capture one of the scope's uses."""
+    others = _declaring_blocks(subject)[host.name] - {host.block}
+    if not others:
+        return False
+    users: list[ir.Node] = [mention.name for mention in scope.mentions]
+    declarator = scope.variable.declarator
+    for user in [*users, declarator] if declarator else users:
+        around = ancestors(subject, user)
+        if host.block is None or not others.isdisjoint(around[: around.index(host.block)]):
+            return True
+    return False
+
+
+def is_declared_before(subject: Subject, host: Variable, scope: Scope) -> bool:
+    """The host exists wherever the scope is named, and is not declared afresh while the scope is held."""
+    if host.declared_at is None or host.declarator is None:
+        return True
+    if held(subject)[host.declared_at.number] & scope.mask and not scope.is_declared:
+        return False
+    starts = [mention.name.span.start for mention in scope.mentions]
+    return host.declarator.span.end <= min(
+        [*starts, scope.variable.span.start] if scope.is_declared else starts, default=0
+    )

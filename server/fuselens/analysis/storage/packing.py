@@ -1,0 +1,243 @@
+"""Weighted colouring for arrays: the largest get cells of their own, and the others go into those, side by side."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from fuselens import ir
+from fuselens.analysis.flow import parents
+from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.storage import hosting
+from fuselens.analysis.storage.addresses import is_addressed
+from fuselens.analysis.storage.cells import working_storage
+from fuselens.analysis.storage.colouring import cheapest, heaviest_clique
+from fuselens.analysis.storage.mentions import Mention, Use, Variable
+from fuselens.analysis.storage.scopes import incompatible, scopes
+from fuselens.analysis.storage.shapes import ONE, Length, is_only_meaning, lengths, never_negative, weight
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import uses
+
+_MOST_UNRELATED_LENGTHS = 3
+
+
+@dataclass(frozen=True)
+class Placement:
+    host: Variable
+    below: tuple[Variable, ...] = ()
+    """The arrays that lie before it in the host."""
+    stretches: bool = False
+    """It fits only while the size macros keep their order, so the host gets the greater of their lengths."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    host: Variable
+    guests: dict[Variable, Placement]
+    anchor: Variable
+    """The member in whose place the host is declared."""
+
+    @property
+    def members(self) -> list[Variable]:
+        return sorted([self.host, *self.guests], key=lambda member: member.span)
+
+
+Rivals = Mapping[Variable, set[Variable]]
+
+
+@fact
+def shareable_arrays(subject: Subject) -> list[list[Variable]]:
+    """By kind, largest first."""
+    kinds: dict[Hashable, list[Variable]] = defaultdict(list)
+    for variable in working_storage(subject):
+        if variable.is_array and not hosting.why_kept_apart(subject, variable):
+            kinds[hosting.kind(subject, variable)].append(variable)
+
+    def priority(array: Variable) -> tuple[int, bool, int]:
+        return -weight(subject, array), not why_not_a_guest(subject, array), len(hosting.blocks_around(subject, array))
+
+    return [sorted(arrays, key=priority) for arrays in kinds.values()]
+
+
+@fact
+def array_rivals(subject: Subject) -> dict[Variable, set[Variable]]:
+    arrays = [array for kind in shareable_arrays(subject) for array in kind]
+    own, rivals = scopes(subject).of, incompatible(subject)
+    return {array: {rival.variable for scope in own[array] for rival in rivals[scope]} for array in arrays}
+
+
+@fact
+def array_cells(subject: Subject) -> list[Cell]:
+    """The cells that hold more than one array."""
+    if sum(variable.is_array for variable in working_storage(subject)) < 2:
+        return []
+    return pack(subject, array_rivals(subject))
+
+
+def pack(subject: Subject, rivals: Rivals) -> list[Cell]:
+    cells = []
+    for arrays in shareable_arrays(subject):
+        if all(other in rivals[array] for array, other in combinations(arrays, 2)):
+            continue
+        floor = heaviest_clique({array: weight(subject, array) for array in arrays}, rivals)
+        placed, _ = cheapest(arrays, _Packer(subject, rivals).choices, floor)
+        for host in arrays:
+            if guests := {guest: at for guest, at in placed.items() if at.host is host and guest is not host}:
+                anchor = _anchor(subject, host, list(guests))
+                assert anchor
+                cells.append(Cell(host, guests, anchor))
+    return sorted(cells, key=lambda cell: cell.members[0].span)
+
+
+class _Packer:
+    def __init__(self, subject: Subject, rivals: Rivals) -> None:
+        self._subject, self._rivals = subject, rivals
+
+    def choices(self, array: Variable, placed: Mapping[Variable, Placement], _: int) -> Iterator[tuple[Placement, int]]:
+        subject = self._subject
+        hosts = [host for host, at in placed.items() if at.host is host and host not in self._rivals[array]]
+        stretched = []
+        for host in hosts if not why_not_a_guest(subject, array) else ():
+            guests = {guest: at for guest, at in placed.items() if at.host is host and guest is not host}
+            if _rows_fit(subject, array, host) and _anchor(subject, host, [*guests, array]):
+                for placement in self._placements(array, host, guests):
+                    if placement.stretches:
+                        stretched.append(placement)
+                    else:
+                        yield placement, 0
+        yield from ((placement, 0) for placement in stretched)
+        yield Placement(array), weight(subject, array)
+
+    def _placements(self, array: Variable, host: Variable, guests: Mapping[Variable, Placement]) -> Iterator[Placement]:
+        subject = self._subject
+        neighbours = {guest: at for guest, at in guests.items() if guest in self._rivals[array]}
+        valid = frozenset(length.value for member in (array, host, *guests) for length in lengths(subject, member))
+
+        def extent(members: Iterable[Variable]) -> Poly:
+            return sum((rows(subject, member, host).value for member in members), ZERO)
+
+        def in_order(low: Poly, high: Poly) -> bool:
+            return never_negative(subject, high - low, valid)
+
+        for below in [(), *((*at.below, guest) for guest, at in neighbours.items())]:
+            start, end = extent(below), extent((*below, array))
+            if below and not _can_offset(subject, array, host, below):
+                continue
+            if not all(
+                in_order(end, extent(at.below)) or in_order(extent((*at.below, guest)), start)
+                for guest, at in neighbours.items()
+            ):
+                continue
+            room = [host, *(guest for guest, at in guests.items() if at.stretches)]
+            if any(in_order(end, extent([member])) for member in room):
+                if in_order(end, extent([host])) or not _is_measured(array, 0):
+                    yield Placement(host, below)
+            elif not below and len(room) < _MOST_UNRELATED_LENGTHS and _can_stretch(subject, host, [array, *guests]):
+                yield Placement(host, stretches=True)
+
+
+def rows(subject: Subject, array: Variable, host: Variable) -> Length:
+    """How much of the host's outermost dimension the array takes."""
+    own = lengths(subject, array)
+    return own[0] if len(own) == len(lengths(subject, host)) else ONE
+
+
+@fact
+def why_not_a_guest(subject: Subject, array: Variable) -> str:
+    if cause := hosting.why_not_renamed(subject, array.mentions) or hosting.why_not_undeclared(subject, array):
+        return cause
+    if declarator := array.declarator:
+        if any(uses(subject, length).writes or any(ir.find(ir.Call, length)) for length in declarator.lengths):
+            return f"the length of `{array.name}` has side effects"
+        if declarator.value and not _is_cleared(subject, array):
+            return f"`{array.name}` has an initialiser"
+    return ""
+
+
+def _is_cleared(subject: Subject, array: Variable) -> bool:
+    """Its initialiser is `{0}`, for which a loop can stand in."""
+    declarator, parent_of = array.declarator, parents(subject)
+    assert declarator and declarator.value
+    parts = list(ir.walk(declarator.value))
+    return (
+        array.symbol.automatic
+        and ir.is_scalar(ir.element_type(array.symbol.type))
+        and isinstance(array.block, ir.Block)
+        and ir.children(parent_of[declarator])[-1] is declarator
+        and all(length.written for length in lengths(subject, array))
+        and all(
+            isinstance(part, ir.Initialiser) or (isinstance(part, ir.Literal) and part.value == 0) for part in parts
+        )
+    )
+
+
+def _depth(mention: Mention) -> int:
+    """How many subscripts follow the name."""
+    return hosting.rank(mention.name.type) - hosting.rank(mention.place.type)
+
+
+def _is_measured(array: Variable, dimension: int) -> bool:
+    """`sizeof`, or the type of `&a`, depends on the length of this dimension."""
+    return any(_depth(mention) <= dimension and mention.use in (Use.MEASURE, Use.ADDRESS) for mention in array.mentions)
+
+
+@fact
+def _rows_fit(subject: Subject, array: Variable, host: Variable) -> bool:
+    """All but the host's outermost length: each is long enough, and the same wherever the program could tell."""
+    own, room = lengths(subject, array), lengths(subject, host)
+    if len(own) > len(room):
+        return False
+    valid = frozenset(length.value for length in (*own, *room))
+    addressed = is_addressed(array)
+    for dimension, (length, space) in enumerate(zip(own, room[-len(own) :], strict=True)):
+        if length.value == space.value:
+            continue
+        if _is_measured(array, dimension) or (addressed and dimension):
+            return False
+        if (dimension or len(own) < len(room)) and not never_negative(subject, space.value - length.value, valid):
+            return False
+    return True
+
+
+def _can_offset(subject: Subject, array: Variable, host: Variable, below: Sequence[Variable]) -> bool:
+    if any(rows(subject, other, host) is not ONE and not rows(subject, other, host).written for other in below):
+        return False
+    if subject.function.language is ir.Language.PSEUDOCODE or _is_measured(array, 0):
+        return False
+    subscripted = (parents(subject)[mention.name] for mention in array.mentions if _depth(mention))
+    return all(
+        isinstance(element, ir.Index)
+        and element.origin in (ir.Origin.WRITTEN, ir.Origin.ARGUMENT)
+        and element.index.origin is not ir.Origin.HIDDEN
+        for element in subscripted
+    )
+
+
+def _can_stretch(subject: Subject, host: Variable, guests: Sequence[Variable]) -> bool:
+    compared = [lengths(subject, host)[0].written, rows(subject, guests[0], host).written]
+    return (
+        all(length and not any(ir.find(ir.Conditional, length)) for length in compared)
+        and not (host.initialised or hosting.why_not_undeclared(subject, host))
+        and not any(_is_measured(member, 0) for member in (host, *guests))
+    )
+
+
+def _anchor(subject: Subject, host: Variable, guests: Sequence[Variable]) -> Variable | None:
+    """Where the host can be declared, to be visible to all. It never moves out of its block: that could cost memory."""
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return host
+    if any(host.block not in hosting.blocks_around(subject, guest) for guest in guests):
+        return None
+    moving = [scope for guest in guests for scope in scopes(subject).of[guest]]
+    if any(hosting.is_hidden(subject, host, scope) for scope in moving):
+        return None
+    if all(hosting.is_declared_before(subject, host, scope) for scope in moving):
+        return host
+    first = min((member for member in (host, *guests) if member.block is host.block), key=lambda member: member.span)
+    movable = (
+        not (host.initialised or first.initialised or hosting.why_not_undeclared(subject, host))
+        and is_only_meaning(subject, host.symbol)
+        and all(length.written for length in lengths(subject, host))
+    )
+    everything = [*moving, *scopes(subject).of[host]]
+    return first if movable and all(hosting.is_declared_before(subject, first, scope) for scope in everything) else None

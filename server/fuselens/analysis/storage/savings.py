@@ -1,0 +1,94 @@
+"""What sharing saves, in cells and in bytes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.storage.cells import Colouring, colourings
+from fuselens.analysis.storage.mentions import Variable
+from fuselens.analysis.storage.packing import Cell, array_cells, array_rivals, pack
+from fuselens.analysis.storage.scopes import scopes
+from fuselens.analysis.storage.shapes import lengths, weight
+from fuselens.analysis.subject import Subject, fact
+
+_SMALLEST_ARRAY = 8
+"""Compilers keep smaller ones in registers, and then sharing gains nothing."""
+
+
+@dataclass(frozen=True)
+class Saving:
+    """One step of sharing: the arrays of one cell, or all the scalars of a pseudocode program."""
+
+    plan: Cell | Colouring
+    members: list[Variable]
+    worthwhile: bool
+    figures: str
+    """Such as "640 → 256 bytes"."""
+
+    @property
+    def span(self) -> ir.Span:
+        return ir.Span(self.members[0].span.start, self.members[-1].span.end)
+
+
+@fact
+def savings(subject: Subject) -> list[Saving]:
+    found = [_of_cell(subject, cell) for cell in array_cells(subject)]
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        for colouring in colourings(subject):
+            if colouring.count < len(colouring.variables):
+                figures = f"{len(colouring.variables)} → {colouring.count} cell{'s' * (colouring.count > 1)}"
+                found.append(Saving(colouring, colouring.variables, True, figures))
+    return found
+
+
+def _of_cell(subject: Subject, cell: Cell) -> Saving:
+    members = cell.members
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return Saving(cell, members, True, f"{len(members)} arrays → 1")
+    before, after = sum(weight(subject, member) for member in members), weight(subject, cell.host)
+    each = ir.scalar_bytes(ir.element_type(cell.host.symbol.type))
+    if not all(length.exact for member in members for length in lengths(subject, member)):
+        figures = f"{len(members)} arrays → 1"
+    else:
+        figures = f"{before * (each or 1):,} → {after * (each or 1):,} {'bytes' if each else 'elements'}"
+    return Saving(cell, members, _is_worthwhile(subject, cell), figures)
+
+
+def _is_worthwhile(subject: Subject, cell: Cell) -> bool:
+    return any(weight(subject, guest) >= _SMALLEST_ARRAY for guest in cell.guests)
+
+
+def listed(variables: Sequence[Variable], most: int = 4) -> str:
+    names = [f"`{variable.name}`" for variable in variables]
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def lost_by_fusing(subject: Subject, statements: Sequence[ir.Stmt]) -> int:
+    """The bytes that sharing arrays would no longer save if these consecutive statements ran as one loop.
+
+    An array that lives only within them is left out, since contraction may then remove it altogether.
+    """
+    if not array_cells(subject):
+        return 0
+    whole = ir.Span(statements[0].span.start, statements[-1].span.end)
+    rivals, crossing = array_rivals(subject), set()
+    for array in rivals:
+        for scope in scopes(subject).of[array]:
+            inside = [bool(step.node and whole.covers(step.node.span)) for step in scope.steps]
+            if any(inside) and not all(inside):
+                crossing.add(array)
+    if all(crossing - {array} <= rivals[array] for array in crossing):
+        return 0
+    fused = {array: others | crossing if array in crossing else others for array, others in rivals.items()}
+    return max(0, _bytes_saved(subject, array_cells(subject)) - _bytes_saved(subject, pack(subject, fused)))
+
+
+def _bytes_saved(subject: Subject, cells: Iterable[Cell]) -> int:
+    return sum(
+        weight(subject, guest) * (ir.scalar_bytes(ir.element_type(guest.symbol.type)) or 1)
+        for cell in cells
+        if subject.function.language is ir.Language.PSEUDOCODE or _is_worthwhile(subject, cell)
+        for guest in cell.guests
+    )

@@ -1,0 +1,140 @@
+"""The lengths of arrays: symbolic for proofs, and as numbers for counts."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from math import prod
+
+from fuselens import ir
+from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.storage.mentions import Variable
+from fuselens.analysis.subject import Subject, fact
+
+GUESSED_SIZE = 100
+"""Stands in the counts for a size that is known only at run time."""
+
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda left, right: left // (right or 1),
+    "%": lambda left, right: left % (right or 1),
+    "<<": lambda left, right: left << min(abs(right), 64),
+    ">>": lambda left, right: left >> abs(right),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&&": lambda left, right: left and right,
+}
+
+
+@dataclass(frozen=True)
+class Length:
+    value: Poly
+    count: int
+    exact: bool
+    """`count` is the length in the active configuration, and no guess."""
+    constant: bool
+    """It is known when the program is compiled."""
+    written: ir.Expr | None = None
+    """Its text, where that means the same all through the function."""
+
+
+ONE = Length(Poly.of(1), 1, True, True)
+
+
+@fact
+def lengths(subject: Subject, variable: Variable) -> tuple[Length, ...]:
+    """Outermost first. Pseudocode gives none, so there every array counts as one cell."""
+    found, type_ = [], variable.symbol.type
+    written = variable.declarator.lengths if variable.declarator else []
+    while isinstance(type_, ir.ArrayType):
+        known = subject.function.language is ir.Language.C
+        found.append(_length(subject, type_.length, type_.length in written) if known else ONE)
+        type_ = type_.element
+    return tuple(found)
+
+
+@fact
+def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> Length:
+    if expression is None:
+        return Length(Poly.of(Atom("length", 0)), GUESSED_SIZE, False, False)
+    guessed: list[ir.Expr] = []
+    count = max(1, _estimate(subject, expression, guessed))
+    value = function_model(subject).values.get(expression)
+    if value is None:
+        value = Poly.of(count if isinstance(expression, ir.Literal) else Atom("length", 0))
+    parts = list(ir.walk(expression))
+    symbols = [part.symbol for part in parts if isinstance(part, ir.Name)]
+    constant = all(symbol.storage is ir.Storage.CONSTANT for symbol in symbols) and not any(
+        isinstance(part, ir.Call | ir.OpaqueExpr) for part in parts
+    )
+    portable = (
+        is_written
+        and constant
+        and expression.origin is not ir.Origin.HIDDEN
+        and not any(isinstance(part, ir.SizeOf | ir.Cast) for part in parts)
+        and all(symbol.declared is None and is_only_meaning(subject, symbol) for symbol in symbols)
+    )
+    return Length(value, count, not guessed, constant, expression if portable else None)
+
+
+def is_only_meaning(subject: Subject, symbol: ir.Symbol) -> bool:
+    return sum(other.name == symbol.name for other in subject.function.symbols) == 1
+
+
+def _estimate(subject: Subject, expression: ir.Expr, guessed: list[ir.Expr]) -> int:
+    match expression:
+        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))) if not _given(
+            subject, expression
+        ):
+            return value
+        case ir.Name() if given := _given(subject, expression):
+            return given
+        case ir.Binary(operator=sign) if sign in _OPERATIONS:
+            return _OPERATIONS[sign](
+                *(_estimate(subject, side, guessed) for side in (expression.left, expression.right))
+            )
+        case ir.Conditional(test=test, then=then, otherwise=otherwise):
+            return _estimate(subject, then if _estimate(subject, test, guessed) else otherwise, guessed)
+        case ir.Cast(operand=operand):
+            return _estimate(subject, operand, guessed)
+        case ir.SizeOf(measured=measured) if size := ir.scalar_bytes(measured):
+            return size
+    guessed.append(expression)
+    return GUESSED_SIZE
+
+
+def _given(subject: Subject, expression: ir.Expr) -> int:
+    return dict(subject.options.sizes).get(expression.symbol.name, 0) if isinstance(expression, ir.Name) else 0
+
+
+def weight(subject: Subject, variable: Variable) -> int:
+    """Its cells."""
+    return prod(length.count for length in lengths(subject, variable))
+
+
+def size_text(subject: Subject, variable: Variable) -> str:
+    """Its lengths as written, such as `N / 2` or `N × M`."""
+    written = variable.declarator.lengths if variable.declarator else []
+    if len(written) != len(lengths(subject, variable)) or any(part.origin is ir.Origin.HIDDEN for part in written):
+        return str(weight(subject, variable))
+    return " × ".join(ir.excerpt(subject.function, part.span, 24) for part in written) or "1"
+
+
+@fact
+def never_negative(_: Subject, value: Poly, valid: frozenset[Poly]) -> bool:
+    """For all values of the macros and variables at which each of the `valid` lengths is at least 1."""
+    if value.number is not None:
+        return value.number >= 0
+    known = [length - 1 for length in valid if length.number is None]
+    # To isl a product is one more variable, so it is told that products of lengths are no smaller than their factors.
+    if any(len(monomial) > 1 for monomial in value.terms):
+        factors = [extra for extra in known if all(len(monomial) < 2 for monomial in extra.terms)]
+        known += [one * other for one, other in combinations_with_replacement(factors, 2)]
+    return not is_possible(at_least_zero(each) for each in (*known, -value - 1))

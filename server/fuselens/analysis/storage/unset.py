@@ -1,0 +1,155 @@
+"""Fetches with no preimage: reads of a value that nothing can have stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import islpy as isl
+
+from fuselens import ir
+from fuselens.analysis.dependence.relations import is_affine
+from fuselens.analysis.flow import Step, control_flow, parents, statements
+from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.storage.addresses import accesses, is_addressed
+from fuselens.analysis.storage.coverage import MOST_WRITES
+from fuselens.analysis.storage.elements import may_precede, never_meet, pattern, plainly_precedes, still_unset, touched
+from fuselens.analysis.storage.hazards import is_threaded, unseen_use
+from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
+from fuselens.analysis.storage.routes import routes, why_not_followed
+from fuselens.analysis.subject import Subject, fact
+
+
+@dataclass(frozen=True)
+class UnsetRead:
+    variable: Variable
+    mention: Mention
+    element: tuple[int, ...] | None = None
+    """Where other elements may be set: the subscripts of one that is not, or none if they depend on the sizes."""
+
+
+@fact
+def unset_reads(subject: Subject) -> list[UnsetRead]:
+    """Only certain ones: a read that is right on some path is left alone, since that may be the only path taken."""
+    found = []
+    for variable in variables(subject).values():
+        if _is_suspect(subject, variable):
+            whole = _before_any_store(subject, variable)
+            found += [UnsetRead(variable, mention) for mention in whole]
+            if variable.is_array and not (whole or variable.initialised or is_addressed(variable)):
+                found += _unset_elements(subject, variable)
+    return sorted(found, key=lambda read: read.mention.name.span)
+
+
+def _is_suspect(subject: Subject, variable: Variable) -> bool:
+    if (
+        variable.symbol.storage is not ir.Storage.LOCAL
+        or unseen_use(subject, variable)
+        or is_threaded(subject, variable)
+    ):
+        return False
+    if subject.function.language is ir.Language.PSEUDOCODE and variable.is_array:
+        return False  # Its elements hold the data that the program starts with.
+    if variable.initialised:
+        return any(mention.step is variable.declared_at for mention in variable.mentions)
+    if why_not_followed(subject, variable):
+        return True
+    found = routes(subject)
+    return bool(found.awaited[_birth(subject, variable).number] & found.masks[variable])
+
+
+def _birth(subject: Subject, variable: Variable) -> Step:
+    return variable.declared_at or control_flow(subject).entry
+
+
+def _before_any_store(subject: Subject, variable: Variable) -> list[Mention]:
+    """A path ends at its first such read, so `sum += x` in a loop is not excused by its own store."""
+    if declarator := variable.initialised and variable.declarator:
+        own = [m for m in variable.mentions if m.step is variable.declared_at and declarator.span.covers(m.name.span)]
+        silences_compiler = any(mention.name is declarator.value for mention in own)
+        return [] if silences_compiler or any(m.use is not Use.READ for m in own) else own[:1]
+    reads: dict[Step, Mention] = {}
+    stores: set[Step] = set()
+    for mention in variable.mentions:
+        if mention.points or (mention.use is Use.WRITE and not _stores_after_reading(subject, mention)):
+            stores.add(mention.step)
+        elif _needs_a_value(subject, mention) and not (mention.step in reads and reads[mention.step].certain):
+            reads[mention.step] = mention
+    faults = {step for step, mention in reads.items() if mention.certain} - stores
+    setters = stores | {mention.step for mention in variable.mentions if mention.writes}
+    birth = _birth(subject, variable)
+    unset = {birth} | _spread([birth], setters | faults)
+    maybe_set = _spread([step for step in unset & setters if step not in faults], {birth})
+    if variable.declared_at:
+        # A jump past the declaration reaches the stores too.
+        skipping = _spread([control_flow(subject).entry], {birth})
+        maybe_set |= _spread(list(skipping & setters), {birth})
+    return [mention for step, mention in reads.items() if step in unset and step not in maybe_set | stores]
+
+
+def _stores_after_reading(subject: Subject, mention: Mention) -> bool:
+    store = parents(subject)[mention.place]
+    statement = mention.step.node
+    return isinstance(statement, ir.Evaluate) and statement.expression is store
+
+
+def _needs_a_value(subject: Subject, mention: Mention) -> bool:
+    """Copying a struct is allowed while some of it is unset, and a read that stands alone only silences a compiler."""
+    return (
+        mention.use in (Use.READ, Use.UPDATE)
+        and ir.is_scalar(mention.place.type)
+        and not isinstance(parents(subject)[mention.place], ir.Evaluate)
+    )
+
+
+def _spread(starts: list[Step], stops: set[Step]) -> set[Step]:
+    """The steps that can follow one of `starts` with none of `stops` between."""
+    reached: set[Step] = set()
+    pending = list(starts)
+    while pending:
+        fresh = [step for step in pending.pop().successors if step not in reached]
+        reached.update(fresh)
+        pending += [step for step in fresh if step not in stops]
+    return reached
+
+
+def _unset_elements(subject: Subject, array: Variable) -> Iterator[UnsetRead]:
+    if any(isinstance(statement, ir.Goto) for statement in statements(subject)):
+        return
+    own = accesses(subject)[array.symbol]
+    writes = [access for access in reversed(own) if access.writes]
+    mentions: dict[ir.Node, Mention] = {m.place: m for m in array.mentions if _needs_a_value(subject, m)}
+    tried = set()
+    for read in own:
+        if read.writes or read.node not in mentions or pattern(subject, read) in tried:
+            continue
+        tried.add(pattern(subject, read))
+        earlier = [write for write in writes if not never_meet(write, read) and may_precede(write, read)]
+        if len(earlier) > MOST_WRITES or any(plainly_precedes(subject, write, read) for write in earlier):
+            continue
+        if (missing := _certainly_missing(subject, array, read, earlier)) is not None:
+            yield UnsetRead(array, mentions[read.node], _first_element(missing))
+
+
+def _certainly_missing(subject: Subject, array: Variable, read: Access, writes: list[Access]) -> isl.Map | None:
+    """What the read finds unset, provided that it finds something unset for all sizes at which it runs."""
+    missing = needed = touched(subject, read, array, 0)
+    for missing in still_unset(subject, array, read, writes, 0):
+        if missing.is_empty():
+            return None
+    doubts = function_model(subject).doubts[read.nest.chain()[0].loop] if read.nest else read.doubts
+    if is_affine(read) and read.doubts <= doubts:
+        certain = needed.params().is_subset(missing.params())
+    else:
+        certain = needed.is_subset(missing)  # It is not known which of its iterations run.
+    return missing if certain and not missing.is_empty() else None
+
+
+def _first_element(missing: isl.Map) -> tuple[int, ...]:
+    first = missing.range().lexmin()
+    first = first.project_out(isl.dim_type.param, 0, first.dim(isl.dim_type.param))
+    if not first.is_singleton():
+        return ()
+    point = first.sample_point()
+    return tuple(
+        int(point.get_coordinate_val(isl.dim_type.set, at).to_str()) for at in range(first.dim(isl.dim_type.set))
+    )

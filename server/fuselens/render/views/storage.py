@@ -1,0 +1,86 @@
+"""`show storage`: each scope with its lifetime and its cell."""
+
+from fuselens import ir
+from fuselens.analysis.flow import Step, control_flow
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.allocation import Seat, allocation, labels, type_text
+from fuselens.analysis.storage.hosting import why_kept_apart
+from fuselens.analysis.storage.scopes import incompatible, lifetime
+from fuselens.analysis.storage.shapes import lengths, size_text, weight
+from fuselens.analysis.subject import Subject
+from fuselens.render.view import Json, View, ViewRequest
+
+
+def _data(subject: Subject, request: ViewRequest) -> Json:
+    if subject.function.graph:
+        raise Refused("a graph has no variables")
+    found, lines = allocation(subject), ir.Lines(subject.function.text)
+
+    def line(offset: int) -> int:
+        return request.first_line + lines.number(offset)
+
+    numbers = {seat.scope: number for number, seat in enumerate(found.seats, 1)}
+    scopes = [
+        {
+            "id": number,
+            "name": seat.variable.name,
+            "label": labels(subject)[seat.scope] if seat.scope else seat.variable.name,
+            "line": line((seat.scope or seat.variable).span.start),
+            "cell": seat.cell,
+            "offset": seat.offset,
+            "size": weight(subject, seat.variable),
+            "size_text": size_text(subject, seat.variable),
+            "type": type_text(subject, seat.variable),
+            "live": [[line(span.start), line(span.end)] for span in _stretches(subject, seat)],
+            "incompatible": sorted(numbers[r] for r in incompatible(subject)[seat.scope] if r in numbers)
+            if seat.scope
+            else [],
+            "kept_apart": why_kept_apart(subject, seat.variable) or None,
+        }
+        for number, seat in enumerate(found.seats, 1)
+    ]
+    return {
+        "cells_before": found.before,
+        "cells_after": found.after,
+        "lower_bound": found.lower_bound,
+        "estimated": not all(length.exact for seat in found.seats for length in lengths(subject, seat.variable)),
+        "scopes": scopes,
+    }
+
+
+def _stretches(subject: Subject, seat: Seat) -> list[ir.Span]:
+    """The text of each unbroken run of steps in which it is live."""
+    steps = lifetime(subject, seat.scope) if seat.scope else control_flow(subject).steps
+    spans: list[ir.Span] = []
+    previous: Step | None = None
+    for step in steps:
+        joins = previous is not None and previous.number + 1 == step.number
+        if step.node:
+            span = step.node.line if isinstance(step.node, ir.Pragma) else step.node.span
+            last = spans.pop() if joins and spans else span
+            spans.append(ir.Span(min(last.start, span.start), max(last.end, span.end)))
+        previous = step if step.node or joins else None
+    return spans
+
+
+def _text(data: Json) -> str:
+    guess = "; sizes known only at run time are guessed, unless --set gives them" * data["estimated"]
+    summary = (
+        f"cells: {data['cells_before']} as written, {data['cells_after']} shared, lower bound {data['lower_bound']}"
+    )
+    labelled = {scope["id"]: scope["label"] for scope in data["scopes"]}
+    rows = [["scope", "size", "cell", "live on lines", "incompatible with"]]
+    for scope in data["scopes"]:
+        live = ", ".join(f"{first}-{last}" if first < last else str(first) for first, last in scope["live"])
+        rivals = ", ".join(labelled[rival] for rival in scope["incompatible"]) or "none"
+        rivals = f"all: {scope['kept_apart']}" if scope["kept_apart"] else rivals
+        cell = f"{scope['cell']} at {scope['offset']}" if scope["offset"] else str(scope["cell"])
+        rows.append([scope["label"], str(scope["size"]), cell, live, rivals])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if data["scopes"] else []
+    return "\n".join([summary + guess, *table]) + "\n"
+
+
+VIEW = View(
+    "storage", "the scopes of the variables, their lifetimes and the cells that they can share", _data, {"text": _text}
+)

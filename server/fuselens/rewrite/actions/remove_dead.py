@@ -1,0 +1,105 @@
+"""Removes a store that nothing needs, with the loops, branches and declarations that it leaves empty.
+
+int spare[N];
+for (int i = 0; i < N; i++)     ->
+  spare[i] = a[i];
+return a[0];                            return a[0];
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.liveness import liveness
+from fuselens.analysis.operators import counted_loops
+from fuselens.analysis.storage.dead import DeadStore, dead_stores, is_pure, stands_alone, unread_results, with_readers
+from fuselens.analysis.storage.hosting import why_not_undeclared
+from fuselens.analysis.storage.mentions import variables
+from fuselens.analysis.storage.routes import why_not_followed
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import assigned
+from fuselens.rewrite.declarations import erase, remove
+from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.renaming import drop_initialiser
+
+
+def offers(subject: Subject) -> Iterator[Offer]:
+    dead = dead_stores(subject)
+    blocked = _inputs_that_stay(subject, dead)
+    for store in dead:
+        title = f"Remove the dead store to `{store.variable.name}`"
+        if store.store.images:
+            title += ", and the dead statements that read it"
+        cause = "it takes a value from the input" if blocked and blocked & set(with_readers(subject, store)) else ""
+        build = None if cause else partial(_remove, subject, store)
+        yield Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
+    for assignment in unread_results(subject):
+        title = f"Remove the dead store to `{ir.excerpt(subject.function, assignment.target.span)}`, and keep the call"
+        yield Offer("remove-dead", Safety.REFACTORING, title, assignment.span, partial(_keep_call, subject, assignment))
+
+
+def _inputs_that_stay(subject: Subject, dead: Sequence[DeadStore]) -> set[DeadStore]:
+    """Without one of these, another `input` would get its value."""
+    if not dead:
+        return set()
+    channels = Counter(statement.channel for statement in statements(subject) if isinstance(statement, ir.Input))
+    return {s for s in dead if isinstance(s.node, ir.Input) and (channels[s.node.channel] > 1 or not s.node.channel)}
+
+
+def _keep_call(subject: Subject, assignment: ir.Assign) -> Rewrite:
+    head = erase(subject, ir.Span(assignment.span.start, assignment.value.span.start))
+    return Rewrite([head, erase(subject, ir.Span(assignment.value.span.end, assignment.span.end))])
+
+
+def _remove(subject: Subject, store: DeadStore) -> Rewrite:
+    group = with_readers(subject, store)
+    doomed: set[ir.Node] = {dead.node for dead in group}
+    for dead in group:
+        for holder in ancestors(subject, dead.node):
+            if isinstance(holder, ir.If | ir.For) and _is_emptied(subject, holder, doomed):
+                doomed.add(holder)
+    unused = _undeclared(subject, doomed)
+    outermost = [node for node in doomed | unused if doomed.isdisjoint(ancestors(subject, node))]
+    staying = [node for node in outermost if isinstance(node, ir.Declarator) and node not in unused]
+    going = [node for node in outermost if isinstance(node, ir.Stmt | ir.Declarator) and node not in staying]
+    return Rewrite([*remove(subject, going), *(drop_initialiser(subject, declarator) for declarator in staying)])
+
+
+def _is_emptied(subject: Subject, holder: ir.If | ir.For, doomed: set[ir.Node]) -> bool:
+    bodies = [child for child in ir.children(holder) if isinstance(child, ir.Block)]
+    if not all(doomed.issuperset(body.statements) for body in bodies) or not stands_alone(subject, holder):
+        return False
+    if any(holder.span.overlaps(directive) for directive in subject.function.directives):
+        return False
+    if isinstance(holder, ir.If):
+        owner = parents(subject).get(parents(subject)[holder])
+        continues_a_chain = isinstance(owner, ir.If) and owner.span.end == holder.span.end
+        return is_pure(subject, holder.test) and not (continues_a_chain and _is_pseudocode(subject))
+    header = [part for part in (holder.init, holder.test, holder.step) if part]
+    indices = frozenset().union(*(assigned(subject, part) for part in header))
+    return (
+        holder in counted_loops(subject)
+        and not any(liveness(subject).after(holder, index) for index in indices)
+        and all(is_pure(subject, part, indices) for part in header)
+    )
+
+
+def _is_pseudocode(subject: Subject) -> bool:
+    return subject.function.language is ir.Language.PSEUDOCODE
+
+
+def _undeclared(subject: Subject, doomed: set[ir.Node]) -> set[ir.Node]:
+    """The declarators of the variables that only doomed code names."""
+    found: set[ir.Node] = set()
+    for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
+        declarator = variable.declarator
+        if declarator is None or not (declarator in doomed or (variable.mentions and not declarator.value)):
+            continue
+        if why_not_followed(subject, variable) or why_not_undeclared(subject, variable):
+            continue
+        named_elsewhere = any(doomed.isdisjoint(ancestors(subject, mention.name)) for mention in variable.mentions)
+        if not named_elsewhere and is_pure(subject, declarator):
+            found.add(declarator)
+    return found

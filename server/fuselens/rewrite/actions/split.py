@@ -1,0 +1,38 @@
+"""Gives the separate scopes of one name their own names.
+
+int t;                          int t, t2;
+t = a + b; x = t;       ->      t = a + b; x = t;
+t = a - b; y = t;               t2 = a - b; y = t2;
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fuselens import ir
+from fuselens.analysis.storage.mentions import Variable, counters, variables
+from fuselens.analysis.storage.scopes import Scope
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.renaming import separable, split, why_not_split
+
+
+def offers(subject: Subject) -> Iterator[Offer]:
+    for variable in variables(subject).values():
+        if variable.symbol in counters(subject) or not (moving := separable(subject, variable)):
+            continue
+        title = f"Split `{variable.name}` into {len(moving) + 1} variables, one for each scope"
+        yield _offer(subject, variable, moving, title, variable.span, "all")
+        for scope in moving:
+            yield _offer(subject, variable, [scope], f"Give this value of `{variable.name}` its own name", scope.span)
+
+
+def _offer(
+    subject: Subject, variable: Variable, moving: list[Scope], title: str, span: ir.Span, variant: str = ""
+) -> Offer:
+    cause = why_not_split(subject, variable, moving)
+    build = None if cause else partial(_split, subject, variable, moving)
+    return Offer("split", Safety.REFACTORING, title, span, build, cause, variant=variant)
+
+
+def _split(subject: Subject, variable: Variable, moving: list[Scope]) -> Rewrite:
+    return Rewrite(split(subject, variable, moving))
