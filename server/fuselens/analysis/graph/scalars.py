@@ -25,6 +25,20 @@ class _Link(NamedTuple):
     distance: Distance
 
 
+def _carriers(subject: Subject) -> set[ir.Symbol]:
+    """The plain scalars that can give an arc: those that an operator sets, and indices that outlive their loops."""
+    routes, found = paths(subject), set()
+    for step in routes.steps:
+        written = uses(subject, step.node).writes if step.node else set()
+        if step.number in routes.headers:
+            loop = routes.headers[step.number].loop
+            assert isinstance(loop, ir.For)
+            lasting = () if isinstance(loop.init, ir.Declare) else written
+            written = {symbol for symbol in lasting if liveness(subject).after(loop, symbol)}
+        found |= written
+    return found & plain_scalars(subject)
+
+
 class _Reaching:
     """Which reads and writes reach each step with no overwrite between. Sets of events are bit masks."""
 
@@ -35,7 +49,7 @@ class _Reaching:
         self.of: dict[ir.Symbol, int] = defaultdict(int)
         self.writes = 0
         self.made: dict[int, int] = defaultdict(int)
-        plain = plain_scalars(subject)
+        plain = _carriers(subject)
         # One made-up event for each scalar stands for all that happened to it before the pass.
         self.earlier = {s: self._add(_Event(-1, s, False)) for s in subject.function.symbols if s in plain}
         kills = {}
@@ -62,15 +76,16 @@ class _Reaching:
         """Inner loops first, so that an outer pass adds only the pairs that meet in no inner one."""
         seen: set[tuple[_Event, _Event]] = set()
         for each in reversed([self.routes.call, *self.routes.iterations.values()]):
-            if each.successors:
-                yield from self._links_of(each, seen)
+            yield from self._links_of(each, seen)
 
     def _links_of(self, each: Pass, seen: set[tuple[_Event, _Event]]) -> Iterator[_Link]:
-        before, left = self._solve(each)
         sinks = [event for step in each.successors for event in self.at[step]]
+        if not any(sink.writes for sink in sinks):
+            return
+        before, left = self._solve(each)
         exposed = {event for event in sinks if before[event.step] & self.earlier[event.symbol]}
         carried = self._carried(each, exposed, left)
-        level = self.routes.passes[sinks[0].step].index(each) if sinks else 0
+        level = self.routes.passes[sinks[0].step].index(each)
         for sink in sinks:
             for source in self._sources(before[sink.step], sink):
                 if (source, sink) not in seen:
@@ -89,16 +104,15 @@ class _Reaching:
 
     def _carried(self, each: Pass, exposed: set[_Event], left: int) -> set[ir.Symbol]:
         """The scalars that are not private to an iteration."""
-        if each.loop is None:
+        loop = each.loop
+        if loop is None:
             return set()
-        body, live = each.loop.body.span, liveness(self.subject)
+        scoped = self.subject.function.language is ir.Language.C
         return {
             symbol
             for _, symbol, writes in exposed
-            if not (
-                self.subject.function.language is ir.Language.C and symbol.declared and body.covers(symbol.declared)
-            )
-            and (not writes or (left & self.earlier[symbol] and live.after(each.loop, symbol)))
+            if not (scoped and symbol.declared and loop.body.span.covers(symbol.declared))
+            and (not writes or (left & self.earlier[symbol] and liveness(self.subject).after(loop, symbol)))
         }
 
     def _solve(self, each: Pass) -> tuple[dict[int, int], int]:
@@ -109,7 +123,8 @@ class _Reaching:
         while changed:
             changed = False
             for step, predecessors in each.predecessors.items():
-                before[step] |= union(after[predecessor] for predecessor in predecessors)
+                for predecessor in predecessors:
+                    before[step] |= after[predecessor]
                 now = before[step] & ~self.killed.get(step, 0) | self.made[step]
                 if now != after[step]:
                     after[step], changed = now, True

@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import reduce
 
 from fuselens import ir
-from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import plain_scalars, uses
+from fuselens.analysis.flow import parents
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import nodes, plain_scalars, uses
 from fuselens.analysis.widths import intervals
 from fuselens.analysis.widths.intervals import ANY, TRUTH, ZERO, Interval, common_type, compared, converted, of_type
 
@@ -23,12 +24,25 @@ def joined(first: State | None, second: State | None) -> State | None:
     return {symbol: value.joined(second[symbol]) for symbol, value in first.items() if symbol in second}
 
 
+@fact
+def _storing(subject: Subject) -> set[ir.Node]:
+    """The assignments and increments, and all that holds one."""
+    found: set[ir.Node] = set()
+    for node in nodes(subject):
+        holder: ir.Node | None = node if isinstance(node, ir.Assign | ir.Increment) else None
+        while holder and holder not in found:
+            found.add(holder)
+            holder = parents(subject).get(holder)
+    return found
+
+
 class Evaluator:
     """Its methods change the state that they are given."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._plain = plain_scalars(subject)
+        self._storing = _storing(subject)
         self.values: dict[ir.Node, Interval] = {}
         """Of each expression, when it was last evaluated."""
         self.stored: dict[ir.Node, Interval] = {}
@@ -55,7 +69,9 @@ class Evaluator:
                     self.run(child, state)
 
     def value(self, node: ir.Expr, state: State) -> Interval:
-        self.values[node] = converted(self._compute(node, state), node.type)
+        unknown = not isinstance(node.type, ir.IntType) or isinstance(node, ir.Index | ir.Member)
+        found = ANY if unknown and node not in self._storing else self._compute(node, state)
+        self.values[node] = converted(found, node.type)
         return self.values[node]
 
     def branches(self, test: ir.Expr, state: State | None) -> tuple[State | None, State | None]:
@@ -113,6 +129,11 @@ class Evaluator:
             case ir.Unary(operator="!") | ir.Binary(operator="&&" | "||" | "<" | "<=" | ">" | ">=" | "==" | "!="):
                 _replace(state, joined(*self.branches(node, dict(state))))
                 return TRUTH
+            case ir.Binary(operator="*", left=ir.Name(symbol=one), right=ir.Name(symbol=other)) if (
+                one is other and one in self._plain
+            ):
+                size = intervals.magnitude(self.value(node.left, state))
+                return intervals.multiplied(size, size)
             case ir.Binary():
                 left, right = self.value(node.left, state), self.value(node.right, state)
                 return (
@@ -149,7 +170,7 @@ class Evaluator:
         return ANY
 
     def _store(self, node: ir.Node, target: ir.Expr, value: Interval, state: State) -> Interval:
-        value = converted(ANY if _may_be_bit_field(target) else value, target.type)
+        value = converted(value, target.type)
         if isinstance(target, ir.Name):
             value = value.met(self.kept.get(target.symbol, ANY)) or value
             self._set(target.symbol, value, state)
@@ -176,10 +197,3 @@ def _replace(state: State, new: State | None) -> None:
     if new is not None:
         state.clear()
         state.update(new)
-
-
-def _may_be_bit_field(target: ir.Expr) -> bool:
-    if not isinstance(target, ir.Member):
-        return False
-    owner = target.base.type.target if isinstance(target.base.type, ir.PointerType) else target.base.type
-    return not isinstance(owner, ir.RecordType) or owner.record.overlapping

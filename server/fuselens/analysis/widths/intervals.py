@@ -53,9 +53,9 @@ def of_type(type_: ir.Type) -> Interval:
 
 def converted(value: Interval, type_: ir.Type) -> Interval:
     """What does not fit wraps round, signed or not, as it does in most runs."""
-    whole = of_type(type_)
     if not isinstance(type_, ir.IntType):
-        return whole
+        return ANY
+    whole = of_type(type_)
     if value.within(whole):
         return value
     if type_.bits is None or type_.bits == 1 or value.bits is None:

@@ -40,7 +40,7 @@ def _ranges(subject: Subject) -> Ranges:
 
 
 def results(subject: Subject, statement: ir.Stmt | None, node: ir.Node | None) -> list[Result]:
-    """The scalar results of a step or an operator. One that no run reaches has none."""
+    """The scalar results of a step or an operator. A whole number that no run computes is left out."""
     if node is None:
         return []
     if isinstance(statement, ir.If | ir.Loop) and node is statement.test:
@@ -62,22 +62,32 @@ def widest(found: list[Result]) -> int | None:
 
 
 def _results(subject: Subject, node: ir.Node) -> Iterator[Result]:
-    ranges, function = _ranges(subject), subject.function
+    function = subject.function
     match node:
+        case ir.Evaluate(expression=ir.Call()):
+            pass
         case ir.Evaluate() | ir.Declare() | ir.Output() | ir.Binary(operator=","):
             for child in ir.children(node):
                 yield from _results(subject, child)
         case ir.Input(targets=targets):
             yield from (Result(_name(function, target), target.type, ANY) for target in targets)
-        case ir.Declarator(symbol=symbol, value=ir.Expr()) if node in ranges.stored:
-            yield Result(symbol.name, symbol.type, ranges.stored[node])
-        case ir.Assign(target=target) | ir.Increment(target=target) if node in ranges.stored:
-            yield Result(_name(function, target), target.type, ranges.stored[node])
-        case ir.Return(value=ir.Expr() as value) if value in ranges.values:
-            type_ = function.result if function.language is ir.Language.C else value.type
-            yield Result("", type_, converted(ranges.values[value], type_))
-        case ir.Expr() if node in ranges.values:
-            yield Result("", node.type, ranges.values[node])
+        case ir.Declarator(symbol=symbol, value=ir.Expr()):
+            yield from _result(subject, node, symbol.name, symbol.type)
+        case ir.Assign(target=target) | ir.Increment(target=target):
+            yield from _result(subject, node, _name(function, target), target.type)
+        case ir.Return(value=ir.Expr() as value):
+            yield from _result(
+                subject, value, "", function.result if function.language is ir.Language.C else value.type
+            )
+        case ir.Expr():
+            yield from _result(subject, node, "", node.type)
+
+
+def _result(subject: Subject, node: ir.Node, name: str, type_: ir.Type) -> Iterator[Result]:
+    if not isinstance(type_, ir.IntType):
+        yield Result(name, type_, ANY)
+    elif values := (_ranges(subject).stored if name else _ranges(subject).values).get(node):
+        yield Result(name, type_, converted(values, type_))
 
 
 def _name(function: ir.Function, target: ir.Expr) -> str:
