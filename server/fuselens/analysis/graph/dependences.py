@@ -60,13 +60,21 @@ class DependenceGraph:
         return sorted(arc.branch for arc in self._arcs.get((source, sink), ()) if arc.branch is not None)
 
     def between(self, source: int, sink: int) -> list[Arc]:
-        """The surest first."""
+        """The surest and nearest first. One that only repeats a surer one is left out."""
         found = {*self._arcs.get((source, sink), ()), *(self._memory.between(source, sink) if self._memory else ())}
-        return sorted(found, key=lambda arc: (bool(arc.assumption), not arc.exact, _KINDS.index(arc.kind), repr(arc)))
+        distinct: dict[Arc, Arc] = {}
+        for arc in sorted(found, key=_rank):
+            distinct.setdefault(arc._replace(assumption="", exact=True), arc)
+        return list(distinct.values())
 
     def arcs(self) -> Iterator[Arc]:
         pairs = sorted((source, sink) for sink in range(self.size) for source in members(self.sources(sink)))
         return (arc for pair in pairs for arc in self.between(*pair))
+
+
+def _rank(arc: Arc) -> tuple[object, ...]:
+    carried = [bool(part) for part in arc.distance]
+    return bool(arc.assumption), not arc.exact, _KINDS.index(arc.kind), carried, repr(arc)
 
 
 @fact

@@ -1,15 +1,17 @@
-"""Arcs through arrays, pointers and whatever else is no plain scalar."""
+"""Arcs through arrays, pointers and calls."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.dependence.pairs import Dependence, conflicting, dependences, kind_of
+from fuselens.analysis.dependence.pairs import Dependence, dependences, kind_of
 from fuselens.analysis.flow import control_flow, parents
 from fuselens.analysis.graph.arc import Arc, fitted
 from fuselens.analysis.graph.paths import paths
+from fuselens.analysis.graph.scalars import is_tracked
 from fuselens.analysis.graph.sets import members, union
 from fuselens.analysis.memory.access import WORLD, Access, Region, Touch
 from fuselens.analysis.memory.aliasing import aliasing
@@ -18,13 +20,28 @@ from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import plain_scalars
 
-_Key = tuple[Region, Touch, bool]
+
+class _Kind(NamedTuple):
+    """Accesses of one kind may meet the same others, subscripts apart."""
+
+    region: Region
+    touch: Touch
+    writes: bool
+    named: bool
+    """It names a scalar. Reaching definitions tell more of two such accesses than the model does."""
+
+    @staticmethod
+    def of(access: Access) -> "_Kind":
+        region = access.place.region
+        named = isinstance(access.node, ir.Name | ir.Declarator) and is_tracked(region.variable) and not access.vague
+        return _Kind(region, access.touch, access.writes, named)
 
 
 class _Users:
-    """The operators that read, or that write, one region, indexed by their constant subscripts."""
+    """The operators with one kind of access, indexed by their constant subscripts."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: _Kind) -> None:
+        self.kind = kind
         self.everyone = 0
         self._by_subscripts: dict[tuple[int | None, ...], int] = defaultdict(int)
         self._answers: dict[tuple[int | None, ...], int] = {}
@@ -50,53 +67,54 @@ def _agree(one: tuple[int | None, ...], other: tuple[int | None, ...]) -> bool:
 
 
 class MemoryArcs:
+    """Operators go by their positions."""
+
     def __init__(self, subject: Subject) -> None:
         self._subject, self._routes = subject, paths(subject)
-        self._accesses: dict[int, list[Access]] = defaultdict(list)
-        self._users: dict[_Key, _Users] = defaultdict(_Users)
-        self._rivals: dict[_Key, list[tuple[Region, _Users]]] = {}
+        self._accesses: dict[int, list[tuple[Access, _Users]]] = defaultdict(list)
+        self._users: dict[_Kind, _Users] = {}
+        self._rivals: dict[_Users, set[_Users]] = {}
         plain = plain_scalars(subject)
         for access in function_model(subject).accesses:
             if access.place.region.variable not in plain and (operators := self._operators_of(access)):
-                self._users[access.place.region, access.touch, access.writes].add(access, operators)
+                kind = _Kind.of(access)
+                users = self._users.get(kind) or self._users.setdefault(kind, _Users(kind))
+                users.add(access, operators)
                 for position in members(operators):
-                    self._accesses[position].append(access)
+                    self._accesses[position].append((access, users))
 
     def candidates(self, sink: int) -> int:
         """A cheap bound on the operators that have such an arc to this one."""
         found = 0
-        for access in self._accesses[sink]:
-            for region, users in self._rivals_of((access.place.region, access.touch, access.writes)):
-                found |= users.near(access) if region is access.place.region and self._stays(region) else users.everyone
-        if not found:
-            return 0
+        for access, own in self._accesses[sink]:
+            for users in self._rivals_of(own):
+                found |= users.near(access) if self._is_one_array(own, users) else users.everyone
         passes = self._routes.passes[self._routes.step_of[sink]]
         repeated = passes[1].operators if len(passes) > 1 else 0
-        return found & ((1 << sink) - 1 | repeated | self._jumping_to(sink))
+        return found and found & ((1 << sink) - 1 | repeated | self._jumping_to(sink))
 
     def between(self, source: int, sink: int) -> Iterator[Arc]:
         routes = self._routes
         depth = len(routes.common(routes.step_of[source], routes.step_of[sink])) - 1
-        jumps = self._jumping_to(sink) >> source & 1
-        for first, second in conflicting(self._subject, self._accesses[source], self._accesses[sink]):
-            if _use_separate_channels(first, second):
-                continue
+        for first, second in self._pairs(source, sink):
+            every = dependences(first, second, self._subject)
+            found = [each for each in every if self._is_on_a_path(each, source, sink)]
             name = _name(first, second)
-            found = [
-                each for each in dependences(first, second, self._subject) if self._is_on_a_path(each, source, sink)
-            ]
             for each in found:
                 assumption = each.assumption.text if each.assumption else ""
                 yield Arc(source, sink, each.kind, name, fitted(each.distance, depth), None, assumption, each.exact)
-            region = first.place.region
-            apart = (
-                region is second.place.region
-                and self._stays(region)
-                and not _agree(_constants(first), _constants(second))
-            )
-            if jumps and not found and not apart:
+            if not found and self._jumping_to(sink) >> source & 1:
                 # Subscripts are compared only along loops, so a backward jump may bring any two together.
                 yield Arc(source, sink, kind_of(first, second), name, fitted((), depth), exact=False)
+
+    def _pairs(self, source: int, sink: int) -> Iterator[tuple[Access, Access]]:
+        for second, own in self._accesses[sink]:
+            rivals = self._rivals_of(own)
+            for first, users in self._accesses[source]:
+                if users not in rivals or _use_separate_channels(first, second):
+                    continue
+                if not self._is_one_array(own, users) or _agree(_constants(first), _constants(second)):
+                    yield first, second
 
     def _operators_of(self, access: Access) -> int:
         """What a counted loop's header reads counts as read by the operators inside."""
@@ -115,20 +133,23 @@ class MemoryArcs:
     def _loop_steps(self) -> dict[ir.Node, int]:
         return {s.node: s.number for s in self._routes.steps if s.node and isinstance(s.statement, ir.Loop)}
 
-    def _rivals_of(self, key: _Key) -> list[tuple[Region, _Users]]:
-        if key not in self._rivals:
-            region, touch, writes = key
-            may_overlap = aliasing(self._subject).may_overlap
-            self._rivals[key] = [
-                (other, users)
-                for (other, its_touch, it_writes), users in self._users.items()
-                if (writes or it_writes) and (other is region or may_overlap(touch, its_touch))
-            ]
-        return self._rivals[key]
+    def _rivals_of(self, own: _Users) -> set[_Users]:
+        if own not in self._rivals:
+            self._rivals[own] = {users for kind, users in self._users.items() if self._may_meet(own.kind, kind)}
+        return self._rivals[own]
 
-    def _stays(self, region: Region) -> bool:
-        """It is the same memory whenever it is reached."""
-        return region.variable is not None or not (region.depth or self._routes.backward_jumps)
+    def _may_meet(self, one: _Kind, other: _Kind) -> bool:
+        if not (one.writes or other.writes):
+            return False
+        if one.region is other.region:
+            return not (one.named and other.named)
+        return aliasing(self._subject).may_overlap(one.touch, other.touch)
+
+    def _is_one_array(self, one: _Users, other: _Users) -> bool:
+        """Both reach the same memory whenever they run, so that their subscripts can be compared."""
+        region = one.kind.region
+        stays = region.variable is not None or not (region.depth or self._routes.backward_jumps)
+        return stays and region is other.kind.region
 
     def _jumping_to(self, sink: int) -> int:
         return union(before for before, after in self._routes.backward_jumps if after >> sink & 1)

@@ -1,4 +1,4 @@
-"""Arcs through plain scalars, by reaching definitions: an overwritten value leads nowhere."""
+"""Arcs between operators that name one scalar, by reaching definitions: an overwritten value leads nowhere."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from fuselens.analysis.graph.paths import Pass, Paths, paths
 from fuselens.analysis.graph.sets import members, union
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import plain_scalars, uses
+from fuselens.analysis.usage import addressed, uses
 
 
 class _Event(NamedTuple):
@@ -25,8 +25,13 @@ class _Link(NamedTuple):
     distance: Distance
 
 
+def is_tracked(symbol: ir.Symbol | None) -> bool:
+    """Its arcs come from here wherever both ends name it."""
+    return symbol is not None and ir.is_scalar(symbol.type) and not symbol.type.volatile
+
+
 def _carriers(subject: Subject) -> set[ir.Symbol]:
-    """The plain scalars that can give an arc: those that an operator sets, and indices that outlive their loops."""
+    """The scalars that can give an arc: those that an operator sets, and indices that outlive their loops."""
     routes, found = paths(subject), set()
     for step in routes.steps:
         written = uses(subject, step.node).writes if step.node else set()
@@ -36,7 +41,16 @@ def _carriers(subject: Subject) -> set[ir.Symbol]:
             lasting = () if isinstance(loop.init, ir.Declare) else written
             written = {symbol for symbol in lasting if liveness(subject).after(loop, symbol)}
         found |= written
-    return found & plain_scalars(subject)
+    return set(filter(is_tracked, found))
+
+
+def _reads(subject: Subject, node: ir.Node) -> set[ir.Symbol]:
+    """`&x` does not read `x`."""
+    found = uses(subject, node).reads
+    if found.isdisjoint(addressed(subject)):
+        return found
+    addresses = {unary.operand for unary in ir.find(ir.Unary, node) if unary.operator == "&"}
+    return found & {name.symbol for name in ir.find(ir.Name, node) if name not in addresses}
 
 
 class _Reaching:
@@ -49,16 +63,16 @@ class _Reaching:
         self.of: dict[ir.Symbol, int] = defaultdict(int)
         self.writes = 0
         self.made: dict[int, int] = defaultdict(int)
-        plain = _carriers(subject)
+        carriers = _carriers(subject)
         # One made-up event for each scalar stands for all that happened to it before the pass.
-        self.earlier = {s: self._add(_Event(-1, s, False)) for s in subject.function.symbols if s in plain}
+        self.earlier = {s: self._add(_Event(-1, s, False)) for s in subject.function.symbols if s in carriers}
         kills = {}
         for step in self.routes.steps:
             if step.node and self.routes.is_reached(step.number):
                 used = uses(subject, step.node)
-                kills[step.number] = used.kills & plain
-                for symbols, writes in ((used.reads, False), (used.writes, True)):
-                    for symbol in symbols & plain:
+                kills[step.number] = used.kills & carriers
+                for symbols, writes in ((_reads(subject, step.node), False), (used.writes, True)):
+                    for symbol in symbols & carriers:
                         bit = self._add(_Event(step.number, symbol, writes))
                         if writes or symbol not in used.kills:
                             self.made[step.number] |= bit
@@ -84,7 +98,8 @@ class _Reaching:
             return
         before, left = self._solve(each)
         exposed = {event for event in sinks if before[event.step] & self.earlier[event.symbol]}
-        carried = self._carried(each, exposed, left)
+        # A scalar that every iteration sets before it reads it is private, and carries nothing.
+        carried = {symbol for _, symbol, writes in exposed if not (writes or self._is_renewed(each, symbol))}
         level = self.routes.passes[sinks[0].step].index(each)
         for sink in sinks:
             for source in self._sources(before[sink.step], sink):
@@ -102,18 +117,9 @@ class _Reaching:
         wanted = self.of[sink.symbol] & (~self.earlier[sink.symbol] if sink.writes else self.writes)
         return (self.events[place] for place in members(reaching & wanted))
 
-    def _carried(self, each: Pass, exposed: set[_Event], left: int) -> set[ir.Symbol]:
-        """The scalars that are not private to an iteration."""
-        loop = each.loop
-        if loop is None:
-            return set()
-        scoped = self.subject.function.language is ir.Language.C
-        return {
-            symbol
-            for _, symbol, writes in exposed
-            if not (scoped and symbol.declared and loop.body.span.covers(symbol.declared))
-            and (not writes or (left & self.earlier[symbol] and liveness(self.subject).after(loop, symbol)))
-        }
+    def _is_renewed(self, each: Pass, symbol: ir.Symbol) -> bool:
+        scoped = self.subject.function.language is ir.Language.C and symbol.automatic
+        return bool(scoped and each.loop and symbol.declared and each.loop.body.span.covers(symbol.declared))
 
     def _solve(self, each: Pass) -> tuple[dict[int, int], int]:
         """What reaches each step, and what reaches the next iteration."""

@@ -50,4 +50,6 @@ def arc(found: Arc, source_number: int) -> str:
 
 
 def distance(parts: Sequence[int | str]) -> str:
-    return f"({', '.join(map(str, parts))})" if len(parts) > 1 or isinstance(parts[0], str) else str(parts[0])
+    if len(parts) > 1:
+        return f"({', '.join(map(str, parts))})"
+    return {"<": "1 or more", "*": "unknown"}.get(str(parts[0]), str(parts[0]))

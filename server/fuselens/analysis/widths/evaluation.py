@@ -132,8 +132,8 @@ class Evaluator:
             case ir.Binary(operator="*", left=ir.Name(symbol=one), right=ir.Name(symbol=other)) if (
                 one is other and one in self._plain
             ):
-                size = intervals.magnitude(self.value(node.left, state))
-                return intervals.multiplied(size, size)
+                root = intervals.magnitude(self.value(node.left, state))
+                return intervals.multiplied(root, root)
             case ir.Binary():
                 left, right = self.value(node.left, state), self.value(node.right, state)
                 return (

@@ -66,9 +66,9 @@ class _Page:
 
     def _neighbour(self, other: Operator, incoming: bool) -> str:
         source, sink = (other, self._operator) if incoming else (self._operator, other)
-        arcs = list(
-            dict.fromkeys(wording.arc(a, source.number) for a in self._graph.between(source.position, sink.position))
-        )
+        between = self._graph.between(source.position, sink.position)
+        nearest = {(arc.kind, arc.variable, arc.branch): arc for arc in reversed(between)}
+        arcs = [wording.arc(arc, source.number) for arc in between if arc in nearest.values()]
         told = "; ".join(arcs[:_MOST_ARCS]) + (f"; {len(arcs) - _MOST_ARCS} more" if arcs[_MOST_ARCS:] else "")
         text = other.text if len(other.text) <= 40 else other.text[:39] + "…"
         name = " (itself)" if other is self._operator else f" {markdown.code(text)}" if other.node else ""
@@ -77,8 +77,8 @@ class _Page:
     def _rows(self) -> Iterator[str]:
         subject, position = self._subject, self._position
         closure = path_row(subject, position)
-        yield f"Row of **S**: {self._row(arc_row(subject, position))}"
-        yield f"Row of **S_T**: {self._row(closure)}"
+        yield f"Row of **S**: {self._row(arc_row(subject, position), '')}"
+        yield f"Row of **S_T**: {self._row(closure, ' always')}"
         if position in closure:
             cycle = [operators(subject)[each].number for each in cycle_through(self._graph, position)]
             yield f"On a contour: {wording.cycle(cycle, self._link)}"
@@ -87,12 +87,13 @@ class _Page:
         elif rivals := incompatible(subject, position):
             yield f"Row of **L**, incompatible with: {self._set(rivals)}"
 
-    def _row(self, row: Row) -> str:
+    def _row(self, row: Row, unlabelled: str) -> str:
         """Columns with one entry go together. The ones come first, and then the labels of the nearest columns."""
         columns: dict[int | str, int] = defaultdict(int)
         for column, entry in row.items():
             columns[entry] |= 1 << column
-        parts = [self._set(columns.pop(1))] if 1 in columns else []
+        ones = columns.pop(1, 0)
+        parts = [self._set(ones) + (unlabelled if columns else "")] if ones else []
         labelled = sorted(columns.items(), key=lambda pair: -pair[1])
         parts += [
             f"{self._set(mask, _MOST_RUNS // 2)} under {_short(str(label))}" for label, mask in labelled[:_MOST_LABELS]
