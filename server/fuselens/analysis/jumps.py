@@ -1,0 +1,64 @@
+"""A function's `goto`s: where each leads, and which of them hide a loop or enter a block."""
+
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.flow import statements
+from fuselens.analysis.subject import Subject, fact
+
+
+@dataclass(frozen=True, slots=True)
+class Jump:
+    goto: ir.Goto
+    label: ir.Label | None
+    """None for a computed `goto`, or one whose label is not in sight."""
+    backward: bool = False
+    enters: ir.Stmt | None = None
+    """The outermost statement that holds the label and not the `goto`."""
+
+    @property
+    def unstructured(self) -> bool:
+        return self.backward or self.enters is not None
+
+
+@fact
+def owners(subject: Subject) -> dict[ir.Stmt, ir.Stmt]:
+    """The statement or block that each statement is directly in."""
+    return {c: parent for parent in statements(subject) for c in ir.children(parent) if isinstance(c, ir.Stmt)}
+
+
+def enclosing(subject: Subject, statement: ir.Stmt) -> list[ir.Stmt]:
+    """Innermost first."""
+    owner_of, found = owners(subject), []
+    while statement in owner_of:
+        statement = owner_of[statement]
+        found.append(statement)
+    return found
+
+
+def bound_to(subject: Subject, statement: ir.Stmt) -> ir.Stmt | None:
+    """The loop or `switch` that a `break`, `continue` or `case` belongs to."""
+    kinds = {ir.Continue: (ir.Loop,), ir.Case: (ir.Switch,)}.get(type(statement), (ir.Loop, ir.Switch))
+    return next((outer for outer in enclosing(subject, statement) if isinstance(outer, kinds)), None)
+
+
+@fact
+def jumps(subject: Subject) -> list[Jump]:
+    """In source order."""
+    everything = statements(subject)
+    gotos = [(place, found) for place, found in enumerate(everything) if isinstance(found, ir.Goto)]
+    if not gotos:
+        return []
+    labels = {found.name: (place, found) for place, found in enumerate(everything) if isinstance(found, ir.Label)}
+    result = []
+    for place, goto in gotos:
+        if goto.label is None or goto.label not in labels:
+            result.append(Jump(goto, None))
+            continue
+        label_place, label = labels[goto.label]
+        around_goto = set(enclosing(subject, goto))
+        entered = [outer for outer in enclosing(subject, label) if outer not in around_goto]
+        owner = owners(subject)[entered[-1]] if entered else None
+        enters = owner if isinstance(owner, ir.If) else entered[-1] if entered else None
+        result.append(Jump(goto, label, label_place < place, enters))
+    return result

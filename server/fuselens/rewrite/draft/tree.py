@@ -1,0 +1,328 @@
+"""The items of a draft. Statements that a rewrite need not look into stay whole, as `Text`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.rewrite.draft.conditions import Condition, Flag, Raised, expressions, leaves
+
+
+class Place(NamedTuple):
+    """Where something was written. `home` is the indentation of the statements around it."""
+
+    span: ir.Span
+    home: int
+
+
+@dataclass(eq=False)
+class Body:
+    items: list[Item] = field(default_factory=list)
+    source: ir.Block | None = None
+    indent: int | None = None
+    """Relative to its owner; None for one step."""
+    opener: Place | None = None
+    closer: Place | None = None
+    as_written: tuple[Item, ...] = ()
+
+
+@dataclass(eq=False)
+class Note:
+    """A comment, or a blank line where there is no `place`."""
+
+    place: Place | None = None
+    trailing: bool = False
+    spare: bool = False
+    """It stands inside a header or a jump, and is printed here only if that text goes."""
+
+
+@dataclass(eq=False)
+class Text:
+    """One or more statements, pieced together from the user's text and new text."""
+
+    parts: Sequence[str | ir.Span]
+    nodes: Sequence[ir.Node]
+    place: Place | None = None
+    ends: bool = False
+    """Control never comes out of its end."""
+    conditional: bool = False
+    """It holds preprocessor lines, so there may be more to it than `nodes`."""
+
+    @property
+    def node(self) -> ir.Node | None:
+        return self.nodes[0] if len(self.nodes) == 1 and not self.conditional else None
+
+
+@dataclass(eq=False)
+class Store:
+    flag: Flag
+    value: bool | Condition
+    declares: bool = False
+
+
+@dataclass(eq=False)
+class Mark:
+    """A label, or a place that an implicit jump goes to. None is left in a finished draft."""
+
+    name: str = ""
+
+
+@dataclass(eq=False)
+class Goto:
+    target: Mark
+    place: Place | None = None
+    owner: Loop | Switch | None = None
+    """Set where the user wrote it as a `break` or `continue` of this statement."""
+    flagged: bool = False
+    """Its target's flag is already raised."""
+
+
+@dataclass(eq=False)
+class Leave:
+    word: str
+    """`break`, `continue` or `return`."""
+    owner: Loop | Switch | None = None
+    place: Place | None = None
+    as_written: bool = False
+
+
+@dataclass(eq=False)
+class If:
+    test: Condition
+    then: Body
+    otherwise: Body = field(default_factory=Body)
+    header: Place | None = None
+    written_test: Condition | None = None
+    else_word: Place | None = None
+    end_word: Place | None = None
+    chained: bool = False
+    """It was written as an `else if`."""
+
+
+class Shape(Enum):
+    WHILE = auto()
+    """With no test, it is endless."""
+    FOR = auto()
+    DO = auto()
+    ONCE = auto()
+
+
+@dataclass(eq=False)
+class Loop:
+    shape: Shape
+    body: Body
+    test: Condition | None = None
+    init: Text | None = None
+    step: Text | None = None
+    """Neither this nor `init` holds its `;`."""
+    source: ir.Loop | None = None
+    header: Place | None = None
+    """The user's header, while it is still true."""
+    first_word: Place | None = None
+    end_word: Place | None = None
+    again: Mark = field(default_factory=Mark)
+    range: Text | None = None
+    """A new counted loop of pseudocode: `i = 1, n`."""
+
+
+@dataclass(eq=False)
+class Section:
+    """The `case` labels of a switch that stand together, and the statements up to the next ones."""
+
+    cases: list[Item]
+    body: Body
+
+
+@dataclass(eq=False)
+class Switch:
+    source: ir.Switch
+    header: Place
+    shell: Body
+    """Only its braces."""
+    sections: list[Section] = field(default_factory=list)
+    exit: Mark = field(default_factory=Mark)
+
+
+@dataclass(eq=False)
+class Scope:
+    """A bare block, a pragma with the statement that it owns, or a `switch` whose cases do not matter."""
+
+    body: Body
+    pragma: ir.Pragma | None = None
+    header: Place | None = None
+
+
+@dataclass(eq=False)
+class Unreachable:
+    """Code that never runs. It is kept as a comment is, and holds no jumps."""
+
+    body: Body
+
+
+Item = Note | Text | Store | Mark | Goto | Leave | If | Loop | Switch | Scope | Unreachable
+
+
+def bodies(item: Item) -> Sequence[Body]:
+    if isinstance(item, If):
+        return item.then, item.otherwise
+    if isinstance(item, Loop | Scope | Unreachable):
+        return (item.body,)
+    return [section.body for section in item.sections] if isinstance(item, Switch) else ()
+
+
+def walk(items: Sequence[Item]) -> Iterator[Item]:
+    """Parents first, in order."""
+    pending = list(reversed(items))
+    while pending:
+        item = pending.pop()
+        yield item
+        for body in reversed(bodies(item)):
+            pending += reversed(body.items)
+
+
+def all_bodies(root: Body) -> list[Body]:
+    """Inner ones first."""
+    return [root, *(body for item in walk(root.items) for body in bodies(item))][::-1]
+
+
+def gotos(items: Sequence[Item], target: Mark | None = None) -> list[Goto]:
+    return [item for item in walk(items) if isinstance(item, Goto) and target in (None, item.target)]
+
+
+def leaves_of(owner: Loop | Switch, word: str) -> list[Leave]:
+    return [item for item in walk([owner]) if isinstance(item, Leave) and item.owner is owner and item.word == word]
+
+
+def is_code(item: Item) -> bool:
+    return not isinstance(item, Note | Unreachable)
+
+
+def code(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if is_code(item)]
+
+
+def remarks(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if not is_code(item)]
+
+
+def sole(items: Sequence[Item]) -> Item | None:
+    found = code(items)
+    return found[0] if len(found) == 1 else None
+
+
+def end_of(items: Sequence[Item], place: int) -> int:
+    """The place after an item and the comments at the end of its line."""
+    place += 1
+    while place < len(items) and isinstance(note := items[place], Note) and note.trailing:
+        place += 1
+    return place
+
+
+def start_of(items: Sequence[Item], place: int) -> int:
+    """The place of the comments above an item."""
+    while place and isinstance(note := items[place - 1], Note) and note.place and not note.trailing:
+        place -= 1
+    return place
+
+
+def on_own_lines(notes: Sequence[Item]) -> list[Item]:
+    return [Note(note.place, spare=note.spare) if isinstance(note, Note) else note for note in notes]
+
+
+def is_endless(loop: Loop) -> bool:
+    match expressions(loop.test):
+        case [ir.Literal(value=value, origin=ir.Origin.WRITTEN)] if loop.header:
+            return value != 0
+    return loop.test is None and loop.shape is not Shape.ONCE
+
+
+def has_default(switch: Switch) -> bool:
+    cases = (node for section in switch.sections for case in section.cases for node in own_nodes(case))
+    return any(isinstance(case, ir.Case) and case.value is None for case in cases)
+
+
+def falls(items: Sequence[Item]) -> bool:
+    """Control may come out of the end."""
+    match next((item for item in reversed(items) if is_code(item)), None):
+        case Goto() | Leave() | Text(ends=True):
+            return False
+        case If(then=then, otherwise=otherwise):
+            return falls(then.items) or falls(otherwise.items)
+        case Scope(body=body):
+            return falls(body.items)
+        case Loop() as loop if is_endless(loop):
+            return bool(leaves_of(loop, "break"))
+        case Switch() as switch if has_default(switch):
+            return falls(switch.sections[-1].body.items) or bool(leaves_of(switch, "break"))
+    return True
+
+
+def own_nodes(item: Item) -> list[ir.Node]:
+    """The ir that an item holds outside its bodies."""
+    match item:
+        case Text(nodes=nodes):
+            return list(nodes)
+        case If(test=test):
+            return [*expressions(test)]
+        case Store(value=value) if not isinstance(value, bool):
+            return [*expressions(value)]
+        case Loop(test=test, init=init, step=step):
+            return [*(init.nodes if init else ()), *expressions(test), *(step.nodes if step else ())]
+        case Switch(source=source):
+            return [source.test]
+    return []
+
+
+def nodes_of(items: Sequence[Item]) -> list[ir.Node]:
+    return [node for item in walk(items) for node in own_nodes(item)]
+
+
+def own_flags(item: Item) -> list[Flag]:
+    if isinstance(item, If | Loop):
+        return [leaf.flag for leaf in leaves(item.test) if isinstance(leaf, Raised)]
+    return [item.flag] if isinstance(item, Store) else []
+
+
+def count_statements(*roots: ir.Stmt) -> int:
+    return sum(not isinstance(s, ir.Block | ir.Label | ir.Case | ir.Empty) for s in ir.walk_statements(*roots))
+
+
+def size(items: Sequence[Item]) -> int:
+    """In statements."""
+    total = 0
+    for item in walk(items):
+        if isinstance(item, Text):
+            total += count_statements(*(node for node in item.nodes if isinstance(node, ir.Stmt)))
+        else:
+            total += isinstance(item, Store | Goto | Leave | If | Loop | Switch)
+    return total
+
+
+def cloned(items: Sequence[Item], owners: dict[Item, Loop | Switch] | None = None) -> list[Item]:
+    """A copy that can be rearranged without harm to the original. Marks and flags are shared."""
+    owners = {} if owners is None else owners
+
+    def body_like(body: Body) -> Body:
+        twin = copy(body)
+        twin.items = cloned(body.items, owners)
+        if tuple(body.items) == body.as_written:
+            twin.as_written = tuple(twin.items)
+        return twin
+
+    twins = [item if isinstance(item, Note | Text | Mark) else copy(item) for item in items]
+    for item, twin in zip(items, twins, strict=True):
+        if isinstance(twin, Loop | Switch):
+            owners[item] = twin
+        if isinstance(twin, Goto | Leave) and twin.owner:
+            twin.owner = owners.get(twin.owner, twin.owner)
+        elif isinstance(twin, If):
+            twin.then, twin.otherwise = body_like(twin.then), body_like(twin.otherwise)
+        elif isinstance(twin, Loop | Scope | Unreachable):
+            twin.body = body_like(twin.body)
+        elif isinstance(twin, Switch):
+            twin.sections = [Section(section.cases, body_like(section.body)) for section in twin.sections]
+    return twins

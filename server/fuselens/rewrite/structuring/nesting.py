@@ -1,0 +1,249 @@
+"""Removes the forward jumps to one mark, by nesting what they skip in `if`s and by leaving loops with `break`."""
+
+from collections.abc import Sequence
+
+from fuselens import ir
+from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.conditions import (
+    Condition,
+    Flag,
+    Raised,
+    Written,
+    both,
+    either,
+    expressions,
+    leaves,
+    negation,
+)
+from fuselens.rewrite.draft.tree import Body, Goto, If, Item, Leave, Mark
+from fuselens.rewrite.structuring.setting import Setting
+
+_LONGEST_JOINED_TEST = 72
+_SHORT_ENOUGH_TO_NEST = 2
+
+
+def sites(items: Sequence[Item], mark: Mark, around: tuple[Item, ...] = ()) -> list[tuple[Goto, tuple[Item, ...]]]:
+    """Each jump to the mark, with the loops and switches around it, outermost first."""
+    found = []
+    for item in items:
+        if isinstance(item, Goto) and item.target is mark:
+            found.append((item, around))
+        inner = (*around, item) if isinstance(item, t.Loop | t.Switch) else around
+        for body in t.bodies(item):
+            found += sites(body.items, mark, inner)
+    return found
+
+
+def fits(items: Sequence[Item], around: Sequence[Item]) -> bool:
+    """No `break` or `continue` that leaves the items would be caught by the statements around them."""
+    inside = set(t.walk(items))
+    return not any(
+        isinstance(item, Leave) and item.owner and item.owner not in inside and _is_caught(item, around)
+        for item in inside
+    )
+
+
+def _is_caught(leave: Leave, around: Sequence[Item]) -> bool:
+    return any(leave.word == "break" or isinstance(outer, t.Loop) for outer in around)
+
+
+def put_in_place(items: list[Item], goto: Goto, replacement: list[Item]) -> None:
+    if len(replacement) == 1 and isinstance(replacement[0], Leave):
+        replacement = [Leave(replacement[0].word, replacement[0].owner, goto.place)]
+    for body in t.all_bodies(Body(items)):
+        if goto in body.items:
+            place = body.items.index(goto)
+            end = t.end_of(body.items, place)
+            comments = body.items[place + 1 : end]
+            keeps_line = len(replacement) == 1
+            body.items[place:end] = replacement + comments if keeps_line else t.on_own_lines(comments) + replacement
+
+
+def fit_one_line(*tests: Condition) -> bool:
+    written = (leaf for test in tests for leaf in leaves(test) if isinstance(leaf, Written))
+    return sum(leaf.span.end - leaf.span.start + len(" && ") for leaf in written) <= _LONGEST_JOINED_TEST
+
+
+def is_guard(item: Item | None) -> bool:
+    """An `if` that only jumps."""
+    return (
+        isinstance(item, If) and not t.code(item.otherwise.items) and isinstance(t.sole(item.then.items), Goto | Leave)
+    )
+
+
+class Nester:
+    """One attempt, which counts what it costs. `shortcut` is what may stand in the place of a jump to the mark.
+
+    Throughout, to come out of the end of the items at hand is to arrive at the mark.
+    """
+
+    def __init__(self, setting: Setting, mark: Mark, shortcut: list[Item] | None) -> None:
+        self._setting, self._mark, self._shortcut = setting, mark, shortcut
+        self._has_free_shortcut = shortcut is not None and t.size(shortcut) == 1
+        self.flag: Flag | None = None
+        self.copies = self.depth = 0
+
+    def absorb(self, items: list[Item], depth: int = 0) -> list[Item]:
+        done: list[Item] = []
+        while (place := next((n for n, item in enumerate(items) if t.gotos([item], self._mark)), None)) is not None:
+            item, end = items[place], t.end_of(items, place)
+            done += items[:place]
+            comments, rest = items[place + 1 : end], items[end:]
+            following = next(iter(t.code(rest)), None)
+            if isinstance(item, Goto):
+                done += t.on_own_lines(comments)
+            elif following is None or self._is_jump(following):
+                done += self._closed(item, comments, depth)
+            elif self._stays_a_guard(item, rest) and self._take_shortcuts(item):
+                done += [item, *comments]
+            elif isinstance(item, If) and not comments and self._join_guards(item, rest):
+                rest[:0] = [item]
+            elif isinstance(item, If) and self._take_in(item, rest):
+                self.depth = max(self.depth, depth + 1)
+                done += self._closed(item, comments, depth + 1)
+            elif self._take_shortcuts(item):
+                done += [item, *comments]
+            else:
+                guard = self._detour(item)
+                done += self._closed(item, comments, depth)
+                rest.insert(0, guard)
+            items = rest
+        return done + items
+
+    def _is_jump(self, item: Item | None) -> bool:
+        return isinstance(item, Goto) and item.target is self._mark
+
+    def _is_guard(self, item: Item | None) -> bool:
+        return isinstance(item, If) and is_guard(item) and self._is_jump(t.sole(item.then.items))
+
+    def _stays_a_guard(self, item: Item, rest: list[Item]) -> bool:
+        """An early `continue` or `return` reads better than an `if` around a long rest."""
+        return self._has_free_shortcut and self._is_guard(item) and len(t.code(rest)) > _SHORT_ENOUGH_TO_NEST
+
+    def _take_shortcuts(self, item: Item, around: tuple[Item, ...] = ()) -> bool:
+        shortcut, found = self._shortcut, sites([item], self._mark, around)
+        if shortcut is None or any(goto.flagged or not fits(shortcut, outer) for goto, outer in found):
+            return False
+        for goto, _ in found:
+            put_in_place([item], goto, t.cloned(shortcut))
+            self.copies += t.size(shortcut) - 1
+        return True
+
+    def _join_guards(self, first: If, rest: list[Item]) -> bool:
+        """`if (a) goto L; if (b) goto L;` becomes one test, where that is short and no comment tells them apart."""
+        second = rest[0]
+        if not (isinstance(second, If) and self._is_guard(first) and self._is_guard(second)):
+            return False
+        test = either(first.test, second.test)
+        extras = t.remarks([*first.then.items, *second.then.items, *second.otherwise.items])
+        jumps = t.gotos([first, second])
+        if not fit_one_line(test) or extras or t.end_of(rest, 0) > 1 or any(goto.flagged for goto in jumps):
+            return False
+        first.test = test
+        del rest[0]
+        return True
+
+    def _take_in(self, test: If, rest: list[Item]) -> bool:
+        """Moves what follows an `if` to the end of each branch that it follows, unless that takes long copies."""
+        join_nested(test)
+        outlets = [branch for branch in (test.then, test.otherwise) if t.falls(branch.items)]
+        if len(outlets) > 1:
+            work = [item for item in t.code(rest) if not isinstance(item, Goto | Leave)]
+            if t.size(work) > (0 if self._has_free_shortcut else 1) or not self._setting.can_copy(rest):
+                return False
+            self.copies += t.size(work)
+        elif _declares(outlets[0].items) and not self._setting.can_move(rest):
+            return False
+        last = max(place for place, item in enumerate(rest) if not isinstance(item, t.Note) or item.place) + 1
+        outlets[0].items += rest[:last]
+        for outlet in outlets[1:]:
+            outlet.items += t.cloned(t.code(rest))
+        del rest[:last]
+        return True
+
+    def _detour(self, item: Item) -> If:
+        """The test, to go after a statement, that tells whether it was left by a jump to the mark."""
+        found = sites([item], self._mark)
+        if isinstance(item, t.Loop) and not any(goto.flagged for goto, _ in found) and self._shows_its_exit(item):
+            assert item.test
+            return If(item.test, Body([Goto(self._mark)]))
+        self.flag = self.flag or self._setting.exit_flag(self._mark, any(around for _, around in found))
+        for goto, _ in found:
+            if not goto.flagged:
+                put_in_place([item], goto, [t.Store(self.flag, True), Goto(self._mark, flagged=True)])
+        return If(Raised(self.flag), Body([Goto(self._mark, flagged=True)]))
+
+    def _shows_its_exit(self, loop: t.Loop) -> bool:
+        """The loop's own test is still true after it exactly when it was left early."""
+        declares = loop.init is not None and isinstance(loop.init.node, ir.Declare)
+        if declares or loop.shape not in (t.Shape.FOR, t.Shape.WHILE) or t.is_endless(loop):
+            return False
+        if t.leaves_of(loop, "break"):
+            return False
+        # The last statement may set what the test reads, as long as no jump comes after it.
+        last = max(place for place, item in enumerate(loop.body.items) if t.gotos([item], self._mark))
+        return self._setting.can_test_again(loop.test, loop.body.items[: last + 1])
+
+    def _closed(self, item: Item, comments: list[Item], depth: int = 0) -> list[Item]:
+        """The statement, changed so that its jumps to the mark come out of its end."""
+        if isinstance(item, t.Loop | t.Switch):
+            self._break_out(item, (item,))
+            return [item, *comments]
+        for body in t.bodies(item):
+            body.items = self.absorb(body.items, depth)
+        if not isinstance(item, If):
+            return [item, *comments]
+        if t.code(item.then.items) and not comments:
+            return tidied(item, self._setting)
+        return [*t.on_own_lines(comments), *tidied(item, self._setting)]
+
+    def _break_out(self, holder: Item, around: tuple[t.Loop | t.Switch, ...]) -> None:
+        """Turns the jumps inside a statement into `break`s of the last of those `around` it."""
+        for body in t.bodies(holder):
+            for place, item in enumerate(body.items):  # The list grows, and the new items get their turn.
+                if isinstance(item, Goto) and item.target is self._mark:
+                    body.items[place] = Leave("break", around[-1], item.place)
+                elif not isinstance(item, t.Loop | t.Switch):
+                    self._break_out(item, around)
+                elif t.gotos([item], self._mark):
+                    end = t.end_of(body.items, place)
+                    body.items[end:end] = self._onward_from(item, body.items[end:], around)
+                    self._break_out(item, (*around, item))
+
+    def _onward_from(self, inner: Item, rest: list[Item], around: tuple[Item, ...]) -> list[Item]:
+        """What has to follow an inner loop or switch, once its jumps to the mark only leave it."""
+        if self._is_jump(next(iter(t.code(rest)), None)):
+            return []
+        if not t.falls([inner]):
+            return [Goto(self._mark)]
+        return [] if self._take_shortcuts(inner, around) else [self._detour(inner)]
+
+
+def _declares(items: Sequence[Item]) -> bool:
+    return any(isinstance(node, ir.Declare) for item in items for node in t.own_nodes(item))
+
+
+def join_nested(test: If) -> None:
+    """`if (a) { if (b) goto L; }` becomes `if (a && b) goto L;`."""
+    while not test.otherwise.items:
+        items = [item for item in test.then.items if not isinstance(item, t.Note) or item.place]
+        if len(items) != 1 or not isinstance(inner := items[0], If) or inner.otherwise.items:
+            return
+        test.test, test.then.items = both(test.test, inner.test), inner.then.items
+
+
+def tidied(test: If, setting: Setting) -> list[Item]:
+    """An `if` whose branches have changed, the right way round."""
+    then, otherwise = test.then, test.otherwise
+    above: list[Item] = []
+    if not t.code(then.items):
+        unreachable = [item for item in then.items if isinstance(item, t.Unreachable)]
+        above = t.on_own_lines([item for item in then.items if isinstance(item, t.Note) and item.place])
+        test.test, then.items, otherwise.items = negation(test.test), otherwise.items + list(unreachable), []
+        if not t.code(then.items) and setting.is_pure(*expressions(test.test)):
+            return above + then.items
+    elif not t.code(otherwise.items):
+        then.items, otherwise.items = then.items + otherwise.items, []
+    elif setting.phrasing.awkwardness(test.test) > setting.phrasing.awkwardness(negation(test.test)):
+        test.test, then.items, otherwise.items = negation(test.test), otherwise.items, then.items
+    return [*above, test]

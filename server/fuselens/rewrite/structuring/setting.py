@@ -1,0 +1,121 @@
+"""What the passes need to know about the function that they structure."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from fuselens import ir
+from fuselens.analysis.flow import statements
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import assigned, named, plain_scalars
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.conditions import Condition, Flag, Phrasing, Written, expressions, leaves
+from fuselens.rewrite.draft.lifting import bare_text
+from fuselens.rewrite.draft.tree import Item, Mark
+from fuselens.rewrite.layout import layout
+
+GENERAL_NAMES = frozenset({"resume", "done", "skip"})
+"""Flags with these names say nothing of their labels, so one can stand in for another."""
+
+_NAMES_A_STATE = re.compile(r"[a-z_]*(?:found|done|fail|error|err|ok|retry|again|restart|ed|ing|flow|bad|mismatch)")
+_VARIABLE = set(ir.Storage) - {ir.Storage.CONSTANT, ir.Storage.UNDECLARED}
+_PURE = (ir.Name, ir.Literal, ir.Unary, ir.Binary, ir.Conditional, ir.Cast, ir.SizeOf, ir.Index, ir.Member)
+
+
+class Setting:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.function = subject, subject.function
+        self.in_c = self.function.language is ir.Language.C
+        self.phrasing = Phrasing(dialect(subject), bare_text(subject))
+        self._named: dict[Item, set[ir.Symbol]] = {}
+
+    def entry_flag(self, mark: Mark) -> Flag:
+        return Flag(f"skip_to_{mark.name}" if re.fullmatch(r"[a-z_]{3,}", mark.name) else "resume")
+
+    def exit_flag(self, mark: Mark, leaves_loop: bool) -> Flag:
+        return Flag(mark.name if _NAMES_A_STATE.fullmatch(mark.name) else "done" if leaves_loop else "skip")
+
+    def can_copy(self, items: Sequence[Item]) -> bool:
+        """A second copy would mean the same, wherever in the function it went."""
+        if any((isinstance(item, t.Text) and item.conditional) or t.own_flags(item) for item in t.walk(items)):
+            return False
+        if any(isinstance(node, ir.Declare) for item in items for node in t.own_nodes(item)):
+            return False
+        for node in ir.walk(*t.nodes_of(items)):
+            if isinstance(node, ir.Label | ir.Opaque | ir.OpaqueExpr | ir.Pragma | ir.Initialiser):
+                return False
+            if isinstance(node, ir.Declarator) and not node.symbol.automatic:
+                return False
+        return self.can_move(items)
+
+    def can_move(self, items: Sequence[Item]) -> bool:
+        """No inner declaration could capture a name in them."""
+        nodes = t.nodes_of(items)
+        own = {declarator.symbol for declarator in ir.find(ir.Declarator, *nodes)}
+        return not self._has_inner_types and not any(symbol.name in self._shadowed for symbol in named(*nodes) - own)
+
+    @cached_property
+    def _shadowed(self) -> set[str]:
+        return {name for name, count in Counter(s.name for s in self.function.symbols).items() if count > 1}
+
+    @cached_property
+    def _has_inner_types(self) -> bool:
+        outermost = set(self.function.body.statements)
+        return any(self.defines_type(s) and s not in outermost for s in statements(self.subject))
+
+    def defines_type(self, node: ir.Node) -> bool:
+        return isinstance(node, ir.Declare) and (not node.declarators or "{" in self.function.text_of(node.specifiers))
+
+    def is_pure(self, *roots: ir.Node) -> bool:
+        return all(
+            isinstance(node, _PURE) and not node.type.volatile and not _is_undeclared(node) for node in ir.walk(*roots)
+        )
+
+    def writes(self, items: Sequence[Item]) -> set[ir.Symbol]:
+        """The variables that they may set by name."""
+        return {symbol for node in t.nodes_of(items) for symbol in assigned(self.subject, node)}
+
+    def is_steady(self, nodes: Sequence[ir.Node], items: Sequence[Item]) -> bool:
+        """The expressions have no effects, and the items cannot change their values."""
+        plain = plain_scalars(self.subject)
+        for node in ir.walk(*nodes):
+            if isinstance(node, ir.Index | ir.Member) or (isinstance(node, ir.Unary) and node.operator == "*"):
+                return False
+        variables = {symbol for symbol in named(*nodes) if symbol.storage is not ir.Storage.CONSTANT}
+        return self.is_pure(*nodes) and variables <= plain and not variables & self.writes(items)
+
+    def can_test_again(self, test: Condition | None, items: Sequence[Item]) -> bool:
+        written = all(isinstance(leaf, Written) and not leaf.edits for leaf in leaves(test))
+        return test is not None and written and self.is_steady(expressions(test), items)
+
+    def spelling(self, node: ir.Node) -> str:
+        return "".join(bare_text(self.subject)[node.span.start : node.span.end].split()).rstrip(";")
+
+    def is_same(self, one: ir.Node, other: ir.Node) -> bool:
+        return self.spelling(one) == self.spelling(other) and named(one) == named(other)
+
+    def named_by(self, item: Item) -> set[ir.Symbol]:
+        if item not in self._named:
+            self._named[item] = named(*t.own_nodes(item))
+        return self._named[item]
+
+    def comments_in(self, item: t.Text) -> list[Item]:
+        """For a statement that is taken apart: notes that print its comments if none of its parts does."""
+        span, home = item.place or t.Place(ir.Span(0, 0), 0)
+        return [t.Note(t.Place(comment, home), spare=True) for comment in layout(self.subject).comments_in(span)]
+
+
+def has_variable_length(symbol: ir.Symbol) -> bool:
+    type_ = symbol.type
+    while isinstance(type_, ir.ArrayType | ir.PointerType):
+        length = type_.length if isinstance(type_, ir.ArrayType) else None
+        if length and not isinstance(length, ir.SizeOf) and any(s.storage in _VARIABLE for s in named(length)):
+            return True
+        type_ = type_.element if isinstance(type_, ir.ArrayType) else type_.target
+    return False
+
+
+def _is_undeclared(node: ir.Node) -> bool:
+    return isinstance(node, ir.Name) and node.symbol.storage is ir.Storage.UNDECLARED
