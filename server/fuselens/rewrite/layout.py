@@ -37,15 +37,20 @@ class Layout:
     def _commonest_step(self, all_statements: list[ir.Stmt]) -> int:
         blocks = (block for owner in all_statements for block in ir.children(owner) if isinstance(block, ir.Block))
         owners = {block: owner for owner in all_statements for block in ir.children(owner)}
+        starts = {block: self._first_unlabelled(block) for block in blocks}
         steps = Counter(
-            self.column(block.statements[0].span.start)
-            - self.column((block if block.braced else owners[block]).span.start)
-            for block in blocks
-            if block.statements
+            self.column(start) - self.column((block if block.braced else owners[block]).span.start)
+            for block, start in starts.items()
+            if start is not None
         )
-        body = self.function.body.statements
-        outermost = self.column(body[0].span.start) if body else 0
+        first = self._first_unlabelled(self.function.body)
+        outermost = 0 if first is None else self.column(first)
         return next((step for step, _ in steps.most_common() if step > 0), outermost or 2)
+
+    def _first_unlabelled(self, block: ir.Block) -> int | None:
+        """Labels often stand in the margin, so a line that starts with one says nothing of the indentation."""
+        starts = (statement.span.start for statement in block.statements if not isinstance(statement, ir.Label))
+        return next((start for start in starts if self.starts_line(start)), None)
 
     def line_start(self, offset: int) -> int:
         return self._lines.starts[self._lines.number(offset)]
