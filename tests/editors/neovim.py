@@ -1,6 +1,7 @@
 """Real Neovim for a test, with this repository as its only plug-in and clangd beside the server."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pynvim
@@ -37,13 +38,25 @@ class Neovim:
         init.write_text(_INIT.format(repository=REPOSITORY))
         folders = [f"XDG_{kind}_HOME={home / kind.lower()}" for kind in ("CONFIG", "DATA", "STATE", "CACHE")]
         program = REPOSITORY / ".editors" / f"nvim-{version}" / "bin" / "nvim"
-        command = ["env", f"PATH={path}", *folders, str(program), "--embed", "--headless", "-i", "NONE", "-u", str(init)]
+        command = [
+            "env",
+            f"PATH={path}",
+            *folders,
+            str(program),
+            "--embed",
+            "--headless",
+            "-i",
+            "NONE",
+            "-u",
+            str(init),
+        ]
         self.api = pynvim.attach("child", argv=command)
         self.lua = self.api.exec_lua
         self.command = self.api.command
 
     def close(self):
-        self.api.quit("qa!")
+        with suppress(EOFError):
+            self.api.quit("qa!")
         self.api.close()
 
     def type(self, keys):
@@ -59,7 +72,9 @@ class Neovim:
         return "\n".join(self.lua("return notices"))
 
     def findings(self, source="fuselens"):
-        return sorted(str(each["code"]) for each in self.lua("return vim.diagnostic.get(0)") if each["source"] == source)
+        return sorted(
+            str(each["code"]) for each in self.lua("return vim.diagnostic.get(0)") if each["source"] == source
+        )
 
     def go_to(self, text):
         """Puts the cursor where `text` first occurs."""

@@ -9,4 +9,4 @@ export interface Choice {
 export type ToExtension = { type: "choose"; choice: Choice } | { type: "reveal"; line: number };
 
 export type ToPage =
-  { type: "select"; view: string } | { type: "show"; subject: string; svg?: string; notice?: string };
+  { type: "select"; view: string } | { type: "show"; subject: string; svg?: string; text?: string; notice?: string };

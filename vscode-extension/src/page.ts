@@ -12,6 +12,7 @@ const TABS = {
   flow: "Control flow",
   tasks: "Subtasks",
   tree: "Tree",
+  chain: "Chain",
 };
 
 export function page(webview: vscode.Webview, root: vscode.Uri): string {

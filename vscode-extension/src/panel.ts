@@ -121,10 +121,11 @@ export class Panel implements vscode.Disposable {
     const { version } = document;
     const file = document.uri.path.split("/").at(-1) ?? "";
     const place = client.code2ProtocolConverter.asTextDocumentPositionParams(document, position);
+    const format = choice.view === "chain" ? "text" : "svg";
     try {
-      const result = await client.sendRequest(viewRequest, { ...place, ...choice, format: "svg" }, token);
+      const result = await client.sendRequest(viewRequest, { ...place, ...choice, format }, token);
       const subject = result.function ? `${result.function} in ${file}` : file;
-      return { subject, svg: result.text, notice: result.refusal && `Nothing to draw: ${result.refusal}.` };
+      return { subject, [format]: result.text, notice: result.refusal && `Nothing to show: ${result.refusal}.` };
     } catch (error) {
       // A newer edit ends the request, and its own analysis brings the next picture.
       return document.version === version ? { subject: file, notice: describe(error) } : undefined;

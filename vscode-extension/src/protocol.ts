@@ -6,7 +6,7 @@ export interface ViewParams {
   textDocument: { uri: string };
   position: Position;
   view: string;
-  format: "svg";
+  format: "svg" | "text";
   kind: string;
   workers: number;
 }

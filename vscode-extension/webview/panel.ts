@@ -47,8 +47,8 @@ function showPicture(svg: string): void {
   root.querySelector("[data-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function showNotice(notice: string): void {
-  picture.replaceChildren(Object.assign(document.createElement("p"), { textContent: notice }));
+function showText(tag: "p" | "pre", text: string): void {
+  picture.replaceChildren(Object.assign(document.createElement(tag), { textContent: text }));
 }
 
 function reveal(target: EventTarget | null): void {
@@ -66,7 +66,7 @@ picture.addEventListener("keydown", (event) => event.key === "Enter" && reveal(e
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
   if (data.type === "select") return choose({ view: data.view });
   subject.textContent = data.subject;
-  if (!data.svg) showNotice(data.notice ?? "");
+  if (!data.svg) showText(data.text ? "pre" : "p", data.text ?? data.notice ?? "");
   else if (data.svg !== shownSvg) showPicture(data.svg);
   shownSvg = data.svg;
 });

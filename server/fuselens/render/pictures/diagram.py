@@ -35,6 +35,8 @@ class Edge:
     label: str = ""
     pen: Pen = field(default_factory=lambda: Pen("muted"))
     tip: str = ""
+    upward: bool = False
+    """The layout puts its head above its tail."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Diagram:
         """Graphviz gets sizes and no text, so that the result does not depend on the fonts installed."""
         import pygraphviz
 
-        spacing = "nodesep=0.25; ranksep=0.3; nslimit=4; edge [arrowsize=0.6]"
+        spacing = "nodesep=0.25; ranksep=0.3; edge [arrowsize=0.6]"
         source = self._source(spacing, _node_size, _edge_size, lambda _: {"margin": 18})
         layout: dict[str, Any] = json.loads(pygraphviz.AGraph(string=source).draw(format="json0", prog="dot"))
         return layout
@@ -99,7 +101,9 @@ class Diagram:
             members = "; ".join(map(_quote, cluster.members))
             lines.append(f"subgraph cluster{index} {{ graph {_list(of_cluster(cluster))}; {members} }}")
         for index, edge in enumerate(self.edges):
-            lines.append(f"{_quote(edge.tail)} -> {_quote(edge.head)} {_list({'id': index, **of_edge(edge)})}")
+            attributes = {"id": index, **of_edge(edge)}
+            upper, lower = (edge.head, edge.tail) if attributes.get("dir") == "back" else (edge.tail, edge.head)
+            lines.append(f"{_quote(upper)} -> {_quote(lower)} {_list(attributes)}")
         return f"digraph {_quote(self.name)} {{\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
@@ -149,10 +153,11 @@ def _node_size(node: Node) -> _Attributes:
 
 
 def _edge_size(edge: Edge) -> _Attributes:
+    direction: _Attributes = {"dir": "back" if edge.upward else "forward"}
     if not edge.label:
-        return {}
+        return direction
     size = f'width="{text_width(edge.label) + 6:.0f}" height="{LINE_HEIGHT}"'
-    return {"label": _Markup(f'<table fixedsize="true" {size} border="0"><tr><td></td></tr></table>')}
+    return direction | {"label": _Markup(f'<table fixedsize="true" {size} border="0"><tr><td></td></tr></table>')}
 
 
 def _numbers(text: str) -> list[float]:
@@ -166,7 +171,7 @@ def _draw_edge(canvas: Canvas, edge: Edge, route: dict[str, str], place: Callabl
     points = [place(point) for point in spline]
     with canvas.item(tip=edge.tip):
         canvas.curve(points, edge.pen)
-        canvas.arrowhead(points[-1], place(tip.removeprefix("e,")), edge.pen.role)
+        canvas.arrowhead(points[0 if tip.startswith("s,") else -1], place(tip[2:]), edge.pen.role)
         if edge.label:
             canvas.text(*place(route["lp"]), edge.label, edge.pen.role, "middle")
 

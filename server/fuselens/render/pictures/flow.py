@@ -2,7 +2,7 @@
 
 from fuselens.render.pictures.canvas import Canvas
 from fuselens.render.pictures.diagram import Diagram, Edge, Node
-from fuselens.render.pictures.labels import counted, shorten, window
+from fuselens.render.pictures.labels import counted, focus, shorten, window
 from fuselens.render.view import Json
 
 MAX_VERTICES = 200
@@ -16,7 +16,7 @@ def dot(data: Json) -> str:
 
 def svg(data: Json) -> str:
     nodes = data["nodes"]
-    shown = [nodes[position] for position in window([node["id"] for node in nodes], data.get("current"), MAX_VERTICES)]
+    shown = [nodes[position] for position in window([node["id"] for node in nodes], focus(data), MAX_VERTICES)]
     canvas = Canvas("Control-flow graph")
     canvas.caption("Control flow, with the bits that each result needs", bold=True)
     if len(shown) < len(nodes):

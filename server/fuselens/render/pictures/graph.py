@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from fuselens.render.pictures.canvas import Canvas, Pen
 from fuselens.render.pictures.diagram import Cluster, Diagram, Edge, Node
-from fuselens.render.pictures.labels import counted, shorten, window
+from fuselens.render.pictures.labels import counted, focus, shorten
 from fuselens.render.view import Json
 
-# Past these, a picture is a thicket and its layout takes seconds.
-MAX_OPERATORS = 60
-MAX_EDGES = 120
+# Operators and arrows. Past these, a picture is a thicket; beside an editor there is room for less.
+MOST_IN_ALL = 60, 120
+MOST_AROUND_CURSOR = 16, 28
 
 # Where arcs of several kinds join two operators, the first kind here gives the pen.
 _PENS = {
@@ -34,29 +34,39 @@ def svg(data: Json) -> str:
     counts = [(len(operators), "operator"), (len(data["arcs"]), "arc"), (len(data["contours"]), "contour")]
     canvas.caption(", ".join(counted(*count) for count in counts), bold=True)
     if len(shown) < len(operators):
-        canvas.caption(
-            f"Operators {shown[0]['id']} to {shown[-1]['id']} are drawn; the DOT form has them all.", "muted"
-        )
+        which = f"{len(shown)} nearest to operator {focus(data)}" if focus(data) else f"first {len(shown)}"
+        canvas.caption(f"The {which} are drawn; the DOT form has all.", "muted")
     used = {edge.pen for edge in diagram.edges} | {node.pen for node in diagram.nodes}
     canvas.legend(
         [(kind, pen) for kind, pen in _PENS.items() if pen in used],
         [(f"incompatible with {data.get('current')}", _INCOMPATIBLE)] if _INCOMPATIBLE in used else [],
     )
+    if any("(" in edge.label for edge in diagram.edges):
+        canvas.caption("In brackets: the distance, in iterations of each loop.", "muted")
     diagram.draw(canvas)
     return canvas.svg()
 
 
 def _drawable(data: Json) -> list[Json]:
-    """As many operators around the cursor as the limits allow."""
-    ids = [operator["id"] for operator in data["operators"]]
+    """As many operators as the limits allow: the cursor's neighbours in the graph first, then those in the text."""
+    neighbours = defaultdict(set)
     pairs = {(arc["from"], arc["to"]) for arc in data["arcs"]}
-    size = MAX_OPERATORS
-    while True:
-        positions = window(ids, data.get("current"), size)
-        inside = {ids[position] for position in positions}
-        if sum(tail in inside and head in inside for tail, head in pairs) <= MAX_EDGES:
-            return [data["operators"][position] for position in positions]
-        size = size * 4 // 5
+    for tail, head in pairs:
+        neighbours[tail].add(head)
+        neighbours[head].add(tail)
+    current = focus(data)
+    most_operators, most_edges = MOST_AROUND_CURSOR if current else MOST_IN_ALL
+    ids = [operator["id"] for operator in data["operators"]]
+    if current:
+        ids.sort(key=lambda each: (each != current, each not in neighbours[current], abs(each - current)))
+    chosen: set[int] = set()
+    edges = 0
+    for each in ids[:most_operators]:
+        edges += sum(((each, other) in pairs) + ((other, each) in pairs) for other in neighbours[each] & chosen)
+        if edges > most_edges:
+            break
+        chosen.add(each)
+    return [operator for operator in data["operators"] if operator["id"] in chosen]
 
 
 def _diagram(data: Json, operators: list[Json]) -> Diagram:
@@ -70,10 +80,14 @@ def _diagram(data: Json, operators: list[Json]) -> Diagram:
         if arc["from"] in ids and arc["to"] in ids:
             joining[arc["from"], arc["to"]].append(arc)
     contours = [[member for member in contour if member in ids] for contour in data["contours"]]
+    contour_of = {member: place for place, members in enumerate(contours) for member in members}
     return Diagram(
         "dependences",
         [_node(operator, sorted(excluded[operator["id"]]), data.get("current")) for operator in operators],
-        [_edge(arcs) for arcs in joining.values()],
+        [
+            _edge(arcs, tail > head and tail in contour_of and contour_of[tail] == contour_of.get(head))
+            for (tail, head), arcs in joining.items()
+        ],
         [Cluster("contour", members, _CONTOUR) for members in contours if members],
     )
 
@@ -93,13 +107,14 @@ def _node(operator: Json, excluded: list[int], current: int | None) -> Node:
     )
 
 
-def _edge(arcs: list[Json]) -> Edge:
+def _edge(arcs: list[Json], upward: bool) -> Edge:
     """One arrow for all the arcs from one operator to another."""
     kinds = {arc["kind"] for arc in arcs}
     kind = next((kind for kind in _PENS if kind in kinds), "flow")
     labels = dict.fromkeys(_label(arc) for arc in arcs if arc["kind"] == kind)
     tip = "; ".join(dict.fromkeys(f"{arc['kind']} {_label(arc)}" for arc in arcs))
-    return Edge(arcs[0]["from"], arcs[0]["to"], shorten(", ".join(filter(None, labels)), 18), _PENS[kind], tip)
+    label = shorten(", ".join(filter(None, labels)), 18)
+    return Edge(arcs[0]["from"], arcs[0]["to"], label, _PENS[kind], tip, upward)
 
 
 def _label(arc: Json) -> str:

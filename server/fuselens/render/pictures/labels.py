@@ -1,8 +1,11 @@
 """Source text cut to size. Pictures use a fixed-width font, so measuring needs no font and is the same everywhere."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
+
+from fuselens.render.view import Json
 
 FONT_SIZE = 12
 CHARACTER_WIDTH = 7.3
@@ -29,8 +32,13 @@ def counted(count: object, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def window(ids: Sequence[object], current: object, size: int) -> range:
-    """The positions of at most `size` neighbouring ids, centred on `current` where that is one of them."""
-    centre = ids.index(current) if current in ids else 0
+def focus(data: Json) -> Any:
+    """The id of what is at or near the cursor; None without a cursor."""
+    return data.get("near") if data.get("current") is None else data["current"]
+
+
+def window(ids: Sequence[object], middle: object, size: int) -> range:
+    """The positions of at most `size` neighbouring ids, centred on `middle` where that is one of them."""
+    centre = ids.index(middle) if middle in ids else 0
     start = max(0, min(centre - size // 2, len(ids) - size))
     return range(start, min(len(ids), start + size))

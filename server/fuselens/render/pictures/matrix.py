@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from fuselens.render.pictures.canvas import Canvas, Pen
-from fuselens.render.pictures.labels import shorten, text_width, window
+from fuselens.render.pictures.labels import focus, shorten, text_width, window
 from fuselens.render.view import Json
 
 MAX_OPERATORS = 80
@@ -19,7 +19,7 @@ _MEANINGS = {
 
 def svg(data: Json) -> str:
     operators, rows, kind = data["operators"], data["rows"], data["kind"]
-    shown = window([operator["id"] for operator in operators], data.get("current"), MAX_OPERATORS)
+    shown = window([operator["id"] for operator in operators], focus(data), MAX_OPERATORS)
     headings = {position: str(operators[position]["id"]) for position in shown}
     if kind == "SR":
         headings[len(operators)] = "weight"

@@ -35,8 +35,9 @@ def svg(data: Json) -> str:
     for time in range(0, int(makespan) + 1, tick):
         canvas.text(_LEFT + time * scale, y, str(time), "muted", "middle")
     y += 12
-    for worker in sorted({task["worker"] for task in tasks}):
-        lanes = _lanes([task for task in tasks if task["worker"] == worker])
+    workers = sorted({task["worker"] for task in tasks})
+    rows = {worker: _lanes([task for task in tasks if task["worker"] == worker]) for worker in workers}
+    for worker, lanes in rows.items():
         canvas.rule((0, y), (_LEFT + width, y))
         canvas.text(0, y + 2 + _LANE * len(lanes) / 2, f"worker {worker}")
         for lane in lanes:
@@ -45,6 +46,9 @@ def svg(data: Json) -> str:
             y += _LANE
         y += 4
     canvas.rule((0, y), (_LEFT + width, y))
+    if any(len(lanes) > 1 for lanes in rows.values()):
+        canvas.bottom += 6
+        canvas.caption("Stacked subtasks are incompatible: only one of them runs.", "muted")
     return canvas.svg()
 
 
