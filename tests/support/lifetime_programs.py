@@ -88,12 +88,12 @@ class _Writer:
 
     def overwrite(self, array):
         name, size, value = array.name, array.length, self.value("i")
+        up = f"for (int i = 0; i < {size}; i++)"
         if array.columns:
             forms = [
-                f"for (int i = 0; i < {size}; i++) for (int j = 0; j < {array.columns}; j++) {name}[i][j] = {value};"
+                f"{up} for (int j = 0; j < {array.columns}; j++) {name}[i][j] = {value};"
             ]
         else:
-            up = f"for (int i = 0; i < {size}; i++)"
             forms = [f"{up}\n  {name}[i] = {value};"] * 5 + [
                 f"for (int i = {size} - 1; i >= 0; i--) {name}[i] = {value};",
                 f"{name}[0] = {self.value()};\nfor (int i = 1; i < {size}; i++) {name}[i] = {name}[i - 1] + ({value});",

@@ -98,7 +98,8 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
     if isinstance(node, ir.Declarator) and (why_not_undeclared(subject, variable) or _infers_its_type(subject, node)):
         return False
     effect = node.expression if isinstance(node, ir.Evaluate) else node
-    return all(is_pure(subject, part) for part in ir.children(effect)) and not _is_idiom(subject, dead)
+    is_plain = effect.origin is ir.Origin.WRITTEN and all(is_pure(subject, part) for part in ir.children(effect))
+    return is_plain and not _is_idiom(subject, dead)
 
 
 def _infers_its_type(subject: Subject, declarator: ir.Declarator) -> bool:

@@ -65,16 +65,17 @@ def plainly_precedes(subject: Subject, write: Access, read: Access) -> bool:
 
 @fact
 def by_element(subject: Subject, access: Access, array: Variable) -> Access:
-    """The access with one subscript for each dimension. Those that it lacks run over the whole length."""
+    """The access within bounds, with a subscript for each dimension. Those that it lacks run over the whole length."""
     own = lengths(subject, array)
     known = access.place.path[: len(own)] if access.place.region.variable is array.symbol else ()
     path = [part for part in known if isinstance(part, Poly)]
-    if len(path) == len(own) and is_affine(access):
-        return replace(access, place=Place(access.place.region, tuple(path)))
+    # An exact access may run off the end of a row into the next, as some programs do.
+    bounded = 1 if len(path) == len(own) and is_affine(access) else len(own)
     path += [Poly.of(Atom("any", access.depth + 1, sweep=True)) for _ in own[len(path) :]]
-    bounds = [at_least_zero(side) for at, length in zip(path, own, strict=True) for side in (at, length.value - 1 - at)]
-    guards = (*access.guards, *bounds) if subject.function.language is ir.Language.C else access.guards
-    return replace(access, place=Place(access.place.region, tuple(path)), guards=guards)
+    limits = [side for at, length in zip(path[:bounded], own, strict=False) for side in (at, length.value - 1 - at)]
+    limits += [length.value - 1 for length in own[bounded:]]
+    guards = tuple(map(at_least_zero, limits)) if subject.function.language is ir.Language.C else ()
+    return replace(access, place=Place(access.place.region, tuple(path)), guards=access.guards + guards)
 
 
 @fact

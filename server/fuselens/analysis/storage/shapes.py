@@ -3,14 +3,14 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, permutations
 from math import prod
 
 from fuselens import ir
 from fuselens.analysis.dependence.system import is_possible
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.model import function_model
-from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.subject import Subject, fact
 
@@ -135,6 +135,8 @@ def never_negative(_: Subject, value: Poly, valid: frozenset[Poly]) -> bool:
     known = [length - 1 for length in valid if length.number is None]
     # To isl a product is one more variable, so it is told that products of lengths are no smaller than their factors.
     if any(len(monomial) > 1 for monomial in value.terms):
+        quotients = (whole.divided(part) for whole, part in permutations(valid, 2) if part.number is None)
+        known += [quotient - 1 for quotient, rest in quotients if rest == ZERO]
         factors = [extra for extra in known if all(len(monomial) < 2 for monomial in extra.terms)]
         known += [one * other for one, other in combinations_with_replacement(factors, 2)]
     return not is_possible(at_least_zero(each) for each in (*known, -value - 1))

@@ -1,0 +1,175 @@
+"""Dead statements and reads with no preimage."""
+
+import pytest
+
+from fuselens.rewrite.offer import Safety
+from tests.support.analyse import SAFE, Source
+
+OUTSIDE = """#include <math.h>
+#include <stdlib.h>
+#define N 8
+#define TRACE(x)
+#define SET(x) x = 1
+struct pair { int a, b; };
+int g, in[N], next(void);
+volatile int port;
+void use(int), fill(int *);
+"""
+
+
+def kernel(body):
+    source = Source(f"{OUTSIDE}void kernel(int n) {{ {body} }}")
+    assert source.subject().function.editable
+    return source
+
+
+def body_of(source):
+    return " ".join(source.subject().function.text.split("{", 1)[1][:-1].split())
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("int x; x = 1; x = n; use(x);", "int x; x = n; use(x);"),
+        ("int x = n * 2; x = 3; use(x);", "int x; x = 3; use(x);"),
+        ("int x = n, y = x + 1; int z = y * 2;", ""),
+        ("int x = n + 1, y = n + 2; use(y);", "int y = n + 2; use(y);"),
+        ("int count = 0; while (next()) count++;", "while (next()) {}"),
+        ("double r = sqrt(n); use(n);", "use(n);"),
+        ("use(n); n = 0;", "use(n);"),
+        ("int t[N], i; for (i = 0; i < N; i++) t[i] = in[i]; use(n);", "use(n);"),
+        ("int t[N], i; for (i = 0; i < N; i++) t[i] = in[i]; use(i);", "int i; for (i = 0; i < N; i++) {} use(i);"),
+        ("int x; if (n) x = 1; use(2);", "use(2);"),
+        ("int x; if (next()) x = 1; use(2);", "if (next()) {} use(2);"),
+        ("int x; if (g) if (n) use(1); else x = 1; else use(2);", "if (g) if (n) use(1); else {} else use(2);"),
+        ("int x; if (n) goto end; use(1); end: x = 1;", "if (n) goto end; use(1); end: ;"),
+        ("int x; x = /* why */ n; // kept\n", "/* why */ // kept"),
+        (
+            "int t[N]; for (int i = 0; i < N; i++) t[i] = n; for (int i = 0; i < N; i++) t[i] = i; use(t[n]);",
+            "int t[N]; for (int i = 0; i < N; i++) t[i] = i; use(t[n]);",
+        ),
+    ],
+)
+def test_removes(before, after):
+    source = kernel(before)
+    assert source.findings("dead-statement")
+    assert body_of(source.settled("remove-dead")) == after
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int x = 0; x = n; use(x);",
+        "int x = n; (void)x;",
+        "int x __attribute__((unused)) = n;",
+        "int x = n; TRACE(x);",
+        "int x = n;\n#ifdef DEBUG\nuse(x);\n#endif\n",
+        "int x = n; if (0) use(x);",
+        "int x = n;\n#ifndef LAZY\nx = 2;\n#endif\nuse(x);",
+        "int x = next();",
+        "int x = port;",
+        "int x = in[g++];",
+        "volatile int x; x = 1;",
+        "static int x; x = n;",
+        "g = 1;",
+        "int x; fill(&x); x = 2;",
+        "int x; SET(x);",
+        "int *p = malloc(4); free(p); p = NULL;",
+        "int k = n; use(in[k]); k++;",
+        "n = n;",
+        "int x = n; for (;;) { use(x); x = g; }",
+        "int code = n; CHECK(g); code = 0; use(code);",
+    ],
+)
+def test_is_not_dead(body):
+    source = kernel(body)
+    assert not source.findings("dead-statement")
+    assert not source.offers("remove-dead", (Safety.QUICK_FIX,))
+
+
+def test_a_dead_store_goes_with_its_dead_readers():
+    source = kernel("int x, y; x = n; y = x; x = 2; use(x);")
+    assert body_of(source.after(source.offers("remove-dead")[0])) == "int x; x = 2; use(x);"
+
+
+def test_an_unread_result_keeps_its_call():
+    assert (
+        body_of(kernel("int x; x = (next()); x = 1; use(x);").settled("remove-dead", SAFE))
+        == "int x; next(); x = 1; use(x);"
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("int x; use(x);", "`x` is read but never set"),
+        ("int x; use(x); x = 1; use(x);", "`x` is read before it is set"),
+        ("int x; use(x); fill(&x);", "`x` is read before it is set"),
+        ("int x = x + 1; use(x);", "`x` is read"),
+        ("int s; for (int i = 0; i < n; i++) s += in[i]; use(s);", "`s` is read before it is set"),
+        ("int s; for (int i = 0; i < n; i++) s = s + in[i]; use(s);", "`s` is read before it is set"),
+        ("int last; while (next()) { use(last); last = g; }", "`last` is read before"),
+        ("while (next()) { int x; if (n) use(x); else { x = 1; use(x); } }", "`x` is read before"),
+        ("int x; if (n) { x = 1; return; } use(x);", "`x` is read before"),
+        ("int *p; *p = 1;", "`p` is read but never set"),
+        ("struct pair p; use(p.a);", "`p` is read but never set"),
+        ("int t[N]; for (int i = 0; i < N; i++) t[i] += in[i]; use(t[0]);", "`t` is read before"),
+        ("int t[N]; t[0] = 1; use(t[1]);", "reads `t[1]`"),
+        ("int t[N]; for (int i = 1; i < N; i++) t[i] = t[i - 1] + 1; use(t[2]);", "`t` is read before"),
+        ("int t[N]; for (int i = 1; i < n; i++) t[i] = i; for (int i = 0; i < n; i++) use(t[i]);", "reads `t[0]`"),
+        ("int t[N]; for (int i = 0; i < n; i++) t[i] = i; use(t[n]);", "reads an element of `t`"),
+        ("int t[N]; for (int i = 0; i < n; i++) { t[i] = i; use(t[i + 1]); }", "reads `t[1]`"),
+    ],
+)
+def test_reports_an_unset_read(body, message):
+    assert message in kernel(body).findings("uninitialised-read")[0].message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int x; if (n) x = 1; if (n) use(x);",
+        "int x; for (int i = 0; i < n; i++) x = i; use(x);",
+        "int last; for (int i = 0; i < n; i++) { if (i) use(last); last = i; }",
+        "int last; for (int i = 0; i < n; i++) last = i ? last + 1 : 0;",
+        "int x; fill(&x); use(x);",
+        "int x, *p = &x; *p = 1; use(x);",
+        "int x; x = 1, use(x);",
+        "int x; while ((x = next()) && x > 1) use(x);",
+        "int x; (void)x; use(sizeof(x + 1));",
+        "int x = x;",
+        "int x; READ(x); use(x);",
+        "int x; use(read_into(x)); use(x);",
+        "int x;\n#ifdef EARLY\nx = 1;\n#endif\nuse(x);",
+        "static int x; use(x);",
+        "struct pair p, q; p.a = 1; q = p; use(q.a);",
+        "goto set; { int x; use: use(x); return; set: x = 1; goto use; }",
+        "int x; if (0) use(x);",
+        "int t[N]; fill(t); use(t[0]);",
+        "int t[N]; for (int i = 0; i < n; i++) t[i] = i; use(t[0]);",
+        "int t[N]; for (int i = 0; i < 8; i++) t[i] = i; for (int i = 0; i < N; i++) use(t[i]);",
+        "int t[N]; for (int i = 1; i < N; i++) t[i] = i; for (int i = 0; i < N; i++) if (in[i]) use(t[i]);",
+        "int t[N]; for (int i = 0; i < N; i++) t[in[i]] = i; use(t[3]);",
+        "int t[N]; for (int i = 0; i < N; i++) t[i] = i ? t[i - 1] : 0; use(t[3]);",
+    ],
+)
+def test_is_quiet_unless_certain(body):
+    assert not kernel(body).findings("uninitialised-read")
+
+
+def test_empty_operators_of_a_chain_are_removed():
+    source = Source("input v -> M1\ninput w -> M2\nF1(M2) -> M3\nF2(M3) -> M3\noutput M1 -> y\n", "case.pseudo")
+    assert len(source.findings("dead-statement")) == 3
+    assert source.settled("remove-dead").text == "input v -> M1\noutput M1 -> y\n"
+
+
+def test_an_empty_input_stays_when_another_would_get_its_value():
+    source = Source("input v -> M1\ninput v -> M1\noutput M1 -> y\n", "case.pseudo")
+    assert source.findings("dead-statement") and not source.offers("remove-dead")
+
+
+def test_a_fetch_with_no_preimage():
+    source = Source("input v -> M1\nF1(M1, M2) -> M1\noutput M1 -> y\n", "case.pseudo")
+    assert [finding.message for finding in source.findings("uninitialised-read")] == [
+        "`M2` is read but never set: this fetch has no preimage"
+    ]

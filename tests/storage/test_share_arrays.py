@@ -1,0 +1,243 @@
+"""Sharing the storage of arrays."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from fuselens import ir
+from fuselens.analysis.storage.savings import lost_by_fusing
+from fuselens.rewrite.offer import Safety
+from tests.support.analyse import Source, example
+from tests.support.lifetime_programs import PRELUDE, SIZES, results_of
+
+QUICK = (Safety.QUICK_FIX,)
+
+
+def life(name, size="N"):
+    fill, use = f"{name}[i] = in[i] + {len(name)} * n;", f"emit({name}[{size} - 1 - i]);"
+    return f"for (int i = 0; i < {size}; i++) {fill}\nfor (int i = 0; i < {size}; i++) {use}\n"
+
+
+def kernel(body, outside=""):
+    return Source(f"{PRELUDE}{outside}void kernel(int n) {{\n{body}}}\n")
+
+
+TWO = "unsigned a[N], bb[N];\n"
+FILL_A = "for (int i = 0; i < N; i++) a[i] = in[i];\n"
+HALVES = "for (int i = 0; i < N / 2; i++) { x[i] = in[i]; y[i] = n; }\n"
+HALVES += "for (int i = 0; i < N / 2; i++) emit(x[i] * y[i >> 1]);\n"
+
+
+def repeated(body):
+    return f"for (int r = 0; r < 3; r++) {{\n{body}}}\n"
+
+
+SHARED = {
+    "in a loop that overwrites both": (TWO + repeated(life("a") + life("bb")), "unsigned a[N];"),
+    "between two lives of the other": (TWO + life("a") + life("bb") + life("a"), "unsigned a[N];"),
+    "after a recurrence": (
+        TWO + repeated("a[0] = n;\nfor (int i = 1; i < N; i++) a[i] = a[i - 1] + r;\nemit(a[N - 1]);\n" + life("bb")),
+        "unsigned a[N];",
+    ),
+    "set on both branches": (
+        TWO
+        + repeated(
+            "for (int i = 0; i < N; i++) if (in[i] & 1) a[i] = 1; else a[i] = r;\nemit(total(a, N));\n" + life("bb")
+        ),
+        "unsigned a[N];",
+    ),
+    "cleared by memset": (
+        TWO + repeated("memset(a, 0, sizeof a);\nemit(a[in[r] % N]++);\n" + life("bb")),
+        "unsigned a[N];",
+    ),
+    "linearised": (
+        "unsigned a[N * M], bb[N];\n"
+        + repeated(
+            "for (int i = 0; i < N; i++) for (int j = 0; j < M; j++) a[i * M + j] = r;\n"
+            "for (int i = 0; i < N; i++) for (int j = 0; j < M; j++) emit(a[i * M + j]);\n" + life("bb")
+        ),
+        "unsigned a[N * M];",
+    ),
+    "lent to functions": (
+        TWO + "fill(a, N, 1); emit(total(a, N)); fill(bb, N, 2); emit(total(bb, N));\n",
+        "total(a, N));\n}",
+    ),
+    "walked by a pointer": (
+        TWO + life("a") + "for (unsigned *w = bb; w < bb + N; w++) *w = n;\nemit(bb[2]);\n",
+        "*w = a;",
+    ),
+    "side by side": ("unsigned a[N], x[N / 2], y[N / 2];\n" + life("a") + HALVES, "a[(i >> 1) + N / 2]"),
+    "the larger declared later": (
+        "unsigned x[N / 2];\n" + life("x", "N / 2") + "unsigned a[N];\n" + life("a"),
+        "{\nunsigned a[N];",
+    ),
+    "unrelated sizes": ("unsigned a[N], bb[M];\n" + life("a") + life("bb", "M"), "a[N > M ? N : M];"),
+    "three unrelated sizes": (
+        "unsigned a[N], bb[M], c[8];\n" + life("a") + life("bb", "M") + life("c", "8"),
+        "a[N > M && N > 8 ? N : M > 8 ? M : 8];",
+    ),
+    "a row into a matrix": ("unsigned g[2][N], a[N];\ng[1][1] = n; emit(g[1][1]);\n" + life("a"), "g[0][i] ="),
+    "equal variable lengths": (
+        "unsigned a[n + 1], bb[n + 1];\n" + life("a", "n + 1") + life("bb", "n + 1"),
+        "a[n + 1];",
+    ),
+    "a zero initialiser": (
+        "unsigned a[N];\n" + life("a") + "unsigned h[N] = {0};\nh[n]++;\nemit(total(h, N));\n",
+        "for (int k = 0; k < N; k++)\n  a[k] = 0;",
+    ),
+    "static scratch space": ("static unsigned a[N], bb[N];\n" + life("a") + life("bb"), "static unsigned a[N];"),
+    "an inner block": ("unsigned a[N];\n" + life("a") + "{\nunsigned int bb[N];\n" + life("bb") + "}\n", "{\nfor"),
+    "a macro's argument": (TWO + life("a") + "AT(bb, 1) = n; emit(AT(bb, 1));\n", "emit(AT(a, 1))"),
+    "sizeof that stays the same": (TWO + life("a") + life("bb") + "emit(sizeof bb);\n", "emit(sizeof a)"),
+    "comments": (
+        "unsigned a[N], /* one */\n  bb[N]; // two\n" + life("a") + life("bb"),
+        "unsigned a[N]; /* one */ // two\n",
+    ),
+    "an inactive branch that names neither": (
+        TWO + life("a") + "#ifdef LOUD\nemit(0);\n#endif\n" + life("bb"),
+        "a[N];",
+    ),
+    "parallel loops": (
+        TWO + "#pragma omp parallel for\n" + life("a") + "#pragma omp parallel for\n" + life("bb"),
+        "a[N];",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "expected"), SHARED.values(), ids=SHARED)
+def test_shares(body, expected):
+    source = kernel(body)
+    assert len(source.findings("shareable-storage")) == 1
+    shared = source.settled("share")
+    assert expected in shared.text
+    assert len(re.findall(r"unsigned[^;(]*\[[^;]*;", shared.subject().function.text)) == 1
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+def test_shared_arrays_stay_right_at_other_sizes(sizes):
+    before = [kernel(body) for body, _ in SHARED.values()]
+    results = results_of([text for source in before for text in (source.text, source.settled("share").text)], sizes)
+    assert dict(zip(SHARED, results[::2], strict=True)) == dict(zip(SHARED, results[1::2], strict=True))
+
+
+KEPT = {
+    "live together": (TWO + FILL_A + life("bb") + "emit(a[0]);\n", ""),
+    "one element survives": (
+        TWO + FILL_A + life("bb") + "for (int i = 1; i < N; i++) a[i] = 1;\nemit(total(a, N));\n",
+        "",
+    ),
+    "carried round a loop": (TWO + FILL_A + repeated("emit(a[r]);\na[r] = 1;\n" + life("bb")), ""),
+    "a jump skips the overwrite": (
+        TWO + FILL_A + life("bb") + "if (n) goto use;\n" + FILL_A + "use: emit(a[1]);\n",
+        "",
+    ),
+    "other types": ("unsigned a[N]; int bb[N];\n" + life("a") + life("bb"), ""),
+    "a typedef that may change": ("unsigned a[N]; word bb[N];\n" + life("a") + life("bb"), ""),
+    "separate blocks": ("{ unsigned a[N];\n" + life("a") + "}\n{ unsigned bb[N];\n" + life("bb") + "}\n", ""),
+    "an inner declaration captures": (
+        TWO + life("a") + "{ int a = n;\nbb[0] = a; emit(bb[0]); }\n" + "emit(sizeof a + W);\n",
+        "",
+    ),
+    "sizeof would change": ("unsigned a[N], bb[N / 2];\n" + life("a") + life("bb", "N / 2") + "emit(sizeof bb);\n", ""),
+    "a length changes": (
+        "unsigned a[n + 1];\n" + life("a", "n + 1") + "n += 5;\nunsigned bb[n + 1];\n" + life("bb", "n + 1"),
+        "",
+    ),
+    "both given to one call": (TWO + life("a") + life("bb") + "emit(same(a, bb));\n", ""),
+    "escapes": (TWO + life("a") + "keep(a);\n" + life("bb") + "emit(*kept);\n", "escapes"),
+    "given to an unknown function": (TWO + life("a") + "elsewhere(a);\n" + life("bb"), "escapes"),
+    "compared": (TWO + "unsigned *p = a;\n" + life("a") + life("bb") + "emit(p == bb);\n", "compared"),
+    "restrict": (TWO + "unsigned *restrict p = a; *p = 1; emit(*p);\n" + life("bb"), "restrict"),
+    "volatile": ("volatile unsigned a[N], bb[N];\n" + life("a") + life("bb"), "volatile"),
+    "aligned": ("unsigned a[N]; _Alignas(64) unsigned bb[N];\n" + life("a") + life("bb"), "attribute"),
+    "setjmp": (TWO + "if (setjmp(back)) return;\n" + life("a") + life("bb"), "setjmp"),
+    "initialisers": ("unsigned a[N] = {1};\nemit(a[n]);\nunsigned bb[N] = {2};\nemit(bb[n]);\n", "initialiser"),
+    "static and carried": ("static unsigned a[N], bb[N];\nemit(a[0]++);\n" + life("bb"), "between calls"),
+    "an inactive use": (TWO + life("a") + life("bb") + "#ifdef LOUD\nemit(a[0]);\n#endif\n", "inactive"),
+    "a conditional overwrite": (
+        TWO + FILL_A + life("bb") + "#ifndef LAZY\n" + FILL_A + "#endif\nemit(a[0]);\n",
+        "directive",
+    ),
+    "an inactive jump": (TWO + "again: ;\n" + life("a") + life("bb") + "#if 0\ngoto again;\n#endif\n", "preprocessor"),
+    "hidden in macros": (TWO + life("a") + life("bb") + "emit(sizeof(BOTH));\n", "macro"),
+    "a pragma names it": (TWO + "#pragma HLS array_partition variable=bb\n" + life("a") + life("bb"), "bb"),
+    "a task": (TWO + "#pragma omp task\n{\n" + life("a") + "}\n" + life("bb"), "threads"),
+    "sections": (
+        TWO
+        + "#pragma omp parallel sections\n{\n#pragma omp section\n{"
+        + life("a")
+        + "}\n#pragma omp section\n{"
+        + life("bb")
+        + "}\n}\n",
+        "",
+    ),
+}
+OUTSIDE = """#include <setjmp.h>
+jmp_buf back;
+typedef unsigned word;
+void elsewhere(unsigned *);
+#define BOTH (a[0] + bb[0])
+#define W (0 * sizeof a)
+"""
+
+
+@pytest.mark.parametrize(("body", "cause"), KEPT.values(), ids=KEPT)
+def test_keeps_apart(body, cause):
+    source = kernel(body, OUTSIDE)
+    assert source.subject().function.editable
+    assert not source.findings("shareable-storage")
+    assert not [offer for offer in source.offers("share") if "storage" in offer.title]
+    assert cause in " ".join(source.refusals("share"))
+
+
+def test_small_arrays_are_only_a_refactoring():
+    source = kernel("unsigned a[3], bb[3];\n" + life("a", "3") + life("bb", "3"))
+    assert not source.findings("shareable-storage")
+    assert [offer.safety for offer in source.offers("share")] == [Safety.REFACTORING]
+
+
+def test_the_example_needs_one_array_of_stack(tmp_path):
+    fixed = Source(example("share_arrays.c").replace("define N 64", "define N 4096")).settled()
+    (tmp_path / "fixed.c").write_text(fixed.text)
+    subprocess.run([os.environ.get("CC", "cc"), "-O1", "-fstack-usage", "-c", "fixed.c"], cwd=tmp_path, check=True)
+    assert int(re.search(r"kernel\s+(\d+)", (tmp_path / "fixed.su").read_text())[1]) < 17_000
+
+
+def test_exclusive_branches_share():
+    assert "down" not in Source(example("traps/exclusive_buffers.c")).settled("share").text
+
+
+def test_fusing_the_middle_loops_loses_an_array():
+    subject = Source(example("share_arrays.c")).subject()
+    loops = [statement for statement in subject.function.body.statements if isinstance(statement, ir.For)]
+    assert [lost_by_fusing(subject, loops[at : at + 2]) for at in range(3)] == [0, 256, 0]
+
+
+def test_line_ends_and_comments_in_any_script_survive():
+    clean = kernel("unsigned a[N]; // первый\nunsigned bb[N]; // 第二\n" + life("a") + life("bb"))
+    saved = Source("\ufeff" + clean.text.replace("\n", "\r\n"))
+    assert saved.settled("share").text == "\ufeff" + clean.settled("share").text.replace("\n", "\r\n")
+    assert "// первый\n// 第二\n" in clean.settled("share").text
+
+
+PSEUDOCODE = """\
+for i = 1, n
+  t[i] = x[i] * 2
+end for
+for i = 1, n
+  output t[n + 1 - i]
+end for
+for i = 1, n
+  u[i] = x[i] + 1
+end for
+for i = {}, n
+  output u[i]
+end for
+"""
+
+
+def test_pseudocode_arrays_share_only_where_no_initial_element_is_read():
+    assert "u[" not in Source(PSEUDOCODE.format(1), "case.pseudo").settled("share").text
+    assert not Source(PSEUDOCODE.format(0), "case.pseudo").offers("share", QUICK)
