@@ -87,12 +87,12 @@ class Runner(Evaluator):
 
     def _declare(self, declarator: ir.Declarator) -> None:
         symbol, initial = declarator.symbol, declarator.value
+        for length in declarator.lengths:
+            self.value(length)
         if not symbol.automatic:
             return
         roots = frozenset({Root(RootKind.OBJECT, symbol)})
         self.names.regions.setdefault(symbol, Region(symbol.name, roots, self.depth, symbol, renewed=True))
-        for length in declarator.lengths:
-            self.value(length)
         if initial is None:
             self.forget(declarator)
             self.forget_scalars([symbol])
