@@ -12,14 +12,11 @@ from fuselens.rewrite.offer import Safety
 from fuselens.rewrite.renaming import split_edits
 from tests.support.analyse import SAFE, Source, example
 
-
 SWAP = "void use(int);\n#define SWAP(x, y) { int a = x; x = y; y = a; }\n"
 
 
 def kernel(body):
-    return Source(
-        f"int out[9], g;\n{SWAP}void kernel(const int n) {{ {body} }}"
-    )
+    return Source(f"int out[9], g;\n{SWAP}void kernel(const int n) {{ {body} }}")
 
 
 def body_of(source):

@@ -93,7 +93,7 @@ SHARED = {
     "sizeof that stays the same": (TWO + life("a") + life("bb") + "emit(sizeof bb);\n", "emit(sizeof a)"),
     "comments": (
         "unsigned a[N], /* one */\n  bb[N]; // two\n" + life("a") + life("bb"),
-        "unsigned a[N]; /* one */ // two\n",
+        "unsigned a[N]; /* one */\n   // two\n",
     ),
     "an inactive branch that names neither": (
         TWO + life("a") + "#ifdef LOUD\nemit(0);\n#endif\n" + life("bb"),

@@ -90,9 +90,7 @@ class _Writer:
         name, size, value = array.name, array.length, self.value("i")
         up = f"for (int i = 0; i < {size}; i++)"
         if array.columns:
-            forms = [
-                f"{up} for (int j = 0; j < {array.columns}; j++) {name}[i][j] = {value};"
-            ]
+            forms = [f"{up} for (int j = 0; j < {array.columns}; j++) {name}[i][j] = {value};"]
         else:
             forms = [f"{up}\n  {name}[i] = {value};"] * 5 + [
                 f"for (int i = {size} - 1; i >= 0; i--) {name}[i] = {value};",

@@ -132,10 +132,11 @@ def _whole_writes(subject: Subject, array: Variable) -> list[Access]:
         for node in ancestors(subject, write.statement):
             inside[node].append(write)
 
-    for write in writes if any(write.doubts for write in writes) else ():
+    branches = [each for each in reversed(statements(subject)) if isinstance(each, ir.If) and each.otherwise]
+    for write in writes if branches else ():
         note(write)
-    for branch in reversed(statements(subject)) if inside else ():
-        if isinstance(branch, ir.If) and branch.otherwise and inside[branch.then] and inside[branch.otherwise]:
+    for branch in branches:
+        if branch.otherwise and inside[branch.then] and inside[branch.otherwise]:
             for merged in list(_on_both_sides(subject, branch, inside[branch.then], inside[branch.otherwise])):
                 writes.append(merged)
                 note(merged)
