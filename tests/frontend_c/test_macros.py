@@ -81,7 +81,7 @@ def test_origins(code, node, written, origin):
     [
         ("a = SQUARE(b);", ""),
         ("a = FIRST(1, ALIAS);", "b"),
-        ("QUOTED(a);", "a"),
+        ("QUOTED(a);", ""),
         ("JOIN(a, b)++;", "a b"),
         ("NOTHING(a)", "a"),
         ("\n#if N < 2\n ALIAS++;\n#else\n a++;\n#endif\n", "b"),

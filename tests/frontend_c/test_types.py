@@ -19,8 +19,8 @@ float fl; double d; long double ld; int *p; float a[4];
 INTEGERS = "e es GREEN +s.narrow s.wide bo c uc sh us i u l z ll *p 1 2u 3L 0x80000000 4000000000 'a' 077ULL (p-p)"
 REALS = "fl d ld a[1] 1.5 1e2f 0x1p2L sqrtf(fl) M_PI"
 KIND = """#define KIND(x) _Generic((x), _Bool: "u1", char: "i8", signed char: "i8", unsigned char: "u8", \\
-  short: "i16", unsigned short: "u16", int: "i32", unsigned: "u32", long: "i64", unsigned long: "u64", long long: "i64", \\
-  unsigned long long: "u64", float: "f32", double: "f64", long double: "f128")
+  short: "i16", unsigned short: "u16", int: "i32", unsigned: "u32", long: "i64", unsigned long: "u64", \\
+  long long: "i64", unsigned long long: "u64", float: "f32", double: "f64", long double: "f128")
 """
 
 

@@ -38,7 +38,7 @@ class Symbol:
     """Such as pure, const, malloc, noreturn, cleanup, aligned, alias, register, thread_local."""
     obscured: bool = False
     """Its name also stands in text that the ir does not hold: an inactive `#if` branch, an opaque node, a macro
-    argument that is dropped, quoted or pasted. That text may read it, write it or take its address."""
+    argument that is dropped, or only quoted or pasted. That text may read it, write it or take its address."""
 
     def __repr__(self) -> str:
         return self.name

@@ -32,7 +32,7 @@ class Expander:
         self.frozen: set[int] = set()
         """The starts of typed tokens that are quoted, pasted or used as a member's name."""
         self.lost: list[tuple[int, str]] = []
-        """The tokens of dropped, quoted and pasted arguments, each with the start of its macro call."""
+        """The tokens of arguments that are dropped or only quoted or pasted, each with the start of its macro call."""
         self._call_start = 0
 
     def expand_typed(self, tokens: list[Token], into: Expansion) -> Expansion:
@@ -123,7 +123,7 @@ class Expander:
         body = self._substitute(macro, macro.body, arguments, active) if arguments or macro.pastes else macro.body
         for argument in arguments.values():
             if not argument.used:
-                self._lose(argument.raw)
+                self.lost += [(self._call_start, token.text) for token in argument.raw]
         self._spend(len(body) + 1)
         inner, inside = _spaced_like(name, body)[::-1], active | {macro.name}
         while inner and self._step(inner, made, inside, False):
@@ -191,7 +191,6 @@ class Expander:
     def _as_text(self, argument: _Argument) -> list[Token]:
         """An operand of `#` or `##`. A numeric macro that has been through expansion is its digits here."""
         self._freeze(argument.raw)
-        self._lose(argument.raw)
         self._spend(sum(len(token.text) for token in argument.raw) // 8)
         return [
             part
@@ -208,9 +207,6 @@ class Expander:
             elif token.place:
                 argument, at = token.place
                 self.frozen.add(argument.starts[at])
-
-    def _lose(self, tokens: list[Token]) -> None:
-        self.lost += [(self._call_start, token.text) for token in tokens]
 
     def _spend(self, tokens: int) -> None:
         self.work += tokens

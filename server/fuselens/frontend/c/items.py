@@ -39,13 +39,14 @@ def cut(code: str) -> list[Item]:
     """`code` has its comments, strings, directives and inactive branches blanked out."""
     items: list[Item] = []
     start = at = 0
+    last_function = None
     lists: list[tuple[int, int]] = []
     while found := _STRUCTURE.search(code, at):
         head, at = code[max(at, found.start() - 8000) : found.start()], found.end()
         if found[0] == ";":
             items.append(Item(_skip_blanks(code, start), at, lists=tuple(lists)))
         elif found[0] == "}":
-            _adopt_stray_brace(code, items, start, at)
+            _adopt_stray_brace(items, last_function, Item(_skip_blanks(code, start), at, whole=False))
         else:
             at, whole = block_end(code, found.start())
             initialises = bool(lists or _INITIALISED.search(head))
@@ -53,6 +54,7 @@ def cut(code: str) -> list[Item]:
                 lists += [(found.start(), at)] * initialises
                 continue
             items.append(_function(code, items, Item(_skip_blanks(code, start), at, found.start(), whole=whole)))
+            last_function = last_function if items[-1].body is None else len(items) - 1
         start, lists = at, []
     if code[start:].strip():
         items.append(Item(_skip_blanks(code, start), len(code.rstrip()), lists=tuple(lists)))
@@ -104,10 +106,9 @@ def _function(code: str, items: list[Item], item: Item) -> Item:
     return item._replace(head_end=body)
 
 
-def _adopt_stray_brace(code: str, items: list[Item], start: int, end: int) -> None:
+def _adopt_stray_brace(items: list[Item], last_function: int | None, stray: Item) -> None:
     """One `}` too many closed the last function early, so what was cut since is the rest of it."""
-    for back in range(1, min(len(items), 2000) + 1):
-        if items[-back].body is not None:
-            items[-back:] = [items[-back]._replace(end=end, whole=False)]
-            return
-    items.append(Item(_skip_blanks(code, start), end, whole=False))
+    if last_function is None:
+        items.append(stray)
+    else:
+        items[last_function:] = [items[last_function]._replace(end=stray.end, whole=False)]
