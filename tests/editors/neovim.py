@@ -25,7 +25,8 @@ _INIT = """
 vim.opt.runtimepath:prepend([[{repository}]])
 vim.o.lines, vim.o.columns, vim.o.swapfile, vim.o.more = 60, 160, false, false
 vim.diagnostic.config({{ virtual_text = true }})
-vim.lsp.config("clangd", {{ cmd = {{ "clangd-22", "--log=error", "--background-index=false" }}, filetypes = {{ "c" }} }})
+local clangd = {{ "clangd-22", "--log=error", "--background-index=false" }}
+vim.lsp.config("clangd", {{ cmd = clangd, filetypes = {{ "c" }} }})
 vim.lsp.enable("clangd")
 notices = {{}}
 vim.notify = function(message) table.insert(notices, message) end
