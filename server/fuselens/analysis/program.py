@@ -143,17 +143,34 @@ class _Linker:
         changed, self.separations[name] = (pairs, unreached) != self.separations[name], (pairs, unreached)
         return [site.callee for site in self.digests[name].calls if changed and site.callee in self.digests]
 
-    def is_recursive(self, name: str) -> bool:
-        pending, seen = [name], set[str]()
-        while pending:
-            reached = pending.pop()
-            # Unknown code may call whatever is exposed.
-            if reached in self.exposed and Effect(True, "anything") in self.summaries[name].effects:
-                return True
-            callers = {caller for caller, _ in self.callers[reached]} - seen
-            seen |= callers
-            pending += callers
-        return name in seen
+    def recursive(self) -> set[str]:
+        known = set(self.digests)
+        callees = {name: {site.callee for site in one.calls} & known for name, one in self.digests.items()}
+        # Unknown code may call whatever is exposed.
+        entered = _reachable(self.exposed & callees.keys(), callees)
+        found = {name for name in entered if Effect(True, "anything") in self.summaries[name].effects}
+
+        def strip(name: str) -> list[str]:
+            if name not in callees or callees[name]:
+                return []
+            del callees[name]
+            callers = [caller for caller, _ in self.callers[name] if caller in callees]
+            for caller in callers:
+                callees[caller].discard(name)
+            return callers
+
+        # Once the functions that lead to no cycle are gone, few are left to search from.
+        _settle(list(callees), strip)
+        return found | {name for name in callees if name in _reachable(callees[name], callees)}
+
+
+def _reachable(starts: Collection[str], callees: Mapping[str, set[str]]) -> set[str]:
+    seen, pending = set(starts), list(starts)
+    while pending:
+        new = callees[pending.pop()] - seen
+        seen |= new
+        pending += new
+    return seen
 
 
 def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str]) -> dict[str, Context]:
@@ -162,7 +179,7 @@ def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Col
     mentions = Counter(name for one in digests.values() for name in one.names)
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
-    contexts = {}
+    contexts, recursive = {}, linker.recursive()
     for name, one in digests.items():
         callees = sorted({site.callee for site in one.calls if site.callee in digests})
         reached = one.names.union(effect.name for effect in linker.summaries[name].effects)
@@ -171,6 +188,6 @@ def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Col
             *linker.separations[name],
             unaddressed=reached & hidden,
             private=one.names & declared_only_here,
-            recursive=bool(one.calls) and linker.is_recursive(name),
+            recursive=bool(one.calls) and name in recursive,
         )
     return contexts
