@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -105,8 +106,14 @@ def test_an_internal_error_is_a_finding_unless_strict(fuselens, write):
 def test_a_terminal_gets_a_progress_bar(fuselens, write):
     write({"a.c": "", "b.c": ""})
     ours, theirs = pty.openpty()
-    fuselens("check", ".", stderr=theirs, environment={"TERM": "xterm"})
-    assert b"2/2" in os.read(ours, 1 << 16)
+    with ThreadPoolExecutor() as background:
+        background.submit(fuselens, "check", ".", stderr=theirs, environment={"TERM": "xterm"}).add_done_callback(
+            lambda _: os.write(theirs, b"the end")
+        )
+        drawn = b""
+        while not drawn.endswith(b"the end"):
+            drawn += os.read(ours, 4096)
+    assert b"2/2" in drawn
 
 
 def test_a_closed_pipe_ends_it_quietly(fuselens, write):

@@ -41,7 +41,7 @@ def test_every_setting(tmp_path, saved):
     assert found.flags.include_paths == (tmp_path / "include",)
     assert (found.flags.defines, found.flags.root) == (("N=4", "MAX(a,b)=a"), tmp_path)
     assert (found.options.read_energy, found.options.write_energy, found.time_limit) == (1, 0.5, 2.5)
-    assert found.wanted.levels == (("not-analysed", Level.WARNING),)
+    assert found.levels == (("not-analysed", Level.WARNING),)
     assert not found.wanted.hints and not found.wanted.lenses
     excluded = [is_excluded(tmp_path / name) for name in ("vendor", "x/vendor", "src/a.gen.c", "src/a.c")]
     assert excluded == [True, True, True, False]

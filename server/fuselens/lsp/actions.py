@@ -59,7 +59,6 @@ async def _offered(session: Session, asked: Asked, span: ir.Span, only: Sequence
         session.log(problem)
     offers = [each for each in offers if not only or _is_under(each.action.kind, only)]
     fixes = [each for each in offers if fixing.is_wanted(asked.revision, each)]
-    await asked.revision.memo.wait([each.function.ticket for each in offers if each.action.code], patient=False)
     # Editors apply the preferred fix without asking, so each function has one at most.
     preferred = {each.function: each for each in reversed(fixes)}
     return [_code_action(asked, each, preferred.get(each.function) is each) for each in offers]
@@ -93,7 +92,7 @@ async def _edit(session: Session, asked: Asked, data: Json) -> Json:
     """Raises `Refused`."""
     revision = asked.revision
     if "key" in data:
-        await revision.linked()
+        await revision.linked(patient=False)
         function = next((each for each in revision.functions if each.span.start == data.get("offset")), None)
         if function is None:
             raise content_modified()

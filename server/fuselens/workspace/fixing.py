@@ -43,13 +43,14 @@ async def fix_all(document: Document, select: Collection[str] = ()) -> Fixed:
 def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()) -> bool:
     """Whether it is a quick fix that the user has not turned off or silenced."""
     action = offered.action
-    turned_off = (action.code, Level.OFF) in revision.configuration.wanted.levels
+    turned_off = (action.code, Level.OFF) in revision.configuration.levels
     chosen = action.code in select if select else not turned_off
     available = action.safety is Safety.QUICK_FIX and action.refusal is None
     return available and chosen and not revision.suppressions.silences(action.code, offered.span)
 
 
 async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> list[ir.Edit]:
+    await revision.linked()
     offers, problems = await queries.offers(revision, ir.Span(0, len(revision.text.content)))
     fixed.problems |= dict.fromkeys(problems)
     candidates: dict[Function, list[Offered]] = {}

@@ -20,7 +20,7 @@ from fuselens.rules.rule import Finding, Level, all_rules
 from fuselens.workspace.failure import Failure, attempt
 from fuselens.workspace.project import DEFAULT_TIME_LIMIT, Wanted
 from fuselens.workspace.settings import unknown
-from fuselens.workspace.subjects import Target, subject_of
+from fuselens.workspace.subjects import Target, function_of, subject_of
 
 R = TypeVar("R", covariant=True)
 
@@ -55,7 +55,7 @@ class FunctionJob(Job[R]):
 
 class Summarise(FunctionJob[Digest]):
     def run(self) -> Digest:
-        return digest(subject_of(self.target).function)
+        return digest(function_of(self.target))
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +72,11 @@ class Report:
 
 @dataclass(frozen=True)
 class Analyse(FunctionJob[Report]):
+    levels: tuple[tuple[str, Level], ...]
     wanted: Wanted
 
     def run(self) -> Report:
-        subject, levels = subject_of(self.target), dict(self.wanted.levels)
+        subject, levels = subject_of(self.target), dict(self.levels)
         failures: list[Failure] = []
 
         def results(feature: Callable[[Subject], Iterable[Any]] | None) -> list[Any]:

@@ -2,13 +2,11 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from fuselens.analysis.context import Context
-from fuselens.analysis.program import Digest, link
-from fuselens.frontend.outline import Outline
 from fuselens.workspace.jobs import FunctionJob, R
+from fuselens.workspace.linking import Linker
 from fuselens.workspace.pool import Pool, Ticket
 
 _FEW_JOBS = 16
@@ -20,11 +18,10 @@ class Memo:
     """Results outlive their functions for a while: one unclosed brace or comment hides all that follows it."""
 
     def __init__(self, pool: Pool) -> None:
-        self.pool = pool
+        self.pool, self.linker = pool, Linker()
         self._tickets: OrderedDict[FunctionJob[Any], Ticket[Any]] = OrderedDict()
         self._unfinished: dict[FunctionJob[Any], Ticket[Any]] = {}
         self._capacity = _EXTRA_JOBS
-        self._linked: tuple[object, Mapping[str, Context]] = (None, {})
 
     def copy(self) -> Self:
         other = type(self)(self.pool)
@@ -59,9 +56,3 @@ class Memo:
     def withdraw(self, is_stale: Callable[[FunctionJob[Any]], bool]) -> None:
         for job in [job for job in self._unfinished if is_stale(job)]:
             self._unfinished.pop(job).outcome.cancel()
-
-    def link(self, digests: dict[str, Digest], outline: Outline) -> Mapping[str, Context]:
-        inputs = digests, outline.exposed, set(outline.removable)
-        if inputs != self._linked[0]:
-            self._linked = inputs, link(digests, outline.exposed, outline.removable)
-        return self._linked[1]

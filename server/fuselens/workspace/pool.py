@@ -10,6 +10,7 @@ import sys
 from collections import OrderedDict, deque
 from collections.abc import Coroutine, Hashable
 from contextlib import suppress
+from itertools import islice
 from typing import Any, Generic
 
 from fuselens.workspace.failure import Failure, out_of_time, raise_if_strict
@@ -25,7 +26,8 @@ _INTERRUPT_GRACE_SECONDS = 1.0
 _SPARE_IDLE_SECONDS = 10.0
 _BLOCKED_FACTOR = 20
 _MAX_TRIES = 3
-_REMEMBERED_TOPICS = 64
+_REMEMBERED_TOPICS = 512
+_LOOK_AHEAD = 16
 
 
 class Ticket(Generic[R]):
@@ -89,7 +91,6 @@ class _Worker:
         assert self.process.stdin
         self.process.stdin.write(frame(job))
         self.topics[job.topic] = None
-        self.topics.move_to_end(job.topic)
         if len(self.topics) > _REMEMBERED_TOPICS:
             self.topics.popitem(last=False)
 
@@ -170,12 +171,20 @@ class Pool:
                 if len(self._workers) + self._starting < allowed and self._starting < len(self._ordinary):
                     self._start_worker()
                 return
-            worker = next((each for each in self._idle if ticket.job.topic in each.topics), self._idle[-1])
+            worker, ticket = self._match(ticket)
             self._idle.remove(worker)
             if worker.retirement:
                 worker.retirement.cancel()
             ticket.waiting = False
             self._spawn(self._serve(worker, ticket))
+
+    def _match(self, first: Ticket[Any]) -> tuple[_Worker, Ticket[Any]]:
+        """Prefers a job whose function an idle worker still has at hand, but lets none pass an urgent one."""
+        for ticket in [first] if self._urgent else islice(self._ordinary, _LOOK_AHEAD):
+            for worker in self._idle:
+                if ticket.job.topic in worker.topics and ticket.waiting and not ticket.outcome.done():
+                    return worker, ticket
+        return self._idle[-1], first
 
     def _start_worker(self) -> None:
         self._starting += 1
@@ -222,6 +231,8 @@ class Pool:
 
         ticket.outcome.add_done_callback(withdraw)
         try:
+            for other in self._workers:
+                other.topics.pop(ticket.job.topic, None)
             worker.send(ticket.job)
             result = await worker.receive()
         except EOFError:

@@ -25,9 +25,8 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """What the analysis of a function is to report."""
+    """What the analysis of a function reports besides its findings."""
 
-    levels: tuple[tuple[str, Level], ...] = ()
     hints: bool = True
     lenses: bool = True
     verdicts: bool = False
@@ -37,7 +36,9 @@ class Wanted:
 class Configuration:
     flags: BuildFlags = field(default_factory=BuildFlags)
     options: Options = field(default_factory=Options)
-    wanted: Wanted = field(default_factory=Wanted)
+    levels: tuple[tuple[str, Level], ...] = ()
+    wanted: Wanted | None = None
+    """With None, functions are analysed only as far as a question needs."""
     time_limit: float = DEFAULT_TIME_LIMIT
     errors: tuple[SettingsError, ...] = ()
     """The settings files that were left out."""
@@ -61,7 +62,8 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
         Options(
             _either(settings.read_energy, defaults.read_energy), _either(settings.write_energy, defaults.write_energy)
         ),
-        Wanted(tuple(sorted(settings.levels.items())), _either(settings.hints, True), _either(settings.lenses, True)),
+        tuple(sorted(settings.levels.items())),
+        Wanted(_either(settings.hints, True), _either(settings.lenses, True)),
         _either(settings.time_limit, DEFAULT_TIME_LIMIT),
         tuple(errors),
     )

@@ -27,8 +27,7 @@ class Offered(NamedTuple):
 
 async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list[str]]:
     """The actions that start in `span` or cover it, best first, and messages about any that could not be listed."""
-    await revision.linked()
-    functions = [function for function in revision.functions_in(span) if not function.failed]
+    functions = [function for function in await revision.analysed(span, patient=False) if not function.failed]
     tickets = revision.memo.start([ListActions(function.target) for function in functions])
     await revision.memo.wait(tickets)
     found, problems = [], []
@@ -52,9 +51,9 @@ async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edi
 
 
 async def _function_at(revision: Revision, offset: int) -> Function | None:
-    await revision.linked(patient=False)
-    function = revision.function_at(offset)
-    return None if function is None or function.failed else function
+    """Waits for its analysis, whose facts the question can then reuse."""
+    functions = await revision.analysed(ir.Span(offset, offset), patient=False)
+    return functions[-1] if functions and not functions[-1].failed else None
 
 
 async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
@@ -101,9 +100,7 @@ async def choose_function(revision: Revision, query: ViewQuery) -> Function:
             raise Refused(unknown("function", query.function, [function.name for function in functions]))
         return named[0]
     if offset is not None:
-        return revision.function_at(offset) or min(
-            functions, key=lambda each: min(abs(at - offset) for at in each.span)
-        )
+        return min(reversed(functions), key=lambda each: max(each.span.start - offset, offset - each.span.end, 0))
     return max(functions, key=_interest)
 
 

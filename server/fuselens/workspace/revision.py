@@ -8,20 +8,19 @@ import asyncio
 import itertools
 import re
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.context import Context
-from fuselens.analysis.program import Digest, opaque_digest
-from fuselens.frontend.outline import Note, Outline, Unit
+from fuselens.analysis.program import Digest
+from fuselens.frontend.outline import Note, Outline
 from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
-from fuselens.workspace.failure import Failure, failure_from, raise_if_strict
+from fuselens.workspace.failure import Failure, raise_if_strict
 from fuselens.workspace.jobs import Analyse, Report, Summarise
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.pool import Ticket
@@ -137,9 +136,6 @@ class Revision:
         end = bisect_right(self.functions, span.end, key=lambda function: function.span.start)
         return [function for function in self.functions[:end] if span.start <= function.span.end]
 
-    def function_at(self, offset: int) -> Function | None:
-        return next(reversed(self.functions_in(ir.Span(offset, offset))), None)
-
     @cached_property
     def suppressions(self) -> Suppressions:
         return Suppressions(self.text)
@@ -161,7 +157,7 @@ class Revision:
     def _placed(self, base: int, note: Note) -> Placed:
         rule = syntax_error.RULE if note.code == syntax_error.RULE.code else not_analysed.RULE
         assert isinstance(rule.default_level, Level)
-        level = dict(self.configuration.wanted.levels).get(note.code, rule.default_level)
+        level = dict(self.configuration.levels).get(note.code, rule.default_level)
         return Placed(base, Finding(note.code, note.span, note.message), level)
 
     async def _link(self, read: Read) -> None:
@@ -177,11 +173,12 @@ class Revision:
         self.memo.withdraw(lambda job: job.target.key not in keys)
         self._tickets = summaries = self.memo.start([Summarise(target) for target in targets])
         await self.memo.wait(summaries, patient=False)
-        self._analyse(targets, summaries)
+        overdue = not all(summary.outcome.done() for summary in summaries)
+        await self._analyse(targets, summaries)
         self._outlined.set_result(None)
-        if not all(summary.outcome.done() for summary in summaries):
+        if overdue:
             await self.memo.wait(summaries)
-            self._analyse(targets, summaries)
+            await self._analyse(targets, summaries)
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
@@ -189,36 +186,23 @@ class Revision:
         span = ir.Span(*first_word.span()) if first_word else ir.Span(0, 0)
         return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])
 
-    def _analyse(self, targets: list[Target], summaries: list[Ticket[Digest]]) -> None:
+    async def _analyse(self, targets: list[Target], summaries: list[Ticket[Digest]]) -> None:
         results = [summary.peek() for summary in summaries]
         digests = [None if isinstance(result, Failure) else result for result in results]
-        contexts = self._contexts([target.unit for target in targets], digests)
-        options, wanted = self.configuration.options, self.configuration.wanted
-        functions, ready = [], []
-        for (start, unit), target, summary, digest in zip(
-            self.outline.units, targets, summaries, digests, strict=False
-        ):
-            in_context = Target(unit, target.key, target.seconds, contexts.get(unit.name, _NO_CONTEXT), options)
-            functions.append(Function(ir.Span(start, start + len(unit.text)), in_context, summary))
-            if digest is not None:
-                ready.append(functions[-1])
+        contexts = await self.memo.linker.contexts(self.outline, [target.unit for target in targets], digests)
+        if isinstance(contexts, Failure):
+            self.outline, contexts = self._skipped(contexts), {}
+        functions = []
+        for (start, unit), summary in zip(self.outline.units, summaries, strict=False):
+            context = contexts.get(unit.name, _NO_CONTEXT)
+            target = Target(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
+            functions.append(Function(ir.Span(start, start + len(unit.text)), target, summary))
         current = {function.target for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target not in current)
-        self._tickets = self.memo.start([Analyse(function.target, wanted) for function in ready])
-        for function, ticket in zip(ready, self._tickets, strict=True):
-            function.ticket = ticket
+        if wanted := self.configuration.wanted:
+            levels = self.configuration.levels
+            ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
+            self._tickets = self.memo.start([Analyse(function.target, levels, wanted) for function in ready])
+            for function, ticket in zip(ready, self._tickets, strict=True):
+                function.ticket = ticket
         self.functions = functions
-
-    def _contexts(self, units: list[Unit], digests: list[Digest | None]) -> Mapping[str, Context]:
-        by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
-        counts = Counter(unit.name for unit in units) if len(by_name) < len(units) else {}
-        repeated = {name for name, count in counts.items() if count > 1}
-        for name in repeated:
-            by_name[name] = opaque_digest("\n".join(unit.text for unit in units if unit.name == name))
-        try:
-            contexts = self.memo.link(by_name, self.outline)
-        except Exception as error:
-            notes = [*self.outline.notes, *self._skipped(failure_from(error, "linking")).notes]
-            self.outline = replace(self.outline, notes=notes)
-            return {}
-        return {name: each for name, each in contexts.items() if name not in repeated} if repeated else contexts

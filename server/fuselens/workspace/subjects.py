@@ -2,17 +2,16 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.analysis.subject import Options, Subject
 from fuselens.frontend.outline import Unit
 
-# Facts take memory in rough proportion to the text that they are about.
-_MAX_CHARACTERS = 60_000
-_MAX_FUNCTIONS = 64
+_T = TypeVar("_T")
 
-_recent: OrderedDict[bytes, Subject] = OrderedDict()
+_LEAST_WEIGHT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,28 +20,51 @@ class Target:
 
     unit: Unit = field(compare=False)
     key: bytes
-    seconds: float
-    context: Context = field(default_factory=Context)
-    options: Options = field(default_factory=Options)
+    seconds: float = field(hash=False)
+    context: Context = field(default=Context(), hash=False)
+    options: Options = field(default=Options(), hash=False)
+
+
+class _Recent(Generic[_T]):
+    """Bounded by the characters of the functions' text, since memory is in rough proportion to that."""
+
+    def __init__(self, characters: int) -> None:
+        self._room = characters
+        self._kept: OrderedDict[bytes, tuple[_T, int]] = OrderedDict()
+
+    def take(self, key: bytes) -> _T | None:
+        value, weight = self._kept.pop(key, (None, 0))
+        self._room += weight
+        return value
+
+    def put(self, key: bytes, value: _T, text: str) -> None:
+        weight = max(len(text), _LEAST_WEIGHT)
+        while self._kept and self._room < weight:
+            self.take(next(iter(self._kept)))
+        self._kept[key] = value, weight
+        self._room -= weight
+
+
+# A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.
+_lowered = _Recent[ir.Function](200_000)
+_analysed = _Recent[Subject](40_000)
+
+
+def function_of(target: Target) -> ir.Function:
+    function = _lowered.take(target.key) or target.unit.lower()
+    _lowered.put(target.key, function, function.text)
+    return function
 
 
 def subject_of(target: Target) -> Subject:
-    subject = _recent.pop(target.key, None)
+    subject = _analysed.take(target.key)
     if subject is None or (subject.context, subject.options) != (target.context, target.options):
-        function = subject.function if subject else target.unit.lower()
+        function = subject.function if subject else _lowered.take(target.key) or target.unit.lower()
         subject = Subject(function, target.unit.lower, target.context, target.options)
-    _make_room(subject.function)
-    _recent[target.key] = subject
+    _analysed.put(target.key, subject, subject.function.text)
     return subject
 
 
-def forget_last() -> None:
+def forget(key: bytes) -> None:
     """After an interruption, which may have left a fact half built."""
-    if _recent:
-        _recent.popitem()
-
-
-def _make_room(newcomer: ir.Function) -> None:
-    size = len(newcomer.text) + sum(len(subject.function.text) for subject in _recent.values())
-    while _recent and (size > _MAX_CHARACTERS or len(_recent) >= _MAX_FUNCTIONS):
-        size -= len(_recent.popitem(last=False)[1].function.text)
+    _analysed.take(key)

@@ -20,7 +20,7 @@ from fuselens.rewrite.offer import actions
 from fuselens.rules.rule import all_rules
 from fuselens.workspace import subjects
 from fuselens.workspace.failure import MAX_RECURSION, MAX_WORKER_BYTES, STACK_BYTES, failure_from, out_of_time
-from fuselens.workspace.jobs import Job
+from fuselens.workspace.jobs import FunctionJob, Job
 
 INTERRUPT = signal.SIGUSR1
 STUCK = signal.SIGVTALRM
@@ -63,7 +63,8 @@ class _Runner:
         if self._stopped_by is None:
             return answer
         # Even a job that ran on to its end is void: a library may have swallowed the exception.
-        subjects.forget_last()
+        if isinstance(job, FunctionJob):
+            subjects.forget(job.target.key)
         return frame(Interrupted() if self._stopped_by == INTERRUPT else out_of_time(job.seconds))
 
     def _run(self, job: Job[Any]) -> bytes:

@@ -1,7 +1,7 @@
 """The documents that are open in an editor, with its folders and settings."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuselens import ir
@@ -75,7 +75,8 @@ class Workspace:
         """Works on a copy, since only the editor changes an open document."""
         path, language = document.path, document.language
         read, memo = incrementally(path, language), document.memo.copy()
-        copy = Document(path, language, revision.text, revision.configuration, revision.open_files, read, memo)
+        configuration = replace(revision.configuration, wanted=None)
+        copy = Document(path, language, revision.text, configuration, revision.open_files, read, memo)
         try:
             return await fix_all(copy)
         finally:

@@ -1,0 +1,47 @@
+"""Gives each function of a file its context."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from fuselens.analysis.context import Context
+from fuselens.analysis.program import Digest, link, opaque_digest
+from fuselens.frontend.outline import Outline, Unit
+from fuselens.workspace.failure import Failure, failure_from
+from fuselens.workspace.reading import in_front_end_thread
+
+
+class Linker:
+    """Links again only when a digest has changed, which few edits do."""
+
+    def __init__(self) -> None:
+        self._inputs: object = None
+        self._contexts: Mapping[str, Context] | Failure = {}
+
+    async def contexts(
+        self, outline: Outline, units: Sequence[Unit], digests: Sequence[Digest | None]
+    ) -> Mapping[str, Context] | Failure:
+        """A unit with no digest may do anything. So may those that share a name, and they get no context."""
+        by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
+        repeated = _repeated(units) if len(by_name) < len(units) else {}
+        by_name |= {name: opaque_digest("\n".join(texts)) for name, texts in repeated.items()}
+        inputs = by_name, outline.exposed, set(outline.removable)
+        if inputs != self._inputs:
+            self._contexts = await in_front_end_thread(partial(_link, by_name, outline, set(repeated)))
+            self._inputs = inputs
+        return self._contexts
+
+
+def _repeated(units: Sequence[Unit]) -> dict[str, list[str]]:
+    texts = defaultdict(list)
+    for unit in units:
+        texts[unit.name].append(unit.text)
+    return {name: each for name, each in texts.items() if len(each) > 1}
+
+
+def _link(digests: Mapping[str, Digest], outline: Outline, left_out: set[str]) -> Mapping[str, Context] | Failure:
+    try:
+        contexts = link(digests, outline.exposed, outline.removable)
+    except Exception as error:
+        return failure_from(error, "linking")
+    return {name: context for name, context in contexts.items() if name not in left_out}
