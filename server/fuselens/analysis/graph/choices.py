@@ -9,7 +9,6 @@ from fuselens.analysis.graph.exclusion import alternatives
 from fuselens.analysis.graph.sets import mask_of, numbers_in
 from fuselens.analysis.operators import Operator, operators
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import assigned
 
 _MOST_SETS = 4
 _MOST_RUNS = 3
@@ -53,7 +52,8 @@ def _else_if(statement: ir.Stmt) -> ir.If | None:
 
 
 def _may_be_notable(subject: Subject, statement: ir.Stmt | None) -> bool:
-    """A cheap test. An `if` without an `else` keeps nothing apart unless it jumps."""
+    """A cheap test. An `if` without an `else` keeps nothing apart unless it jumps; in C, one that stores
+    nothing on its way out only reports an error."""
     match statement:
         case None:
             return True
@@ -62,5 +62,6 @@ def _may_be_notable(subject: Subject, statement: ir.Stmt | None) -> bool:
             if any(isinstance(each, ir.Goto) for each in inside):
                 return True
             leaves = any(isinstance(each, ir.Break | ir.Continue) or ends_function(each) for each in inside)
-            return leaves and (subject.function.language is ir.Language.PSEUDOCODE or bool(assigned(subject, then)))
+            stores = (node for node in ir.walk(then) if isinstance(node, ir.Assign | ir.Increment))
+            return leaves and (subject.function.language is ir.Language.PSEUDOCODE or any(stores))
     return isinstance(statement, ir.If | ir.Switch) and statement.origin is ir.Origin.WRITTEN

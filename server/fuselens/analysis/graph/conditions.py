@@ -5,10 +5,11 @@ one, so "always" is recognised however the paths combine.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 NEVER, ALWAYS = 0, 1
-_MOST_TERMS = 8
+_MOST_TERMS = 6
 _MOST_FACTORS = 12
 
 Term = tuple[tuple[int, int], ...]
@@ -17,8 +18,9 @@ Term = tuple[tuple[int, int], ...]
 
 class Formula(NamedTuple):
     terms: list[Term]
-    continues: str
-    """`and` or `or`, where it is too long to be given whole."""
+    more_terms: bool
+    more_factors: bool = False
+    """Its only term is too long to be given whole."""
 
 
 class TooInvolved(Exception):
@@ -53,11 +55,12 @@ class Conditions:
             term = self._uncovered(condition, covered)
             if len(term) > _MOST_FACTORS:
                 if not found:
-                    return Formula([term[:_MOST_FACTORS]], "and")
+                    necessary = self.both(condition, self._product(term)) == condition
+                    return Formula([term[:_MOST_FACTORS]], not necessary, more_factors=True)
                 break
             found.append(self._widened(term, condition))
             covered = self.either(covered, self._product(found[-1]))
-        return Formula(sorted(self._needed(found, covered)), "" if covered == condition else "or")
+        return Formula(sorted(self._needed(found, covered) if covered == condition else found), covered != condition)
 
     def _node(self, test: int, outcomes: tuple[int, ...]) -> int:
         if len(set(outcomes)) == 1:
@@ -93,7 +96,7 @@ class Conditions:
     def _product(self, term: Term) -> int:
         product = ALWAYS
         for test, branch in reversed(term):
-            product = self.both(self.taken(test, [branch]), product)
+            product = self._node(test, tuple([product if way == branch else NEVER for way in self._branches[test]]))
         return product
 
     def _uncovered(self, condition: int, covered: int) -> Term:
@@ -124,11 +127,8 @@ class Conditions:
         return NEVER not in seen
 
     def _needed(self, terms: list[Term], whole: int) -> list[Term]:
+        products = {term: self._product(term) for term in terms}
         for term in terms:
-            others = [other for other in terms if other != term]
-            rest = NEVER
-            for other in others:
-                rest = self.either(rest, self._product(other))
-            if rest == whole:
-                terms = others
-        return terms
+            if reduce(self.either, (each for other, each in products.items() if other != term), NEVER) == whole:
+                del products[term]
+        return list(products)

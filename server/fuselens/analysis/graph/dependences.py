@@ -1,37 +1,46 @@
-"""The dependence graph. Arcs through memory are dear, so each is looked for only when somebody asks."""
+"""The dependence graph. Informational arcs are many and some are dear, so each is looked for only on demand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 from fuselens import ir
 from fuselens.analysis.graph.arc import Arc
 from fuselens.analysis.graph.control import control_arcs
 from fuselens.analysis.graph.memory import MemoryArcs
 from fuselens.analysis.graph.paths import paths
-from fuselens.analysis.graph.scalars import scalar_arcs
-from fuselens.analysis.graph.sets import EVERYTHING, mask_of, members, require_small
+from fuselens.analysis.graph.scalars import ScalarArcs
+from fuselens.analysis.graph.sets import EVERYTHING, mask_of, members, require_small, union
 from fuselens.analysis.operators import by_number, operators
 from fuselens.analysis.subject import Subject, fact
 
 _KINDS = ("control", "flow", "anti", "output")
 
 
+class Finder(Protocol):
+    def candidates(self, sink: int) -> int:
+        """A cheap bound on the operators from which it has an arc to this one."""
+
+    def between(self, source: int, sink: int) -> Iterator[Arc]: ...
+
+
 class DependenceGraph:
     """Operators go by their positions."""
 
-    def __init__(self, size: int, arcs: Iterable[Arc], memory: MemoryArcs | None = None) -> None:
+    def __init__(self, size: int, arcs: Iterable[Arc], finders: Sequence[Finder] = ()) -> None:
         self.size = size
         self.controllers = [0] * size
         """For each operator, the sources of its control arcs."""
-        self._memory = memory
+        self._finders = finders
         self._sources = [0] * size
         self._arcs: dict[tuple[int, int], set[Arc]] = defaultdict(set)
         for arc in arcs:
             self._arcs[arc.source, arc.sink].add(arc)
             self._sources[arc.sink] |= 1 << arc.source
             self.controllers[arc.sink] |= (arc.branch is not None) << arc.source
-        self._unexamined = [memory.candidates(sink) & ~self._sources[sink] if memory else 0 for sink in range(size)]
+        self._unexamined = [
+            union(finder.candidates(sink) for finder in finders) & ~self._sources[sink] for sink in range(size)
+        ]
 
     @property
     def unexamined_pairs(self) -> int:
@@ -40,10 +49,14 @@ class DependenceGraph:
 
     def sources(self, sink: int, among: int = EVERYTHING) -> int:
         """The operators with an arc to this one."""
-        if self._memory and (doubtful := self._unexamined[sink] & among):
-            self._sources[sink] |= mask_of(q for q in members(doubtful) if any(self._memory.between(q, sink)))
+        if doubtful := self._unexamined[sink] & among:
+            self._sources[sink] |= mask_of(source for source in members(doubtful) if any(self._found(source, sink)))
             self._unexamined[sink] &= ~among
         return self._sources[sink] & among
+
+    def _found(self, source: int, sink: int) -> Iterator[Arc]:
+        for finder in self._finders:
+            yield from finder.between(source, sink)
 
     def last_source(self, sink: int, among: int) -> int | None:
         """The highest of `sources`, found without examining the lower ones."""
@@ -61,7 +74,7 @@ class DependenceGraph:
 
     def between(self, source: int, sink: int) -> list[Arc]:
         """The surest and nearest first. One that only repeats a surer one is left out."""
-        found = {*self._arcs.get((source, sink), ()), *(self._memory.between(source, sink) if self._memory else ())}
+        found = {*self._arcs.get((source, sink), ()), *self._found(source, sink)}
         distinct: dict[Arc, Arc] = {}
         for arc in sorted(found, key=_rank):
             distinct.setdefault(arc._replace(assumption="", exact=True), arc)
@@ -83,7 +96,7 @@ def dependence_graph(subject: Subject) -> DependenceGraph:
     size = len(operators(subject))
     if graph := subject.function.graph:
         return DependenceGraph(size, (_drawn(subject, arc) for arc in graph.arcs))
-    return DependenceGraph(size, chain(scalar_arcs(subject), control_arcs(subject)), MemoryArcs(subject))
+    return DependenceGraph(size, control_arcs(subject), (ScalarArcs(subject), MemoryArcs(subject)))
 
 
 def _drawn(subject: Subject, arc: ir.GraphArc) -> Arc:

@@ -67,8 +67,6 @@ def _agree(one: tuple[int | None, ...], other: tuple[int | None, ...]) -> bool:
 
 
 class MemoryArcs:
-    """Operators go by their positions."""
-
     def __init__(self, subject: Subject) -> None:
         self._subject, self._routes = subject, paths(subject)
         self._accesses: dict[int, list[tuple[Access, _Users]]] = defaultdict(list)
@@ -84,7 +82,6 @@ class MemoryArcs:
                     self._accesses[position].append((access, users))
 
     def candidates(self, sink: int) -> int:
-        """A cheap bound on the operators that have such an arc to this one."""
         found = 0
         for access, own in self._accesses[sink]:
             for users in self._rivals_of(own):
@@ -94,8 +91,7 @@ class MemoryArcs:
         return found and found & ((1 << sink) - 1 | repeated | self._jumping_to(sink))
 
     def between(self, source: int, sink: int) -> Iterator[Arc]:
-        routes = self._routes
-        depth = len(routes.common(routes.step_of[source], routes.step_of[sink])) - 1
+        depth = self._routes.depth(source, sink)
         for first, second in self._pairs(source, sink):
             every = dependences(first, second, self._subject)
             found = [each for each in every if self._is_on_a_path(each, source, sink)]

@@ -85,6 +85,10 @@ class Paths:
         """The passes that hold both steps, outermost first."""
         return [one for one, other in zip(self.passes[first], self.passes[second], strict=False) if one is other]
 
+    def depth(self, first: int, second: int) -> int:
+        """How many loops hold both operators, which go by their positions."""
+        return len(self.common(self.step_of[first], self.step_of[second])) - 1
+
     @cached_property
     def backward_jumps(self) -> list[tuple[int, int]]:
         """For each, the operators that may run before it and those that may run after it, within one pass."""

@@ -90,6 +90,8 @@ def _label(subject: Subject, condition: int) -> int | str:
 
 
 def _spelled(subject: Subject, formula: Formula) -> str:
-    products = [" and ".join(branch_label(subject, *factor) for factor in term) for term in formula.terms]
-    text = " or ".join(f"({product})" if " " in product and len(products) > 1 else product for product in products)
-    return f"{text} {formula.continues} {UNSPELLED}" if formula.continues else text
+    products = [[branch_label(subject, *factor) for factor in term] for term in formula.terms]
+    products[-1] += [UNSPELLED] * formula.more_factors
+    products += [[UNSPELLED]] * formula.more_terms
+    texts = (" and ".join(product) for product in products)
+    return " or ".join(f"({text})" if " " in text and len(products) > 1 else text for text in texts)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.graph.arc import Arc, Distance, fitted
-from fuselens.analysis.graph.paths import Pass, Paths, paths
-from fuselens.analysis.graph.sets import members, union
+from fuselens.analysis.graph.paths import Pass, paths
+from fuselens.analysis.graph.sets import mask_of, members, union
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import addressed, uses
@@ -20,7 +20,8 @@ class _Event(NamedTuple):
 
 
 class _Link(NamedTuple):
-    source: _Event
+    sources: int
+    """A set of events."""
     sink: _Event
     distance: Distance
 
@@ -88,11 +89,11 @@ class _Reaching:
 
     def links(self) -> Iterator[_Link]:
         """Inner loops first, so that an outer pass adds only the pairs that meet in no inner one."""
-        seen: set[tuple[_Event, _Event]] = set()
+        seen: dict[_Event, int] = defaultdict(int)
         for each in reversed([self.routes.call, *self.routes.iterations.values()]):
             yield from self._links_of(each, seen)
 
-    def _links_of(self, each: Pass, seen: set[tuple[_Event, _Event]]) -> Iterator[_Link]:
+    def _links_of(self, each: Pass, seen: dict[_Event, int]) -> Iterator[_Link]:
         sinks = [event for step in each.successors for event in self.at[step]]
         if not any(sink.writes for sink in sinks):
             return
@@ -102,20 +103,15 @@ class _Reaching:
         carried = {symbol for _, symbol, writes in exposed if not (writes or self._is_renewed(each, symbol))}
         level = self.routes.passes[sinks[0].step].index(each)
         for sink in sinks:
-            for source in self._sources(before[sink.step], sink):
-                if (source, sink) not in seen:
-                    seen.add((source, sink))
-                    yield _Link(source, sink, (0,) * level)
-            if sink in exposed:
-                gap = "<" if left & self.earlier[sink.symbol] else 1
-                for source in self._sources(left, sink):
-                    seen.add((source, sink))
-                    if sink.symbol in carried:
-                        yield _Link(source, sink, (*(0,) * (level - 1), gap))
-
-    def _sources(self, reaching: int, sink: _Event) -> Iterator[_Event]:
-        wanted = self.of[sink.symbol] & (~self.earlier[sink.symbol] if sink.writes else self.writes)
-        return (self.events[place] for place in members(reaching & wanted))
+            wanted = self.of[sink.symbol] & (~self.earlier[sink.symbol] if sink.writes else self.writes)
+            if sources := before[sink.step] & wanted & ~seen[sink]:
+                yield _Link(sources, sink, (0,) * level)
+            seen[sink] |= sources
+            if sink in exposed and (sources := left & wanted):
+                seen[sink] |= sources
+                if sink.symbol in carried:
+                    gap = "<" if left & self.earlier[sink.symbol] else 1
+                    yield _Link(sources, sink, (*(0,) * (level - 1), gap))
 
     def _is_renewed(self, each: Pass, symbol: ir.Symbol) -> bool:
         scoped = self.subject.function.language is ir.Language.C and symbol.automatic
@@ -137,29 +133,41 @@ class _Reaching:
         return before, union(after[latch] for latch in each.latches)
 
 
-def scalar_arcs(subject: Subject) -> Iterator[Arc]:
-    routes = paths(subject)
-    links = list(_Reaching(subject).links())
-    readers = _header_readers(routes, links)
-    for source, sink, distance in links:
-        if any(event.writes and event.step in routes.headers for event in (source, sink)):
-            continue
-        kind = "anti" if not source.writes else "output" if sink.writes else "flow"
-        for tail in members(_operators_of(routes, readers, source.step)):
-            for head in members(_operators_of(routes, readers, sink.step)):
-                depth = len(routes.common(routes.step_of[tail], routes.step_of[head])) - 1
-                if tail != head or any(distance) or source.step == sink.step:
-                    yield Arc(tail, head, kind, sink.symbol.name, fitted(distance, depth))
+class ScalarArcs:
+    """There may be quadratically many arcs, so they are kept as sets."""
 
+    def __init__(self, subject: Subject) -> None:
+        self._routes = routes = paths(subject)
+        reaching = _Reaching(subject)
+        self._events, links = reaching.events, list(reaching.links())
+        counting = mask_of(at for at, event in enumerate(self._events) if event.writes and event.step in routes.headers)
+        # The operators that stand in for a counted loop's header: those inside it, and those that read its index.
+        self._readers = {each: each.operators for each in routes.headers.values()}
+        for sources, sink, _ in sorted(links, key=lambda link: -link.sink.step):
+            for place in members(0 if sink.writes else sources & counting):
+                self._readers[routes.headers[self._events[place].step]] |= self._operators_of(sink)
+        self._owners = [self._operators_of(event) if event.step >= 0 else 0 for event in self._events]
+        self._made_by: dict[int, int] = defaultdict(int)
+        for place, owners in enumerate(self._owners):
+            for position in members(owners):
+                self._made_by[position] |= 1 << place
+        self._links: dict[int, list[_Link]] = defaultdict(list)
+        for link in links:
+            if link.sources & ~counting and not (link.sink.writes and link.sink.step in routes.headers):
+                for position in members(self._operators_of(link.sink)):
+                    self._links[position].append(link._replace(sources=link.sources & ~counting))
 
-def _operators_of(routes: Paths, readers: dict[Pass, int], step: int) -> int:
-    return readers[routes.headers[step]] if step in routes.headers else routes.bits[step]
+    def candidates(self, sink: int) -> int:
+        events = union(link.sources for link in self._links[sink])
+        return union(self._owners[place] for place in members(events))
 
+    def between(self, source: int, sink: int) -> Iterator[Arc]:
+        for sources, second, distance in self._links[sink]:
+            for first in (self._events[place] for place in members(sources & self._made_by[source])):
+                if source != sink or any(distance) or first.step == second.step:
+                    kind = "anti" if not first.writes else "output" if second.writes else "flow"
+                    yield Arc(source, sink, kind, first.symbol.name, fitted(distance, self._routes.depth(source, sink)))
 
-def _header_readers(routes: Paths, links: list[_Link]) -> dict[Pass, int]:
-    """The operators that stand in for each counted loop's header: those inside it, and those that read its index."""
-    readers = {each: each.operators for each in routes.headers.values()}
-    counts = [(a.step, b.step) for a, b, _ in links if a.writes and not b.writes and a.step in routes.headers]
-    for header, reader in sorted(counts, reverse=True):
-        readers[routes.headers[header]] |= _operators_of(routes, readers, reader)
-    return readers
+    def _operators_of(self, event: _Event) -> int:
+        routes = self._routes
+        return self._readers[routes.headers[event.step]] if event.step in routes.headers else routes.bits[event.step]
