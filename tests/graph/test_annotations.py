@@ -75,6 +75,13 @@ def test_a_branch_has_a_lens_only_where_it_keeps_work_apart(body, expected):
     assert titles(exclusion, kernel(body)) == [f"incompatible: {sets}" for sets in expected]
 
 
+def test_in_c_only_the_three_weightiest_branches_of_a_function_have_one():
+    body = "".join(f"if (x) {{ {'y++; ' * size} }} else y--;\n" for size in (1, 2, 1, 4, 3))
+    assert titles(exclusion, kernel(body)) == [
+        f"incompatible: {sets}" for sets in ("{5, 6} or {7}", "{12–15} or {16}", "{18–20} or {21}")
+    ]
+
+
 def test_the_rule_names_the_incompatible_sets():
     (finding,) = Source(example("closure.pseudo"), "case.pseudo").findings("exclusive-statements")
     assert finding.message == "Operator 1 chooses between incompatible operators: {2, 4} or {3, 5}"

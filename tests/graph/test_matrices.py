@@ -108,6 +108,14 @@ def test_every_form_of_every_view(name, text):
     assert "<svg" in pictures.draw(name, view(name, text, offset=0), "svg")
 
 
+def test_a_view_says_which_operator_is_at_the_cursor_or_near_it():
+    text = "x = 1\nfor i = 1, n\n  a[i] = x\nend for\n"
+    found = [view("graph", text, offset=text.index(at)) for at in ("= 1", "for", "end")]
+    assert [(graph["current"], graph["near"]) for graph in found] == [(1, 1), (None, 2), (None, 2)]
+
+
 def test_a_view_past_its_limit_says_so():
     with pytest.raises(LimitExceeded, match="2,000 operators"):
-        view("matrix", "x = 1\n" * 2001)
+        view("matrix", graph_block(*map(str, range(2001))))
+    with pytest.raises(LimitExceeded, match="weight is limited"):
+        view("tasks", graph_block("1 -> 2", "weight 1 = 1e308", "weight 2 = 1e308"))

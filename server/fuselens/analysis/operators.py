@@ -8,12 +8,14 @@ from fuselens import ir
 from fuselens.analysis.flow import statements
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import assigned, named
+from fuselens.limits import LimitExceeded
 
 _LONGEST_TEXT = 160
 _CLOSING_PARENTHESES = re.compile(r"(?:\s*\))*")
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 _COSTS = {"": 0, ",": 0, "*": 2, "/": 8, "%": 8}
 _CALL_COST = 10
+_HEAVIEST = 10**15
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -76,7 +78,9 @@ def weight(subject: Subject, operator: Operator) -> float:
     if operator.node is None:
         graph = subject.function.graph
         given = graph.weights.get(operator.number, 1) if graph else 1
-        return int(given) if given == int(given) else given
+        if given > _HEAVIEST:
+            raise LimitExceeded(f"an operator's weight is limited to {_HEAVIEST:,}")
+        return given
     total, pending = 0, [operator.node]
     while pending:
         node = pending.pop()

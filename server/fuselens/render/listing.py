@@ -26,6 +26,15 @@ def line_of(subject: Subject, request: ViewRequest, span: ir.Span) -> int:
     return request.first_line + _lines(subject).number(span.start)
 
 
+def nearest(subject: Subject, request: ViewRequest, items: list[Json]) -> int | None:
+    """The id of the first item on the cursor's line or below it, or else of the last."""
+    placed = sorted((item["line"], item["id"]) for item in items if item["line"])
+    if request.offset is None or not placed:
+        return None
+    line = line_of(subject, request, ir.Span(request.offset, request.offset))
+    return int(next((place for place in placed if place[0] >= line), placed[-1])[1])
+
+
 def operators_json(subject: Subject, request: ViewRequest) -> Json:
     every = operators(subject)
     if len(every) > MAX_OPERATORS:
@@ -41,7 +50,8 @@ def operators_json(subject: Subject, request: ViewRequest) -> Json:
         }
         for operator in every
     ]
-    return {"operators": listed, "current": current.number if current else None}
+    number = current.number if current else None
+    return {"operators": listed, "current": number, "near": number or nearest(subject, request, listed)}
 
 
 def contours_json(subject: Subject) -> Json:

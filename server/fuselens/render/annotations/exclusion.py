@@ -1,6 +1,7 @@
 """Incompatible operators: a lens on a branch, and highlights."""
 
 from collections.abc import Iterator
+from heapq import nlargest
 
 from fuselens import ir
 from fuselens.analysis.graph.choices import described, notable_choices
@@ -11,9 +12,21 @@ from fuselens.analysis.subject import Subject
 from fuselens.render.annotation import Annotator, Lens
 
 
+_MOST_LENSES_IN_C = 3
+
+
 def lenses(subject: Subject) -> Iterator[Lens]:
-    for operator, sets in notable_choices(subject) if is_small(subject) else ():
+    """A lens takes a line of the screen, so in C only the branches that keep most apart have one."""
+    choices = list(notable_choices(subject)) if is_small(subject) else []
+    if subject.function.language is ir.Language.C:
+        choices = nlargest(_MOST_LENSES_IN_C, choices, key=lambda choice: _pairs_kept_apart(choice[1]))
+    for operator, sets in sorted(choices, key=lambda choice: choice[0].position):
         yield Lens(operator.span, f"incompatible: {described(subject, sets)}", highlights=_spans(subject, union(sets)))
+
+
+def _pairs_kept_apart(sets: list[int]) -> int:
+    sizes = [each.bit_count() for each in sets]
+    return (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2
 
 
 def highlights(subject: Subject, offset: int) -> tuple[ir.Span, ...]:

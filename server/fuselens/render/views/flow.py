@@ -41,6 +41,7 @@ def data(subject: Subject, request: ViewRequest) -> Json:
         "nodes": nodes,
         "edges": sorted(links, key=lambda link: link["from"]),
         "current": own[held[-1]] if held else None,
+        "near": own[held[-1]] if held else listing.nearest(subject, request, nodes),
     }
 
 
