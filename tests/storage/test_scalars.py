@@ -147,6 +147,6 @@ def test_small_graphs_are_coloured_optimally(seed):
         yield count, 1
 
     floor = heaviest_clique(dict.fromkeys(vertices, 1), rivals)
-    colours, count = cheapest(vertices, choices, floor)
+    colours, count = cheapest(vertices, choices, floor, 10_000)
     assert floor <= count and all(colours[a] != colours[b] for a, b in edges)
     assert not any(all(c[a] != c[b] for a, b in edges) for c in product(range(count - 1), repeat=len(vertices)))

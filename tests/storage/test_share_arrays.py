@@ -69,6 +69,16 @@ SHARED = {
         "*w = a;",
     ),
     "side by side": ("unsigned a[N], x[N / 2], y[N / 2];\n" + life("a") + HALVES, "a[(i >> 1) + N / 2]"),
+    "three side by side": (
+        "unsigned a[N], x[N / 3], y[N / 3], z[N / 3];\n"
+        + life("a")
+        + "x[0] = 1; y[0] = 2; z[0] = 3; emit(x[0] + y[0] * z[0]);\n",
+        "a[0] = 1; a[N / 3] = 2; a[2 * (N / 3)] = 3;",
+    ),
+    "the size of an element": (
+        "unsigned a[N], x[N / 2];\n" + life("a") + "memset(x, 1, N / 2 * sizeof *x); emit(x[1]);\n",
+        "sizeof *a",
+    ),
     "the larger declared later": (
         "unsigned x[N / 2];\n" + life("x", "N / 2") + "unsigned a[N];\n" + life("a"),
         "{\nunsigned a[N];",
@@ -146,6 +156,19 @@ KEPT = {
         "",
     ),
     "both given to one call": (TWO + life("a") + life("bb") + "emit(same(a, bb));\n", ""),
+    "a constant in a variable length": (
+        "unsigned a[n + 1];\n" + life("a", "n + 1") + "{ unsigned bb[12];\n" + life("bb", "12") + "}\n",
+        "",
+    ),
+    "a typedef supplies a dimension": ("row bb;\n" + life("bb", "N / 2") + "unsigned a[N];\n" + life("a"), ""),
+    "threads in another configuration": (
+        "unsigned a[N];\n"
+        + life("a")
+        + "#ifdef _OPENMP\n#pragma omp parallel\n#endif\n{ unsigned bb[N];\n"
+        + life("bb")
+        + "}\n",
+        "",
+    ),
     "escapes": (TWO + life("a") + "keep(a);\n" + life("bb") + "emit(*kept);\n", "escapes"),
     "given to an unknown function": (TWO + life("a") + "elsewhere(a);\n" + life("bb"), "escapes"),
     "compared": (TWO + "unsigned *p = a;\n" + life("a") + life("bb") + "emit(p == bb);\n", "compared"),
@@ -176,7 +199,7 @@ KEPT = {
 }
 OUTSIDE = """#include <setjmp.h>
 jmp_buf back;
-typedef unsigned word;
+typedef unsigned word, row[N / 2];
 void elsewhere(unsigned *);
 #define BOTH (a[0] + bb[0])
 #define W (0 * sizeof a)
@@ -190,6 +213,18 @@ def test_keeps_apart(body, cause):
     assert not source.findings("shareable-storage")
     assert not [offer for offer in source.offers("share") if "storage" in offer.title]
     assert cause in " ".join(source.refusals("share"))
+
+
+def test_a_measured_array_does_not_move_into_one_that_grows():
+    body = "unsigned a[N], c[N + 12 - M], bb[N];\n" + life("a") + life("c", "4") + life("bb") + "emit(sizeof bb);\n"
+    source = kernel(body)
+    assert len(set(results_of([source.text, source.settled("share").text], SIZES[2]))) == 1
+
+
+def test_another_branch_does_not_vouch_for_a_length():
+    branch = "if (n > 11) { unsigned c[n - 11];\n" + life("c", "n - 11") + "}\n"
+    source = kernel("unsigned a[n + 1], bb[8];\n" + life("a", "n + 1") + branch + life("bb", "8"))
+    assert "bb[8]" in source.settled("share").text
 
 
 def test_small_arrays_are_only_a_refactoring():

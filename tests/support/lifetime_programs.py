@@ -96,7 +96,7 @@ class _Writer:
                 f"for (int i = {size} - 1; i >= 0; i--) {name}[i] = {value};",
                 f"{name}[0] = {self.value()};\nfor (int i = 1; i < {size}; i++) {name}[i] = {name}[i - 1] + ({value});",
                 f"{up} {{\n  if (in[i] & 1) {name}[i] = {value};\n  else {name}[i] = 3;\n}}",
-                f"for (int i = 0; i < {size}; i += 2) {name}[i] = 1;\nfor (int i = 1; i < {size}; i += 2) {name}[i] = 2;",
+                "\n".join(f"for (int i = {odd}; i < {size}; i += 2) {name}[i] = {odd};" for odd in (0, 1)),
                 f"fill({name}, {size}, {self.value()});",
                 f"memset({name}, 1, ({size}) * sizeof(unsigned));",
                 f"for (unsigned *w = {name}; w < {name} + ({size}); w++) *w = 4;",

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.storage.hosting import why_not_edited
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.layout import layout
 
@@ -26,12 +27,7 @@ def declaration(subject: Subject, declarator: ir.Declarator) -> ir.Declare:
 
 def is_editable(subject: Subject, declarator: ir.Declarator) -> bool:
     """It and its neighbours are typed out, and its declaration defines no type that would go with it."""
-    statement = declaration(subject, declarator)
-    return (
-        all(node.origin is ir.Origin.WRITTEN for node in (statement, *statement.declarators))
-        and "{" not in subject.function.text_of(statement.specifiers)
-        and not any(statement.span.overlaps(directive) for directive in subject.function.directives)
-    )
+    return not why_not_edited(subject, declarator)
 
 
 def declare_beside(declarator: ir.Declarator, text: str) -> ir.Edit:

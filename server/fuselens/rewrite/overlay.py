@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.packing import Cell, Placement, rows
 from fuselens.analysis.storage.shapes import Length, lengths
@@ -24,20 +25,20 @@ def overlay(subject: Subject, cell: Cell) -> list[ir.Edit]:
 
 def _offset(subject: Subject, placement: Placement) -> str:
     """Fit to follow a `+`; empty for none."""
-    number, terms = 0, []
+    number = 0
+    terms: dict[Poly, list[ir.Expr]] = {}
     for length in (rows(subject, other, placement.host) for other in placement.below):
         if length.written and length.value.number is None:
-            terms.append(copy_of(subject.function, length.written, Binding.PRODUCT))
+            terms.setdefault(length.value, []).append(length.written)
         else:
             number += length.count
-    grouped = [
-        term if terms.count(term) == 1 else f"{terms.count(term)} * {_tight(term)}" for term in dict.fromkeys(terms)
+    texts = [
+        f"{len(equal)} * {copy_of(subject.function, equal[0], Binding.PREFIX)}"
+        if len(equal) > 1
+        else copy_of(subject.function, equal[0], Binding.PRODUCT)
+        for equal in terms.values()
     ]
-    return " + ".join([*grouped, str(number)] if number else grouped)
-
-
-def _tight(term: str) -> str:
-    return term if term.isidentifier() else f"({term})"
+    return " + ".join([*texts, str(number)] if number else texts)
 
 
 def _base(subject: Subject, guest: Variable, placement: Placement) -> tuple[str, str]:

@@ -53,8 +53,9 @@ def allocation(subject: Subject) -> Allocation:
     movable = {variable for kind in colourings(subject) for variable in kind.variables}
     found.lower_bound = sum(kind.lower_bound for kind in colourings(subject))
     for arrays in shareable_arrays(subject):
-        movable.update(arrays)
-        weights = {scope: weight(subject, scope.variable) for scope in scopes(subject).all if scope.variable in arrays}
+        alike = set(arrays)
+        movable |= alike
+        weights = {scope: weight(subject, scope.variable) for scope in scopes(subject).all if scope.variable in alike}
         found.lower_bound += heaviest_clique(weights, incompatible(subject))
     found.lower_bound += sum(weight(subject, variable) for variable in counted if variable not in movable)
     return found

@@ -12,6 +12,9 @@ from fuselens.analysis.storage.mentions import Variable, counters, variables
 from fuselens.analysis.storage.scopes import Scope, incompatible, scopes
 from fuselens.analysis.subject import Subject, fact
 
+_PATIENCE = 10_000
+"""Enough to finish the search on a small graph."""
+
 
 @dataclass(frozen=True)
 class Colouring:
@@ -55,7 +58,7 @@ def _colour(subject: Subject, members: list[Variable]) -> Colouring:
         yield count, 1
 
     floor = heaviest_clique(dict.fromkeys(order, 1), rivals)
-    cells, count = cheapest(order, choices, floor)
+    cells, count = cheapest(order, choices, floor, _PATIENCE)
     if count >= len(members):
         number = {variable: place for place, variable in enumerate(members)}
         cells, count = {scope: number[scope.variable] for scope in order}, len(members)

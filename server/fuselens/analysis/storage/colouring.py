@@ -8,24 +8,25 @@ import networkx as nx
 _V = TypeVar("_V", bound=Hashable)
 _C = TypeVar("_C")
 
-_MOST_RETRIES = 5000
 _SMALL_GRAPH = 20
 
 
 def cheapest(
-    vertices: Sequence[_V], choices: Callable[[_V, Mapping[_V, _C], int], Iterator[tuple[_C, int]]], floor: int
+    vertices: Sequence[_V],
+    choices: Callable[[_V, Mapping[_V, _C], int], Iterator[tuple[_C, int]]],
+    floor: int,
+    patience: int,
 ) -> tuple[dict[_V, _C], int]:
     """Branch and bound: a choice for each vertex, and the total cost.
 
     `choices` gets the choices so far and their cost, and yields at least one choice with what it adds, cheapest first.
-    The first answer is therefore the greedy one. The search ends at `floor`, or after a fixed number of retries, which
-    is enough to finish on a small graph.
+    The first answer is therefore the greedy one. The search ends at `floor`, or after `patience` further tries.
     """
     chosen: dict[_V, _C] = {}
     best: tuple[dict[_V, _C], int] | None = None if vertices else ({}, 0)
     pending = [(choices(vertices[0], chosen, 0), 0)] if vertices else []
     retries = 0
-    while pending and not (best and (best[1] <= floor or retries > _MOST_RETRIES)):
+    while pending and not (best and (best[1] <= floor or retries > patience)):
         retries += best is not None
         options, cost = pending[-1]
         vertex = vertices[len(pending) - 1]

@@ -23,9 +23,9 @@ from fuselens.analysis.storage.elements import (
     plainly_precedes,
     still_unset,
 )
-from fuselens.analysis.storage.hazards import is_construct
 from fuselens.analysis.storage.mentions import Variable, step_of
 from fuselens.analysis.storage.shapes import lengths
+from fuselens.analysis.storage.threads import divides_work
 from fuselens.analysis.subject import Subject, fact
 
 MOST_WRITES = 16
@@ -101,17 +101,8 @@ def _sure_writes(subject: Subject, array: Variable, block: ir.Block, start: int,
     for write in reversed(writes[low:high]):
         if write.doubts <= doubts[_child_holding(subject, block, write.statement)]:
             around = ancestors(subject, write.statement)
-            if not any(_divides_work(node) for node in around[: around.index(block)]):
+            if not any(divides_work(subject, node) for node in around[: around.index(block)]):
                 yield write
-
-
-def _divides_work(node: ir.Node) -> bool:
-    """One thread may run only some of it."""
-    return (
-        is_construct(node)
-        and isinstance(node, ir.Pragma)
-        and not node.text.startswith(("omp parallel for", "omp simd"))
-    )
 
 
 @fact

@@ -1,16 +1,16 @@
 """Empty operators: stores from which no route leads to a result, a branch or a side effect."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, parents
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.storage.addresses import is_addressed
-from fuselens.analysis.storage.hazards import constructs_around
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import Use, Variable
 from fuselens.analysis.storage.routes import Store, routes
+from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named, object_of
 
@@ -31,15 +31,11 @@ class DeadStore:
 def dead_stores(subject: Subject) -> list[DeadStore]:
     """In source order. A store is left out if anything that stays could see it, so these can all go together."""
     found = routes(subject)
-    fetches: dict[Step, dict[ir.Symbol, int]] = {}
-    for fetch in found.fetches:
-        fetches.setdefault(fetch.step, {})[fetch.variable.symbol] = fetch.bit
     suspects = []
     for store in found.stores:
         if node := _sole_purpose(store):
-            read = fetches.get(store.step, {})
-            own = named(node) if isinstance(node, ir.Declarator) else read
-            suspects.append(DeadStore(node, store, sum(read.get(symbol, 0) for symbol in own)))
+            own = named(node) if isinstance(node, ir.Declarator) else found.reads.get(store.step, {})
+            suspects.append(DeadStore(node, store, _fetches(subject, store.step, own)))
     # Most stores are plainly needed, and only the rest are worth a look at their text.
     suspects = _unneeded(subject, suspects)
     while len(removable := [each for each in suspects if _can_go(subject, each)]) < len(suspects):
@@ -80,8 +76,9 @@ def _unneeded(subject: Subject, suspects: list[DeadStore]) -> list[DeadStore]:
         suspects = remaining[::-1]
 
 
-def _fetches(subject: Subject, step: Step, symbols: set[ir.Symbol]) -> int:
-    return sum(f.bit for f in routes(subject).fetches if f.step is step and f.variable.symbol in symbols)
+def _fetches(subject: Subject, step: Step, symbols: Iterable[ir.Symbol]) -> int:
+    reads = routes(subject).reads.get(step, {})
+    return sum(reads.get(symbol, 0) for symbol in symbols)
 
 
 def _can_go(subject: Subject, dead: DeadStore) -> bool:
@@ -138,34 +135,22 @@ def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()
 
 def _is_idiom(subject: Subject, dead: DeadStore) -> bool:
     """What authors write on purpose, although nothing reads it."""
-    node = dead.node.expression if isinstance(dead.node, ir.Evaluate) else dead.node
-    found = routes(subject)
-    is_read = bool(found.masks[dead.variable] & ~_self_feeding(subject, dead.variable))
+    node, variable = dead.node.expression if isinstance(dead.node, ir.Evaluate) else dead.node, dead.variable
+    is_read = any(mention.use is Use.READ for mention in variable.mentions)
     match node:
         case ir.Declarator(value=ir.Expr() as value):
             # A defensive initialiser, or one that may give an array its length.
-            return dead.variable.is_array or (is_read and _is_constant(value))
+            return variable.is_array or (is_read and _is_constant(value))
         case ir.Increment() | ir.Assign(operator="+" | "-", target=ir.Name()):
-            return is_read and dead.store.images == 0 and _moves_a_cursor(node)
+            # The last `p++` or `at += 4` of a series keeps the series easy to extend.
+            is_series = sum(mention.use is Use.UPDATE for mention in variable.mentions) > 1
+            return is_read and is_series and not dead.store.images and not isinstance(node.type, ir.FloatType)
         case ir.Assign(operator="", target=ir.Name(symbol=symbol), value=ir.Name(symbol=source)) if source is symbol:
             return True  # It silences a compiler.
-        case ir.Assign(operator="", target=target, value=value):
+        case ir.Assign(operator="", target=target, value=value) if _is_constant(value):
             # A pointer is cleared once its memory is freed, and a buffer is cleared or wiped to be safe.
-            return (isinstance(target.type, ir.PointerType) or (dead.variable.is_array and is_read)) and _is_constant(
-                value
-            )
+            return isinstance(target.type, ir.PointerType) or (variable.is_array and is_read)
     return False
-
-
-def _moves_a_cursor(update: ir.Node) -> bool:
-    """The last `p++` or `at += 4` of a series keeps the series easy to extend."""
-    return isinstance(update, ir.Expr) and not isinstance(update.type, ir.FloatType)
-
-
-def _self_feeding(subject: Subject, variable: Variable) -> int:
-    """The fetches that only update the variable."""
-    steps = {mention.step for mention in variable.mentions if mention.use is Use.UPDATE}
-    return sum(f.bit for f in routes(subject).fetches if f.variable is variable and f.step in steps)
 
 
 def _is_constant(value: ir.Expr) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents, statements
-from fuselens.analysis.storage.hazards import constructs_around
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.routes import held, why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
+from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
 
 _KEYWORDS = frozenset({"signed", "unsigned", "short", "long", "int", "char", "float", "double", "_Complex"})
@@ -103,14 +103,18 @@ def why_not_undeclared(subject: Subject, variable: Variable) -> str:
         return ""
     if variable.declarator is None:
         return f"`{variable.name}` is a parameter"
-    statement = parents(subject)[variable.declarator]
+    return why_not_edited(subject, variable.declarator)
+
+
+def why_not_edited(subject: Subject, declarator: ir.Declarator) -> str:
+    statement, name = parents(subject)[declarator], declarator.symbol.name
     assert isinstance(statement, ir.Declare)
     if any(node.origin is not ir.Origin.WRITTEN for node in (statement, *statement.declarators)):
-        return f"a macro declares `{variable.name}`"
+        return f"a macro declares `{name}`"
     if "{" in subject.function.text_of(statement.specifiers):
-        return f"the declaration of `{variable.name}` defines a type"
+        return f"the declaration of `{name}` defines a type"
     if any(statement.span.overlaps(directive) for directive in subject.function.directives):
-        return f"the declaration of `{variable.name}` holds a preprocessor directive"
+        return f"the declaration of `{name}` holds a preprocessor directive"
     return ""
 
 
@@ -148,7 +152,7 @@ def is_declared_before(subject: Subject, host: Variable, scope: Scope) -> bool:
     """The host exists wherever the scope is named, and is not declared afresh while the scope is held."""
     if host.declared_at is None or host.declarator is None:
         return True
-    if held(subject)[host.declared_at.number] & scope.mask and not scope.is_declared:
+    if held(subject)[host.declared_at.number] & scope.mask and host.declared_at is not scope.variable.declared_at:
         return False
     starts = [mention.name.span.start for mention in scope.mentions]
     return host.declarator.span.end <= min(

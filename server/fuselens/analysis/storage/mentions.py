@@ -97,6 +97,8 @@ class _Collector:
             case ir.Index() if isinstance(node.base.type, ir.ArrayType):
                 self.visit(node.base, step, use, certain, place or node)
                 self.visit(node.index, step, operand, certain)
+            case ir.Unary(operator="*") if use is Use.MEASURE:
+                self.visit(node.operand, step, use, certain, place or node)
             case ir.Binary():
                 self.visit(node.left, step, operand, certain)
                 self.visit(node.right, step, operand, certain and node.operator not in ("&&", "||"))

@@ -19,6 +19,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import uses
 
 _MOST_UNRELATED_LENGTHS = 3
+_PATIENCE = 3000
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def pack(subject: Subject, rivals: Rivals) -> list[Cell]:
         if all(other in rivals[array] for array, other in combinations(arrays, 2)):
             continue
         floor = heaviest_clique({array: weight(subject, array) for array in arrays}, rivals)
-        placed, _ = cheapest(arrays, _Packer(subject, rivals).choices, floor)
+        placed, _ = cheapest(arrays, _Packer(subject, rivals).choices, floor, _PATIENCE // len(arrays))
         for host in arrays:
             if guests := {guest: at for guest, at in placed.items() if at.host is host and guest is not host}:
                 anchor = _anchor(subject, host, list(guests))
@@ -111,7 +112,12 @@ class _Packer:
     def _placements(self, array: Variable, host: Variable, guests: Mapping[Variable, Placement]) -> Iterator[Placement]:
         subject = self._subject
         neighbours = {guest: at for guest, at in guests.items() if guest in self._rivals[array]}
-        valid = frozenset(length.value for member in (array, host, *guests) for length in lengths(subject, member))
+        room = [host, *(guest for guest, at in guests.items() if at.stretches)]
+        if len(room) > 1 and _is_measured(array, 0):
+            return
+        # Another guest's variable length says nothing here: its declaration may not run.
+        others = (each for guest in {*neighbours, *room} for each in lengths(subject, guest) if each.constant)
+        valid = frozenset(length.value for length in (*lengths(subject, array), *lengths(subject, host), *others))
 
         def extent(members: Iterable[Variable]) -> Poly:
             return sum((rows(subject, member, host).value for member in members), ZERO)
@@ -128,10 +134,8 @@ class _Packer:
                 for guest, at in neighbours.items()
             ):
                 continue
-            room = [host, *(guest for guest, at in guests.items() if at.stretches)]
             if any(in_order(end, extent([member])) for member in room):
-                if in_order(end, extent([host])) or not _is_measured(array, 0):
-                    yield Placement(host, below)
+                yield Placement(host, below)
             elif not below and len(room) < _MOST_UNRELATED_LENGTHS and _can_stretch(subject, host, [array, *guests]):
                 yield Placement(host, stretches=True)
 
@@ -204,12 +208,16 @@ def _can_offset(subject: Subject, array: Variable, host: Variable, below: Sequen
         return False
     if subject.function.language is ir.Language.PSEUDOCODE or _is_measured(array, 0):
         return False
-    subscripted = (parents(subject)[mention.name] for mention in array.mentions if _depth(mention))
-    return all(
-        isinstance(element, ir.Index)
-        and element.origin in (ir.Origin.WRITTEN, ir.Origin.ARGUMENT)
+    return all(_can_shift(subject, mention.name) for mention in array.mentions)
+
+
+def _can_shift(subject: Subject, name: ir.Name) -> bool:
+    """Its first subscript, if it has one, is typed out after it."""
+    element = parents(subject)[name]
+    return not (isinstance(element, ir.Index) and element.base is name) or (
+        element.origin in (ir.Origin.WRITTEN, ir.Origin.ARGUMENT)
         and element.index.origin is not ir.Origin.HIDDEN
-        for element in subscripted
+        and name.span.end <= element.index.span.start
     )
 
 
@@ -226,18 +234,28 @@ def _anchor(subject: Subject, host: Variable, guests: Sequence[Variable]) -> Var
     """Where the host can be declared, to be visible to all. It never moves out of its block: that could cost memory."""
     if subject.function.language is ir.Language.PSEUDOCODE:
         return host
-    if any(host.block not in hosting.blocks_around(subject, guest) for guest in guests):
+    if not all(_is_in_reach(subject, host, guest) for guest in guests):
         return None
-    moving = [scope for guest in guests for scope in scopes(subject).of[guest]]
-    if any(hosting.is_hidden(subject, host, scope) for scope in moving):
-        return None
-    if all(hosting.is_declared_before(subject, host, scope) for scope in moving):
+    if all(_is_declared_for(subject, host, guest) for guest in guests):
         return host
     first = min((member for member in (host, *guests) if member.block is host.block), key=lambda member: member.span)
     movable = (
         not (host.initialised or first.initialised or hosting.why_not_undeclared(subject, host))
         and is_only_meaning(subject, host.symbol)
         and all(length.written for length in lengths(subject, host))
+        and first.declarator
+        and len(first.declarator.lengths) == len(lengths(subject, first))  # No typedef supplies a dimension.
     )
-    everything = [*moving, *scopes(subject).of[host]]
-    return first if movable and all(hosting.is_declared_before(subject, first, scope) for scope in everything) else None
+    return first if movable and all(_is_declared_for(subject, first, member) for member in (host, *guests)) else None
+
+
+@fact
+def _is_in_reach(subject: Subject, host: Variable, guest: Variable) -> bool:
+    return host.block in hosting.blocks_around(subject, guest) and not any(
+        hosting.is_hidden(subject, host, scope) for scope in scopes(subject).of[guest]
+    )
+
+
+@fact
+def _is_declared_for(subject: Subject, host: Variable, guest: Variable) -> bool:
+    return all(hosting.is_declared_before(subject, host, scope) for scope in scopes(subject).of[guest])

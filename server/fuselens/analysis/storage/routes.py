@@ -6,8 +6,9 @@ from fuselens import ir
 from fuselens.analysis.flow import Step, control_flow
 from fuselens.analysis.storage.addresses import accesses, exposure, is_addressed, lendings
 from fuselens.analysis.storage.coverage import Cover, covers
-from fuselens.analysis.storage.hazards import constructs_using, unseen_use, waits_for_its_threads
+from fuselens.analysis.storage.hazards import unseen_use
 from fuselens.analysis.storage.mentions import Variable, step_of, variables
+from fuselens.analysis.storage.threads import constructs_using, is_synchronous
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import uses
 from fuselens.limits import LimitExceeded
@@ -44,6 +45,8 @@ class Routes:
     """The entry stores the parameters, and whatever else may be read with the value that it had before the call."""
     masks: dict[Variable, int] = field(default_factory=dict)
     """The fetches of each variable that is followed."""
+    reads: dict[Step, dict[ir.Symbol, int]] = field(default_factory=dict)
+    """The fetch that each step makes of each variable."""
     awaited: list[int] = field(default_factory=list)
     """For each step, the fetches that a value stored there could reach."""
 
@@ -58,13 +61,13 @@ def why_not_followed(subject: Subject, variable: Variable) -> str:
         return f"`{variable.name}` is static"
     if variable.symbol.storage is ir.Storage.GLOBAL and variable.is_array:
         return f"`{variable.name}` is an input or a result"
-    constructs = constructs_using(subject, variable, steps_using(subject, variable))
-    if constructs and not (variable.is_array and all(map(waits_for_its_threads, constructs))):
+    constructs = constructs_using(subject, variable, _steps_using(subject, variable))
+    if constructs and not (variable.is_array and all(is_synchronous(subject, each) for each in constructs)):
         return f"other threads may use `{variable.name}`"
     return ""
 
 
-def steps_using(subject: Subject, variable: Variable) -> list[Step]:
+def _steps_using(subject: Subject, variable: Variable) -> list[Step]:
     steps = [mention.step for mention in variable.mentions]
     if variable.is_array and is_addressed(variable):
         steps += [step_of(subject, access.node) for access in accesses(subject)[variable.symbol]]
@@ -79,6 +82,8 @@ def routes(subject: Subject) -> Routes:
             _add(subject, variable, found)
     if len(found.fetches) * len(flow.steps) > _MOST_BITS:
         raise LimitExceeded(f"its statements times its reads of variables exceed {_MOST_BITS:,}")
+    for fetch in found.fetches:
+        found.reads.setdefault(fetch.step, {})[fetch.variable.symbol] = fetch.bit
     found.awaited = _solve_backwards(subject, found)
     for variable, mask in found.masks.items():
         if variable.symbol.storage is ir.Storage.PARAMETER or (

@@ -55,7 +55,7 @@ def _of_cell(subject: Subject, cell: Cell) -> Saving:
 
 
 def _is_worthwhile(subject: Subject, cell: Cell) -> bool:
-    return any(weight(subject, guest) >= _SMALLEST_ARRAY for guest in cell.guests)
+    return min(weight(subject, cell.host), sum(weight(subject, guest) for guest in cell.guests)) >= _SMALLEST_ARRAY
 
 
 def listed(variables: Sequence[Variable], most: int = 4) -> str:

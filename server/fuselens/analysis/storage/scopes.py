@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from fuselens import ir
 from fuselens.analysis.flow import Role, Step, control_flow
 from fuselens.analysis.storage.addresses import has_aliases
-from fuselens.analysis.storage.hazards import constructs_using
 from fuselens.analysis.storage.mentions import Mention, Use, Variable
 from fuselens.analysis.storage.routes import Fetch, Store, held, routes
+from fuselens.analysis.storage.threads import constructs_using
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import uses
 
@@ -59,8 +59,11 @@ class Scopes:
         for store in found.stores:
             self._of[store] = Scope(store.variable, [store])
             self._join([store, *(scope.fetches[0] for scope in list(self.among(store.images)))])
-        for variable in found.masks:
-            self._attach_mentions(variable)
+        ends: dict[Variable, list[Store | Fetch]] = defaultdict(list)
+        for end in self._of:
+            ends[end.variable].append(end)
+        for variable, own in ends.items():
+            self._attach_mentions(variable, own)
         self.all = sorted(dict.fromkeys(self._of.values()), key=lambda scope: (scope.start, scope.variable.span))
         """In order of their first step."""
         self.of: dict[Variable, list[Scope]] = {variable: [] for variable in found.masks}
@@ -85,7 +88,7 @@ class Scopes:
                     whole.mask |= part.mask
                     self._of.update(dict.fromkeys([*part.stores, *part.fetches], whole))
 
-    def _attach_mentions(self, variable: Variable) -> None:
+    def _attach_mentions(self, variable: Variable, every: list[Store | Fetch]) -> None:
         """What one piece of text names must be one scope, or it could not be renamed."""
         subject, loose = self._subject, []
         by_text: dict[ir.Span, list[Store | Fetch]] = defaultdict(list)
@@ -101,12 +104,9 @@ class Scopes:
                 loose.append(mention)
         for ends in by_text.values():
             self._join(ends)
-        if loose or variable.is_array:
-            every: list[Store | Fetch] = [end for end in self._of if end.variable is variable]
-            if has_aliases(subject, variable):
-                self._join(every)
-            if every:
-                self._of[min(every, key=lambda end: end.step.number)].mentions += loose
+        if variable.is_array and has_aliases(subject, variable):
+            self._join(every)
+        self._of[min(every, key=lambda end: end.step.number)].mentions += loose
 
 
 @fact
@@ -132,7 +132,7 @@ def incompatible(subject: Subject) -> dict[Scope, set[Scope]]:
     found, waiting = scopes(subject), held(subject)
     rivals: dict[Scope, set[Scope]] = {scope: set() for scope in found.all}
     set_at: dict[Step, list[Scope]] = defaultdict(list)
-    used_at: dict[Step | ir.Pragma, list[Scope]] = defaultdict(list)
+    used_at: dict[Step | ir.Node, list[Scope]] = defaultdict(list)
     for scope in found.all:
         for store in scope.stores:
             set_at[store.step].append(scope)
@@ -150,7 +150,7 @@ def incompatible(subject: Subject) -> dict[Scope, set[Scope]]:
                     rivals[other].add(scope)
 
     for place, used in used_at.items():
-        if isinstance(place, ir.Pragma):
+        if isinstance(place, ir.Node):
             oppose(used, used)
         elif stored := set_at.get(place):
             busy = stored if stores_last(subject, place) and not stored[0].variable.is_array else used

@@ -13,9 +13,10 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.coverage import MOST_WRITES
 from fuselens.analysis.storage.elements import may_precede, never_meet, pattern, plainly_precedes, still_unset, touched
-from fuselens.analysis.storage.hazards import is_threaded, unseen_use
+from fuselens.analysis.storage.hazards import unseen_use
 from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
 from fuselens.analysis.storage.routes import routes, why_not_followed
+from fuselens.analysis.storage.threads import constructs_using
 from fuselens.analysis.subject import Subject, fact
 
 
@@ -41,11 +42,9 @@ def unset_reads(subject: Subject) -> list[UnsetRead]:
 
 
 def _is_suspect(subject: Subject, variable: Variable) -> bool:
-    if (
-        variable.symbol.storage is not ir.Storage.LOCAL
-        or unseen_use(subject, variable)
-        or is_threaded(subject, variable)
-    ):
+    if variable.symbol.storage is not ir.Storage.LOCAL or unseen_use(subject, variable):
+        return False
+    if constructs_using(subject, variable, (mention.step for mention in variable.mentions)):
         return False
     if subject.function.language is ir.Language.PSEUDOCODE and variable.is_array:
         return False  # Its elements hold the data that the program starts with.
