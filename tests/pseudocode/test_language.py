@@ -8,7 +8,7 @@ import pytest
 from fuselens import ir
 from fuselens.analysis.postfix import postfix_words
 from fuselens.frontend.pseudocode import TOKEN_TYPES, document_symbols, semantic_tokens
-from tests.support.analyse import Source, example
+from tests.support.analyse import EXAMPLES, Source, example
 from tests.support.interpreter import assert_same_results, lowered, run
 
 PLAUSIBLE_NAMES = "step to by do then from in down go end input output graph postfix weight mod function σ x₁ x' 和 𝑥"
@@ -236,3 +236,10 @@ def test_document_symbols_survive_a_syntax_error():
     assert (program.name, program.kind, graph.name, graph.kind) == ("program", "Function", "closure", "Struct")
     (loop,) = program.children
     assert (loop.name, [label.name for label in loop.children]) == ("for i = 1, n", ["S1", "S2", "S3", "S4"])
+
+
+def test_the_examples_in_the_docs_are_sound():
+    page = (EXAMPLES.parent / "docs" / "pseudocode.md").read_text(encoding="utf-8")
+    outline = Source("".join(re.findall(r"```pseudocode\n(.*?)```", page, re.DOTALL)), "case.pseudo").outline
+    assert not outline.notes
+    assert [unit.name for _, unit in outline.units] == ["program", "horner", "program_2", "closure", "negate"]

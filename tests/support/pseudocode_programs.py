@@ -12,7 +12,7 @@ def random_program(seed, family=None):
     return writer.finished(getattr(writer, family or FAMILIES[seed % len(FAMILIES)])())
 
 
-FAMILIES = ("pipeline", "recurrence", "stencil", "chain", "branches", "jumps")
+FAMILIES = ("pipeline", "recurrence", "stencil", "chain", "branches", "jumps", "oddities")
 
 
 class _Writer:
@@ -38,7 +38,9 @@ class _Writer:
     def finished(self, lines):
         if self.chance(0.15):
             lines = self.block("procedure kernel(n, m)", lines, "end procedure")
-        lines = [f"{line}  # {self.fresh('note')}" if self.chance(0.05) else line for line in lines]
+        lines = [
+            f"{line}  # {self.fresh('note')}" if self.chance(0.05) and line[-1] != "\\" else line for line in lines
+        ]
         newline = "\r\n" if self.chance(0.1) else "\n"
         return newline.join(lines) + newline * self.chance(0.9)
 
@@ -113,6 +115,31 @@ class _Writer:
             lines += [self.assign(self.pick(["s", f"{array}[0]", "y[1]"]), self.pick(["1", index]))] * self.chance(0.15)
             written.append(array)
         return lines + self.outputs([written[-1], written[-1], "s", f"{written[-1]}[n]"])
+
+    def oddities(self):
+        """Loops with what only pseudocode has: its own operators, statements and ways of laying out a line."""
+        lines, source, arrow = ["input n, x"] * self.chance(0.3) + [self.assign("s", "0")], "x", self.signs["->"]
+        for array in self.arrays[: self.rng.randint(2, 3)]:
+            near = f"{source}[{self.offset('i', -2, 1)}]"
+            far = [f"{source}[(i - 2) mod 3]", f"{source}[(i - 3) div 2]", f"{source}[⌊i / 2⌋]", f"total({source})"]
+            signs = [f"{near}^2", f"-i^2 * {near}", f"i / 2 + {near}", f"(not i = 2) * {near}", f"{near} - i mod 2"]
+            value = self.pick([near, near, f"{near} + \\\n  {source}[i]", *signs, self.pick(far)])
+            stores = [self.assign(f"{array}[i]", value), f"{value} {arrow} {array}[i]", f"{array}[i] += {value}"]
+            extras = [
+                f"s += {array}[i]",
+                f"output {near}",
+                f"input {array}[i]",
+                f"note({near})",
+                f"if {near} > 5 break",
+            ]
+            body = [self.pick([stores[0], *stores]), *[self.pick(extras)] * self.chance(0.3)]
+            loop = self.loop("i", self.pick(["1", "1", "-2"]), self.pick(["n", "n", "n", "n / 2", "min(n, m)"]), body)
+            loop[0] = f"{self.fresh('L')}: " * self.chance(0.2) + loop[0]
+            between = [f"output {array}", f"input {source}", self.assign("s", f"total({array})"), self.assign("s", "i")]
+            lines += ["; ".join(map(str.strip, loop))] if self.chance(0.2) else loop
+            lines += [self.pick(between)] * self.chance(0.15)
+            source = array
+        return [line for joined in lines for line in joined.split("\n")] + self.outputs([source, "s"])
 
     def recurrence(self):
         """One loop whose statements feed each other across iterations."""
