@@ -11,7 +11,6 @@ from fuselens.analysis.operators import operator_at, places
 from fuselens.analysis.subject import Subject
 from fuselens.render.annotation import Annotator, Lens
 
-
 _MOST_LENSES_IN_C = 3
 
 
