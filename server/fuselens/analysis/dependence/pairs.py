@@ -9,7 +9,7 @@ from fuselens.analysis.memory.access import Access, Assumption, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 
 __all__ = ["Dependence", "carried", "clause", "common_loops", "conflicting", "dependences", "describe", "kind_of"]
 
@@ -63,7 +63,7 @@ def dependences(source: Access, sink: Access, subject: Subject) -> list[Dependen
     found = [dependence for nest in loops for dependence in carried(subject, source, sink, nest)]
     if source.order < sink.order:
         for meeting in meetings(subject, source, sink, len(loops)):
-            if answer := Problem.of(subject, source, sink, len(loops), meeting).solve():
+            if answer := _alongside(subject, source, sink, meeting, len(loops)):
                 found.append(Dependence(source, sink, None, (0,) * len(loops), answer.assumption, answer.doubt))
     return found
 
@@ -78,6 +78,21 @@ def carried(subject: Subject, source: Access, sink: Access, nest: Nest) -> list[
                 distance = (0,) * (nest.depth - 1) + tuple(map(_direction, answer.bounds))
                 found.append(Dependence(source, sink, nest, distance, answer.assumption, answer.doubt))
     return found
+
+
+def _alongside(subject: Subject, source: Access, sink: Access, meeting: Meeting, shared: int) -> Answer | None:
+    if meeting.equations:
+        return Problem.of(subject, source, sink, shared, meeting).solve()
+    # Only the guards decide, and whole blocks of accesses have the same.
+    known, key = _compatible_guards(subject), (source.guards, sink.guards, shared)
+    if key not in known:
+        known[key] = Problem.of(subject, source, sink, shared, meeting).solve() is not None
+    return Answer((), meeting.assumption, meeting.doubt) if known[key] else None
+
+
+@fact
+def _compatible_guards(subject: Subject) -> dict[object, bool]:
+    return {}
 
 
 def _later(subject: Subject, source: Access, sink: Access, meeting: Meeting, loops: list[Nest]) -> Answer | None:
