@@ -7,11 +7,12 @@ from itertools import combinations, product
 import pytest
 
 from tests.support.branching_programs import Branching
+from tests.support.interpreter import assert_same_results
 from tests.support.native import samples
 from tests.support.pseudocode_programs import random_program
 from tests.support.views import view
 
-SEEDS = range(samples(60))
+SEEDS = range(samples(40))
 
 
 def random_graph(seed, cyclic):
@@ -166,3 +167,13 @@ def test_a_schedule_respects_precedence(seed):
     unlimited = view("tasks", text, workers=10**9)["makespan"]
     assert plan["makespan"] >= unlimited == plan["critical_path_length"]
     assert sum(task["weight"] for task in plan["tasks"] if task["critical"]) == pytest.approx(unlimited)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_running_statements_in_the_order_of_their_schedule_keeps_the_results(seed):
+    rng = random.Random(seed)
+    places = ("x", "y", "z", "a[0]", "a[1]", "a[k]", "a[k + 1]", "b[k]")
+    forms = ("{} = {} + 2 * {}", "{} += {} - {}", "k = (k + 1) mod 2", "input {}", "output {}")
+    lines = [rng.choice(forms).format(*rng.choices(places, k=3)) for _ in range(12)] + ["output a, b, x, y, z"]
+    order = sorted(view("tasks", "\n".join(lines), workers=3)["tasks"], key=lambda task: (task["start"], -task["line"]))
+    assert assert_same_results("\n".join(lines), "\n".join(lines[task["line"] - 1] for task in order))

@@ -34,6 +34,7 @@ class DependenceGraph:
         self._finders = finders
         self._sources = [0] * size
         self._arcs: dict[tuple[int, int], set[Arc]] = defaultdict(set)
+        self._complete: dict[tuple[int, int], list[Arc]] = {}
         for arc in arcs:
             self._arcs[arc.source, arc.sink].add(arc)
             self._sources[arc.sink] |= 1 << arc.source
@@ -50,9 +51,12 @@ class DependenceGraph:
     def sources(self, sink: int, among: int = EVERYTHING) -> int:
         """The operators with an arc to this one."""
         if doubtful := self._unexamined[sink] & among:
-            self._sources[sink] |= mask_of(source for source in members(doubtful) if any(self._found(source, sink)))
+            self._sources[sink] |= mask_of(source for source in members(doubtful) if self._are_joined(source, sink))
             self._unexamined[sink] &= ~among
         return self._sources[sink] & among
+
+    def _are_joined(self, source: int, sink: int) -> bool:
+        return any(self._complete[source, sink] if (source, sink) in self._complete else self._found(source, sink))
 
     def _found(self, source: int, sink: int) -> Iterator[Arc]:
         for finder in self._finders:
@@ -74,20 +78,31 @@ class DependenceGraph:
 
     def between(self, source: int, sink: int) -> list[Arc]:
         """The surest and nearest first. One that only repeats a surer one is left out."""
-        found = {*self._arcs.get((source, sink), ()), *self._found(source, sink)}
-        distinct: dict[Arc, Arc] = {}
-        for arc in sorted(found, key=_rank):
-            distinct.setdefault(arc._replace(assumption="", exact=True), arc)
-        return list(distinct.values())
+        if (source, sink) not in self._complete:
+            distinct: dict[object, Arc] = {}
+            for arc in sorted({*self._arcs.get((source, sink), ()), *self._found(source, sink)}, key=_rank):
+                distinct.setdefault((arc.kind, arc.variable, arc.distance, arc.branch), arc)
+            self._complete[source, sink] = list(distinct.values())
+        return self._complete[source, sink]
 
     def arcs(self) -> Iterator[Arc]:
-        pairs = sorted((source, sink) for sink in range(self.size) for source in members(self.sources(sink)))
+        possible = [known | doubtful for known, doubtful in zip(self._sources, self._unexamined, strict=True)]
+        pairs = sorted((source, sink) for sink, sources in enumerate(possible) for source in members(sources))
         return (arc for pair in pairs for arc in self.between(*pair))
 
 
 def _rank(arc: Arc) -> tuple[object, ...]:
     carried = [bool(part) for part in arc.distance]
-    return bool(arc.assumption), not arc.exact, _KINDS.index(arc.kind), carried, repr(arc)
+    return (
+        bool(arc.assumption),
+        not arc.exact,
+        _KINDS.index(arc.kind),
+        carried,
+        arc.variable,
+        arc.branch,
+        str(arc.distance),
+        arc.assumption,
+    )
 
 
 @fact
