@@ -1,11 +1,15 @@
 """How a legality check or a rewrite says no."""
 
+from collections.abc import Sequence
+
 from fuselens import ir
 
 
 class Refused(Exception):
     """The message names the cause in the user's terms, in lower case and without a full stop."""
 
-    def __init__(self, cause: str, span: ir.Span | None = None) -> None:
+    def __init__(self, cause: str, span: ir.Span | None = None, related: Sequence[tuple[ir.Span, str]] = ()) -> None:
         super().__init__(cause)
         self.span = span
+        self.related = related
+        """Other places that the cause involves, each with its part in it."""

@@ -7,7 +7,7 @@ from enum import Enum
 from fuselens import ir
 from fuselens.analysis.dependence.pairs import Dependence, carried, clause, conflicting, describe
 from fuselens.analysis.flow import control_flow, statements
-from fuselens.analysis.memory.access import WORLD, Access, Assumption, Model, Nest
+from fuselens.analysis.memory.access import WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact
@@ -37,7 +37,7 @@ class Verdict:
 
     @property
     def condition(self) -> str:
-        return " and ".join(assumption.text for assumption in self.assumptions)
+        return condition_of(self.assumptions)
 
 
 @fact

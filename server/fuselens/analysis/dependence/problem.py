@@ -104,6 +104,13 @@ class Problem:
             return Answer(found, self.meeting.assumption or _stride_assumption(strides))
         return Answer(found, self.meeting.assumption, doubt)
 
+    def solve_by_rows(self, objectives: Sequence[Poly]) -> Answer | None:
+        """The bounds if rows fit in their strides; None if there are no symbolic strides, or no meeting then."""
+        by_rows = [zero_by_rows(difference, self.second.shared) for difference in self.differences]
+        strides = [stride for _, its_strides in by_rows for stride in its_strides]
+        found = strides and bounds([*(guard for guard, _ in by_rows), *self._relevant((), objectives)], objectives)
+        return Answer(found, _stride_assumption(strides)) if found else None
+
     def _relevant(self, order: Sequence[Guard], objectives: Sequence[Poly]) -> list[Guard]:
         """Leaving out a guard is always safe. It keeps problems small, and alike from one loop to the next."""
         atoms = {atom for polynomial in (*self.differences, *objectives) for atom in polynomial.atoms()}

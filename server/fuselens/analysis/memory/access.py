@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -49,6 +49,8 @@ class Nest:
     range: Range | None = None
     inductions: dict[ir.Symbol, Poly] = field(default_factory=dict)
     """The variables that move by the same amount in every iteration, the index among them."""
+    starts: dict[ir.Symbol, Poly | Place | None] = field(default_factory=dict)
+    """Their first values."""
     exit: ir.Node | None = None
     """A jump out of the loop, or a call that may not return."""
     entered: bool = False
@@ -175,8 +177,18 @@ class Assumption:
 
     text: str
     """Follows "if": "`x` and `y` do not overlap"."""
-    regions: frozenset[Region] = field(default=frozenset(), compare=False)
+    regions: frozenset[Region] = frozenset()
     """The two regions that must not overlap, where it is of that kind."""
+
+
+def condition_of(assumptions: Iterable[Assumption]) -> str:
+    """The assumptions as one clause. Several pairs of pointers are listed as one set."""
+    pairs = {assumption.text: assumption.regions for assumption in assumptions}
+    names = sorted({f"`{region.name}`" for regions in pairs.values() for region in regions})
+    if sum(map(bool, pairs.values())) < 2:
+        return " and ".join(sorted(pairs))
+    overlap = f"{', '.join(names[:-1])} and {names[-1]} do not overlap"
+    return ", and ".join([overlap, *sorted(text for text, regions in pairs.items() if not regions)])
 
 
 @dataclass(eq=False)
@@ -190,6 +202,8 @@ class Model:
     guards: dict[ir.Stmt, tuple[Guard, ...]] = field(default_factory=dict)
     values: dict[ir.Expr, Poly] = field(default_factory=dict)
     """Of the integer expressions, array lengths in declarations included."""
+    addresses: dict[ir.Expr, Place] = field(default_factory=dict)
+    """Of the pointer expressions."""
     assumptions: frozenset[Assumption] = frozenset()
     """The model itself is right only under these. There are none in a function's model."""
 

@@ -50,6 +50,8 @@ class Evaluator(Machine):
             value = self.unknown(expression.type, ir.excerpt(self.function, expression.span))
         if isinstance(value, Poly) and not self.quiet:
             self.model.values[expression] = value
+        elif isinstance(value, Place) and not self.quiet:
+            self.model.addresses[expression] = value
         return value
 
     def peek(self, expression: ir.Expr) -> Value:

@@ -62,6 +62,7 @@ _SUMMARIES = {name: summary for names, summary in _GROUPS for name in names.spli
 
 BYTE_COUNTED = frozenset({"memset", "memcpy", "memmove", "memcmp"})
 """Their last argument is the number of bytes that they touch."""
+CLOCKS = frozenset({"clock", "clock_gettime", "gettimeofday", "omp_get_wtime", "time"})
 RETURNS_FIRST_ARGUMENT = frozenset({"memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat", "strncat", "fgets"})
 
 

@@ -29,7 +29,7 @@ class Runner(Evaluator):
 
     def run(self, statement: ir.Stmt) -> None:
         model, outer, first = self.model, self.statement, len(self.model.accesses)
-        if statement in self._stretch_starts or isinstance(statement, ir.Loop | ir.Pragma | ir.Switch):
+        if statement in self._stretch_starts or isinstance(statement, ir.Loop | ir.Pragma | ir.Switch | ir.If):
             self.entries[statement] = self.state.copy(), self.nest
         model.doubts[statement], model.guards[statement] = self.state.doubts, self.state.guards
         self.statement = statement
@@ -163,6 +163,7 @@ class Runner(Evaluator):
     def _set_inductions(self, nest: Nest, moves: dict[ir.Symbol, list[Move]], starts: dict[ir.Symbol, Value]) -> None:
         steps = {symbol: step_of(self, its_moves) for symbol, its_moves in moves.items() if starts[symbol]}
         nest.inductions = {symbol: step for symbol, step in steps.items() if step}
+        nest.starts = {symbol: starts[symbol] for symbol in nest.inductions}
         numbers = {symbol: start for symbol in nest.inductions if isinstance(start := starts[symbol], Poly)}
         counted = nest.range = range_of(self, nest, numbers)
         for symbol, step in nest.inductions.items():

@@ -1,0 +1,1 @@
+"""Which neighbouring loops may run as one, and with what delays."""

@@ -1,0 +1,217 @@
+"""How far one loop must lag behind an earlier one for the two to run as one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from fuselens import ir
+from fuselens.analysis.dependence.commute import clashes
+from fuselens.analysis.dependence.pairs import clause, describe, kind_of
+from fuselens.analysis.dependence.problem import Answer, Problem
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.liveness import liveness
+from fuselens.analysis.memory.access import WORLD, Access, Assumption, Region
+from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+
+LONGEST_SHIFT = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Arrow:
+    """Two accesses to one element. The source's iteration exceeds the sink's by `low` to `high`."""
+
+    source: Access
+    sink: Access
+    low: int | None
+    high: int
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.source, self.sink)
+
+    @property
+    def reuses(self) -> bool:
+        """In one loop, the sink would find the element close at hand."""
+        return not self.sink.writes and self.low is not None and bool(self.sink.place.path)
+
+
+@dataclass
+class Link:
+    least: int | None = None
+    """The later loop must lag by at least this many iterations."""
+    arrows: list[Arrow] = field(default_factory=list)
+    shared_reads: list[Arrow] = field(default_factory=list)
+    assumptions: set[Assumption] = field(default_factory=set)
+
+    @property
+    def reuse(self) -> int:
+        return len({arrow.sink for arrow in (*self.arrows, *self.shared_reads) if arrow.reuses})
+
+    def require(self, lag: int) -> None:
+        self.least = lag if self.least is None else max(self.least, lag)
+
+
+def blocked_by(subject: Subject, source: Access, sink: Access, why: str) -> Refused:
+    """A refusal that names both ends of a dependence."""
+    first, second = describe(subject.function, source), describe(subject.function, sink)
+    ends = [(a.node.span, f"{name} {'writes' if a.writes else 'reads'}") for a, name in ((source, first), (sink, second))]
+    if source.place.region.roots == WORLD:
+        return Refused(f"the side effects of {first} and {second} would change their order", sink.node.span, ends)
+    return Refused(f"{second} {clause(kind_of(source, sink), first)}{why}", sink.node.span, ends)
+
+
+def distinct(accesses: Iterable[Access]) -> list[Access]:
+    """One of each set of accesses that touch the same elements in the same iterations."""
+    found: dict[object, Access] = {}
+    for access in accesses:
+        found.setdefault((access.writes, access.place, access.guards, access.partial), access)
+    return list(found.values())
+
+
+def is_temporary(subject: Subject, region: Region) -> bool:
+    """Nothing outside the function may need it, so fusion can let it contract."""
+    variable = region.variable
+    if variable is None:
+        return region.renewed
+    return variable.storage in (ir.Storage.LOCAL, ir.Storage.STATIC_LOCAL) or variable.name in subject.context.private
+
+
+def axis(member: Member, by_index: bool) -> Poly:
+    """Where an iteration stands: by its number, or by its index where the loops' starts cannot be compared."""
+    counter = Poly.of(member.nest.counter)
+    return counter + member.range.start * member.sign if by_index else counter
+
+
+class _Linker:
+    def __init__(self, subject: Subject, first: Member, second: Member, by_index: bool) -> None:
+        self.subject, self.first, self.second, self.by_index = subject, first, second, by_index
+        self.shared = first.nest.depth - 1
+        self.link = Link()
+
+    def run(self) -> Link:
+        first, second = self.first, self.second
+        apart = {symbol for symbol in first.renewed & second.renewed if self._keeps_last_value(symbol)}
+        apart |= {member.index for member in (first, second) if member.declaration and len(member.site.statements) == 1}
+
+        def kept(accesses: Iterable[Access]) -> list[Access]:
+            return distinct(access for access in accesses if access.place.region.variable not in apart)
+
+        earlier, later = kept(first.body_accesses), kept(second.body_accesses)
+        self._rigid(kept(first.header_accesses), kept(second.accesses))
+        self._rigid(earlier, kept(second.header_accesses))
+        for source, sink in conflicting(self.subject, earlier, later):
+            for meeting in meetings(self.subject, source, sink, self.shared):
+                self._constrain(source, sink, meeting)
+        self.link.shared_reads = list(self._shared_reads(earlier, later))
+        return self.link
+
+    def _keeps_last_value(self, symbol: ir.Symbol) -> bool:
+        """Both loops set this scalar afresh, and whoever reads it afterwards still finds the right value."""
+        first, second = self.first, self.second
+        if symbol is second.index or not liveness(self.subject).after(second.loop, symbol):
+            return not (second.site.condition and liveness(self.subject).after(second.site.statements[-1], symbol))
+        start = second.body_accesses[0]
+        always = any(
+            a.writes and a.place.region.variable is symbol and (a.guards, a.doubts) == (start.guards, start.doubts)
+            for a in second.body_accesses
+        )
+        ends = [axis(member, self.by_index) - Poly.of(member.nest.counter) + member.trips for member in (first, second)]
+        overhang = (ends[0] - ends[1]).number
+        plain = first.has_unit_step and second.has_unit_step and not (first.range.modular or second.range.modular)
+        if symbol is first.index or not always or overhang is None or not plain or second.site.condition:
+            return False
+        self.link.require(overhang)
+        return True
+
+    def _rigid(self, earlier: list[Access], later: list[Access]) -> None:
+        for clash in clashes(self.subject, earlier, later, self.shared):
+            if not clash.assumption:
+                raise blocked_by(self.subject, clash.source, clash.sink, ", and a loop's header depends on it")
+            self.link.assumptions.add(clash.assumption)
+
+    def _problem(self, source: Access, sink: Access, meeting: Meeting) -> tuple[Problem, list[Poly]]:
+        problem = Problem.of(self.subject, source, sink, self.shared, meeting)
+        return problem, [axis(self.first, self.by_index) - problem.second.of(axis(self.second, self.by_index))]
+
+    def _constrain(self, source: Access, sink: Access, meeting: Meeting) -> None:
+        if meeting.assumption:
+            self.link.assumptions.add(meeting.assumption)
+            return
+        problem, lead = self._problem(source, sink, meeting)
+        answer = problem.solve(objectives=lead)
+        if answer is None:
+            return
+        if not self._is_constant(problem, lead, answer) and (hopeful := problem.solve_by_rows(lead)):
+            answer = hopeful if not answer.doubt else answer
+        if not self._is_constant(problem, lead, answer) and not answer.assumption:
+            raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
+        ((low, high),) = answer.bounds
+        self.link.assumptions.update([answer.assumption] if answer.assumption else [])
+        if high is not None and self._is_constant(problem, lead, answer):
+            self.link.require(high)
+            self.link.arrows.append(Arrow(source, sink, low if self._is_steady(low, high) else None, high))
+        elif problem.solve_by_rows(lead):
+            raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
+
+    def _is_constant(self, problem: Problem, lead: list[Poly], answer: Answer) -> bool:
+        """A shift that grows with the trip count is none, even where the trip count is a number."""
+        ((low, high),) = answer.bounds
+        if high is None or high - self._natural_lead() > LONGEST_SHIFT:
+            return False
+        trips = [count for member in (self.first, self.second) if (count := member.trips.number) is not None]
+        lag = high - self._natural_lead()
+        if not trips or lag <= 0:
+            return True
+        if low == high:
+            return lag < min(trips) - 1 or lag == 1
+        counters = {self.first.nest.counter, *problem.second.of(Poly.of(self.second.nest.counter)).atoms()}
+        limits = (g for g in problem.guards if any(counters.issuperset(p.atoms()) for p in g.polynomials()))
+        endless = problem.without(limits).solve(objectives=lead)
+        return 2 * lag < min(trips) and bool(endless and endless.bounds[0][1] is not None)
+
+    def _natural_lead(self) -> int:
+        """The lead of iterations whose indices are equal."""
+        first, second = self.first.range, self.second.range
+        gap, step = (second.start - first.start).number, first.step.number
+        return gap // step if gap and step and first.step == second.step and not self.by_index else 0
+
+    def _is_steady(self, low: int | None, high: int) -> bool:
+        trips = self.first.trips.number
+        return low is not None and (low == high or (high - low <= 8 and (trips is None or 2 * (high - low) < trips)))
+
+    def _shared_reads(self, earlier: list[Access], later: list[Access]) -> Iterator[Arrow]:
+        served = {arrow.sink for arrow in self.link.arrows if arrow.reuses}
+        sources = [access for access in earlier if not access.writes and access.place.depth > self.shared]
+        for sink in later:
+            if sink.writes or sink in served or sink.place.depth <= self.shared or not sink.place.path:
+                continue
+            same_array = (source for source in sources if source.place.region is sink.place.region)
+            yield from next(filter(None, (self._read_again(source, sink) for source in same_array)), ())
+
+    def _read_again(self, source: Access, sink: Access) -> list[Arrow]:
+        for meeting in meetings(self.subject, source, sink, self.shared):
+            if meeting.equations and not meeting.assumption and not meeting.doubt:
+                problem, lead = self._problem(source, sink, meeting)
+                if (answer := problem.solve(objectives=lead)) and not answer.doubt:
+                    ((low, high),) = answer.bounds
+                    if high is not None and self._is_steady(low, high) and abs(high - self._natural_lead()) <= 8:
+                        return [Arrow(source, sink, low, high)]
+        return []
+
+
+def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:
+    if answer.doubt:
+        return f", perhaps at any distance: {answer.doubt}"
+    if not source.place.path:
+        return ", so the first loop must finish before the second starts"
+    return ", at a distance that no constant shift covers"
+
+
+@fact
+def link(subject: Subject, first: Member, second: Member, by_index: bool) -> Link | Refused:
+    try:
+        return _Linker(subject, first, second, by_index).run()
+    except Refused as refusal:
+        return refusal

@@ -1,0 +1,271 @@
+"""A loop as fusion sees it: a header that can be taken apart, and a body that can be moved."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from fuselens import ir
+from fuselens.analysis.dependence.commute import clashes, obstacle
+from fuselens.analysis.dependence.pairs import describe
+from fuselens.analysis.memory.access import Access, Model, Nest, Range
+from fuselens.analysis.memory.inductions import has_effects, move_of
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.meetings import conflicting, meetings
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.openmp import directive_of
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named, plain_scalars
+from fuselens.analysis.verdicts import private_scalars
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a loop stands in its block."""
+
+    statements: tuple[ir.Stmt, ...]
+    """The loop, or the pragma or `if` around it, after the `i = 0;` that starts it if its header does not."""
+    loop: ir.Loop
+    pragma: ir.Pragma | None = None
+    condition: ir.Expr | None = None
+
+    @property
+    def span(self) -> ir.Span:
+        return ir.Span(self.statements[0].span.start, self.statements[-1].span.end)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    site: Site
+    nest: Nest
+    range: Range
+    start: ir.Expr
+    declaration: ir.Declare | None
+    """Of the index, where the header has it."""
+    move: ir.Expr
+    setup: tuple[ir.Expr, ...]
+    """What else the header does once, as `s = 0` in `for (i = 0, s = 0; ...)`."""
+    trailer: tuple[ir.Expr, ...]
+    """What else it does after each iteration."""
+    body: tuple[ir.Stmt, ...]
+    body_span: ir.Span
+    """The body's text, with its comments and without its braces."""
+    header_accesses: tuple[Access, ...]
+    body_accesses: tuple[Access, ...]
+    renewed: frozenset[ir.Symbol]
+    """The index, and the scalars that each iteration sets before it reads them."""
+    names: frozenset[str]
+    """Every name that it uses or declares, apart from its index."""
+
+    @property
+    def loop(self) -> ir.Loop:
+        return self.site.loop
+
+    @property
+    def index(self) -> ir.Symbol:
+        return self.range.index
+
+    @property
+    def accesses(self) -> tuple[Access, ...]:
+        return self.header_accesses + self.body_accesses
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.range.upward else -1
+
+    @property
+    def has_unit_step(self) -> bool:
+        return self.range.step.number == self.sign
+
+    @cached_property
+    def trips(self) -> Poly:
+        """With a unit step, the number of iterations unless it is negative."""
+        return (self.range.limit - self.range.start) * self.sign
+
+    @cached_property
+    def is_nest(self) -> bool:
+        return any(isinstance(statement, ir.Loop) for statement in ir.walk_statements(*self.body))
+
+
+def site_at(block: ir.Block, position: int) -> Site | None:
+    inner = statement = block.statements[position]
+    pragma = condition = None
+    if isinstance(inner, ir.Pragma) and inner.body and len(inner.body.statements) == 1 and not inner.body.braced:
+        directive = directive_of(inner)
+        if directive and not directive.shares_a_loop:
+            return None
+        pragma, inner = inner, inner.body.statements[0]
+    elif isinstance(inner, ir.If) and not inner.otherwise and len(inner.then.statements) == 1:
+        condition, inner = inner.test, inner.then.statements[0]
+    if not isinstance(inner, ir.For | ir.While) or not statement.origin is inner.origin is ir.Origin.WRITTEN:
+        return None
+    if isinstance(inner, ir.For) and inner.init:
+        return Site((statement,), inner, pragma, condition)
+    previous = block.statements[position - 1] if position and inner is statement else None
+    match previous:
+        case ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=index))) | ir.Declare(
+            declarators=[ir.Declarator(symbol=index, value=ir.Expr())]
+        ) if inner.test and index in named(inner.test):
+            return Site((previous, statement), inner)
+    return None
+
+
+def _comma_parts(expression: ir.Expr | None) -> list[ir.Expr]:
+    if isinstance(expression, ir.Binary) and expression.operator == ",":
+        return _comma_parts(expression.left) + _comma_parts(expression.right)
+    return [expression] if expression else []
+
+
+def _initialisation(site: Site, index: ir.Symbol) -> tuple[ir.Expr, ir.Declare | None, tuple[ir.Expr, ...]]:
+    init = site.statements[0] if len(site.statements) > 1 else getattr(site.loop, "init", None)
+    match init:
+        case ir.Declare(declarators=[ir.Declarator(symbol=symbol, value=ir.Expr() as start)]) if symbol is index:
+            return start, init, ()
+        case ir.Evaluate(expression=expression):
+            parts = _comma_parts(expression)
+            match [part for part in parts if index in named(part)]:
+                case [ir.Assign(operator="", target=ir.Name(symbol=symbol), value=start) as first] if symbol is index:
+                    return start, None, tuple(part for part in parts if part is not first)
+    raise Refused(f"its header does more than give `{index.name}` a first value", site.loop.header)
+
+
+def _stepping(subject: Subject, loop: ir.Loop, index: ir.Symbol) -> tuple[ir.Expr, tuple[ir.Expr, ...], list[ir.Stmt]]:
+    """The move of the index, what else follows each iteration, and the body without them."""
+    body = loop.body.statements
+    parts = _comma_parts(loop.step if isinstance(loop, ir.For) else None)
+    if not parts and body and isinstance(body[-1], ir.Evaluate) and body[-1].origin is ir.Origin.WRITTEN:
+        parts, body = _comma_parts(body[-1].expression), body[:-1]
+    own = [part for part in parts if index in named(part)]
+    move = move_of(own[0]) if len(own) == 1 else None
+    stored = (node.target for node in ir.walk(*body) if isinstance(node, ir.Assign | ir.Increment))
+    if not move or move.name.symbol is not index or any(isinstance(t, ir.Name) and t.symbol is index for t in stored):
+        raise Refused(f"`{index.name}` does not advance in one step at the end of each iteration", loop.header)
+    return own[0], tuple(part for part in parts if part is not own[0]), body
+
+
+def _body_span(subject: Subject, loop: ir.Loop, body: list[ir.Stmt]) -> ir.Span:
+    block, function = loop.body, subject.function
+    if block.braced and block.origin is ir.Origin.WRITTEN:
+        start, end = block.span.start + 1, block.span.end - 1
+    else:
+        start, end = loop.header.end, max(block.span.end, loop.header.end)
+        if function.language is ir.Language.PSEUDOCODE:
+            end = max([end, *(comment.end for comment in function.comments if loop.span.covers(comment))])
+    if len(body) < len(block.statements):
+        end = block.statements[-1].span.start
+    text = function.text[start:end]
+    if not text.strip():
+        return ir.Span(start, start)
+    blank = text.lstrip().removeprefix(";").lstrip() if function.language is ir.Language.PSEUDOCODE else text.lstrip()
+    return ir.Span(end - len(blank), start + len(text.rstrip()))
+
+
+def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
+    """Nothing in the statement pins it to its place in the order of execution."""
+    function = subject.function
+    for inner in ir.walk_statements(statement):
+        if isinstance(inner, ir.Label | ir.Case) and _is_landing(subject, inner, statement):
+            raise Refused(f"`{ir.excerpt(function, inner.span)}` is a label that a jump may land on", inner.span)
+        if isinstance(inner, ir.Pragma) and (directive := directive_of(inner)) and directive.construct != ("simd",):
+            raise Refused(f"no code moves across `{ir.excerpt(function, inner.line)}`", inner.line)
+    if found := obstacle(subject, statement):
+        raise Refused(*found)
+    for access in model.within(statement):
+        if access.volatile:
+            raise Refused(f"{describe(function, access)} accesses a volatile object", access.node.span)
+        if isinstance(access.node, ir.Opaque | ir.OpaqueExpr):
+            raise Refused(f"{access.vague} is not understood", access.node.span)
+        if (symbol := access.place.region.variable) and symbol.storage is ir.Storage.UNDECLARED:
+            raise Refused(f"`{symbol.name}` is not declared, so it could be any macro", access.node.span)
+
+
+def _is_landing(subject: Subject, marker: ir.Label | ir.Case, holder: ir.Stmt) -> bool:
+    stretch = jumps(subject).stretches.get(marker)
+    if isinstance(marker, ir.Case):
+        return not stretch or not holder.span.covers(stretch[0].span)
+    return bool(stretch) or subject.function.language is ir.Language.C
+
+
+def names_in(subject: Subject, *nodes: ir.Node, but: ir.Symbol | None = None) -> frozenset[str]:
+    """A declaration of any of these could change what the code means."""
+    symbols = named(*nodes)
+    words = {word for node in nodes for word in re.findall(r"\w+", subject.function.text_of(node.span))}
+    types = {word for node in ir.walk(*nodes) if isinstance(node, ir.Cast) for word in node.type.spelling.split()}
+    hidden = {symbol.name for symbol in symbols if symbol is not but}
+    return frozenset((words | types) - {but.name if but else ""} | hidden)
+
+
+def _require_counted(subject: Subject, model: Model, site: Site) -> Range:
+    function, nest = subject.function, model.nests[site.loop]
+    if isinstance(nest.exit, ir.Stmt):
+        raise Refused(f"`{ir.excerpt(function, nest.exit.span)}` may leave the loop early", nest.exit.span)
+    require_movable(subject, model, site.statements[-1] if site.condition else site.loop)
+    if nest.range is None:
+        header = ir.excerpt(function, site.loop.header)
+        raise Refused(f"the iterations of `{header}` cannot be counted before it starts", site.loop.header)
+    if not isinstance(nest.range.index.type, ir.IntType):
+        raise Refused(f"the type of `{nest.range.index.name}` is not known", site.loop.header)
+    return nest.range
+
+
+def _require_steady_header(subject: Subject, member: Member) -> None:
+    """The fused loop reads the header's values at other times than this one does."""
+    function, index, site = subject.function, member.index, member.site
+    computed = [part for part in (member.start, site.condition) if part]
+    if effect := next((part for part in computed if has_effects(subject, part)), None):
+        raise Refused(f"`{ir.excerpt(function, effect.span)}` has side effects", effect.span)
+    inside = set(ir.walk(*computed))
+    reads = [access for access in member.header_accesses if access.node in inside]
+    writes = [access for access in member.accesses if access.writes]
+    for clash in clashes(subject, reads, writes, member.nest.depth - 1):
+        if not clash.assumption:
+            raise Refused(f"the loop changes {describe(function, clash.source)}, which starts it", clash.source.node.span)
+    if index not in plain_scalars(subject):
+        own = [a for a in member.accesses if a.place.region.variable is index and isinstance(a.node, ir.Name | ir.Declarator)]
+        for one, other in conflicting(subject, own, (access for access in member.accesses if access not in own)):
+            if meetings(subject, one, other, member.nest.depth):
+                raise Refused(f"{describe(function, other)} may reach the index `{index.name}`", other.node.span)
+
+
+@fact
+def member_at(subject: Subject, model: Model, site: Site) -> Member | Refused:
+    try:
+        return _member(subject, model, site)
+    except Refused as refusal:
+        return refusal
+
+
+def _member(subject: Subject, model: Model, site: Site) -> Member:
+    counted, loop = _require_counted(subject, model, site), site.loop
+    start, declaration, setup = _initialisation(site, counted.index)
+    move, trailer, body = _stepping(subject, loop, counted.index)
+    written = [start, counted.bound, *setup, *trailer, *([site.condition] if site.condition else [])]
+    if subject.function.language is ir.Language.C:
+        written += [part for part in (loop.test, move, declaration, *body) if part]
+    if hidden := next((part for part in written if part.origin is ir.Origin.HIDDEN and part not in body), None):
+        raise Refused(f"a macro hides part of `{ir.excerpt(subject.function, hidden.span)}`", hidden.span)
+    if body and not (loop.span.covers(loop.body.span) and loop.body.span.start >= loop.header.end):
+        raise Refused("a macro hides where the loop's body starts", loop.header)
+    if setup and site.condition:
+        raise Refused("its header has effects that happen only under the `if`", loop.header)
+    repeated = set(ir.walk(*trailer))
+    inside = {access for statement in body for access in model.within(statement)}
+    accesses = [access for statement in site.statements for access in model.within(statement)]
+    member = Member(
+        site,
+        model.nests[loop],
+        counted,
+        start,
+        declaration,
+        move,
+        setup,
+        trailer,
+        tuple(body),
+        _body_span(subject, loop, body),
+        tuple(access for access in accesses if access not in inside and access.node not in repeated),
+        tuple(access for access in accesses if access in inside or access.node in repeated),
+        private_scalars(subject, loop) | {counted.index},
+        names_in(subject, *site.statements, but=counted.index),
+    )
+    _require_steady_header(subject, member)
+    return member

@@ -1,0 +1,208 @@
+"""A group of loops that may run as one, with the delay of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+from fuselens import ir
+from fuselens.analysis.dependence.commute import clashes
+from fuselens.analysis.fusion import pragmas
+from fuselens.analysis.fusion.bystanders import Bystander, Placement, place
+from fuselens.analysis.fusion.links import Arrow, Link, blocked_by, is_temporary, link
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.memory.access import Assumption, Model
+from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts
+from fuselens.analysis.subject import Subject
+
+_LONGEST_OPTIONAL_SHIFT = 2
+"""Boundary code is not worth a longer shift that only shortens the life of an array that has to stay."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Iteration k of a member runs at time k + its phase + its delay; at one time, members run in order."""
+
+    model: Model
+    members: tuple[Member, ...]
+    phases: tuple[Poly, ...]
+    """These alone give iterations with equal indices the same time."""
+    delays: tuple[int, ...]
+    statements: tuple[ir.Stmt, ...]
+    """All that the fused code replaces, in source order."""
+    bystanders: tuple[Bystander, ...] = ()
+    links: dict[tuple[int, int], Link] = field(default_factory=dict)
+    assumptions: frozenset[Assumption] = frozenset()
+    by_index: bool = False
+
+    @property
+    def span(self) -> ir.Span:
+        return ir.Span(self.statements[0].span.start, self.statements[-1].span.end)
+
+    @property
+    def loops(self) -> list[ir.Loop]:
+        return [member.loop for member in self.members]
+
+    @property
+    def reuse(self) -> int:
+        """How many of the reads find their element already touched by another member."""
+        return len({a.sink for one in self.links.values() for a in (*one.arrows, *one.shared_reads) if a.reuses})
+
+    @cached_property
+    def starts(self) -> dict[Member, Poly]:
+        """The time of each member's first iteration."""
+        return {member: self.phases[at] + self.delays[at] for at, member in enumerate(self.members)}
+
+    def lag(self, earlier: int, later: int) -> int:
+        """In the terms of the two members' link."""
+        phase = 0 if self.by_index else (self.phases[later] - self.phases[earlier]).offset
+        return self.delays[later] - self.delays[earlier] + phase
+
+    def carried_arrows(self) -> Iterator[Arrow]:
+        """The dependences between members that the fused loop carries from one iteration to another."""
+        for (earlier, later), between in self.links.items():
+            yield from (arrow for arrow in between.arrows if not arrow.low == arrow.high == self.lag(earlier, later))
+
+
+@dataclass(frozen=True)
+class Group:
+    """Loops whose dependences allow one loop; `plans` gives the ways to align them."""
+
+    subject: Subject
+    model: Model
+    members: tuple[Member, ...]
+    statements: tuple[ir.Stmt, ...]
+    by_index: bool
+    links: dict[tuple[int, int], Link]
+    bystanders: list[Bystander]
+
+    @property
+    def reuse(self) -> int:
+        return sum(between.reuse for between in self.links.values())
+
+    def assumptions(self, bystanders: Sequence[Bystander]) -> frozenset[Assumption]:
+        parts = [*(one.assumptions for one in self.links.values()), *(one.assumptions for one in bystanders)]
+        for member in self.members:
+            once = [access for access in member.header_accesses if access.depth < member.nest.depth]
+            found = clashes(self.subject, once, member.body_accesses, member.nest.depth - 1)
+            parts.append({clash.assumption for clash in found if clash.assumption})
+        return self.model.assumptions.union(*parts)
+
+    def plans(self) -> Iterator[Plan]:
+        """Best first; the later ones shift less, for when the best cannot be written."""
+        phases, seen = self._phases(), set()
+        late = place(self.subject, self.model, self.members, [one.statement for one in self.bystanders], late=True)
+        for bystanders, values in ((late, self._values(phases)), (self.bystanders, self._values(phases)), (self.bystanders, [])):
+            constraints = self._constraints(phases, bystanders)
+            delays = None if constraints is None else cheapest_shifts(len(self.members), constraints, values)
+            if delays is None:
+                continue
+            key = tuple(delay - delays[0] for delay in delays), tuple(one.placement for one in bystanders)
+            if key not in seen:
+                seen.add(key)
+                yield Plan(self.model, self.members, phases, key[0], self.statements, tuple(bystanders), self.links, self.assumptions(bystanders), self.by_index)
+
+    def _phases(self) -> tuple[Poly, ...]:
+        first = self.members[0].range
+
+        def phase(member: Member) -> Poly:
+            gap, step = member.range.start - first.start, member.range.step
+            if self.by_index:
+                return gap * member.sign
+            return Poly.of(gap.number // step.number) if gap.number and step.number and step == first.step else ZERO
+
+        return tuple(map(phase, self.members))
+
+    def _constraints(self, phases: Sequence[Poly], bystanders: Sequence[Bystander]) -> list[Constraint] | None:
+        found = [
+            (earlier, later, between.least - self._phase_gap(phases, earlier, later))
+            for (earlier, later), between in self.links.items()
+            if between.least is not None
+        ]
+        position = {member: at for at, member in enumerate(self.members)}
+        for bystander in bystanders:
+            if bystander.placement not in (Placement.HEAD, Placement.TAIL):
+                continue
+            for earlier, last in bystander.follows.items():
+                for later, first in bystander.precedes.items():
+                    gap = phases[position[earlier]] - phases[position[later]]
+                    if bystander.placement is Placement.HEAD:
+                        gap += (last.head or 0) - (first.head or 0)
+                    else:
+                        gap += earlier.trips - later.trips + (last.tail or 0) - (first.tail or 0)
+                    if gap.number is None:
+                        return None
+                    found.append((position[earlier], position[later], gap.number))
+        return found
+
+    def _phase_gap(self, phases: Sequence[Poly], earlier: int, later: int) -> int:
+        return 0 if self.by_index else (phases[later] - phases[earlier]).offset
+
+    def _values(self, phases: Sequence[Poly]) -> list[Value]:
+        if self.members[0].site.pragma:
+            return []
+        consumers: dict[tuple[int, object], list[tuple[int, int]]] = {}
+        for (earlier, later), between in self.links.items():
+            for arrow in between.arrows:
+                if arrow.kind == "flow" and arrow.low is not None and arrow.source.place.path:
+                    distance = self._phase_gap(phases, earlier, later) - arrow.low
+                    if distance <= _LONGEST_OPTIONAL_SHIFT or is_temporary(self.subject, arrow.source.place.region):
+                        consumers.setdefault((earlier, arrow.source.place), []).append((later, distance))
+        return [(producer, uses, 1) for (producer, _), uses in consumers.items()]
+
+
+def _alignments(members: Sequence[Member]) -> list[bool]:
+    """Whether to line iterations up by index, by number, or to try both."""
+    first = members[0]
+    unrelated = any((member.range.start - first.range.start).number is None for member in members)
+    alike = all(member.has_unit_step and member.sign == first.sign for member in members)
+    return [True, False] if unrelated and alike else [False]
+
+
+def groups_of(subject: Subject, model: Model, members: tuple[Member, ...], statements: tuple[ir.Stmt, ...]) -> list[Group]:
+    """One for each way of lining the loops up that works. Raises `Refused` if none does."""
+    _require_no_directives(subject, members, statements)
+    for first, second in combinations(members, 2):
+        pragmas.require_matching(subject, first, second)
+    own = {statement for member in members for statement in member.site.statements}
+    between = [statement for statement in statements if statement not in own]
+    found, refusals = [], []
+    for by_index in _alignments(members):
+        try:
+            links = {
+                (earlier, later): _checked_link(subject, members[earlier], members[later], by_index)
+                for earlier, later in combinations(range(len(members)), 2)
+            }
+        except Refused as refusal:
+            refusals.append(refusal)
+            continue
+        pragmas.require_no_lost_barrier(subject, members, between)
+        bystanders = place(subject, model, members, between, late=False)
+        found.append(Group(subject, model, members, statements, by_index, links, bystanders))
+    if not found:
+        raise refusals[0]
+    return found
+
+
+def _checked_link(subject: Subject, first: Member, second: Member, by_index: bool) -> Link:
+    found = link(subject, first, second, by_index)
+    if isinstance(found, Refused):
+        raise found
+    if first.site.pragma and (arrow := next((a for a in found.arrows if not a.low == a.high == 0), None)):
+        raise blocked_by(subject, arrow.source, arrow.sink, " in another iteration, which would break the pragma")
+    return found
+
+
+def _require_no_directives(subject: Subject, members: Sequence[Member], statements: Sequence[ir.Stmt]) -> None:
+    function, span = subject.function, ir.Span(statements[0].span.start, statements[-1].span.end)
+    for directive in function.directives:
+        if directive.overlaps(span):
+            raise Refused(f"the fused loop would have to cross `{ir.excerpt(function, directive, 30)}`", directive)
+    start = span.start
+    for above in sorted((*function.directives, *function.comments), reverse=True):
+        if above.end <= start and not function.text[above.end : start].strip():
+            start = above.start
+            if above in function.directives and "pragma" in function.text_of(above).lower():
+                raise Refused("another configuration puts a pragma on the first loop", above)

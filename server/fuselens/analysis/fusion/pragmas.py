@@ -1,0 +1,94 @@
+"""When loops under pragmas may share one."""
+
+import re
+from collections.abc import Sequence
+
+from fuselens import ir
+from fuselens.analysis.dependence.commute import clashes
+from fuselens.analysis.flow import parents
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.memory.access import Model
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.openmp import Directive, directive_of
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+
+MERGED_CLAUSES = ("private", "shared", "firstprivate", "lastprivate", "reduction")
+_UNSUPPORTED = ("collapse", "ordered", "linear", "tile", "copyin")
+
+
+def listed(directive: Directive) -> dict[str, tuple[str, str]]:
+    """For each variable in a data-sharing clause, the clause and its modifier, such as ("reduction", "+:")."""
+    found = {}
+    for clause, argument in directive.clauses:
+        if clause in MERGED_CLAUSES:
+            modifier, colon, names = argument.rpartition(":") if "[" not in argument else ("", "", argument)
+            found.update(dict.fromkeys(names.split(","), (clause, modifier + colon)))
+    return found
+
+
+def require_matching(subject: Subject, first: Member, second: Member) -> None:
+    one, other = first.site.pragma, second.site.pragma
+    if one is None or other is None:
+        if pragma := one or other:
+            raise Refused(f"only one of them is under `{ir.excerpt(subject.function, pragma.line)}`", pragma.line)
+        return
+    left, right = directive_of(one), directive_of(other)
+    if _fixed_part(left, one) != _fixed_part(right, other):
+        raise Refused("their pragmas differ", other.line)
+    if first.range.start != second.range.start or first.trips != second.trips or first.range.step != second.range.step:
+        raise Refused("they are under pragmas, and their ranges differ", second.loop.header)
+    if not (left and right):
+        return
+    if clause := next((name for name, _ in left.clauses if name in _UNSUPPORTED), None):
+        raise Refused(f"their pragmas have a `{clause}` clause", one.line)
+    for ours, theirs, member in ((listed(left), listed(right), second), (listed(right), listed(left), first)):
+        for name, role in ours.items():
+            used = name in member.names and name not in (first.index.name, second.index.name)
+            if not re.fullmatch(r"\w+", name) or (theirs.get(name, ("shared", "") if used else role) != role):
+                raise Refused(f"their pragmas treat `{name}` differently", other.line)
+
+
+def _fixed_part(directive: Directive | None, pragma: ir.Pragma) -> object:
+    if directive is None:
+        return pragma.text.split()
+    return directive.construct, sorted(c for c in directive.clauses if c[0] not in (*MERGED_CLAUSES, "nowait"))
+
+
+def ends_in_barrier(statement: ir.Stmt) -> bool:
+    directive = directive_of(statement) if isinstance(statement, ir.Pragma) else None
+    waits = directive and directive.construct[0] in ("for", "single", "sections", "barrier")
+    return bool(directive and waits and not directive.arguments("nowait"))
+
+
+def require_no_lost_barrier(subject: Subject, members: Sequence[Member], between: Sequence[ir.Stmt]) -> None:
+    """The barrier after one `omp for` also keeps the next from overtaking whatever came before it."""
+    pragma = members[0].site.pragma
+    directive = directive_of(pragma) if pragma else None
+    if not pragma or not directive or directive.construct[0] in ("parallel", "simd"):
+        return
+    if moved := next((statement for statement in between if not isinstance(statement, ir.Empty)), None):
+        raise Refused(f"every thread runs `{ir.excerpt(subject.function, moved.span)}` between them", moved.span)
+    if any(ends_in_barrier(member.site.statements[-1]) for member in members[:-1]) and not _starts_synchronised(subject, function_model(subject), pragma, members):
+        raise Refused("the barrier between them also waits for earlier code in the parallel region", pragma.line)
+
+
+def _starts_synchronised(subject: Subject, model: Model, pragma: ir.Pragma, members: Sequence[Member]) -> bool:
+    block = parents(subject)[pragma]
+    assert isinstance(block, ir.Block)
+    later = [
+        access
+        for member in members[1:]
+        for access in model.within(member.loop)
+        if access.place.region.variable not in member.renewed
+    ]
+    for earlier in reversed(block.statements[: block.statements.index(pragma)]):
+        if ends_in_barrier(earlier):
+            return True
+        if isinstance(earlier, ir.Label | ir.Case) or any(clashes(subject, model.within(earlier), later, 0)):
+            return False
+    region = parents(subject).get(block)
+    while isinstance(region, ir.Block) and region.statements == [block]:
+        block, region = region, parents(subject).get(region)
+    directive = directive_of(region) if isinstance(region, ir.Pragma) else None
+    return bool(directive and directive.construct == ("parallel",))

@@ -1,0 +1,21 @@
+"""A lens on each group of loops that fuse."""
+
+from collections.abc import Iterator
+
+from fuselens.analysis.subject import Subject
+from fuselens.render.annotation import Annotator, Lens
+from fuselens.rewrite.actions.fuse import offers_for
+from fuselens.rewrite.fusion.proposals import outlook
+from fuselens.rewrite.fusion.wording import headline
+
+
+def _lenses(subject: Subject) -> Iterator[Lens]:
+    """A click never applies an assumption, and a run-time test is advertised only where there is a gain."""
+    for proposal in outlook(subject).proposals:
+        if proposal.prominent and (proposal.plan.reuse or not proposal.plan.assumptions):
+            safe = offers_for(subject, proposal)[0]
+            if safe.build:
+                yield Lens(headline(proposal.plan), safe.title, offer=safe.key)
+
+
+ANNOTATOR = Annotator(order=10, lenses=_lenses)

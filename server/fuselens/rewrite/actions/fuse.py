@@ -1,0 +1,62 @@
+"""Runs neighbouring loops as one.
+
+    for (int i = 0; i < n; i++)            for (int i = 0; i < n; i++) {
+      a[i] = f(i);                   →       a[i] = f(i);
+    for (int i = 0; i < n; i++)              b[i] = 2 * a[i];
+      b[i] = 2 * a[i];                     }
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from fuselens import ir
+from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.memory.access import condition_of
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.fusion.nests import fuse
+from fuselens.rewrite.fusion.overlap import overlap_test
+from fuselens.rewrite.fusion.proposals import Proposal, outlook
+from fuselens.rewrite.fusion.restrict import restrict_edits
+from fuselens.rewrite.fusion.wording import details
+from fuselens.rewrite.offer import Offer, Rewrite, Safety
+
+
+def offers(subject: Subject) -> Iterator[Offer]:
+    found = outlook(subject)
+    for proposal in found.proposals:
+        yield from offers_for(subject, proposal)
+    for blocked in found.blocked:
+        span = ir.Span(blocked.first.span.start, blocked.second.span.end)
+        yield Offer("fuse", Safety.REFACTORING, "Fuse 2 loops", span, refusal=str(blocked.refusal), variant="blocked")
+
+
+def offers_for(subject: Subject, proposal: Proposal) -> list[Offer]:
+    """The safe one first, if there is one."""
+    plan = proposal.plan
+    count, more = len(plan.members), details(subject, plan)
+    rank = 100 if proposal.gains else 90 if proposal.prominent else 85
+
+    def offer(safety: Safety, how: str, variant: str) -> Offer:
+        title = f"Fuse {count} loops{how}{f' ({more})' if more else ''}".replace("`", "")
+        code = "fusable-if-disjoint" if plan.assumptions else "fusable-loops"
+        build = partial(fuse, subject, plan)
+        return Offer("fuse", safety, title, plan.span, build, code=code, variant=f"{count}{variant}", rank=rank)
+
+    if not plan.assumptions:
+        return [offer(Safety.QUICK_FIX if proposal.gains else Safety.REFACTORING, "", "" if proposal.prominent else "-all")]
+    test = overlap_test(subject, plan)
+    tested = offer(Safety.REFACTORING, " behind a run-time overlap test", f"-tested{proposal.prominent * '!'}")
+    if isinstance(test, Refused):
+        tested = replace(tested, build=None, refusal=str(test))
+    else:
+        tested = replace(tested, build=partial(fuse, subject, plan, tested=True), rank=rank + 1)
+    keywords = restrict_edits(subject, plan)
+    how = f"{' and add restrict' if keywords else ''}, assuming that {condition_of(plan.assumptions)}"
+    assuming = offer(Safety.ASSUMING, how, f"-assumed{proposal.prominent * '!'}")
+    return [tested, replace(assuming, build=partial(_with_keywords, subject, plan, keywords or []))]
+
+
+def _with_keywords(subject: Subject, plan: Plan, keywords: list[ir.Edit]) -> Rewrite:
+    return Rewrite([*keywords, *fuse(subject, plan).edits])

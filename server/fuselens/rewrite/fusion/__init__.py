@@ -1,0 +1,1 @@
+"""Writes a plan as one loop, with its boundary code."""

@@ -1,0 +1,95 @@
+"""Puts bodies, statements and comments together, whatever the shape of the fused loop."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from fuselens import ir
+from fuselens.analysis.fusion.bystanders import Bystander, Placement
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.fusion.bodies import as_statement, body_of, leaks_into
+from fuselens.rewrite.layout import Code, layout
+from fuselens.rewrite.substitute import Binding, Offset, copy_of
+
+REMAINDER = "remainder of the fused loop"
+FALLBACK = "fallback: the unfused loops, for memory that overlaps"
+
+Part = tuple[Member, Offset, list[str]]
+"""A member, the value of its index, and the tests under which it runs."""
+
+
+class Assembly:
+    def __init__(self, subject: Subject, plan: Plan) -> None:
+        self.subject, self.plan = subject, plan
+        self.text, self.writer = layout(subject), dialect(subject)
+        self.braces = any(member.loop.body.braced for member in plan.members)
+        self.span = self.text.with_trailing_comments(plan.span)
+        """What the fused code replaces."""
+        self._stretch = {}
+        """Each statement's text with the comments that belong to it."""
+        start = self.span.start
+        for statement, following in pairwise([*plan.statements, None]):
+            end = self.text.with_trailing_comments(statement.span).end
+            end = min(end, following.span.start) if following else end
+            self._stretch[statement] = ir.Span(end - len(subject.function.text[start:end].lstrip(" \t\r\n\f\v;")), end)
+            if self._stretch[statement].start > statement.span.start:
+                self._stretch[statement] = ir.Span(statement.span.start, end)
+            start = end
+
+    def statement(self, statement: ir.Stmt) -> Code:
+        return self.text.cut(self._stretch[statement], column=self.text.column(statement.span.start))
+
+    def moved(self, placement: Placement, bystanders: Sequence[Bystander]) -> Code:
+        return [line for one in bystanders if one.placement is placement for line in self.statement(one.statement)]
+
+    def setup(self) -> Code:
+        """What the headers do once, other than start their indices."""
+        code = []
+        for member in self.plan.members:
+            code += (line for part in member.setup for line in as_statement(self.subject, self.text.cut(part.span)))
+        return code
+
+    def declarations(self) -> Code:
+        """Of the indices that were declared just above their loops."""
+        own = (member.declaration for member in self.plan.members if len(member.site.statements) > 1)
+        return [line for declaration in own if declaration for line in self.text.cut(declaration.span)]
+
+    def tests(self, member: Member, tests: Sequence[str]) -> str:
+        condition = member.site.condition
+        binding = Binding.AND if tests else Binding.COMMA
+        own = [copy_of(self.subject.function, condition, binding)] if condition else []
+        return self.writer.conjunction.join([*own, *tests])
+
+    def bodies(self, parts: Sequence[Part], copy: bool) -> Code:
+        pieces = []
+        for position, (member, value, tests) in enumerate(parts):
+            later = [part[0] for part in parts[position + 1 :]]
+            code = body_of(self.subject, member, value, copy=copy, last=not later)
+            test = self.tests(member, tests)
+            alone = test and (not later or self.tests(later[0], parts[position + 1][2]) != test)
+            if leaks_into(member, later) and not alone:
+                code = self.writer.scope(code)
+            pieces.append((test, code if copy else self._with_comments(member, code)))
+        code = []
+        for test, run in groupby(pieces, key=lambda piece: piece[0]):
+            lines = [line for _, its_lines in run for line in its_lines]
+            code += self.writer.if_(test, lines) if test and lines else lines
+        return code
+
+    def _with_comments(self, member: Member, code: Code) -> Code:
+        """Those above a later loop, in its header and after its end go with its body."""
+        statements, pragma = member.site.statements, member.site.pragma
+        if sum(other.site is member.site for other in self.plan.members) > 1:
+            return code  # The members are parts of one body, and their spans hold its comments.
+        around = ir.Span(self._stretch[statements[0]].start, self._stretch[statements[-1]].end)
+        kept = [member.body_span, *(part.span for part in (*member.setup, *member.trailer))]
+        kept += [pragma.line] if pragma and member is self.plan.members[0] else []
+        loose = [comment for comment in self.text.comments_in(around) if not any(s.covers(comment) for s in kept)]
+        above = [line for comment in loose if comment.start < member.body_span.end for line in self.text.cut(comment)]
+        for comment in (comment for comment in loose if comment.start >= member.body_span.end):
+            first, *rest = self.text.cut(comment)
+            beside = code and self.text.same_line(member.body_span.end, comment.start) and "//" not in code[-1]
+            code = [*code[:-1], f"{code[-1]} {first}", *rest] if beside else [*code, first, *rest]
+        return above + code

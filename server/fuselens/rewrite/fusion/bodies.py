@@ -1,0 +1,98 @@
+"""The text of a member's body, with another value in the place of its index."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from fuselens import ir
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import addressed
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.layout import Code, layout
+from fuselens.rewrite.substitute import Offset, substitute
+
+
+def index_edits(
+    subject: Subject, member: Member, parts: Iterable[ir.Node], value: Offset, exact_type: Offset | None = None
+) -> list[ir.Edit]:
+    index = member.index
+    if value == Offset(index.name):
+        return []
+    if refusal := refusal_to_substitute(subject, member):
+        raise refusal
+    return [edit for part in parts for edit in substitute(subject, part, index, value, exact_type)]
+
+
+@fact
+def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
+    function, index, span = subject.function, member.index, member.body_span
+    uses = [name for name in ir.find(ir.Name, *member.body, *member.trailer) if name.symbol is index]
+    if hidden := next((name for name in uses if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO)), None):
+        return Refused(f"the macro in `{ir.excerpt(function, hidden.span)}` uses `{index.name}`", hidden.span)
+    if index in addressed(subject):
+        return Refused(f"the address of `{index.name}` is taken", member.loop.header)
+    if index.obscured:
+        known = {name.span.start for name in uses}
+        for word in re.compile(rf"\b{re.escape(index.name)}\b").finditer(function.text, *span):
+            if word.start() not in known and not any(comment.holds(word.start()) for comment in function.comments):
+                return Refused(f"a macro drops or quotes `{index.name}`", ir.Span(*word.span()))
+    pragmas = (s for s in ir.walk_statements(*member.body) if isinstance(s, ir.Pragma) and index in s.symbols)
+    return next((Refused(f"a pragma names `{index.name}`", pragma.line) for pragma in pragmas), None)
+
+
+def refusal_to_copy(member: Member) -> Refused | None:
+    for declarator in ir.find(ir.Declarator, *member.body):
+        if declarator.symbol.storage is ir.Storage.STATIC_LOCAL:
+            return Refused(f"a copy of the body would have its own static `{declarator.symbol.name}`", declarator.span)
+    return None
+
+
+def declares(member: Member) -> bool:
+    return any(isinstance(statement, ir.Declare) for statement in member.body)
+
+
+def leaks_into(member: Member, others: Sequence[Member]) -> bool:
+    """A declaration at the top of its body would capture or clash with a name of the others."""
+    declarations = [statement for statement in member.body if isinstance(statement, ir.Declare)]
+    names = {declarator.symbol.name for declaration in declarations for declarator in declaration.declarators}
+    untracked = any(not declaration.declarators for declaration in declarations)
+    return bool(others) and (untracked or any(names & (other.names | {other.index.name}) for other in others))
+
+
+def body_of(
+    subject: Subject, member: Member, value: Offset, exact_type: Offset | None = None, *, copy: bool, last: bool = False
+) -> Code:
+    """A `copy` has no comments. Unless the body is the `last` thing in a loop, its `continue` gets a loop to end."""
+    text, writer = layout(subject), dialect(subject)
+    edits = index_edits(subject, member, (*member.body, *member.trailer), value, exact_type)
+    if copy and (refusal := refusal_to_copy(member)):
+        raise refusal
+    code = _statements(subject, member, edits, copy)
+    continues = any(isinstance(jump, ir.Continue) for one in member.body for jump in jumps(subject).leaving(one))
+    if continues and (member.trailer or not last):
+        code = writer.do_while(code, writer.false, writer.true)
+    elif member.trailer and declares(member):
+        code = writer.scope(code)
+    return code + [line for part in member.trailer for line in as_statement(subject, text.cut(part.span, edits))]
+
+
+def as_statement(subject: Subject, expression: Code) -> Code:
+    return [*expression[:-1], *dialect(subject).statement(expression[-1])]
+
+
+def _statements(subject: Subject, member: Member, edits: list[ir.Edit], copy: bool) -> Code:
+    text, span = layout(subject), member.body_span
+    if all(isinstance(statement, ir.Empty) and statement.origin is ir.Origin.WRITTEN for statement in member.body):
+        return [] if copy else [line for comment in text.comments_in(span) for line in text.cut(comment)]
+    first = member.body[0].span.start
+    column = text.column(first) + (0 if text.starts_line(first) else text.step)
+    if copy:
+        kept = [edit for edit in edits if not any(edit.span.overlaps(comment) for comment in text.comments_in(span))]
+        edits = kept + [ir.Edit(comment, " ") for comment in text.comments_in(span)]
+        span = ir.Span(first, member.body[-1].span.end)
+    code = text.cut(span, edits, column)
+    if span.start < first and text.starts_line(span.start):
+        code[0] = " " * (text.column(span.start) - column) + code[0]
+    return [line.rstrip() if line != line.rstrip() else line for line in code if line.strip()] if copy else code

@@ -1,0 +1,140 @@
+"""The fusions worth proposing in a function, and the neighbours that do not fuse."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+from fuselens import ir
+from fuselens.analysis.fusion.members import Site, site_at
+from fuselens.analysis.fusion.partition import Overlap, Partition
+from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.memory.access import Model, Region
+from fuselens.analysis.memory.model import function_model, hopeful_model
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.rewrite.fusion.assembly import FALLBACK, REMAINDER
+from fuselens.rewrite.fusion.schedule import require_writable
+
+_MARKER = re.compile(f"{re.escape(REMAINDER)}|{re.escape(FALLBACK)}")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: Plan
+    gains: bool
+    """Some element is used again, and nothing larger is lost."""
+    prominent: bool = True
+    """False for a larger alternative to a group that gains."""
+
+
+@dataclass(frozen=True)
+class Blocked:
+    first: Site
+    second: Site
+    refusal: Refused
+    share_data: bool
+
+
+@dataclass
+class Outlook:
+    proposals: list[Proposal] = field(default_factory=list)
+    blocked: list[Blocked] = field(default_factory=list)
+
+
+@fact
+def outlook(subject: Subject) -> Outlook:
+    found = Outlook()
+    for block in blocks_of(subject) if subject.function.editable else ():
+        part = outlook_of(subject, block)
+        found.proposals += part.proposals
+        found.blocked += part.blocked
+    return found
+
+
+def blocks_of(subject: Subject) -> Iterator[ir.Block]:
+    """Not those in a remainder or a fallback that a fix wrote."""
+    function = subject.function
+    marks = [comment for comment in function.comments if _MARKER.search(function.text_of(comment))]
+    pending: list[ir.Stmt] = [function.body]
+    while pending:
+        statement = pending.pop()
+        above = [mark for mark in marks if mark.end <= statement.span.start and not function.text[mark.end : statement.span.start].strip()]
+        opening = [mark for mark in marks if function.text[statement.span.start : mark.start].strip() == "{" and FALLBACK in function.text_of(mark)]
+        if not above and not opening:
+            if isinstance(statement, ir.Block) and len(statement.statements) > 1:
+                yield statement
+            pending += (child for child in reversed(ir.children(statement)) if isinstance(child, ir.Stmt))
+
+
+@fact
+def outlook_of(subject: Subject, block: ir.Block) -> Outlook:
+    sites = [site for position in range(len(block.statements)) if (site := site_at(block, position))]
+    if len(sites) < 2:
+        return Outlook()
+    model = function_model(subject)
+    certain = Partition(subject, model, block, sites, partial(require_writable, subject), assuming=False)
+    proposals = _proposals(subject, certain)
+    apart = [at for at in range(len(sites) - 1) if not _together(proposals, sites[at], sites[at + 1])]
+    refusals = {at: found for at in apart if isinstance(found := certain.plan((at, at + 1)), Refused)}
+    hoped = _hopeful_partition(subject, block, sites) if refusals else None
+    if hoped and (hoped.model is not model or any(isinstance(refusal, Overlap) for refusal in refusals.values())):
+        conditional = (proposal for proposal in _proposals(subject, hoped) if proposal.plan.assumptions)
+        proposals += filter(None, (_tightened(subject, block, proposal) for proposal in conditional))
+        refusals = {at: found for at in refusals if isinstance(found := hoped.plan((at, at + 1)), Refused)}
+    blocked = [
+        Blocked(sites[at], sites[at + 1], refusal, _share_data(model, sites[at], sites[at + 1], refusal))
+        for at, refusal in refusals.items()
+        if not isinstance(refusal, Overlap) and not any(_holds(p.plan, sites[at], sites[at + 1]) for p in proposals)
+    ]
+    return Outlook(proposals, blocked)
+
+
+def _hopeful_partition(subject: Subject, block: ir.Block, sites: Sequence[Site]) -> Partition:
+    first, last = (block.statements.index(s) for s in (sites[0].statements[0], sites[-1].statements[-1]))
+    model = hopeful_model(subject, tuple(block.statements[first : last + 1]))
+    return Partition(subject, model, block, sites, partial(require_writable, subject), assuming=True)
+
+
+def _tightened(subject: Subject, block: ir.Block, proposal: Proposal) -> Proposal | None:
+    """A model of more loops than the group's assumes more than the group needs."""
+    plan = proposal.plan
+    if not plan.model.assumptions:
+        return proposal
+    sites = [member.site for member in plan.members]
+    tight = _hopeful_partition(subject, block, sites).plan(tuple(range(len(sites))))
+    return None if isinstance(tight, Refused) or not tight.assumptions else Proposal(tight, proposal.gains, proposal.prominent)
+
+
+def _proposals(subject: Subject, partition: Partition) -> list[Proposal]:
+    gainful = [Proposal(plan, _is_worthwhile(subject, plan)) for plan in partition.best(gainful=True)]
+    others = [plan for plan in partition.best(gainful=False) if not any(plan is one.plan for one in gainful)]
+    alone = [not any(plan.span.overlaps(one.plan.span) for one in gainful) for plan in others]
+    return gainful + [
+        Proposal(plan, by_itself and bool(plan.reuse) and _is_worthwhile(subject, plan), by_itself)
+        for plan, by_itself in zip(others, alone, strict=True)
+    ]
+
+
+def _is_worthwhile(subject: Subject, plan: Plan) -> bool:
+    return not any(member.site.condition for member in plan.members)
+
+
+def _holds(plan: Plan, *sites: Site) -> bool:
+    return all(site.loop in plan.loops for site in sites)
+
+
+def _together(proposals: Sequence[Proposal], first: Site, second: Site) -> bool:
+    return any(_holds(proposal.plan, first, second) for proposal in proposals)
+
+
+def _share_data(model: Model, first: Site, second: Site, refusal: Refused) -> bool:
+    def arrays(site: Site) -> set[str]:
+        accesses = model.within(site.statements[-1])
+        return {access.place.region.name for access in accesses if access.place.path and access.place.depth > depth}
+
+    depth = model.nests[first.loop].depth - 1
+    ends = [span for span, _ in refusal.related]
+    linked = any(map(first.span.covers, ends)) and any(map(second.span.covers, ends))
+    return bool(arrays(first) & arrays(second)) or (linked and "side effects" not in str(refusal))

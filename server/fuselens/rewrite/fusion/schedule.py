@@ -1,0 +1,132 @@
+"""Chooses how to write a plan: the plainest form whose arithmetic is provably safe."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+from fuselens import ir
+from fuselens.analysis.fusion.bystanders import Bystander, Placement
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.memory.arithmetic import compared_as
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.fusion.aligned import Aligned, origin, shapes
+from fuselens.rewrite.fusion.assembly import Assembly
+from fuselens.rewrite.fusion.ends import Prover, is_regular, limit_of
+from fuselens.rewrite.fusion.headers import c_header, pragma_of, pseudocode_header
+from fuselens.rewrite.fusion.index import indices_read_later, shared_index
+from fuselens.rewrite.fusion.running import Running
+from fuselens.rewrite.layout import Code, layout
+from fuselens.rewrite.substitute import Offset
+
+
+def require_writable(subject: Subject, plan: Plan) -> None:
+    """Usually far cheaper than writing it."""
+    try:
+        Running(subject, plan)
+    except Refused:
+        fused_loop(subject, plan)
+
+
+@fact
+def fused_loop(subject: Subject, plan: Plan) -> Code:
+    """The loop with its boundary code, less the statements that only move before or after it."""
+    _require_safe_bounds(plan)
+    refusals = []
+    for form in (_in_step, _aligned, lambda subject, plan: Running(subject, plan).write()):
+        try:
+            if code := form(subject, plan):
+                return [*Assembly(subject, plan).setup(), *code]
+        except Refused as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def schedule(subject: Subject, plan: Plan, wrap: Callable[[Code], Code] | None = None) -> ir.Edit:
+    """`wrap` gets all the code that relies on the plan's assumptions."""
+    assembly = Assembly(subject, plan)
+    inside = relying(plan) if wrap else []
+    outside = [one for one in plan.bystanders if one not in inside]
+    core = [*assembly.moved(Placement.BEFORE, inside), *fused_loop(subject, plan), *assembly.moved(Placement.AFTER, inside)]
+    before = [*assembly.moved(Placement.BEFORE, outside), *assembly.declarations()]
+    code = [*before, *(wrap(core) if wrap else core), *assembly.moved(Placement.AFTER, outside)]
+    return layout(subject).replace(assembly.span, code, layout(subject).column(plan.members[0].loop.span.start) if plan.members[0].site.pragma else None)
+
+
+def relying(plan: Plan) -> list[Bystander]:
+    """The statements that stay with the loops if the assumptions fail: those whose move needs one, and all that
+    would otherwise change places with them."""
+    bystanders = plan.bystanders
+    tied = [at for at, one in enumerate(bystanders) if one.assumptions or one.placement in (Placement.HEAD, Placement.TAIL)]
+    if plan.model.assumptions:
+        tied = [at for at, one in enumerate(bystanders) if not isinstance(one.statement, ir.Declare | ir.Empty) or at in tied]
+    return [
+        one
+        for at, one in enumerate(bystanders)
+        if tied and (at >= tied[0] if one.placement is Placement.BEFORE else at <= tied[-1])
+    ]
+
+
+def _require_safe_bounds(plan: Plan) -> None:
+    """The header of a loop under an `if` is now evaluated even where that is false."""
+    for member in plan.members:
+        for part in (member.start, member.range.bound) if member.site.condition else ():
+            always = (p for other in plan.members if not other.site.condition for p in (other.start, other.range.bound))
+            harmless = all(isinstance(n, ir.Name | ir.Literal) or getattr(n, "operator", "") in ("+", "-") for n in ir.walk(part))
+            if not harmless and not any(ir.same_expression(part, other) for other in always):
+                raise Refused("a bound may be valid only under its `if`", part.span)
+
+
+def _same_range(plan: Plan, one: Member, other: Member, subject: Subject) -> bool:
+    first, second = one.range, other.range
+    if (first.start, first.step, first.limit, one.index.type) != (second.start, second.step, second.limit, other.index.type):
+        return False
+    same_values = all(
+        plan.model.values.get(left) == plan.model.values.get(right) and left.type == right.type
+        for left, right in ((one.start, other.start), (first.bound, second.bound))
+    )
+    return (same_values and first.relation == second.relation) or all(is_regular(subject, plan, m) for m in (one, other))
+
+
+def _in_step(subject: Subject, plan: Plan) -> Code | None:
+    """One range and no delays: the first header, and the bodies one after another."""
+    first, assembly = plan.members[0], Assembly(subject, plan)
+    joined = any(one.placement in (Placement.HEAD, Placement.TAIL) for one in plan.bystanders)
+    if joined or any(plan.delays) or not all(_same_range(plan, first, member, subject) for member in plan.members):
+        return None
+    index, writer = shared_index(subject, plan), dialect(subject)
+    later = [member for member in indices_read_later(subject, plan) if member.index is not index.symbol]
+    if later and not index.symbol:
+        return None
+    body = assembly.bodies([(member, Offset(index.name), []) for member in plan.members], copy=False)
+    if subject.function.language is ir.Language.C:
+        header = c_header(subject, first, index, None, None)
+    else:
+        last = None if isinstance(first.loop, ir.For) else (limit_of(subject, first) + -first.sign).text.text()
+        header = pseudocode_header(subject, first, index, None, last)
+    finals = [line for member in later for line in writer.assign(member.index.name, index.name)]
+    return [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
+
+
+def _aligned(subject: Subject, plan: Plan) -> Code | None:
+    first = plan.members[0]
+    for member in plan.members:
+        alike = member.range.step == first.range.step and member.index.type == first.index.type
+        if not alike or not member.range.step.number or (origin(plan, member) - origin(plan, first)).number is None:
+            return None
+        if member.site.pragma or not is_regular(subject, plan, member):
+            return None
+    prover, refusal = Prover(subject, plan), None
+    for _, alternatives in groupby(shapes(plan), key=lambda shape: (shape.peels_head, shape.peels_tail)):
+        written = []
+        for shape in alternatives:
+            try:
+                writer = Aligned(subject, plan, prover, shape)
+                written.append((writer.write(), writer))
+            except Refused as found:
+                refusal = found
+        if written:
+            return min(written, key=lambda one: one[1].awkwardness(one[0]))[0]
+    assert refusal
+    raise refusal

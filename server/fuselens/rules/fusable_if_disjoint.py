@@ -1,0 +1,38 @@
+"""Loops that fuse, with a gain, unless pointers overlap."""
+
+from collections.abc import Iterator
+
+from fuselens.analysis.memory.access import condition_of
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.fusion.proposals import outlook
+from fuselens.rewrite.fusion.wording import details, headline
+from fuselens.rules.fusable_loops import related_places
+from fuselens.rules.rule import Finding, Level, Rule
+
+
+def _check(subject: Subject) -> Iterator[Finding]:
+    for proposal in outlook(subject).proposals:
+        plan = proposal.plan
+        if plan.assumptions and proposal.prominent:
+            more = details(subject, plan)
+            message = f"These {len(plan.members)} loops fuse if {condition_of(plan.assumptions)}{f': {more}' * bool(more)}."
+            yield Finding(RULE.code, headline(plan), message, related_places(subject, plan))
+
+
+RULE = Rule(
+    "fusable-if-disjoint",
+    Level.HINT,
+    """Neighbouring loops can run as one if the pointers that the message names do not overlap.
+
+Callers do pass one array twice, so this is never assumed. One action fuses behind a run-time test and keeps the
+original loops as a fallback; the other fuses outright, adds `restrict` where it can, and is right only if you know
+that they never overlap. See [fusion](fusion.md).
+
+```c
+void scale(int n, float *x, float *y) {
+  for (int i = 0; i < n; i++) x[i] *= 2;
+  for (int i = 0; i < n; i++) y[i] += x[i];
+}
+```""",
+    _check,
+)
