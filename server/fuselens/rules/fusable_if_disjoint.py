@@ -15,7 +15,9 @@ def _check(subject: Subject) -> Iterator[Finding]:
         plan = proposal.plan
         if plan.assumptions and proposal.prominent:
             more = details(subject, plan)
-            message = f"These {len(plan.members)} loops fuse if {condition_of(plan.assumptions)}{f': {more}' * bool(more)}."
+            message = (
+                f"These {len(plan.members)} loops fuse if {condition_of(plan.assumptions)}{f': {more}' * bool(more)}."
+            )
             yield Finding(RULE.code, headline(plan), message, related_places(subject, plan))
 
 

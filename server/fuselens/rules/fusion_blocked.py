@@ -13,7 +13,9 @@ def _check(subject: Subject) -> Iterator[Finding]:
             refusal = blocked.refusal
             places = refusal.related or ([(refusal.span, "the cause")] if refusal.span else [])
             related = (*(Related(*place) for place in places), Related(blocked.first.loop.header, "the loop above"))
-            yield Finding(RULE.code, blocked.second.loop.header, f"Does not fuse with the loop above: {refusal}.", related)
+            yield Finding(
+                RULE.code, blocked.second.loop.header, f"Does not fuse with the loop above: {refusal}.", related
+            )
 
 
 RULE = Rule(

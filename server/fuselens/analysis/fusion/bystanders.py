@@ -75,7 +75,9 @@ def _declared(statement: ir.Stmt) -> set[str]:
 def _refusal_to_move(subject: Subject, model: Model, statement: ir.Stmt) -> Refused | None:
     text = ir.excerpt(subject.function, statement.span)
     if leaving := jumps(subject).leaving(statement):
-        return Refused(f"`{ir.excerpt(subject.function, leaving[0].span)}` between them may skip a loop", leaving[0].span)
+        return Refused(
+            f"`{ir.excerpt(subject.function, leaving[0].span)}` between them may skip a loop", leaving[0].span
+        )
     if isinstance(statement, ir.Pragma) and not statement.body:
         return Refused(f"no code moves across `{text}`", statement.span)
     if statement.origin is ir.Origin.HIDDEN:
@@ -127,7 +129,9 @@ def _tie(subject: Subject, model: Model, member: Member, statement: ir.Stmt) -> 
                 cause = blocked_by(subject, source, sink, "")
                 rigid = (sink if later else source) in member.header_accesses
                 (first, last), (nearest, _) = answer.bounds
-                reaches.append(Reach(cause) if rigid else _reach(cause, member, later, first if later else last, nearest))
+                reaches.append(
+                    Reach(cause) if rigid else _reach(cause, member, later, first if later else last, nearest)
+                )
     reach = None
     for found in reaches:
         reach = reach.merged(found, latest=not later) if reach else found
@@ -143,7 +147,9 @@ def _reach(cause: Refused, member: Member, later: bool, head: int | None, tail: 
 
 
 @fact
-def _order_between(subject: Subject, model: Model, first: ir.Stmt, second: ir.Stmt, shared: int) -> list[Dependence] | None:
+def _order_between(
+    subject: Subject, model: Model, first: ir.Stmt, second: ir.Stmt, shared: int
+) -> list[Dependence] | None:
     """None if only their declarations tie them."""
     if _declared(first) & names_in(subject, second) or _declared(second) & names_in(subject, first):
         return None

@@ -56,7 +56,9 @@ class Link:
 def blocked_by(subject: Subject, source: Access, sink: Access, why: str) -> Refused:
     """A refusal that names both ends of a dependence."""
     first, second = describe(subject.function, source), describe(subject.function, sink)
-    ends = [(a.node.span, f"{name} {'writes' if a.writes else 'reads'}") for a, name in ((source, first), (sink, second))]
+    ends = [
+        (a.node.span, f"{name} {'writes' if a.writes else 'reads'}") for a, name in ((source, first), (sink, second))
+    ]
     if source.place.region.roots == WORLD:
         return Refused(f"the side effects of {first} and {second} would change their order", sink.node.span, ends)
     return Refused(f"{second} {clause(kind_of(source, sink), first)}{why}", sink.node.span, ends)

@@ -103,8 +103,9 @@ def site_at(block: ir.Block, position: int) -> Site | None:
         return Site((statement,), inner, pragma, condition)
     previous = block.statements[position - 1] if position and inner is statement else None
     match previous:
-        case ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=index))) | ir.Declare(
-            declarators=[ir.Declarator(symbol=index, value=ir.Expr())]
+        case (
+            ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=index)))
+            | ir.Declare(declarators=[ir.Declarator(symbol=index, value=ir.Expr())])
         ) if inner.test and index in named(inner.test):
             return Site((previous, statement), inner)
     return None
@@ -219,9 +220,15 @@ def _require_steady_header(subject: Subject, member: Member) -> None:
     writes = [access for access in member.accesses if access.writes]
     for clash in clashes(subject, reads, writes, member.nest.depth - 1):
         if not clash.assumption:
-            raise Refused(f"the loop changes {describe(function, clash.source)}, which starts it", clash.source.node.span)
+            raise Refused(
+                f"the loop changes {describe(function, clash.source)}, which starts it", clash.source.node.span
+            )
     if index not in plain_scalars(subject):
-        own = [a for a in member.accesses if a.place.region.variable is index and isinstance(a.node, ir.Name | ir.Declarator)]
+        own = [
+            a
+            for a in member.accesses
+            if a.place.region.variable is index and isinstance(a.node, ir.Name | ir.Declarator)
+        ]
         for one, other in conflicting(subject, own, (access for access in member.accesses if access not in own)):
             if meetings(subject, one, other, member.nest.depth):
                 raise Refused(f"{describe(function, other)} may reach the index `{index.name}`", other.node.span)

@@ -94,7 +94,11 @@ class Group:
         """Best first; the later ones shift less, for when the best cannot be written."""
         phases, seen = self._phases(), set()
         late = place(self.subject, self.model, self.members, [one.statement for one in self.bystanders], late=True)
-        for bystanders, values in ((late, self._values(phases)), (self.bystanders, self._values(phases)), (self.bystanders, [])):
+        for bystanders, values in (
+            (late, self._values(phases)),
+            (self.bystanders, self._values(phases)),
+            (self.bystanders, []),
+        ):
             constraints = self._constraints(phases, bystanders)
             delays = None if constraints is None else cheapest_shifts(len(self.members), constraints, values)
             if delays is None:
@@ -102,7 +106,17 @@ class Group:
             key = tuple(delay - delays[0] for delay in delays), tuple(one.placement for one in bystanders)
             if key not in seen:
                 seen.add(key)
-                yield Plan(self.model, self.members, phases, key[0], self.statements, tuple(bystanders), self.links, self.assumptions(bystanders), self.by_index)
+                yield Plan(
+                    self.model,
+                    self.members,
+                    phases,
+                    key[0],
+                    self.statements,
+                    tuple(bystanders),
+                    self.links,
+                    self.assumptions(bystanders),
+                    self.by_index,
+                )
 
     def _phases(self) -> tuple[Poly, ...]:
         first = self.members[0].range
@@ -161,7 +175,9 @@ def _alignments(members: Sequence[Member]) -> list[bool]:
     return [True, False] if unrelated and alike else [False]
 
 
-def groups_of(subject: Subject, model: Model, members: tuple[Member, ...], statements: tuple[ir.Stmt, ...]) -> list[Group]:
+def groups_of(
+    subject: Subject, model: Model, members: tuple[Member, ...], statements: tuple[ir.Stmt, ...]
+) -> list[Group]:
     """One for each way of lining the loops up that works. Raises `Refused` if none does."""
     _require_no_directives(subject, members, statements)
     for first, second in combinations(members, 2):

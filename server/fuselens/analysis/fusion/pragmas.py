@@ -69,7 +69,9 @@ def require_no_lost_barrier(subject: Subject, members: Sequence[Member], between
         return
     if moved := next((statement for statement in between if not isinstance(statement, ir.Empty)), None):
         raise Refused(f"every thread runs `{ir.excerpt(subject.function, moved.span)}` between them", moved.span)
-    if any(ends_in_barrier(member.site.statements[-1]) for member in members[:-1]) and not _starts_synchronised(subject, function_model(subject), pragma, members):
+    if any(ends_in_barrier(member.site.statements[-1]) for member in members[:-1]) and not _starts_synchronised(
+        subject, function_model(subject), pragma, members
+    ):
         raise Refused("the barrier between them also waits for earlier code in the parallel region", pragma.line)
 
 

@@ -29,7 +29,12 @@ def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     whole = _whole_run(subject)
     start, end = whole.model.extents[statements[0]][0], whole.model.extents[statements[-1]][1]
     hopes = [hope for hope in whole.hopes if start <= hope[0].order < end]
-    if statements[0] not in whole.entries or not hopes or not _relied_on(whole.model.accesses[start:end], hopes) or _has_landings(subject, statements):
+    if (
+        statements[0] not in whole.entries
+        or not hopes
+        or not _relied_on(whole.model.accesses[start:end], hopes)
+        or _has_landings(subject, statements)
+    ):
         return whole.model
     state, nest = whole.entries[statements[0]]
     runner = Runner(subject, whole.names, state.copy(), nest, hopeful=True)

@@ -1,9 +1,9 @@
 """Runs neighbouring loops as one.
 
-    for (int i = 0; i < n; i++)            for (int i = 0; i < n; i++) {
-      a[i] = f(i);                   →       a[i] = f(i);
-    for (int i = 0; i < n; i++)              b[i] = 2 * a[i];
-      b[i] = 2 * a[i];                     }
+for (int i = 0; i < n; i++)            for (int i = 0; i < n; i++) {
+  a[i] = f(i);                   →       a[i] = f(i);
+for (int i = 0; i < n; i++)              b[i] = 2 * a[i];
+  b[i] = 2 * a[i];                     }
 """
 
 from collections.abc import Iterator
@@ -45,7 +45,9 @@ def offers_for(subject: Subject, proposal: Proposal) -> list[Offer]:
         return Offer("fuse", safety, title, plan.span, build, code=code, variant=f"{count}{variant}", rank=rank)
 
     if not plan.assumptions:
-        return [offer(Safety.QUICK_FIX if proposal.gains else Safety.REFACTORING, "", "" if proposal.prominent else "-all")]
+        return [
+            offer(Safety.QUICK_FIX if proposal.gains else Safety.REFACTORING, "", "" if proposal.prominent else "-all")
+        ]
     test = overlap_test(subject, plan)
     tested = offer(Safety.REFACTORING, " behind a run-time overlap test", f"-tested{proposal.prominent * '!'}")
     if isinstance(test, Refused):

@@ -151,7 +151,9 @@ class Aligned:
 
     def _tail_instances(self) -> Iterator[tuple[End, Member, End, End]]:
         for member, limit in self.limits.items() if len(self.main_limits) == 1 and not self.remainders else ():
-            floor = self._only([self.starts[member], *self.main_starts], self.sign) if len(self.main_starts) == 1 else None
+            floor = (
+                self._only([self.starts[member], *self.main_starts], self.sign) if len(self.main_starts) == 1 else None
+            )
             for count in range(((limit.value - self.main_limits[0].value).number or 0) * self.sign, 0, -1):
                 assert floor
                 at = limit + -count * self.sign
@@ -202,25 +204,37 @@ class Aligned:
         body = self._body(self.plan.members, inside, copy=False)
         start = self._start_text()
         if not self.remainders:
-            return self.writer.compound(self._header(self.index, start, self.main_limits, started), body, self.assembly.braces)
+            return self.writer.compound(
+                self._header(self.index, start, self.main_limits, started), body, self.assembly.braces
+            )
         outside = Index(self.index.name, "")
         main = self._header(outside, start, self.main_limits, started)
         code = self.writer.compound(main, body)
         for limit in self.remainders:
             members = [member for member in self.plan.members if self.limits[member].value == limit.value]
-            if not (self._keeps_test([limit]) or self.prover.fits(cursor.value + step, self.reference.index.type, [started, before(cursor, sign, limit)])):
+            if not (
+                self._keeps_test([limit])
+                or self.prover.fits(
+                    cursor.value + step, self.reference.index.type, [started, before(cursor, sign, limit)]
+                )
+            ):
                 raise Refused(f"the fused `{self.index.name}` could overflow")
             rest = self._body(members, [started, before(cursor, sign, limit)], copy=True)
             self.peeled_lines += len(rest)
             marker = self.writer.comment(REMAINDER) if any(member.is_nest for member in members) else []
-            code += [*marker, *self.writer.compound(self._header(outside, "", [limit], started), rest, self.assembly.braces)]
+            code += [
+                *marker,
+                *self.writer.compound(self._header(outside, "", [limit], started), rest, self.assembly.braces),
+            ]
         if self.index.declaration:
             return self.writer.scope([*self.writer.declare(self.index.declaration, self.index.name), *code])
         return code
 
     def _owner(self, limit: End) -> Member | None:
         """The member whose own test, as written, stops the fused index at this limit."""
-        unshifted = (member for member, own in self.limits.items() if own.value == limit.value and not self.offsets[member])
+        unshifted = (
+            member for member, own in self.limits.items() if own.value == limit.value and not self.offsets[member]
+        )
         plain = all(member.range.relation != "!=" or self._start_text() is None for member in self.limits)
         return next(unshifted, None) if plain else None
 
@@ -249,7 +263,11 @@ class Aligned:
         reference, sign = self.reference, self.sign
         if self.prover.unbounded:
             unchanged = [limit.value for limit in limits] == [self.limits[reference].value]
-            last = None if unchanged and isinstance(reference.loop, ir.For) else self._extreme([limit + -sign for limit in limits], sign)
+            last = (
+                None
+                if unchanged and isinstance(reference.loop, ir.For)
+                else self._extreme([limit + -sign for limit in limits], sign)
+            )
             return pseudocode_header(self.subject, reference, index, start, last)
         if len(limits) == 1 and self._owner(limits[0]) is reference and self._compares_plainly(reference):
             return c_header(self.subject, reference, index, start, None)
@@ -266,17 +284,25 @@ class Aligned:
     def _compares_plainly(self, member: Member) -> bool:
         """A negative start would become a huge value in an unsigned comparison."""
         common = compared_as(member.index.type, member.range.bound.type)
-        return self._start_text() is None or all(self.prover.fits(start.value, common, []) for start in self.main_starts)
+        return self._start_text() is None or all(
+            self.prover.fits(start.value, common, []) for start in self.main_starts
+        )
 
     def _body(self, members: Sequence[Member], given: list[Guard], copy: bool) -> Code:
         parts = []
         for member in members:
             tests = [
                 self._guard(self.starts[member] + -self.sign, self.cursor, given),
-                self._guard(self.cursor, self.limits[member], [*given, before(self.starts[member] + -self.sign, self.sign, self.cursor)]),
+                self._guard(
+                    self.cursor,
+                    self.limits[member],
+                    [*given, before(self.starts[member] + -self.sign, self.sign, self.cursor)],
+                ),
             ]
             if False not in tests:
-                parts.append((member, Offset(self.index.name, self.offsets[member]), [t for t in tests if isinstance(t, str)]))
+                parts.append(
+                    (member, Offset(self.index.name, self.offsets[member]), [t for t in tests if isinstance(t, str)])
+                )
         if len(parts) < len(members) and not copy:
             raise Refused("the loops have no iterations in common")
         if any(tests for _, _, tests in parts):
@@ -292,7 +318,10 @@ class Aligned:
     def _final_values(self) -> Code:
         code = []
         for member in indices_read_later(self.subject, self.plan):
-            same_range = [end.value for end in (*self.main_starts, *(self.remainders or self.main_limits))] == [self.starts[member].value, self.limits[member].value]
+            same_range = [end.value for end in (*self.main_starts, *(self.remainders or self.main_limits))] == [
+                self.starts[member].value,
+                self.limits[member].value,
+            ]
             if member.index is self.index.symbol and same_range and not self.offsets[member]:
                 continue
             if not member.has_unit_step:
@@ -303,7 +332,11 @@ class Aligned:
             if isinstance(runs, bool):
                 value = last if runs else start.text.text()
             else:
-                value = self._extreme([start, limit], self.sign) if self.prover.unbounded else f"{runs} ? {last} : {start.text.text()}"
+                value = (
+                    self._extreme([start, limit], self.sign)
+                    if self.prover.unbounded
+                    else f"{runs} ? {last} : {start.text.text()}"
+                )
             code += self.writer.assign(member.index.name, value)
         return code
 

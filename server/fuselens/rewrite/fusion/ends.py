@@ -41,7 +41,9 @@ def _end(subject: Subject, expression: ir.Expr, value: Poly) -> End:
     match expression:
         case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) if number < _LARGEST_ARRAY:
             return End(Poly.of(number), Offset("", number), ir.INT)
-        case ir.Unary(operator="-", operand=ir.Literal(value=int(number), type=ir.INT | ir.WHOLE_NUMBER, origin=ir.Origin.WRITTEN)):
+        case ir.Unary(
+            operator="-", operand=ir.Literal(value=int(number), type=ir.INT | ir.WHOLE_NUMBER, origin=ir.Origin.WRITTEN)
+        ):
             return End(Poly.of(-number), Offset("", -number), ir.INT)
     return End(value, Offset.of(subject.function, expression), type_)
 
@@ -88,12 +90,17 @@ def is_regular(subject: Subject, plan: Plan, member: Member) -> bool:
     # Wrapping below zero at the far end of the range makes the loop run off its array.
     near, far = (start_of(subject, member), limit_of(subject, member).base + _written_constant(subject, counted.bound))
     near, far = (near, far) if counted.upward else (far, near)
-    if near.text.base and (real[not counted.upward] != unwrapped(real[not counted.upward] or ZERO) or near.type != member.index.type):
+    if near.text.base and (
+        real[not counted.upward] != unwrapped(real[not counted.upward] or ZERO) or near.type != member.index.type
+    ):
         return False
     if not can_wrap(member.index.type) and not counted.upward:
         return False
     others = (other for other in plan.members if other.range.upward and any(_walks(plan, other)))
-    shorter = any(((o.range.limit - far.base.value).number or 0) <= 0 and (o.range.limit - far.base.value).number is not None for o in others)
+    shorter = any(
+        ((o.range.limit - far.base.value).number or 0) <= 0 and (o.range.limit - far.base.value).number is not None
+        for o in others
+    )
     return far.text.constant <= 0 or shorter
 
 
@@ -171,7 +178,11 @@ class Prover:
             if all(self.fits(side.value, type_, given) for side in (one, other) for type_ in (side.type, common)):
                 return f"{one.text.text(Binding.SHIFT)} {operator} {other.text.text(Binding.SHIFT)}"
         if all((limits := limits_of(side.type)) and limits[1] < 1 << 32 for side in (left, right)):
-            wide = f"{right.base.text.text(Binding.SUM)} {'-' if gap < 0 else '+'} " if right.text.base else "-" * (gap < 0)
+            wide = (
+                f"{right.base.text.text(Binding.SUM)} {'-' if gap < 0 else '+'} "
+                if right.text.base
+                else "-" * (gap < 0)
+            )
             return f"{left.base.text.text(Binding.SHIFT)} {relation} {wide}{abs(gap)}LL"
         raise Refused(f"comparing `{left.text.text()}` with `{right.text.text()}` could overflow")
 
@@ -182,4 +193,6 @@ def before(left: End, sign: int, right: End) -> Guard:
 
 def _has_fixed_length(variable: ir.Symbol) -> bool:
     length = variable.type.length if isinstance(variable.type, ir.ArrayType) else None
-    return bool(length) and all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, length) if length)
+    return bool(length) and all(
+        name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, length) if length
+    )

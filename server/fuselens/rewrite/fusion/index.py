@@ -65,7 +65,11 @@ def indices_read_later(subject: Subject, plan: Plan) -> list[Member]:
         overwritten = any(other.index is member.index for other in plan.members[position + 1 :])
         if not declares_own_index(member) and not overwritten and live.after(member.site.statements[-1], member.index):
             if member.site.condition or member.site.pragma:
-                if member.site.pragma and "lastprivate" not in member.site.pragma.text and "omp" in member.site.pragma.text:
+                if (
+                    member.site.pragma
+                    and "lastprivate" not in member.site.pragma.text
+                    and "omp" in member.site.pragma.text
+                ):
                     continue  # OpenMP leaves the variable outside as it was.
                 raise Refused(f"`{member.index.name}` is read after a loop that may not run", member.loop.header)
             found.append(member)

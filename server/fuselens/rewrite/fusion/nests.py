@@ -42,5 +42,7 @@ def _is_useful(proposal: Proposal, perfect: bool, granted: frozenset[str]) -> bo
     if not {assumption.text for assumption in plan.assumptions} <= granted or plan.model.assumptions:
         return False
     first = plan.members[0].range
-    alike = all((m.range.start, m.range.limit, m.range.step) == (first.start, first.limit, first.step) for m in plan.members)
+    alike = all(
+        (m.range.start, m.range.limit, m.range.step) == (first.start, first.limit, first.step) for m in plan.members
+    )
     return bool(plan.reuse) or (perfect and alike and not any(plan.delays))

@@ -40,7 +40,9 @@ class OverlapTest:
         self.subject, self.plan, self.model = subject, plan, plan.model
         self.shared = plan.members[0].nest.depth - 1
         self.inside = [one.statement for one in relying(plan)]
-        self.statements = [s for s in plan.statements if s in self.inside or any(s in m.site.statements for m in plan.members)]
+        self.statements = [
+            s for s in plan.statements if s in self.inside or any(s in m.site.statements for m in plan.members)
+        ]
         self._require_copyable()
         self.accesses = [access for statement in self.statements for access in self.model.within(statement)]
         self.changed = frozenset().union(*(assigned(subject, statement) for statement in self.statements))
@@ -50,7 +52,9 @@ class OverlapTest:
         self.definitions: Code = []
         self.tests_of_order: list[str] = []
         """An access under a condition may have a range that starts below address zero."""
-        self.tests = [test for pair in sorted(plan.assumptions, key=lambda one: one.text) for test in self._apart(pair.regions)]
+        self.tests = [
+            test for pair in sorted(plan.assumptions, key=lambda one: one.text) for test in self._apart(pair.regions)
+        ]
         self.tests += self.tests_of_order
         self.tests += (f"{self._signed(value)} >= 0" for value in self.positive)
         if len(self.tests) > _MOST_TESTS:
@@ -223,8 +227,14 @@ class OverlapTest:
         for node in ir.walk(*self.statements):
             if isinstance(node, ir.Expr) and node.origin is not ir.Origin.HIDDEN and not isinstance(node, ir.Literal):
                 place = loads.get(node)
-                member = isinstance(node, ir.Member) and place and (object_of(node) or (place.region in valid and isinstance(node.base, ir.Name)))
-                if (isinstance(node, ir.Name) or member or node in evaluated) and named(node).isdisjoint(self.changed | self.declared):
+                member = (
+                    isinstance(node, ir.Member)
+                    and place
+                    and (object_of(node) or (place.region in valid and isinstance(node.base, ir.Name)))
+                )
+                if (isinstance(node, ir.Name) or member or node in evaluated) and named(node).isdisjoint(
+                    self.changed | self.declared
+                ):
                     yield node
 
 

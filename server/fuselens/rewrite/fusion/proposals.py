@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Site, site_at
 from fuselens.analysis.fusion.partition import Overlap, Partition
 from fuselens.analysis.fusion.plan import Plan
-from fuselens.analysis.memory.access import Model, Region
+from fuselens.analysis.memory.access import Model
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -60,8 +59,16 @@ def blocks_of(subject: Subject) -> Iterator[ir.Block]:
     pending: list[ir.Stmt] = [function.body]
     while pending:
         statement = pending.pop()
-        above = [mark for mark in marks if mark.end <= statement.span.start and not function.text[mark.end : statement.span.start].strip()]
-        opening = [mark for mark in marks if function.text[statement.span.start : mark.start].strip() == "{" and FALLBACK in function.text_of(mark)]
+        above = [
+            mark
+            for mark in marks
+            if mark.end <= statement.span.start and not function.text[mark.end : statement.span.start].strip()
+        ]
+        opening = [
+            mark
+            for mark in marks
+            if function.text[statement.span.start : mark.start].strip() == "{" and FALLBACK in function.text_of(mark)
+        ]
         if not above and not opening:
             if isinstance(statement, ir.Block) and len(statement.statements) > 1:
                 yield statement
@@ -104,7 +111,11 @@ def _tightened(subject: Subject, block: ir.Block, proposal: Proposal) -> Proposa
         return proposal
     sites = [member.site for member in plan.members]
     tight = _hopeful_partition(subject, block, sites).plan(tuple(range(len(sites))))
-    return None if isinstance(tight, Refused) or not tight.assumptions else Proposal(tight, proposal.gains, proposal.prominent)
+    return (
+        None
+        if isinstance(tight, Refused) or not tight.assumptions
+        else Proposal(tight, proposal.gains, proposal.prominent)
+    )
 
 
 def _proposals(subject: Subject, partition: Partition) -> list[Proposal]:

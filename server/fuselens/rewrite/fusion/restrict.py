@@ -21,7 +21,9 @@ def restrict_edits(subject: Subject, plan: Plan) -> list[ir.Edit] | None:
 
 def _restricting(function: ir.Function, region: Region) -> ir.Edit | None:
     match list(region.roots):
-        case [(RootKind.PARAMETER, ir.Symbol(declared=ir.Span(start, end), name=name))] if function.text[start:end] == name:
+        case [(RootKind.PARAMETER, ir.Symbol(declared=ir.Span(start, end), name=name))] if (
+            function.text[start:end] == name
+        ):
             if bracket := re.compile(r"\s*\[(\s*\])?").match(function.text, end):
                 at = function.text.index("[", end) + 1
                 starred = re.search(r"\*\s*$", function.text[:start])

@@ -55,7 +55,11 @@ class Running:
         ]
         if together and len(set(types)) == 1 and not finals:
             return writer.compound(f"for ({f'{types[0]} '.lstrip()}{', '.join(starts)}; {tests}; {moves})", body)
-        code = [line for type_, start in zip(types, starts, strict=True) for line in writer.statement(f"{type_} {start}".lstrip())]
+        code = [
+            line
+            for type_, start in zip(types, starts, strict=True)
+            for line in writer.statement(f"{type_} {start}".lstrip())
+        ]
         counter = writer.fresh_name("lead")
         for member in members:
             if leads[member]:

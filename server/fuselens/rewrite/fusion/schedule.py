@@ -7,7 +7,6 @@ from fuselens import ir
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
-from fuselens.analysis.memory.arithmetic import compared_as
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.dialect import dialect
@@ -48,19 +47,33 @@ def schedule(subject: Subject, plan: Plan, wrap: Callable[[Code], Code] | None =
     assembly = Assembly(subject, plan)
     inside = relying(plan) if wrap else []
     outside = [one for one in plan.bystanders if one not in inside]
-    core = [*assembly.moved(Placement.BEFORE, inside), *fused_loop(subject, plan), *assembly.moved(Placement.AFTER, inside)]
+    core = [
+        *assembly.moved(Placement.BEFORE, inside),
+        *fused_loop(subject, plan),
+        *assembly.moved(Placement.AFTER, inside),
+    ]
     before = [*assembly.moved(Placement.BEFORE, outside), *assembly.declarations()]
     code = [*before, *(wrap(core) if wrap else core), *assembly.moved(Placement.AFTER, outside)]
-    return layout(subject).replace(assembly.span, code, layout(subject).column(plan.members[0].loop.span.start) if plan.members[0].site.pragma else None)
+    return layout(subject).replace(
+        assembly.span,
+        code,
+        layout(subject).column(plan.members[0].loop.span.start) if plan.members[0].site.pragma else None,
+    )
 
 
 def relying(plan: Plan) -> list[Bystander]:
     """The statements that stay with the loops if the assumptions fail: those whose move needs one, and all that
     would otherwise change places with them."""
     bystanders = plan.bystanders
-    tied = [at for at, one in enumerate(bystanders) if one.assumptions or one.placement in (Placement.HEAD, Placement.TAIL)]
+    tied = [
+        at for at, one in enumerate(bystanders) if one.assumptions or one.placement in (Placement.HEAD, Placement.TAIL)
+    ]
     if plan.model.assumptions:
-        tied = [at for at, one in enumerate(bystanders) if not isinstance(one.statement, ir.Declare | ir.Empty) or at in tied]
+        tied = [
+            at
+            for at, one in enumerate(bystanders)
+            if not isinstance(one.statement, ir.Declare | ir.Empty) or at in tied
+        ]
     return [
         one
         for at, one in enumerate(bystanders)
@@ -73,20 +86,29 @@ def _require_safe_bounds(plan: Plan) -> None:
     for member in plan.members:
         for part in (member.start, member.range.bound) if member.site.condition else ():
             always = (p for other in plan.members if not other.site.condition for p in (other.start, other.range.bound))
-            harmless = all(isinstance(n, ir.Name | ir.Literal) or getattr(n, "operator", "") in ("+", "-") for n in ir.walk(part))
+            harmless = all(
+                isinstance(n, ir.Name | ir.Literal) or getattr(n, "operator", "") in ("+", "-") for n in ir.walk(part)
+            )
             if not harmless and not any(ir.same_expression(part, other) for other in always):
                 raise Refused("a bound may be valid only under its `if`", part.span)
 
 
 def _same_range(plan: Plan, one: Member, other: Member, subject: Subject) -> bool:
     first, second = one.range, other.range
-    if (first.start, first.step, first.limit, one.index.type) != (second.start, second.step, second.limit, other.index.type):
+    if (first.start, first.step, first.limit, one.index.type) != (
+        second.start,
+        second.step,
+        second.limit,
+        other.index.type,
+    ):
         return False
     same_values = all(
         plan.model.values.get(left) == plan.model.values.get(right) and left.type == right.type
         for left, right in ((one.start, other.start), (first.bound, second.bound))
     )
-    return (same_values and first.relation == second.relation) or all(is_regular(subject, plan, m) for m in (one, other))
+    return (same_values and first.relation == second.relation) or all(
+        is_regular(subject, plan, m) for m in (one, other)
+    )
 
 
 def _in_step(subject: Subject, plan: Plan) -> Code | None:
