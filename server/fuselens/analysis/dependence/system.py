@@ -53,7 +53,7 @@ class System:
         match atom.operator:
             case "min" | "max":
                 other, relation = self.linear(atom.operands[1]), "<=" if atom.operator == "min" else ">="
-                return f"{name} {relation} {value} and {name} {relation} {other} and ({name} = {value} or {name} = {other})"
+                return f"{name} {relation} {value}, {other} and ({name} = {value} or {name} = {other})"
             case ">>":
                 return f"{name} = floor({value} / {1 << constant})"
             case "&":

@@ -246,10 +246,10 @@ def _member(subject: Subject, model: Model, site: Site) -> Member:
     counted, loop = _require_counted(subject, model, site), site.loop
     start, declaration, setup = _initialisation(site, counted.index)
     move, trailer, body = _stepping(subject, loop, counted.index)
-    written = [start, counted.bound, *setup, *trailer, *([site.condition] if site.condition else [])]
+    written: list[ir.Node | None] = [start, counted.bound, *setup, *trailer, site.condition]
     if subject.function.language is ir.Language.C:
-        written += [part for part in (loop.test, move, declaration, *body) if part]
-    if hidden := next((part for part in written if part.origin is ir.Origin.HIDDEN and part not in body), None):
+        written += [loop.test, move, declaration]
+    if hidden := next((part for part in written if part and part.origin is ir.Origin.HIDDEN), None):
         raise Refused(f"a macro hides part of `{ir.excerpt(subject.function, hidden.span)}`", hidden.span)
     if body and not (loop.span.covers(loop.body.span) and loop.body.span.start >= loop.header.end):
         raise Refused("a macro hides where the loop's body starts", loop.header)

@@ -194,13 +194,11 @@ class Aligned:
 
     def _loops(self) -> Code:
         """The main loop, and the remainder loops that go on with its index."""
-        sign, cursor, step = self.sign, self.cursor, self.step
+        sign, cursor = self.sign, self.cursor
         started = Guard("or", tuple(before(start + -sign, sign, cursor) for start in self.main_starts))
         running = [before(cursor, sign, limit) for limit in self.main_limits]
         inside = [started, Guard("and" if self.remainders else "or", tuple(running))]
-        if not all(self.prover.fits(cursor.value + by, self.reference.index.type, inside) for by in (0, step)):
-            if not self._keeps_test(self.main_limits):
-                raise Refused(f"the fused `{self.index.name}` could overflow")
+        self._require_safe_step(self.main_limits, inside)
         body = self._body(self.plan.members, inside, copy=False)
         start = self._start_text()
         if not self.remainders:
@@ -212,13 +210,7 @@ class Aligned:
         code = self.writer.compound(main, body)
         for limit in self.remainders:
             members = [member for member in self.plan.members if self.limits[member].value == limit.value]
-            if not (
-                self._keeps_test([limit])
-                or self.prover.fits(
-                    cursor.value + step, self.reference.index.type, [started, before(cursor, sign, limit)]
-                )
-            ):
-                raise Refused(f"the fused `{self.index.name}` could overflow")
+            self._require_safe_step([limit], [started, before(cursor, sign, limit)])
             rest = self._body(members, [started, before(cursor, sign, limit)], copy=True)
             self.peeled_lines += len(rest)
             marker = self.writer.comment(REMAINDER) if any(member.is_nest for member in members) else []
@@ -238,10 +230,12 @@ class Aligned:
         plain = all(member.range.relation != "!=" or self._start_text() is None for member in self.limits)
         return next(unshifted, None) if plain else None
 
-    def _keeps_test(self, limits: Sequence[End]) -> bool:
+    def _require_safe_step(self, limits: Sequence[End], inside: list[Guard]) -> None:
         """Stepping towards a member's own limit overflows only where that member would."""
-        starts_fit = all(self.prover.fits(start.value, self.reference.index.type, []) for start in self.main_starts)
-        return starts_fit and all(self._owner(limit) for limit in limits)
+        if not all(map(self._owner, limits)) and not all(
+            self.prover.fits(self.cursor.value + by, self.reference.index.type, inside) for by in (0, self.step)
+        ):
+            raise Refused(f"the fused `{self.index.name}` could overflow")
 
     def _start_text(self) -> str | None:
         if len(self.main_starts) == 1 and self.main_starts[0].value == self.starts[self.reference].value:

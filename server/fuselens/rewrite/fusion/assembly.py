@@ -1,7 +1,7 @@
 """Puts bodies, statements and comments together, whatever the shape of the fused loop."""
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from fuselens import ir
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
@@ -30,12 +30,10 @@ class Assembly:
         self._stretch = {}
         """Each statement's text with the comments that belong to it."""
         start = self.span.start
-        for statement, following in pairwise([*plan.statements, None]):
+        for statement in plan.statements:
             end = self.text.with_trailing_comments(statement.span).end
-            end = min(end, following.span.start) if following else end
-            self._stretch[statement] = ir.Span(end - len(subject.function.text[start:end].lstrip(" \t\r\n\f\v;")), end)
-            if self._stretch[statement].start > statement.span.start:
-                self._stretch[statement] = ir.Span(statement.span.start, end)
+            above = subject.function.text[start : statement.span.start].lstrip(" \t\r\n\f\v;")
+            self._stretch[statement] = ir.Span(statement.span.start - len(above), end)
             start = end
 
     def statement(self, statement: ir.Stmt) -> Code:
@@ -46,10 +44,8 @@ class Assembly:
 
     def setup(self) -> Code:
         """What the headers do once, other than start their indices."""
-        code = []
-        for member in self.plan.members:
-            code += (line for part in member.setup for line in as_statement(self.subject, self.text.cut(part.span)))
-        return code
+        parts = (part for member in self.plan.members for part in member.setup)
+        return [line for part in parts for line in as_statement(self.subject, self.text.cut(part.span))]
 
     def declarations(self) -> Code:
         """Of the indices that were declared just above their loops."""

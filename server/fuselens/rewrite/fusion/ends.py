@@ -193,6 +193,4 @@ def before(left: End, sign: int, right: End) -> Guard:
 
 def _has_fixed_length(variable: ir.Symbol) -> bool:
     length = variable.type.length if isinstance(variable.type, ir.ArrayType) else None
-    return bool(length) and all(
-        name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, length) if length
-    )
+    return length is not None and all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, length))

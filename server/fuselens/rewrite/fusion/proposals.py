@@ -12,6 +12,7 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import Model
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.savings import lost_by_fusing
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.fusion.assembly import FALLBACK, REMAINDER
 from fuselens.rewrite.fusion.schedule import require_writable
@@ -129,7 +130,7 @@ def _proposals(subject: Subject, partition: Partition) -> list[Proposal]:
 
 
 def _is_worthwhile(subject: Subject, plan: Plan) -> bool:
-    return not any(member.site.condition for member in plan.members)
+    return not any(member.site.condition for member in plan.members) and not lost_by_fusing(subject, plan.statements)
 
 
 def _holds(plan: Plan, *sites: Site) -> bool:

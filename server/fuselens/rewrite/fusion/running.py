@@ -63,7 +63,8 @@ class Running:
         counter = writer.fresh_name("lead")
         for member in members:
             if leads[member]:
-                header = f"for (int {counter} = 0; {counter} < {leads[member]} && {self._test(member)}; {counter}++, {self._move(member)})"
+                test = f"{counter} < {leads[member]} && {self._test(member)}"
+                header = f"for (int {counter} = 0; {test}; {counter}++, {self._move(member)})"
                 code += self._alone(assembly, member, header)
         code += writer.compound(f"for (; {tests}; {moves})", body)
         for member in () if together else members:

@@ -1,15 +1,20 @@
 """What titles, lenses and findings say of a plan."""
 
+from statistics import mode
+
 from fuselens import ir
+from fuselens.analysis.fusion.bystanders import Placement
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.traffic import gain
 from fuselens.analysis.verdicts import Kind, verdict
 
 
 def shifts(plan: Plan) -> str:
     """Such as "loop 2 delayed by 1"; empty if all run in step."""
     by_delay: dict[int, list[str]] = {}
-    for position, delay in enumerate(plan.delays):
+    usual = mode(plan.delays)
+    for position, delay in enumerate(delay - usual for delay in plan.delays):
         if delay:
             by_delay.setdefault(delay, []).append(str(position + 1))
     return ", ".join(
@@ -19,7 +24,12 @@ def shifts(plan: Plan) -> str:
 
 
 def saving(subject: Subject, plan: Plan) -> str:
-    return f"{plan.reuse} reused" if plan.reuse else ""
+    if not plan.reuse:
+        return ""
+    joined = (one.statement for one in plan.bystanders if one.placement in (Placement.HEAD, Placement.TAIL))
+    together = {*joined, *(member.site.statements[-1] for member in plan.members)}
+    found = gain(subject, tuple(statement for statement in plan.statements if statement in together))
+    return found.text if found.saves and found.text else "data is used again while it is in cache"
 
 
 def becomes_serial(subject: Subject, plan: Plan) -> bool:
@@ -28,8 +38,8 @@ def becomes_serial(subject: Subject, plan: Plan) -> bool:
     return Kind.PARALLEL in kinds and (any(plan.carried_arrows()) or not kinds.isdisjoint({Kind.CARRIED, Kind.UNKNOWN}))
 
 
-def details(subject: Subject, plan: Plan, with_shifts: bool = True) -> str:
-    parts = [shifts(plan) * with_shifts, saving(subject, plan), "no longer parallel" * becomes_serial(subject, plan)]
+def details(subject: Subject, plan: Plan) -> str:
+    parts = [shifts(plan), saving(subject, plan), "no longer parallel" * becomes_serial(subject, plan)]
     return "; ".join(filter(None, parts))
 
 
