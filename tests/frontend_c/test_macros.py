@@ -7,7 +7,7 @@ from fuselens import ir
 from fuselens.frontend.c import lexing, macros
 from fuselens.frontend.c.expansion import Expander
 from fuselens.frontend.c.origins import Expansion
-from tests.support.c_reading import check_spans, lower, shown, symbol
+from tests.support.c_reading import check_spans, lower, read, shown, symbol
 from tests.support.native import samples
 
 MACROS = """
@@ -158,6 +158,26 @@ def test_a_numeric_macro_is_its_digits_where_it_is_pasted_or_quoted():
 def test_conditions(condition, holds):
     text = (MACROS % "") + f"#if {condition}\nvoid yes(void) {{}}\n#else\nvoid no(void) {{}}\n#endif\n"
     assert lower(text, defines=("FLAG=3", "BARE_FLAG")).name == ("yes" if holds else "no")
+
+
+def random_use(random, depth):
+    if not depth:
+        return random.choice(["a", "b", "N", "M", "LOOSE", "ALIAS", "2", "JOIN(a, b)", "s.a"])
+    left, right = (random_use(random, random.randrange(depth)) for _ in range(2))
+    calls = [f"{name}({left})" for name in ("SQUARE", "BARE", "SAME", "QUOTED", "OUTER", "CALLEE")]
+    return random.choice([*calls, f"FIRST({left}, {right})", f"{left} + {right}", f"{left} * {right}", f"({left})"])
+
+
+def test_replacing_a_span_replaces_exactly_its_nodes():
+    """What every origin but HIDDEN promises."""
+    for seed in range(samples(150)):
+        random = Random(seed)
+        [(_, unit)] = read(MACROS % f"g({random_use(random, 4)});").units
+        function = unit.lower()
+        visible = [node for node in ir.find(ir.Expr, function.body) if node.origin is not ir.Origin.HIDDEN]
+        span = random.choice(visible).span
+        expected = shown(function.body, {node: "mark" for node in visible if node.span == span})
+        assert shown(unit.lower(ir.apply_edits(unit.text, [ir.Edit(span, "(mark)")])).body) == expected, seed
 
 
 HARD = [

@@ -23,9 +23,11 @@ def symbol(function, name):
     return next(each for each in function.symbols if each.name == name)
 
 
-def shown(node):
+def shown(node, instead=None):
     """An expression with every grouping made plain; of a statement, its kind and its parts."""
-    parts = [shown(child) for child in ir.children(node)]
+    if instead and node in instead:
+        return instead[node]
+    parts = [shown(child, instead) for child in ir.children(node)]
     match node:
         case ir.Name():
             return node.symbol.name

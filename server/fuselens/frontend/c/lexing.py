@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from fuselens.frontend.c import bounds
@@ -71,6 +73,15 @@ class Scan:
     comments: list[Span]
     open_comment: bool
 
+    def directives_in(self, start: int, end: int) -> list[Directive]:
+        lines = self.directives
+        return lines[bisect_left(lines, start, key=itemgetter(0)) : bisect_left(lines, end, key=itemgetter(0))]
+
+    def inactive_text(self, start: int, end: int) -> str:
+        """All that can name something in a range: its code, definitions and pragmas."""
+        lines = [line.rest for line in self.directives_in(start, end) if line.name in ("define", "pragma")]
+        return " ".join([self.code[start:end], *lines])
+
 
 def scan(text: str) -> Scan:
     text = _LONE_RETURN.sub("\n", text)
@@ -101,8 +112,8 @@ def _directive(result: Scan, start: int) -> tuple[int, str]:
     before = start
     while before and text[before - 1] in " \t\f\v":
         before -= 1
-    found = _DIRECTIVE.match(text, start)
-    if not found or (before and not text.endswith(("\n", "*/"), 0, before)):
+    starts_line = not before or text.endswith(("\n", "*/"), 0, before)
+    if not (starts_line and (found := _DIRECTIVE.match(text, start))):
         return start + 1, "#"
     line = _COMMENT_OR_QUOTE.sub(lambda part: part[1] or " ", SPLICE.sub("", found[0]))
     parts = _DIRECTIVE_PARTS.match(line)

@@ -15,7 +15,7 @@ def includes(main: Inclusion, before: int) -> tuple[frozenset[str], int]:
     """
     text, names = main.scan.text, set()
     after_include = after_setting = depth = 0
-    for line in main.directives_in(0, before):
+    for line in main.scan.directives_in(0, before):
         depth += (line.name in conditions.OPENERS) - (line.name == "endif")
         if depth:
             continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -65,10 +65,6 @@ class Inclusion:
     def code(self) -> str:
         """`Scan.code` with the inactive branches blanked out too."""
         return lexing.blanked(self.scan.code, self.inactive)
-
-    def directives_in(self, start: int, end: int) -> list[Directive]:
-        lines = self.scan.directives
-        return lines[bisect_left(lines, start, key=itemgetter(0)) : bisect_left(lines, end, key=itemgetter(0))]
 
 
 class Preprocessor:

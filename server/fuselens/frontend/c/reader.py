@@ -151,7 +151,7 @@ def _facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:
     """A new body leaves the rest of the file as it was: the old directives, inactive text and end."""
     inclusion, new = found.inclusion, lexing.scan(body)
-    old_lines = inclusion.directives_in(found.body, found.end)
+    old_lines = inclusion.scan.directives_in(found.body, found.end)
     if inclusion.scan.open_comment or new.open_comment:
         return False
     if [(line.name, line.rest) for line in old_lines] != [(line.name, line.rest) for line in new.directives]:

@@ -80,9 +80,8 @@ class Survey:
         self.named |= macros.reach(lexing.words_in(text), self.history.at(clock))[0]
 
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
-        lines = [line for line in inclusion.directives_in(start, end) if line.name in ("define", "pragma")]
-        self.name(" ".join([inclusion.scan.code[start:end], *(line.rest for line in lines)]), inclusion.clock_at(start))
-        for line in lines:
+        self.name(inclusion.scan.inactive_text(start, end), inclusion.clock_at(start))
+        for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words - keywords.ALL)
 

@@ -114,6 +114,7 @@ def _signature(state: Lowering, head: list[Node]) -> tuple[ir.Type, int | None]:
     except NotUnderstood:
         state.broken = True
         return arithmetic.UNKNOWN, None
+    named = [symbol for symbol in state.symbols if symbol.storage is not ir.Storage.PARAMETER]
     state.symbols.clear()
     for parameter in declared.parameters:
         if not parameter.name and isinstance(parameter.type, ir.UnknownType):
@@ -121,6 +122,7 @@ def _signature(state: Lowering, head: list[Node]) -> tuple[ir.Type, int | None]:
             parameter = old_style.pop(name, ir.Symbol(name, ir.INT, ir.Storage.PARAMETER))
         state.scopes[0][parameter.name] = parameter
         state.symbols[parameter] = None
+    state.symbols |= dict.fromkeys(named)
     state.broken |= bool(old_style)
     return declared.type.result, declared.name_at
 

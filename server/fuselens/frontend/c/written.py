@@ -25,6 +25,7 @@ class WrittenSource(Source):
         self._lookup = self._changed_or_initial if self.scan.directives else in_force
         self._expander, self._expansion = Expander(self._lookup), Expansion()
         self._directives: list[ir.Span] = []
+        self._inactive: list[ir.Span] = []
         self._preprocess(headers)
         self.work = self._expander.work
         tokens = self._expansion.tokens
@@ -57,6 +58,7 @@ class WrittenSource(Source):
                 waiting.append(Token(_pragma(directive.rest), directive.start, directive.end, True, True))
                 continue
             self._directives.append(ir.Span(directive.start, resumes))
+            self._inactive.append(ir.Span(directive.end, resumes))
             if directive.name in ("include", "embed"):
                 waiting.append(Token("#include", directive.start, directive.end, True, True))
             elif directive.name in ("define", "undef") and (macro := macros.define(directive.rest)):
@@ -132,13 +134,8 @@ class WrittenSource(Source):
     def unseen_after(self, offset: int) -> list[str]:
         """The names in inactive branches and in lost macro arguments."""
         words = {text for start, text in self._expander.lost if start >= offset}
-        conditional = {line.start for line in self.scan.directives if line.name not in ("define", "undef")}
-        for start, end in self._directives:
-            if end > offset and start in conditional:
-                words |= lexing.words_in(self.scan.code[max(start, offset) : end])
-                for line in self.scan.directives:
-                    if start < line.start < end and line.name in ("define", "pragma"):
-                        words |= lexing.words_in(line.rest)
+        for start, end in self._inactive:
+            words |= lexing.words_in(self.scan.inactive_text(max(start, offset), end))
         return self.reach(words)
 
 
