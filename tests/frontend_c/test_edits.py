@@ -20,6 +20,7 @@ HEADERS = [
     "struct list { struct list *next; /* open",
 ]
 START = """#include "shared.h"
+#include "absent.h"
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define JOIN(a, b) a##b
 static real first[N], second[N];
@@ -39,7 +40,6 @@ static void fill(int n, real *x)
 #endif
 }
 static int late;
-#include "absent.h"
 
 int old(a, b) int a; struct list *b;
 {

@@ -176,8 +176,8 @@ def test_replacing_a_span_replaces_exactly_its_nodes():
         function = unit.lower()
         visible = [node for node in ir.find(ir.Expr, function.body) if node.origin is not ir.Origin.HIDDEN]
         span = random.choice(visible).span
-        expected = shown(function.body, {node: "mark" for node in visible if node.span == span})
-        assert shown(unit.lower(ir.apply_edits(unit.text, [ir.Edit(span, "(mark)")])).body) == expected, seed
+        expected = shown(function.body, {node: "ab" for node in visible if node.span == span})
+        assert shown(unit.lower(ir.apply_edits(unit.text, [ir.Edit(span, "(ab)")])).body) == expected, seed
 
 
 HARD = [

@@ -68,6 +68,23 @@ def test_exposed():
 
 
 @pytest.mark.parametrize(
+    ("use", "exposed"),
+    [
+        ("REGISTER(handler);", True),
+        ("REGISTER(handler)\nint other;", True),
+        ('#include "absent.h"', True),
+        ('#if 0\n#include "list.h"\n#endif', True),
+        ('void *table[] = {\n#include "list.h"\n};', True),
+        ('#include "plain.h"\n#include <math.h>', False),
+    ],
+)
+def test_text_that_is_not_read_may_use_a_static_name(use, exposed, tmp_path):
+    write(tmp_path, {"list.h": "0, handler,", "plain.h": "int other;"})
+    outline = read(f"static void handler(void) {{}}\n{use}\n", path=tmp_path / "main.c")
+    assert ("handler" in outline.exposed) == exposed
+
+
+@pytest.mark.parametrize(
     ("before", "unused", "after"),
     [
         ("int k;\r\n  static float a[8];\r\nint m;", "a", "int k;\r\nint m;"),

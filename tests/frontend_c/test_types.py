@@ -170,6 +170,17 @@ def test_storage_and_attributes():
     assert symbol(function, "B").value == 4 and isinstance(symbol(function, "w").type, ir.UnknownType)
 
 
+def test_what_a_missing_header_may_mean():
+    function = lower("__IO int port; ALIGNED(16) float a[4];\nvoid f(void) { STATIC int kept; port, a; }")
+    assert symbol(function, "port").type.volatile and not symbol(function, "a").type.element.volatile
+    assert symbol(function, "kept").obscured
+
+
+def test_type_generic_mathematics_has_no_known_type():
+    [call] = lower("#include <tgmath.h>\nvoid f(float x) { sqrt(x); }").body.statements
+    assert isinstance(call.expression.type, ir.UnknownType)
+
+
 def test_assert_depends_on_ndebug():
     text = "#include <assert.h>\nvoid f(int n) { assert(n > 0); }"
     assert shown(lower(text).body) == "{assert((n > 0), 'n > 0')}"

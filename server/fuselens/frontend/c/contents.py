@@ -14,7 +14,7 @@ from fuselens.frontend.c.lexing import Token
 from fuselens.frontend.c.macros import Macro
 from fuselens.frontend.c.origins import Expansion
 from fuselens.frontend.c.preprocessor import MacroHistory
-from fuselens.frontend.c.specifiers import Meaning, Tokens, read_specifiers
+from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Meaning, Tokens, read_specifiers
 
 _NAMING = keywords.TYPEOF | keywords.ATTRIBUTES | keywords.ASSEMBLY | keywords.ALIGNOF | {"sizeof"}
 
@@ -56,13 +56,18 @@ def read(text: str, typed: list[Token], history: MacroHistory, clock: int, is_he
         result.named.update(tokens.texts[at] for at in {*part, *body}.difference(kept))
         result.named |= _operands(tokens, part)
         is_own = is_head and part is parts[-1][0]
+        specifiers = read_specifiers(tokens, part.start, lambda _: Meaning.UNKNOWN, True)
+        if UNKNOWN_MACRO in specifiers.attributes or not (specifiers.type_at or is_own):
+            result.named.update(tokens.texts[part.start : part.stop])  # As in `REGISTER(handler);`.
+        if specifiers.end == part.start and not (is_own or body):
+            continue
         spellings = _spellings(text, expansion, kept, history, result.stable)
         result.definitions.append(definition([expansion.tokens[at] for at in kept], spellings, is_own or bool(body)))
         if is_own:
             names = result.definitions[-1].names
             result.function = next((name for name in reversed(names) if names[name] is Meaning.VALUE), "")
             result.function_start = expansion.starts[part.start] if len(parts) > 1 else 0
-    if len(parts) == 1 and not is_head and result.definitions[0].static:
+    if len(parts) == 1 and not is_head and any(each.static for each in result.definitions):
         result.declarators = _declarators(expansion, tokens, result.definitions[0])
     return result
 

@@ -33,12 +33,23 @@ def is_standard(header: str) -> bool:
 @cache
 def macros(section: str) -> tuple[Macro, ...]:
     lines = [line[1:] for line in _sections().get(section, []) if line[0] == "#"]
+    if section == "tgmath.h":  # Its functions take their type from their arguments.
+        generic = [
+            name for name, line in declarations().items() if line.startswith("double") and f"{name}l" in declarations()
+        ]
+        lines += [f"{name}(...) ((generic_real_t){name}(__VA_ARGS__))" for name in generic]
     return tuple(macro for line in lines for part in line.split(" ; ") if (macro := define(part)))
 
 
 @cache
 def _numbers() -> dict[str, Macro]:
-    return {macro.name: macro for name in _sections() if "." in name for macro in macros(name) if macro.numeric}
+    return {
+        macro.name: macro
+        for name in _sections()
+        if name.endswith(".h") and name != "tgmath.h"
+        for macro in macros(name)
+        if macro.numeric
+    }
 
 
 def number(name: str) -> Macro | None:

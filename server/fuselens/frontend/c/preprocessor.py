@@ -13,12 +13,39 @@ from fuselens import ir
 from fuselens.frontend.c import bounds, conditions, lexing, library, macros
 from fuselens.frontend.c.expansion import spelled
 from fuselens.frontend.c.headers import Headers
+from fuselens.frontend.c.items import Item, cut
 from fuselens.frontend.c.lexing import Directive, Scan
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.outline import BuildFlags, Note
 from fuselens.limits import LimitExceeded
 
-_scan_header = lru_cache(maxsize=512)(lexing.scan)
+
+@dataclass
+class File:
+    """What follows from a file's text alone."""
+
+    text: str
+    cuts: dict[tuple[ir.Span, ...], list[Item]] = field(default_factory=dict)
+    """Its items, by the branches that were inactive."""
+
+    def __post_init__(self) -> None:
+        self.scan = lexing.scan(self.text)
+
+    @cached_property
+    def guard(self) -> str | None:
+        """The macro that, once defined, leaves nothing of it."""
+        lines, code = self.scan.directives, self.scan.code
+        if not lines or lines[0].name != "ifndef":
+            return None
+        _, resumes = next(conditions.active_directives(lines, lambda line: line is not lines[0], len(code)))
+        covers_all = resumes == lines[-1].end and not (code[: lines[0].start] + code[resumes:]).strip()
+        return lines[0].rest if covers_all else None
+
+
+@lru_cache(maxsize=2048)
+def _latest_version(path: Path) -> list[File]:
+    """A slot that all readers share. Keyed by text, the cache would fill with the versions of a header being edited."""
+    return [File("")]
 
 
 class MacroHistory:
@@ -53,10 +80,20 @@ class MacroHistory:
 class Inclusion:
     """One pass over one file."""
 
-    scan: Scan
+    file: File
     ticks: list[tuple[int, int]]
     """Offsets, each with the macro clock from there on."""
     inactive: list[ir.Span] = field(default_factory=list)
+
+    @property
+    def scan(self) -> Scan:
+        return self.file.scan
+
+    def items(self) -> list[Item]:
+        key = tuple(self.inactive)
+        if key not in self.file.cuts:
+            self.file.cuts[key] = cut(self.code)
+        return self.file.cuts[key]
 
     def clock_at(self, offset: int) -> int:
         return self.ticks[bisect_right(self.ticks, offset, key=itemgetter(0)) - 1][1]
@@ -68,15 +105,17 @@ class Inclusion:
 
 
 class Preprocessor:
-    def __init__(self, path: Path, scan: Scan, flags: BuildFlags, headers: Headers) -> None:
+    def __init__(self, path: Path, text: str, flags: BuildFlags, headers: Headers) -> None:
         self.macros = MacroHistory()
         self.inclusions: list[Inclusion] = []
         """The main file comes last."""
         self.notes: dict[str, Note] = {}
+        self.followed: set[int] = set()
+        """The starts of the main file's includes that were read."""
         self.found_headers: set[str] = set()
         self._headers = headers
         self._conditions = conditions.Conditions(self.macros.current.get)
-        self._scans: dict[Path, Scan] = {}
+        self._files: dict[Path, File] = {}
         self._once: set[Path] = set()
         self._pushed: dict[str, list[Macro | None]] = {}
         self._includes = self._size = 0
@@ -85,14 +124,14 @@ class Preprocessor:
         for flag in flags.defines:
             name, equals, value = flag.partition("=")
             self._define([macros.define(f"{name} {value if equals else 1}")])
-        self._run(path, scan, 0)
+        self._run(path, File(text), 0)
 
     def _define(self, defined: Iterable[Macro | None]) -> None:
         for macro in filter(None, defined):
             self.macros.set(macro.name, macro)
 
-    def _run(self, path: Path, scan: Scan, depth: int) -> None:
-        inclusion = Inclusion(scan, [(0, self.macros.clock)])
+    def _run(self, path: Path, file: File, depth: int) -> None:
+        inclusion, scan = Inclusion(file, [(0, self.macros.clock)]), file.scan
 
         def holds(directive: Directive) -> bool:
             return self._conditions.holds(directive, lambda name: self._has_header(name, path))
@@ -142,24 +181,27 @@ class Preprocessor:
             self._include_unread(name, operand[0] == '"')
         elif path not in self._once:
             try:
-                scan = self._open(path, depth)
+                file = self._open(path, depth)
             except (OSError, LimitExceeded) as failure:
                 self._note(f'"{name}" was not read: {getattr(failure, "strerror", failure)}.')
             else:
-                if _guard(scan) not in self.macros.current:
-                    self._run(path, scan, depth + 1)
+                self.followed.add(self._line.start)
+                if file.guard not in self.macros.current:
+                    self._run(path, file, depth + 1)
 
-    def _open(self, path: Path, depth: int) -> Scan:
+    def _open(self, path: Path, depth: int) -> File:
         self._includes += 1
         bounds.INCLUDES.check(self._includes)
         bounds.INCLUDE_DEPTH.check(depth + 1)
-        if path not in self._scans:
-            self._scans[path] = _scan_header(self._headers.read(path))
-        scan = self._scans[path]
-        if _guard(scan) not in self.macros.current:
-            self._size += len(scan.text) + 100 * len(scan.directives)
+        if path not in self._files:
+            slot, text = _latest_version(path), self._headers.read(path)
+            latest = slot[0]
+            self._files[path] = slot[0] = latest if latest.text == text else File(text)
+        file = self._files[path]
+        if file.guard not in self.macros.current:
+            self._size += len(file.text) + 100 * len(file.scan.directives)  # A directive costs far more than its text.
             bounds.INCLUDED_SIZE.check(self._size)
-        return scan
+        return file
 
     def _include_unread(self, name: str, quoted: bool) -> None:
         if name == "assert.h" and "NDEBUG" in self.macros.current:
@@ -175,17 +217,3 @@ class Preprocessor:
 
     def _note(self, message: str) -> None:
         self.notes.setdefault(message, Note("not-analysed", self._line, message))
-
-
-def _guard(scan: Scan) -> str | None:
-    """The macro that, once defined, leaves nothing of a header."""
-    lines = scan.directives
-    if len(lines) < 3 or lines[0].name != "ifndef" or lines[-1].name != "endif":
-        return None
-    return lines[0].rest if _is_guarded(scan.code, tuple(lines)) else None
-
-
-@lru_cache(maxsize=512)
-def _is_guarded(code: str, lines: tuple[Directive, ...]) -> bool:
-    _, resumes = next(conditions.active_directives(lines, lambda line: line is not lines[0], len(code)))
-    return resumes == lines[-1].end and not (code[: lines[0].start] + code[resumes:]).strip()

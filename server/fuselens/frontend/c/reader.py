@@ -16,7 +16,7 @@ from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
 from fuselens.frontend.c.difference import difference
 from fuselens.frontend.c.headers import Headers
-from fuselens.frontend.c.preprocessor import Preprocessor
+from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.outline import BuildFlags, Outline
@@ -45,14 +45,15 @@ class _Reading:
         self, path: Path, text: str, flags: BuildFlags, open_files: Mapping[Path, str], last: _Reading | None
     ) -> None:
         self.flags, self.headers, self._text = flags, Headers(path, flags, open_files), text
-        preprocessor = Preprocessor(path, lexing.scan(text), flags, self.headers)
+        preprocessor = Preprocessor(path, text, flags, self.headers)
         survey = self._survey = Survey(preprocessor.macros, last.contents if last else {})
         main = preprocessor.inclusions[-1]
         for inclusion in preprocessor.inclusions:
             survey.add(inclusion, inclusion is main)
         self.contents: dict[Hashable, Contents] = survey.contents
         survey.earlier = {}
-        self._is_header = path.suffix != ".c"
+        # Whoever includes a header reaches even its static names.
+        self._is_open = path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
         self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, _facts(preprocessor, survey))
         self._units = [(each.start, self._unit(each, text[each.start : each.end])) for each in survey.functions]
         system_headers, include_offset = preamble.includes(main, survey.first_item)
@@ -63,7 +64,7 @@ class _Reading:
             notes=[*preprocessor.notes.values(), *survey.notes],
             headers=frozenset(self.headers.tried),
             exposed=self._exposed(header_units),
-            removable={} if self._is_header else survey.removable(),
+            removable={} if self._is_open else survey.removable(),
             system_headers=system_headers,
             include_offset=include_offset,
         )
@@ -117,8 +118,8 @@ class _Reading:
 
     def _exposed(self, header_units: Iterable[CUnit]) -> frozenset[str]:
         survey = self._survey
-        if self._is_header:
-            return frozenset(survey.definitions)  # The files that include it reach even its static names.
+        if self._is_open:
+            return frozenset(survey.definitions)
         names = survey.named & survey.definitions.keys()
         for found in [*survey.functions, *survey.header_functions.values()]:
             declared = survey.definitions[found.name]
@@ -132,6 +133,17 @@ class _Reading:
 
 
 _words = lru_cache(maxsize=4096)(lexing.words_in)
+
+
+def _includes_unread_code(main: Inclusion, followed: set[int]) -> bool:
+    """Past the first declaration, a header is missing, inactive, or included in the middle of a function or table."""
+    found = main.items()
+    lines = main.scan.directives_in(found[0].start, len(main.code)) if found else []
+    return any(
+        line.start not in followed or line.start < found[bisect_right(found, line.start, key=itemgetter(0)) - 1].end
+        for line in lines
+        if line.name == "include" and not line.rest.startswith("<")
+    )
 
 
 def _is_marked(code: str) -> bool:

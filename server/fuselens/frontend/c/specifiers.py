@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -12,6 +13,7 @@ from fuselens.frontend.c.lexing import is_word
 UNKNOWN_MACRO = "unknown macro"
 """Stands among the attributes for a word that can only be a macro from a missing header."""
 
+_HARMLESS = re.compile("ALIGN|API|CONST|EXPORT|EXTERN|INLINE|RESTRICT|STATIC|UNUSED", re.IGNORECASE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("()[]{}")
 _ATTRIBUTE_NAMES = {"_Alignas": "aligned", "alignas": "aligned"}
@@ -123,6 +125,8 @@ def read_specifiers(tokens: Tokens, at: int, meaning: Callable[[str], Meaning], 
             break
         elif (end := _unknown_macro_end(tokens, at, meaning, bool(result.type_at))) > at:
             result.attributes.add(UNKNOWN_MACRO)
+            if not _HARMLESS.search(text):
+                result.words.add("volatile")  # As `__IO` is, on microcontrollers.
             at = end
         elif not result.type_at and (meaning(text) is Meaning.TYPE or not named or _precedes_declarator(tokens, at)):
             result.type_at.append(at)

@@ -6,10 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, contents, items, keywords, lexing, macros, pragmas
+from fuselens.frontend.c import bounds, contents, keywords, lexing, macros, pragmas
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import Definition
 from fuselens.frontend.c.items import Item
@@ -18,7 +17,6 @@ from fuselens.frontend.outline import Note, Removal
 from fuselens.limits import LimitExceeded
 
 _NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(?:omp|acc)\s+declare|weak")
-_cut_header = lru_cache(maxsize=512)(items.cut)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +54,7 @@ class Survey:
 
     def add(self, inclusion: Inclusion, is_main: bool) -> None:
         code = inclusion.code
-        found = items.cut(code) if is_main else _cut_header(code)
+        found = inclusion.items()
         self.first_item = found[0].start if found else 0
         for item in found:
             try:
