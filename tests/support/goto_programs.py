@@ -22,7 +22,7 @@ def program(functions):
 
 def driver(names):
     calls = "".join(
-        f'    trace = 0, fuel = 40;\n    {name}(a * 2654435761u >> 9, a % 3 ? a - 4.0 : NAN);\n'
+        f"    trace = 0, fuel = 40;\n    {name}(a * 2654435761u >> 9, a % 3 ? a - 4.0 : NAN);\n"
         f'    printf("{name} %u %d\\n", trace, fuel);\n'
         for name in names
     )
@@ -30,14 +30,14 @@ def driver(names):
 
 
 def comments_of(text):
-    return set(re.findall(r"(?:/\*|//) (c\d+)", text))
+    return set(re.findall(r"(?:/\*|//|#) (c\d+)", text))
 
 
 def goto_function(seed, name="kernel"):
-    return _Writer(seed).function(name)
+    return GotoWriter(seed).function(name)
 
 
-class _Writer:
+class GotoWriter:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.step = self.random.choice(["  ", "    ", "\t"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fuselens import ir
-from fuselens.analysis.jumps import Jump, jumps
+from fuselens.analysis.gotos import Jump, gotos_of
 from fuselens.analysis.subject import Subject
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
@@ -22,7 +22,7 @@ def _message(jump: Jump) -> str:
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
-    for jump in jumps(subject):
+    for jump in gotos_of(subject):
         if jump.label and jump.unstructured:
             yield Finding(_CODE, jump.goto.span, _message(jump), (Related(jump.label.span, "the label"),))
 

@@ -12,7 +12,7 @@ done:
 from collections.abc import Iterator
 
 from fuselens import ir
-from fuselens.analysis.jumps import jumps
+from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft.price import price
@@ -22,7 +22,7 @@ from fuselens.rewrite.structuring.plan import structured
 
 def offers(subject: Subject) -> Iterator[Offer]:
     """One offer, from the first jump or label to the last, so that it is at hand on any of them."""
-    found = jumps(subject)
+    found = gotos_of(subject)
     if not found:
         return
     spans = [part.span for jump in found for part in (jump.goto, jump.label) if part]

@@ -22,6 +22,8 @@ class Flag:
     """A new Boolean variable. It gets its final name when it is declared."""
 
     name: str
+    is_transient: bool = False
+    """It is raised only while a jump is under way."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Written:
     home: int
     negated: bool = False
     edits: tuple[ir.Edit, ...] = ()
+    opposite: tuple[ir.Edit, ...] = ()
+    """In place of `edits`, these give the negation of a test that the user's text only implies."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ class Phrasing:
         match test.expression:
             case ir.Unary(operator="!", operand=ir.Binary()) if not test.negated:
                 return True
-        return test.negated and self._negate(test.expression) is None
+        return test.negated and not test.opposite and self._negate(test.expression) is None
 
     def text(self, condition: Condition, copy: Callable[[Written, Sequence[ir.Edit]], str]) -> tuple[str, Binding]:
         """`copy` gives a test's text after some edits."""
@@ -130,6 +134,8 @@ class Phrasing:
 
     def _written(self, test: Written, copy: Callable[[Written, Sequence[ir.Edit]], str]) -> tuple[str, Binding]:
         expression = test.expression
+        if test.opposite:
+            return copy(replace(test, edits=test.opposite if test.negated else test.edits), ()), Binding.ORDER
         binding = Binding.COMMA if expression.origin is ir.Origin.HIDDEN else binding_of(expression)
         if not test.negated:
             return copy(test, ()), binding

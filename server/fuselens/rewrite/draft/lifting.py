@@ -4,37 +4,18 @@ import re
 from collections.abc import Container, Sequence
 
 from fuselens import ir
-from fuselens.analysis.flow import ends_function
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Written
 from fuselens.rewrite.draft.tree import Body, Item, Place
+from fuselens.rewrite.draft.written import always_leaves, bare_text
 from fuselens.rewrite.layout import layout
 
-_NOT_LINE_END = re.compile(r"[^\r\n]")
 _BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[ \t\f]*[\r\n]")
 _TOKEN = re.compile(r"[^\s;]")
 _OPENER = re.compile(r"[ \t)]*(?:then\b|do\b|:)|[ \t)]*\)|", re.IGNORECASE)
 _WORD = re.compile(r"(?:else|do|repeat)(?:[ \t]*:)?", re.IGNORECASE)
-
-
-@fact
-def bare_text(subject: Subject) -> str:
-    """The function's text with blanks in place of its comments."""
-    function = subject.function
-    blanks = [ir.Edit(span, _NOT_LINE_END.sub(" ", function.text_of(span))) for span in function.comments]
-    return ir.apply_edits(function.text, blanks)
-
-
-def always_leaves(statement: ir.Stmt | None) -> bool:
-    """Control never comes out of its end."""
-    match statement:
-        case ir.Block(statements=[*_, last]):
-            return always_leaves(last)
-        case ir.If():
-            return always_leaves(statement.then) and always_leaves(statement.otherwise)
-    return isinstance(statement, ir.Goto | ir.Break | ir.Continue) or bool(statement and ends_function(statement))
 
 
 class Lifter:
@@ -177,6 +158,8 @@ class Lifter:
 
     def test(self, expression: ir.Expr, header: ir.Span, home: int) -> Written:
         span = expression.span
+        if not self.in_c and isinstance(expression, ir.Binary) and expression.origin is ir.Origin.HIDDEN:
+            return self._test_of_range(expression, home)
         if not self.in_c and isinstance(expression, ir.Unary) and expression.origin is ir.Origin.HIDDEN:
             return Written(expression.operand, expression.operand.span, home, negated=True)  # After `until`.
         if expression.origin is ir.Origin.HIDDEN and self.in_c:
@@ -184,6 +167,14 @@ class Lifter:
             opening, closing = ";;" if text.startswith("for") else "()"
             span = ir.Span(header.start + text.find(opening) + 1, header.start + text.rfind(closing))
         return Written(expression, span, home)
+
+    def _test_of_range(self, test: ir.Binary, home: int) -> Written:
+        """The `i <= n` that `for i = 1, n` implies."""
+        index, at = self.function.text_of(test.left.span), ir.Span(test.right.span.start, test.right.span.start)
+        holds, fails = (
+            ir.Edit(at, f"{index} {sign} ") for sign in (("<=", ">") if test.operator == "<=" else (">=", "<"))
+        )
+        return Written(test, test.right.span, home, edits=(holds,), opposite=(fails,))
 
     def _if(self, statement: ir.If, home: int, chained_at: int | None = None) -> t.If:
         start, end = statement.span.start if chained_at is None else chained_at, statement.span.end

@@ -8,9 +8,9 @@ from fuselens.analysis.subject import Subject
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Phrasing, Written, negation
-from fuselens.rewrite.draft.lifting import bare_text
 from fuselens.rewrite.draft.page import Page
 from fuselens.rewrite.draft.tree import Body, Item, Place
+from fuselens.rewrite.draft.written import bare_text
 from fuselens.rewrite.substitute import Binding
 
 _BOOLEAN = (Binding.AND, Binding.OR, Binding.EQUALITY, Binding.ORDER)
@@ -68,6 +68,8 @@ class Printer:
         if isinstance(value, bool):
             return self.words.true if value else self.words.false
         text, binding = self.condition(value, column)
+        if "=" in text and self.words.function.language is ir.Language.PSEUDOCODE:
+            text = f"({text})"  # One `=` in an assignment is enough.
         if binding in _BOOLEAN or (text.startswith(self.words.negation) and binding is Binding.PREFIX):
             return text
         return f"{text} != 0" if binding > Binding.ORDER else f"({text}) != 0"
@@ -76,7 +78,7 @@ class Printer:
         """The items of a body, and nothing around them."""
         block = body.source
         on_one_line = block is not None and self.page.layout.same_line(*block.span)
-        apart = on_one_line and not _same_outline(body)
+        apart = on_one_line and not all(map(_same_outline, t.all_bodies(body)))
         indent = body.indent if indent is None else indent
         self.page.open()
         self.items(body.items, column + (self.step if indent is None else indent), apart)
@@ -88,8 +90,7 @@ class Printer:
         self.page.put(self.page.source(place, column) if place else text, column, place, joined=joined, closes=closes)
 
     def _unreachable(self, body: Body, column: int, follows_jump: bool) -> None:
-        declares = any(isinstance(node, ir.Declare) for item in body.items for node in t.own_nodes(item))
-        if follows_jump and not declares:
+        if follows_jump and not t.declares(body.items):
             self.items(body.items, column)
         else:
             self.never(body, column)
@@ -135,7 +136,11 @@ class CPrinter(Printer):
 
     def after_label(self, following: Sequence[Item], column: int) -> None:
         """Before C23, only a statement may follow a label."""
-        if not following or (isinstance(following[0], t.Store) and following[0].declares):
+        item = following[0] if following else None
+        was_there = (
+            isinstance(item, t.Text) and item.place and self.bare[: item.place.span.start].rstrip().endswith(":")
+        )
+        if not item or (t.declares([item]) and not was_there):
             self.page.put(";", column, joined=True, tight=True)
 
     def _body(
@@ -219,7 +224,7 @@ class CPrinter(Printer):
 class PseudocodePrinter(Printer):
     def __init__(self, subject: Subject, page: Page) -> None:
         super().__init__(subject, page)
-        self._then = " then" if re.search(r"(?i)\bthen\b", self.bare) else ""
+        self._then = " then" if re.search(r"(?i)\bthen\b|\bdo\s*$", self.bare, re.MULTILINE) else ""
         self._do = " do" if re.search(r"(?im)\bdo\s*$", self.bare) else ""
 
     def compound(self, item: Item, column: int) -> None:

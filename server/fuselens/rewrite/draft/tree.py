@@ -277,6 +277,13 @@ def own_nodes(item: Item) -> list[ir.Node]:
     return []
 
 
+def declares(items: Sequence[Item]) -> bool:
+    """One of them is a declaration."""
+    nodes = (node for item in items if isinstance(item, Text) for node in item.nodes)
+    stores = (item for item in items if isinstance(item, Store))
+    return any(isinstance(node, ir.Declare) for node in nodes) or any(store.declares for store in stores)
+
+
 def nodes_of(items: Sequence[Item]) -> list[ir.Node]:
     return [node for item in walk(items) for node in own_nodes(item)]
 

@@ -8,6 +8,7 @@ from fuselens.analysis.usage import named, plain_scalars
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Joined, Written, comparison, negation
 from fuselens.rewrite.draft.tree import Body, If, Item, Loop, Shape
+from fuselens.rewrite.draft.written import is_same
 from fuselens.rewrite.structuring.setting import Setting
 from fuselens.rewrite.structuring.shapes import stepped, take_step
 from fuselens.rewrite.substitute import Offset
@@ -165,7 +166,7 @@ def _holds_on_entry(loop: Loop, index: ir.Symbol, first: ir.Expr | None, way: Kn
         return False
     counter = ir.Name(index, span=bound.span, type=index.type)
     for fact in _facts(way, [bound, counter], setting):
-        if (same := _oriented(fact, index)) and same[0] == operator and setting.is_same(same[1], bound):
+        if (same := _oriented(fact, index)) and same[0] == operator and is_same(setting.subject, same[1], bound):
             return True
     if (start := _number(first)) is not None:
         least = _least_value(bound, way, setting)

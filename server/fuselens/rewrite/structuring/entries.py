@@ -5,7 +5,7 @@ from collections import Counter
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.rewrite.draft import tree as t
-from fuselens.rewrite.draft.conditions import Written, negation
+from fuselens.rewrite.draft.conditions import negation
 from fuselens.rewrite.draft.tree import Body, Goto, Item, Mark
 from fuselens.rewrite.substitute import Binding, copy_of
 
@@ -76,15 +76,13 @@ def _unrolled(loop: t.Loop, function: ir.Function) -> list[Item]:
 
 
 def _spell_out_header(loop: t.Loop, source: ir.For, function: ir.Function) -> None:
-    """The three parts that pseudocode's `for i = first, last, step` stands for."""
+    """The two statements that pseudocode's `for i = first, last, step` stands for."""
     assert isinstance(source.init, ir.Evaluate) and isinstance(source.init.expression, ir.Assign)
     start = source.init.expression
-    assert isinstance(source.test, ir.Binary) and isinstance(source.step, ir.Assign) and loop.header
-    index, last, step = function.text_of(start.target.span), source.test.right, source.step.value
+    assert isinstance(source.step, ir.Assign)
+    index, step = function.text_of(start.target.span), source.step.value
     amount = "1" if step.span == source.header else copy_of(function, step, Binding.PRODUCT)
-    comparison = ir.Edit(ir.Span(last.span.start, last.span.start), f"{index} {source.test.operator} ")
     loop.init = t.Text([f"{index} = ", start.value.span], [source.init])
-    loop.test = Written(source.test, last.span, loop.header.home, edits=(comparison,))
     loop.step = t.Text([f"{index} = {index} {source.step.operator} {amount}"], [source.step])
 
 

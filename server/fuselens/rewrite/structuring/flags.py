@@ -5,12 +5,12 @@ from collections import Counter
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
-from fuselens.analysis.jumps import jumps
+from fuselens.analysis.gotos import gotos_of
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Flag
-from fuselens.rewrite.draft.lifting import bare_text
 from fuselens.rewrite.draft.tree import Body, Item
+from fuselens.rewrite.draft.written import bare_text
 from fuselens.rewrite.structuring.setting import GENERAL_NAMES, Setting
 
 
@@ -78,7 +78,7 @@ class _Declarer:
         subject, function = self._setting.subject, self._setting.function
         mentions = len(re.findall(rf"\b{name}\b", bare_text(subject)))
         is_taken = name in function.macros or any(symbol.name == name for symbol in function.symbols)
-        return not is_taken and mentions == 1 + sum(jump.goto.label == name for jump in jumps(subject)) > 1
+        return not is_taken and mentions == 1 + sum(jump.goto.label == name for jump in gotos_of(subject)) > 1
 
     def _declares_first(self) -> bool:
         """The function keeps to C89's rule that a block starts with its declarations."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.usage import named
-from fuselens.rewrite.draft.lifting import bare_text
 from fuselens.rewrite.draft.tree import Item, Text
+from fuselens.rewrite.draft.written import bare_text, defines_type
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
 
 _CONST = re.compile(r"\bconst\b\s*")
@@ -24,7 +24,7 @@ def split_declaration(item: Text, setting: Setting, in_loop: bool, includes: set
     text, bare = ir.excerpt(function, item.place.span), bare_text(setting.subject)
     if not isinstance(declaration, ir.Declare) or any(_is_hidden(n) for n in (declaration, *declaration.declarators)):
         raise Refused(f"`{text}` would have to move, and a macro hides part of it", item.place.span)
-    if setting.defines_type(declaration) or _INFERRED.search(bare, *declaration.specifiers):
+    if defines_type(function, declaration) or _INFERRED.search(bare, *declaration.specifiers):
         raise Refused(f"`{text}` would have to move: put it above the first jump or label", item.place.span)
     if any(has_variable_length(declarator.symbol) for declarator in declaration.declarators):
         raise Refused(f"the variable-length array in `{text}` would have to move", item.place.span)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fuselens import ir
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import (
     Condition,
     Flag,
+    Joined,
     Raised,
     Written,
     both,
@@ -152,7 +152,7 @@ class Nester:
             if t.size(work) > (0 if self._has_free_shortcut else 1) or not self._setting.can_copy(rest):
                 return False
             self.copies += t.size(work)
-        elif _declares(outlets[0].items) and not self._setting.can_move(rest):
+        elif t.declares(outlets[0].items) and not self._setting.can_move(rest):
             return False
         last = max(place for place, item in enumerate(rest) if not isinstance(item, t.Note) or item.place) + 1
         outlets[0].items += rest[:last]
@@ -167,15 +167,31 @@ class Nester:
         if isinstance(item, t.Loop) and not any(goto.flagged for goto, _ in found) and self._shows_its_exit(item):
             assert item.test
             return If(item.test, Body([Goto(self._mark)]))
+        if raised := self._raised_at_every_jump(item):
+            return If(
+                Joined(tuple(map(Raised, raised)), False) if raised[1:] else Raised(raised[0]), Body([Goto(self._mark)])
+            )
         self.flag = self.flag or self._setting.exit_flag(self._mark, any(around for _, around in found))
         for goto, _ in found:
             if not goto.flagged:
                 put_in_place([item], goto, [t.Store(self.flag, True), Goto(self._mark, flagged=True)])
         return If(Raised(self.flag), Body([Goto(self._mark, flagged=True)]))
 
+    def _raised_at_every_jump(self, item: Item) -> list[Flag]:
+        """The flags of jumps into the loop at the mark can also tell that they are under way."""
+        flags: dict[Flag, None] = {}
+        for body in t.all_bodies(Body([item])):
+            statements = t.code(body.items)
+            for store, jump in zip([None, *statements], statements, strict=False):
+                if self._is_jump(jump):
+                    if not (isinstance(store, t.Store) and store.flag.is_transient and store.value is True):
+                        return []
+                    flags[store.flag] = None
+        return list(flags)
+
     def _shows_its_exit(self, loop: t.Loop) -> bool:
         """The loop's own test is still true after it exactly when it was left early."""
-        declares = loop.init is not None and isinstance(loop.init.node, ir.Declare)
+        declares = loop.init is not None and t.declares([loop.init])
         if declares or loop.shape not in (t.Shape.FOR, t.Shape.WHILE) or t.is_endless(loop):
             return False
         if t.leaves_of(loop, "break"):
@@ -219,10 +235,6 @@ class Nester:
         return [] if self._take_shortcuts(inner, around) else [self._detour(inner)]
 
 
-def _declares(items: Sequence[Item]) -> bool:
-    return any(isinstance(node, ir.Declare) for item in items for node in t.own_nodes(item))
-
-
 def join_nested(test: If) -> None:
     """`if (a) { if (b) goto L; }` becomes `if (a && b) goto L;`."""
     while not test.otherwise.items:
@@ -240,7 +252,7 @@ def tidied(test: If, setting: Setting) -> list[Item]:
         unreachable = [item for item in then.items if isinstance(item, t.Unreachable)]
         above = t.on_own_lines([item for item in then.items if isinstance(item, t.Note) and item.place])
         test.test, then.items, otherwise.items = negation(test.test), otherwise.items + list(unreachable), []
-        if not t.code(then.items) and setting.is_pure(*expressions(test.test)):
+        if not t.code(then.items) and not expressions(test.test):
             return above + then.items
     elif not t.code(otherwise.items):
         then.items, otherwise.items = then.items + otherwise.items, []

@@ -4,11 +4,11 @@ import re
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
-from fuselens.analysis.jumps import jumps
+from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import returns_twice
-from fuselens.rewrite.draft.lifting import bare_text
+from fuselens.analysis.usage import nodes, returns_twice
+from fuselens.rewrite.draft.written import bare_text
 
 MOST_GOTOS = 500
 
@@ -22,7 +22,7 @@ _COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DO
 
 
 def require_plain_jumps(subject: Subject) -> None:
-    function, found = subject.function, jumps(subject)
+    function, found = subject.function, gotos_of(subject)
     if len(found) > MOST_GOTOS:
         raise Refused(f"the function has {len(found)} `goto`s, and the limit is {MOST_GOTOS}")
     if returns_twice(subject):
@@ -44,7 +44,7 @@ def require_plain_jumps(subject: Subject) -> None:
 
 def _require_nothing_opaque(subject: Subject, labels: set[str]) -> None:
     function = subject.function
-    for node in ir.walk(function.body):
+    for node in nodes(subject):
         if isinstance(node, ir.Opaque | ir.OpaqueExpr):
             words = set(re.findall(r"\w+", bare_text(subject)[node.span.start : node.span.end]))
             if (isinstance(node, ir.Opaque) and node.jumps) or words & (labels | {"goto", "break", "continue"}):
@@ -70,13 +70,20 @@ def conditional_regions(subject: Subject) -> list[ir.Span]:
     if depth:
         raise Refused("an `#if` reaches beyond the function", regions[-1])
     _require_no_late_definitions(subject, regions)
-    return regions
+    return [_with_owned_statement(subject, region) for region in regions]
+
+
+def _with_owned_statement(subject: Subject, region: ir.Span) -> ir.Span:
+    """A pragma under an `#if` has to stay with the statement after it."""
+    has_pragma = re.search(r"#\s*pragma[^\n]*\n\s*#\s*endif", subject.function.text_of(region))
+    following = re.compile(r"\s*[\w{]").match(bare_text(subject), region.end) if has_pragma else None
+    return ir.Span(region.start, following.end()) if following else region
 
 
 def _require_no_late_definitions(subject: Subject, regions: list[ir.Span]) -> None:
     """Code may move about and get new braces from the first statement with a jump or label on."""
     function = subject.function
-    first = min(min(jump.goto.span.start, (jump.label or jump.goto).span.start) for jump in jumps(subject))
+    first = min(min(jump.goto.span.start, (jump.label or jump.goto).span.start) for jump in gotos_of(subject))
     fixed = next((s.span.start for s in function.body.statements if s.span.holds(first)), first)
     for region in regions:
         if region.end > fixed and _DEFINITION.search(_COMMENT_OR_STRING.sub("", function.text_of(region))):

@@ -40,7 +40,9 @@ def _exits(item: Item) -> tuple[bool, set[Mark]]:
 def _regrouped(items: list[Item], reached: set[int]) -> list[Item]:
     result: list[Item] = []
     for place, item in enumerate(items):
-        if place in reached or isinstance(item, t.Note):
+        if isinstance(item, t.Note) and item.trailing and result and isinstance(result[-1], t.Unreachable):
+            result[-1].body.items.append(item)
+        elif place in reached or isinstance(item, t.Note):
             result.append(item)
         elif not isinstance(item, Goto | Mark):
             for body in t.all_bodies(Body([item])):

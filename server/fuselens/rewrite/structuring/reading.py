@@ -5,12 +5,13 @@ from itertools import groupby
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
-from fuselens.analysis.jumps import bound_to, enclosing, jumps, owners
+from fuselens.analysis.gotos import bound_to, enclosing, gotos_of, owners
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft import tree as t
-from fuselens.rewrite.draft.lifting import Lifter, always_leaves
+from fuselens.rewrite.draft.lifting import Lifter
 from fuselens.rewrite.draft.tree import Body, Item, Mark, Place
+from fuselens.rewrite.draft.written import always_leaves
 from fuselens.rewrite.structuring.obstacles import conditional_regions
 
 
@@ -28,13 +29,13 @@ def read(subject: Subject) -> tuple[Body, Place]:
 def _opened(subject: Subject) -> set[ir.Stmt]:
     """The jumps and labels, all that holds one, and the tests that may turn out to end a loop."""
     opened: set[ir.Stmt] = set()
-    for jump in jumps(subject):
+    for jump in gotos_of(subject):
         for part in (jump.goto, jump.label or jump.goto):
             opened.update([part, *enclosing(subject, part)])
     for statement in statements(subject):
         if isinstance(statement, ir.Break | ir.Continue | ir.Case) and bound_to(subject, statement) in opened:
             opened.update([statement, *enclosing(subject, statement)])
-    loops = {owners(subject)[jump.label] for jump in jumps(subject) if jump.label and jump.backward}
+    loops = {owners(subject)[jump.label] for jump in gotos_of(subject) if jump.label and jump.backward}
     for block in loops:
         for test in ir.children(block):
             if isinstance(test, ir.If) and always_leaves(test.then) and _is_all_written(subject, test):
@@ -109,6 +110,7 @@ class _JumpLifter(Lifter):
         if isinstance(switch, ir.Switch) and owners(self._subject)[case] is switch.body:
             return text
         mark = Mark("case")
+        text.place = Place(case.span, self.layout.column(case.span.start) + self.layout.step)
         self._deep_cases[switch].append(t.Section([text], Body([t.Goto(mark)])))
         return mark
 

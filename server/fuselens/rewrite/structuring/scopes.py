@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,12 +10,18 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.flow import parents
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.usage import addressed, named
+from fuselens.analysis.usage import addressed, named, nodes
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.tree import Body, Item
+from fuselens.rewrite.draft.written import defines_type, kept_literal, tokens_of
 from fuselens.rewrite.structuring.hoisting import split_declaration
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
+
+_KEYWORDS = frozenset(
+    {"char", "const", "double", "enum", "extern", "float", "int", "long", "short", "signed", "static", "struct"}
+    | {"typedef", "union", "unsigned", "void", "volatile"}
+)
 
 
 class _Level(NamedTuple):
@@ -44,7 +51,8 @@ def _declarations(item: Item) -> list[ir.Declare]:
 def mend_scopes(root: Body, setting: Setting) -> tuple[list[ir.Edit], tuple[str, ...]]:
     """Returns the renamings that keep names apart, and the headers that the mending needs."""
     paths = list(_paths(root, root))
-    _require_literals_to_last(paths, setting)
+    if any(isinstance(node, ir.Initialiser) for node in nodes(setting.subject)):
+        _require_literals_to_last(paths, setting)
     opening = next((n for n, path in enumerate(paths) if len(path) > 1 or not _declarations(path[0].item)), len(paths))
     if not any(_declarations(path[-1].item) or _declares_index(path[-1].item) for path in paths[opening:]):
         return [], ()
@@ -83,31 +91,77 @@ def _new_loops(path: Path) -> list[int]:
     return depths
 
 
+def _users(item: t.Text, paths: list[Path], setting: Setting) -> list[int]:
+    """The items that need a declaration to be in scope, or its variables to be alive."""
+    subject, declaration = setting.subject, _declarations(item)[0]
+    symbols = {declarator.symbol for node in _declarations(item) for declarator in node.declarators}
+    users = [n for n, path in enumerate(paths) if symbols & setting.named_by(path[-1].item)]
+    words = _type_words(declaration, setting)
+    is_reached, is_obscured = bool(_lasting(item, setting)), any(symbol.obscured for symbol in symbols)
+    for number in _rest_of_block(declaration, paths, setting) if words or is_reached or is_obscured else ():
+        parts = t.own_nodes(paths[number][-1].item)
+        has_macro = any(node.origin is not ir.Origin.WRITTEN for node in ir.walk(*parts))
+        names_type = words and (has_macro or any(words.intersection(tokens_of(subject, part)) for part in parts))
+        if is_obscured or names_type or (is_reached and any(map(_follows_pointer, ir.walk(*parts)))):
+            users.append(number)
+    if is_obscured:
+        users += [n for n, path in enumerate(paths) if isinstance(other := path[-1].item, t.Text) and other.conditional]
+    return users
+
+
+def _lasting(item: t.Text, setting: Setting) -> list[ir.Symbol]:
+    """The variables of a declaration that a pointer may reach."""
+    symbols = (declarator.symbol for node in _declarations(item) for declarator in node.declarators)
+    return [symbol for symbol in symbols if symbol.automatic and symbol in addressed(setting.subject)]
+
+
+def _follows_pointer(node: ir.Node) -> bool:
+    """Or compares one, which needs the object as much."""
+    if isinstance(node, ir.Call):
+        return node.function is None or "library" not in node.function.attributes
+    is_value = isinstance(node, ir.Name | ir.Index | ir.Member) and isinstance(
+        node.type, ir.PointerType | ir.UnknownType
+    )
+    return is_value or isinstance(node, ir.Opaque | ir.OpaqueExpr | ir.Cast)
+
+
+def _type_words(declaration: ir.Declare, setting: Setting) -> set[str]:
+    """The names that a declaration may declare besides its variables."""
+    if not defines_type(setting.function, declaration):
+        return set()
+    return {word for word in tokens_of(setting.subject, declaration) if word.isidentifier()} - _KEYWORDS
+
+
+def _require_safe_to_rescope(declaration: ir.Declare, path: Path, setting: Setting) -> None:
+    function, block = setting.function, parents(setting.subject).get(declaration)
+    text = ir.excerpt(function, declaration.span)
+    if any("cleanup" in declarator.symbol.attributes for declarator in declaration.declarators):
+        raise Refused(f"the cleanup of `{text}` could run at another time", declaration.span)
+    if block and (words := _type_words(declaration, setting)) and all(level.body.source is not block for level in path):
+        outside = function.text[: block.span.start] + function.text[block.span.end :]
+        if words.intersection(re.findall(r"\w+", outside)):
+            raise Refused(f"`{text}` would leave its block, and may then hide other names", declaration.span)
+
+
 def _hoist_if_needed(item: t.Text, paths: list[Path], setting: Setting, includes: set[str]) -> bool:
     number = next(n for n, path in enumerate(paths) if path[-1].item is item)
-    path, declarations = paths[number], _declarations(item)
-    symbols = {declarator.symbol for declaration in declarations for declarator in declaration.declarators}
-    users = [n for n, other in enumerate(paths) if symbols & setting.named_by(other[-1].item)]
-    lasting = [s for s in symbols if s.automatic and (s in addressed(setting.subject) or "cleanup" in s.attributes)]
-    if lasting or any(symbol.obscured for symbol in symbols) or any(map(setting.defines_type, declarations)):
-        users += _rest_of_block(declarations[0], paths, setting)
-    lost = [n for n in users if n < number or not _sees(paths[n], path)]
-    block = parents(setting.subject).get(declarations[0])
-    own_depth = max((d for d, level in enumerate(path) if level.body.source is block), default=0)
+    path, declaration = paths[number], _declarations(item)[0]
+    _require_safe_to_rescope(declaration, path, setting)
+    users = _users(item, paths, setting)
+    is_lost = any(n < number or not _sees(paths[n], path) for n in users)
+    block = parents(setting.subject).get(declaration)
+    own_depth = max((depth for depth, level in enumerate(path) if level.body.source is block), default=0)
+    # A backward jump kept the variable alive, but each iteration of a new loop would end it.
     restarts = any(depth >= own_depth for depth in _new_loops(path))
-    if any("cleanup" in symbol.attributes for symbol in symbols):
-        text = ir.excerpt(setting.function, declarations[0].span)
-        raise Refused(f"the cleanup of `{text}` could run at another time", declarations[0].span)
-    if not lost and not (restarts and any(not has_variable_length(symbol) for symbol in lasting)):
+    if not is_lost and not (restarts and not all(map(has_variable_length, _lasting(item, setting)))):
         return False
     ways = [path, *(paths[n] for n in users)]
     depth = min([_shared_depth(ways), *_new_loops(path)])
     while depth and isinstance(path[depth].scope, t.Switch):
         depth -= 1
-    body = path[depth].body
+    body, holder = path[depth].body, path[-1].body.items
     in_loop = any(isinstance(level.item, t.Loop) for level in path[depth:])
     ahead, here = split_declaration(item, setting, in_loop, includes)
-    holder = path[-1].body.items
     first = min(body.items.index(way[depth].item) for way in ways)
     holder[holder.index(item) : holder.index(item) + 1] = here
     first = t.start_of(body.items, first)
@@ -124,25 +178,14 @@ def _shared_depth(ways: list[Path]) -> int:
 
 
 def _require_literals_to_last(paths: list[Path], setting: Setting) -> None:
-    """A compound literal lives until the end of its block, and cannot be declared further out."""
+    """A compound literal cannot be declared further out, as a variable can."""
     for number, path in enumerate(paths):
-        statement = item.node if isinstance(item := path[-1].item, t.Text) else None
-        if not isinstance(statement, ir.Declare | ir.Evaluate) or not (literal := _kept_literal(statement, setting)):
-            continue
-        if any(n < number or not _sees(paths[n], path) for n in _rest_of_block(statement, paths, setting)):
-            text = ir.excerpt(setting.function, literal.span)
-            raise Refused(f"new braces would end the life of `{text}` too soon", literal.span)
-
-
-def _kept_literal(statement: ir.Stmt, setting: Setting) -> ir.Node | None:
-    """A compound literal whose address the statement may keep."""
-    for node in ir.walk(statement) if "{" in setting.function.text_of(statement.span) else ():
-        is_addressed = isinstance(node, ir.Unary) and node.operator == "&"
-        for part in ir.children(node):
-            is_literal = isinstance(part, ir.Initialiser) and setting.function.text[part.span.start] != "{"
-            if is_literal and isinstance(part, ir.Expr) and (is_addressed or isinstance(part.type, ir.ArrayType)):
-                return part
-    return None
+        for statement in t.own_nodes(path[-1].item):
+            literal = kept_literal(setting.subject, statement)
+            rest = _rest_of_block(statement, paths, setting) if literal else []
+            if literal and any(n < number or not _sees(paths[n], path) for n in rest):
+                text = ir.excerpt(setting.function, literal.span)
+                raise Refused(f"new braces would end the life of `{text}` too soon", literal.span)
 
 
 def _renamings(root: Body, setting: Setting) -> list[ir.Edit]:
@@ -171,12 +214,12 @@ def _find_clashes(
 ) -> None:
     for item in items:
         inner = [*scopes, {}] if isinstance(item, t.Loop | t.Switch) else scopes
-        nodes = t.own_nodes(item)
-        own = [d.symbol for node in nodes if isinstance(node, ir.Declare) for d in node.declarators]
+        parts = t.own_nodes(item)
+        own = [d.symbol for node in parts if isinstance(node, ir.Declare) for d in node.declarators]
         for symbol in own:
             if inner[-1].setdefault(symbol.name, symbol) is not symbol:
                 clashing[symbol] = None
-        for symbol in named(*nodes) - {declarator.symbol for declarator in ir.find(ir.Declarator, *nodes)}:
+        for symbol in named(*parts) - {declarator.symbol for declarator in ir.find(ir.Declarator, *parts)}:
             for scope in reversed(inner):
                 if (found := scope.get(symbol.name)) is symbol:
                     break

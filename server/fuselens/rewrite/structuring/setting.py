@@ -12,8 +12,8 @@ from fuselens.analysis.usage import assigned, named, plain_scalars
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Flag, Phrasing, Written, expressions, leaves
-from fuselens.rewrite.draft.lifting import bare_text
 from fuselens.rewrite.draft.tree import Item, Mark
+from fuselens.rewrite.draft.written import bare_text, defines_type
 from fuselens.rewrite.layout import layout
 
 GENERAL_NAMES = frozenset({"resume", "done", "skip"})
@@ -32,7 +32,7 @@ class Setting:
         self._named: dict[Item, set[ir.Symbol]] = {}
 
     def entry_flag(self, mark: Mark) -> Flag:
-        return Flag(f"skip_to_{mark.name}" if re.fullmatch(r"[a-z_]{3,}", mark.name) else "resume")
+        return Flag(f"skip_to_{mark.name}" if re.fullmatch(r"[a-z_]{3,}", mark.name) else "resume", is_transient=True)
 
     def exit_flag(self, mark: Mark, leaves_loop: bool) -> Flag:
         return Flag(mark.name if _NAMES_A_STATE.fullmatch(mark.name) else "done" if leaves_loop else "skip")
@@ -41,7 +41,7 @@ class Setting:
         """A second copy would mean the same, wherever in the function it went."""
         if any((isinstance(item, t.Text) and item.conditional) or t.own_flags(item) for item in t.walk(items)):
             return False
-        if any(isinstance(node, ir.Declare) for item in items for node in t.own_nodes(item)):
+        if t.declares(items):
             return False
         for node in ir.walk(*t.nodes_of(items)):
             if isinstance(node, ir.Label | ir.Opaque | ir.OpaqueExpr | ir.Pragma | ir.Initialiser):
@@ -63,10 +63,7 @@ class Setting:
     @cached_property
     def _has_inner_types(self) -> bool:
         outermost = set(self.function.body.statements)
-        return any(self.defines_type(s) and s not in outermost for s in statements(self.subject))
-
-    def defines_type(self, node: ir.Node) -> bool:
-        return isinstance(node, ir.Declare) and (not node.declarators or "{" in self.function.text_of(node.specifiers))
+        return any(defines_type(self.function, s) and s not in outermost for s in statements(self.subject))
 
     def is_pure(self, *roots: ir.Node) -> bool:
         return all(
@@ -89,12 +86,6 @@ class Setting:
     def can_test_again(self, test: Condition | None, items: Sequence[Item]) -> bool:
         written = all(isinstance(leaf, Written) and not leaf.edits for leaf in leaves(test))
         return test is not None and written and self.is_steady(expressions(test), items)
-
-    def spelling(self, node: ir.Node) -> str:
-        return "".join(bare_text(self.subject)[node.span.start : node.span.end].split()).rstrip(";")
-
-    def is_same(self, one: ir.Node, other: ir.Node) -> bool:
-        return self.spelling(one) == self.spelling(other) and named(one) == named(other)
 
     def named_by(self, item: Item) -> set[ir.Symbol]:
         if item not in self._named:

@@ -5,6 +5,7 @@ from fuselens.analysis.usage import named, plain_scalars
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Raised, expressions, leaves, negation
 from fuselens.rewrite.draft.tree import Goto, If, Item, Leave, Loop, Mark, Shape
+from fuselens.rewrite.draft.written import is_same
 from fuselens.rewrite.structuring.setting import Setting
 
 
@@ -156,7 +157,11 @@ def take_step(loop: Loop, setting: Setting) -> bool:
         statements = t.code(body.items)
         for earlier, jump in zip([None, *statements], statements, strict=False):
             if jump in repeats:
-                if not isinstance(earlier, t.Text) or not earlier.node or not setting.is_same(earlier.node, step.node):
+                if (
+                    not isinstance(earlier, t.Text)
+                    or not earlier.node
+                    or not is_same(setting.subject, earlier.node, step.node)
+                ):
                     return False
                 copies.append((body.items, earlier))
     others = [item for item in t.walk(items) if not any(item is copy for _, copy in copies)]

@@ -36,14 +36,14 @@ def enclosing(subject: Subject, statement: ir.Stmt) -> list[ir.Stmt]:
     return found
 
 
-def bound_to(subject: Subject, statement: ir.Stmt) -> ir.Stmt | None:
-    """The loop or `switch` that a `break`, `continue` or `case` belongs to."""
-    kinds = {ir.Continue: (ir.Loop,), ir.Case: (ir.Switch,)}.get(type(statement), (ir.Loop, ir.Switch))
+def bound_to(subject: Subject, statement: ir.Stmt, kind: type[ir.Stmt] | None = None) -> ir.Stmt | None:
+    """The loop or `switch` that a `break`, `continue` or `case` belongs to, or would if it stood in this place."""
+    kinds = {ir.Continue: (ir.Loop,), ir.Case: (ir.Switch,)}.get(kind or type(statement), (ir.Loop, ir.Switch))
     return next((outer for outer in enclosing(subject, statement) if isinstance(outer, kinds)), None)
 
 
 @fact
-def jumps(subject: Subject) -> list[Jump]:
+def gotos_of(subject: Subject) -> list[Jump]:
     """In source order."""
     everything = statements(subject)
     gotos = [(place, found) for place, found in enumerate(everything) if isinstance(found, ir.Goto)]

@@ -1,0 +1,90 @@
+"""Negates a test and swaps its exits.
+
+if (a < b) x = 1; else x = 2;        if (a >= b) x = 2; else x = 1;
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.branches.change import Change, Draft, append, offer
+from fuselens.rewrite.branches.survey import Holds, Survey, declares, has_test, is_guard, only, survey
+from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.conditions import negation
+from fuselens.rewrite.draft.written import always_leaves, kept_literal
+from fuselens.rewrite.offer import Offer
+
+_NAME = "invert-condition"
+
+
+def offers(subject: Subject) -> Iterator[Offer]:
+    facts = survey(subject)
+    for test in facts.tests():
+        yield offer(subject, _NAME, "Invert the condition", facts.header(test), partial(_invert_if, facts, test))
+    for loop in facts.loops():
+        if has_test(loop) and not isinstance(loop, ir.For):
+            title = "Invert the loop's condition into an exit"
+            yield offer(subject, _NAME, title, loop.header, partial(_invert_loop, facts, loop))
+
+
+def _idle_jump(facts: Survey, test: ir.If) -> str:
+    """The jump that does what coming to the end of the test's block does."""
+    if isinstance(facts.holder_of(test), ir.Loop):
+        return "continue"
+    is_outermost = facts.block_of(test) is facts.function.body
+    return "return" if is_outermost and isinstance(facts.function.result, ir.VoidType) else ""
+
+
+def _invert_if(facts: Survey, test: ir.If) -> Change:
+    def swap(draft: Draft) -> None:
+        item = draft.item(test, t.If)
+        item.test, item.then.items, item.otherwise.items = negation(item.test), item.otherwise.items, item.then.items
+
+    def make_guard(draft: Draft) -> None:
+        item = draft.item(test, t.If)
+        work, item.test, item.then.items = item.then.items, negation(item.test), [t.Leave(_idle_jump(facts, test))]
+        draft.put_after(item, t.on_own_lines(work))
+
+    if is_guard(test) and (change := _invert_guard(facts, test)):
+        return change
+    is_last = facts.neighbour(test, 1) is None
+    if test.otherwise is None and is_last and _idle_jump(facts, test) and not declares(test.then.statements):
+        return Change(make_guard, [test], statements=1)
+    return Change(swap, [test])
+
+
+def _invert_guard(facts: Survey, test: ir.If) -> Change | None:
+    """The other exit of `if (c) break;` is what follows it, up to the next label."""
+    following = facts.after(test)
+    rest = list(takewhile(lambda statement: not facts.holds(Holds.ENTRY, statement), following))
+    reaches_end = len(rest) == len(following)
+    if not rest or (not reaches_end and (declares(rest) or any(kept_literal(facts.subject, s) for s in rest))):
+        return None
+    jump = only(test.then)
+    word = "continue" if isinstance(jump, ir.Continue) else "return" if isinstance(jump, ir.Return) else None
+    is_idle = reaches_end and jump is not None and not ir.children(jump) and word == _idle_jump(facts, test)
+    is_idle = is_idle and jump is not None and jump.origin is ir.Origin.WRITTEN
+
+    def make(draft: Draft) -> None:
+        item = draft.item(test, t.If)
+        jumping, item.test, item.then.items = item.then.items, negation(item.test), []
+        jumping += draft.take_comments_beside(item)
+        append(item.then, draft.take(rest[0], rest[-1]))
+        if is_idle:
+            draft.put_before(item, t.on_own_lines(t.remarks(jumping)))
+        elif always_leaves(rest[-1]) and not declares(test.then.statements):
+            draft.put_after(item, jumping)
+        else:
+            item.otherwise.items = jumping
+
+    return Change(make, [test], [rest[0], rest[-1]], statements=-is_idle)
+
+
+def _invert_loop(facts: Survey, loop: ir.Loop) -> Change:
+    def make(draft: Draft) -> None:
+        draft.expose_test(loop)
+
+    facts.require_movable_test(loop)
+    return Change(make, [loop], statements=2)

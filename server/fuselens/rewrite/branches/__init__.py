@@ -1,0 +1,1 @@
+"""What the eight equivalent transformations of control flow share."""

@@ -1,0 +1,237 @@
+"""Cheap questions about statements, for deciding where a transformation is available."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from enum import Flag, auto
+from functools import cached_property
+
+from fuselens import ir
+from fuselens.analysis.flow import statements
+from fuselens.analysis.gotos import enclosing, owners
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import addressed, is_watched, named, nodes
+from fuselens.rewrite.draft.written import always_leaves, bare_text, defines_type, is_same, kept_literal
+
+
+class Holds(Flag):
+    """What is in a statement, at any depth."""
+
+    NOTHING = 0
+    LABEL = auto()
+    CASE = auto()
+    BREAK = auto()
+    CONTINUE = auto()
+    """These three only if they belong to a statement outside."""
+    STATIC = auto()
+    OPAQUE = auto()
+    ENTRY = LABEL | CASE
+    EXIT = BREAK | CONTINUE
+
+
+_OWN = {ir.Label: Holds.LABEL, ir.Case: Holds.CASE, ir.Break: Holds.BREAK, ir.Continue: Holds.CONTINUE}
+
+
+class Survey:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.function = subject, subject.function
+        self._owners = owners(subject)
+        self._holds: dict[ir.Stmt, Holds] = {}
+        self._sizes: dict[ir.Stmt, int] = {}
+        self._places: dict[ir.Stmt, int] = {}
+        self._directives = sorted(self.function.directives)
+        for statement in reversed(statements(subject)):
+            self._summarise(statement)
+        self.has_directives = any(self.function.body.span.covers(span) for span in self._directives)
+        self.has_cleanups = any("cleanup" in symbol.attributes for symbol in self.function.symbols)
+
+    @cached_property
+    def may_hide_jumps(self) -> bool:
+        return any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in nodes(self.subject))
+
+    def _summarise(self, statement: ir.Stmt) -> None:
+        parts = [part for part in ir.children(statement) if isinstance(part, ir.Stmt)]
+        holds = _OWN.get(type(statement), Holds.NOTHING)
+        for place, part in enumerate(parts):
+            holds |= self._holds[part]
+            self._places[part] = place
+        if isinstance(statement, ir.Loop | ir.Switch):
+            holds &= ~(Holds.EXIT if isinstance(statement, ir.Loop) else Holds.BREAK | Holds.CASE)
+        elif isinstance(statement, ir.Opaque):
+            holds |= Holds.OPAQUE | (Holds.LABEL | Holds.EXIT if statement.jumps else Holds.NOTHING)
+        elif isinstance(statement, ir.Declare) and any(not d.symbol.automatic for d in statement.declarators):
+            holds |= Holds.STATIC
+        counts = not isinstance(statement, ir.Block | ir.Label | ir.Case | ir.Empty)
+        self._holds[statement], self._sizes[statement] = holds, counts + sum(self._sizes[part] for part in parts)
+
+    def holds(self, kinds: Holds, *roots: ir.Stmt | None) -> bool:
+        return any(root and self._holds[root] & kinds for root in roots)
+
+    def size(self, *roots: ir.Stmt | None) -> int:
+        return sum(self._sizes[root] for root in roots if root)
+
+    def block_of(self, statement: ir.Stmt) -> ir.Block | None:
+        block = self._owners.get(statement)
+        return block if isinstance(block, ir.Block) else None
+
+    def holder_of(self, statement: ir.Stmt) -> ir.Stmt | None:
+        """The statement whose body this one is directly in."""
+        block = self.block_of(statement)
+        return self._owners.get(block) if block else None
+
+    def place_of(self, statement: ir.Stmt) -> int:
+        return self._places[statement]
+
+    def neighbour(self, statement: ir.Stmt, by: int) -> ir.Stmt | None:
+        block, place = self.block_of(statement), self._places.get(statement, 0) + by
+        return block.statements[place] if block and 0 <= place < len(block.statements) else None
+
+    def after(self, statement: ir.Stmt) -> list[ir.Stmt]:
+        block = self.block_of(statement)
+        return block.statements[self._places[statement] + 1 :] if block else []
+
+    def tests(self) -> Iterator[ir.If]:
+        return (found for found in statements(self.subject) if isinstance(found, ir.If) and is_written(found))
+
+    def loops(self) -> Iterator[ir.Loop]:
+        return (found for found in statements(self.subject) if isinstance(found, ir.Loop) and is_written(found))
+
+    def header(self, statement: ir.If | ir.Loop) -> ir.Span:
+        if isinstance(statement, ir.Loop):
+            return statement.header
+        start, end = statement.span.start, max(statement.test.span.end, statement.then.span.start)
+        return ir.Span(start, start + len(bare_text(self.subject)[start:end].rstrip()))
+
+    def quote(self, node: ir.Node) -> str:
+        span = self.header(node) if isinstance(node, ir.If | ir.Loop) else node.span
+        return f"`{ir.excerpt(self.function, span, 32)}`"
+
+    def is_same(self, one: ir.Node, other: ir.Node) -> bool:
+        return is_same(self.subject, one, other)
+
+    def exits_of(self, loop: ir.Loop) -> list[ir.Stmt]:
+        """Its `break`s, and any statement that may hide one."""
+        found: list[ir.Stmt] = []
+        pending: list[ir.Stmt] = [loop.body]
+        while pending:
+            if self._holds[statement := pending.pop()] & Holds.BREAK:
+                parts = [part for part in ir.children(statement) if isinstance(part, ir.Stmt)]
+                found += [] if parts else [statement]
+                pending += reversed(parts)
+        return found
+
+    def require_no_directive(self, span: ir.Span) -> None:
+        """None in the span, nor next to it, where it may hold a pragma or more of the block."""
+        if not self.has_directives:
+            return
+        bare = bare_text(self.subject)
+        start, end = len(bare[: span.start].rstrip()) - 1, len(bare) - len(bare[span.end :].lstrip()) + 1
+        place = bisect_left(self._directives, (end, 0))
+        if place and self._directives[place - 1].end > start:
+            raise Refused("a preprocessor line is in the way", self._directives[place - 1])
+
+    def require_no_entry(self, *roots: ir.Stmt | None) -> None:
+        if self.holds(Holds.ENTRY, *roots):
+            raise Refused("a label or a `case` lets control in by another way")
+
+    def require_free_of_pragmas(self, loop: ir.Loop) -> None:
+        """The loop's header and exits may change, and statements may go around it."""
+        for pragma in (above for above in enclosing(self.subject, loop) if isinstance(above, ir.Pragma)):
+            if pragma is self.holder_of(loop) or "collapse" in pragma.text or "tile" in pragma.text:
+                raise Refused(f"`#pragma {pragma.text}` needs the loop as it is", pragma.line)
+
+    def require_movable_test(self, loop: ir.Loop) -> None:
+        """The test can go between the loop's header and its body."""
+        assert loop.test
+        self.require_free_of_pragmas(loop)
+        in_c = self.function.language is ir.Language.C
+        if isinstance(loop, ir.For) and not in_c:
+            raise Refused("a counted loop has no test of its own to move")
+        if in_c and any(part.origin is ir.Origin.HIDDEN for part in ir.children(loop) if part is not loop.body):
+            raise Refused(f"a macro hides part of {self.quote(loop)}", loop.header)
+        if isinstance(loop, ir.DoWhile):
+            if self.holds(Holds.CONTINUE, loop.body):
+                raise Refused("a `continue` in the loop would skip the test")
+            self.require_same_names([loop.test], [loop.body])
+
+    def require_copyable(self, node: ir.Node) -> None:
+        if isinstance(node, ir.Stmt):
+            self.require_no_entry(node)
+            if self.holds(Holds.STATIC, node):
+                raise Refused(f"a copy of {self.quote(node)} would have a static variable of its own")
+        if any(isinstance(part, ir.Opaque | ir.OpaqueExpr) for part in ir.walk(node)):
+            raise Refused(f"part of {self.quote(node)} is not understood", node.span)
+        if kept_literal(self.subject, node):
+            raise Refused(f"new braces would end the life of the compound literal in {self.quote(node)}")
+
+    def require_same_names(self, moved: Sequence[ir.Node], blocks: Sequence[ir.Stmt]) -> None:
+        """Code that goes into or out of these blocks and loops still means the same."""
+        if self.has_cleanups and blocks:
+            raise Refused("a variable's cleanup could run at another time")
+        declarations = [part for block in blocks for part in ir.children(block) if isinstance(part, ir.Declare)]
+        if not declarations:
+            return
+        own = {declarator.symbol for declarator in ir.find(ir.Declarator, *moved)}
+        names = {symbol.name for symbol in named(*moved) - own}
+        for declaration in declarations:
+            if defines_type(self.function, declaration):
+                raise Refused(f"{self.quote(declaration)} declares a name that the moved code may use")
+            for declarator in declaration.declarators:
+                if declarator.symbol.name in names and declarator.symbol not in own:
+                    raise Refused(f"`{declarator.symbol.name}` would mean something else there", declarator.span)
+
+    def require_no_lifetime_ends(self, blocks: Sequence[ir.Stmt]) -> None:
+        """Code that leaves these blocks and loops cannot reach what lives only in them."""
+        for part in (part for block in blocks for part in ir.children(block)):
+            declarators = part.declarators if isinstance(part, ir.Declare) else []
+            for symbol in (declarator.symbol for declarator in declarators):
+                if symbol.automatic and (symbol in addressed(self.subject) or is_watched(symbol)):
+                    raise Refused(f"the moved code may reach `{symbol.name}`, which would no longer exist")
+            if literal := kept_literal(self.subject, part):
+                raise Refused(f"the moved code may reach {self.quote(literal)}, which would no longer exist")
+
+
+@fact
+def survey(subject: Subject) -> Survey:
+    return Survey(subject)
+
+
+def is_written(statement: ir.Stmt) -> bool:
+    """Its keywords and braces are the user's own."""
+    blocks = (part for part in ir.children(statement) if isinstance(part, ir.Block) and part.braced)
+    return all(part.origin is ir.Origin.WRITTEN for part in (statement, *blocks))
+
+
+def is_operator(statement: ir.Stmt | None) -> bool:
+    """A data operator that can be moved or copied whole."""
+    is_visible = statement is not None and statement.origin in (ir.Origin.WRITTEN, ir.Origin.MACRO)
+    return is_visible and isinstance(statement, ir.Evaluate | ir.Input | ir.Output)
+
+
+def is_guard(statement: ir.Stmt | None) -> bool:
+    """An `if` whose other exit is the rest of its block."""
+    return isinstance(statement, ir.If) and statement.otherwise is None and always_leaves(statement.then)
+
+
+def is_break_guard(statement: ir.Stmt | None) -> bool:
+    return is_guard(statement) and isinstance(statement, ir.If) and isinstance(only(statement.then), ir.Break)
+
+
+def has_test(loop: ir.Loop) -> bool:
+    return loop.test is not None and not isinstance(loop.test, ir.Literal)
+
+
+def only(block: ir.Block | None) -> ir.Stmt | None:
+    return block.statements[0] if block and len(block.statements) == 1 else None
+
+
+def first(block: ir.Block | None) -> ir.Stmt | None:
+    return block.statements[0] if block and block.statements else None
+
+
+def last(block: ir.Block | None) -> ir.Stmt | None:
+    return block.statements[-1] if block and block.statements else None
+
+
+def declares(statements_: Sequence[ir.Stmt]) -> bool:
+    return any(isinstance(statement, ir.Declare) for statement in statements_)

@@ -1,0 +1,99 @@
+"""Every transformation of control flow keeps the behaviour and the comments of seeded random programs."""
+
+import random
+import re
+
+import pytest
+
+from fuselens import ir
+from tests.support.analyse import Source
+from tests.support.branch_programs import branch_function, pseudocode_program
+from tests.support.goto_programs import PRELUDE, comments_of, goto_function, program
+from tests.support.interpreter import assert_same_results
+from tests.support.native import assert_same_behaviour, samples
+
+TRANSFORMATIONS = [
+    "invert-condition",
+    "reorder-merges",
+    "hoist-branch",
+    "duplicate-statement",
+    "duplicate-branch",
+    "reorder-branches",
+    "hoist-statement",
+    "sink-statement",
+]
+BATCH = 100
+
+
+def rewritten(source, offer):
+    text = ir.apply_edits(source.text, source.edits(offer))
+    assert text != source.text, offer.title
+    assert comments_of(text) == comments_of(source.text), text
+    return text
+
+
+def assert_pairs_agree(pairs):
+    """Each pair is a file before and after, whose one function is `kernel`."""
+    for start in range(0, len(pairs), BATCH):
+        named = list(enumerate(pairs[start : start + BATCH], start))
+        before, after = (
+            program({f"f{n}": pair[side].partition(PRELUDE[-20:])[2].replace("kernel", f"f{n}") for n, pair in named})
+            for side in (0, 1)
+        )
+        assert_same_behaviour(before, after, "-pedantic-errors", "-include", "string.h")
+
+
+def test_structure_removes_every_goto_in_c():
+    pairs = []
+    for seed in range(samples(50)):
+        source = Source(PRELUDE + goto_function(seed))
+        assert not source.refusals("structure"), seed
+        (offer,) = source.offers("structure")
+        text = rewritten(source, offer)
+        assert "goto" not in text
+        assert text.count("switch") == source.text.count("switch"), "a switch was added or lost"
+        pairs.append((source.text, text))
+    assert_pairs_agree(pairs)
+
+
+def test_structure_removes_every_goto_in_pseudocode():
+    compared = 0
+    for seed in range(samples(30)):
+        source = Source(pseudocode_program(seed), "case.pseudo")
+        (offer,) = source.offers("structure")
+        text = rewritten(source, offer)
+        assert not re.search(r"\bgoto\b", text)
+        compared += assert_same_results(source.text, text)
+    assert compared > samples(30)
+
+
+def some_offers(sources, name):
+    """Two for each source."""
+    for seed, source in enumerate(sources):
+        offers = source.offers(name)
+        yield from ((source, offer) for offer in random.Random(seed).sample(offers, min(2, len(offers))))
+
+
+@pytest.fixture(scope="module")
+def c_sources():
+    return [Source(PRELUDE + branch_function(seed)) for seed in range(samples(8))]
+
+
+@pytest.fixture(scope="module")
+def pseudocode_sources():
+    return [Source(pseudocode_program(seed), "case.pseudo") for seed in range(samples(12))]
+
+
+@pytest.mark.parametrize("name", TRANSFORMATIONS)
+def test_a_transformation_keeps_behaviour_in_c(name, c_sources):
+    pairs = [(source.text, rewritten(source, offer)) for source, offer in some_offers(c_sources, name)]
+    print(f"{name}: {len(pairs)} rewrites")
+    assert pairs
+    assert_pairs_agree(pairs)
+
+
+@pytest.mark.parametrize("name", TRANSFORMATIONS)
+def test_a_transformation_keeps_results_in_pseudocode(name, pseudocode_sources):
+    runs = [assert_same_results(s.text, rewritten(s, offer)) for s, offer in some_offers(pseudocode_sources, name)]
+    print(f"{name}: {sum(map(bool, runs))} rewrites")
+    assert any(runs)
