@@ -143,11 +143,13 @@ def _hands_values_on(subject: Subject, loop: ir.For) -> bool:
 
 
 def _can_shift(subject: Subject, nest: Nest) -> bool:
-    loop = nest.loop
+    loop, model = nest.loop, function_model(subject)
+    in_header = set(model.within(loop)) - set(model.within(loop.body))
     return bool(
         nest.range
+        and all(a.place.region.variable is nest.range.index for a in in_header if a.writes and a.nest is nest)
         and not (nest.exit or nest.entered or jumps(subject).leaving(loop.body) or jumps(subject).has_landing(loop))
-        and not any(access.volatile for access in function_model(subject).within(loop))
+        and not any(access.volatile for access in model.within(loop))
         and not any(isinstance(node, ir.Pragma) for node in (*ancestors(subject, loop), *ir.walk_statements(loop)))
         and not obstacle(subject, loop)
     )

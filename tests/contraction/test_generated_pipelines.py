@@ -1,0 +1,30 @@
+import re
+import subprocess
+
+import pytest
+
+from tests.support import pipelines
+from tests.support.analyse import Source
+from tests.support.native import output_of, samples
+
+BATCH = 40
+
+
+def warnings(program):
+    command = ["cc", "-Wall", "-O1", "-S", "-o", "/dev/null", "-x", "c", "-"]
+    report = subprocess.run(command, input=program, capture_output=True, text=True, env={"LC_ALL": "C", "PATH": "/usr/bin"}).stderr
+    parts = re.split(r"In function '(\w+)'", report)
+    return {(name, flag) for name, text in zip(parts[1::2], parts[2::2], strict=True) for flag in re.findall(r"\[-W[\w-]+", text)}
+
+
+@pytest.mark.parametrize("first", range(0, samples(80), BATCH))
+def test_quick_fixes_keep_behaviour_and_add_no_warning(first):
+    before = dict(pipelines.kernel(seed) for seed in range(first, first + BATCH))
+    after = {name: Source(text).settled().text for name, text in before.items()}
+    old, new = pipelines.program(before), pipelines.program(after)
+    for name, expected, found in zip(before, output_of(old).splitlines(), output_of(new).splitlines(), strict=True):
+        assert found == expected, before[name] + after[name]
+        assert all(after[name].count(comment) >= before[name].count(comment) for comment in ("// not", "/* scratch"))
+    for name, flag in warnings(new) - warnings(old):
+        pytest.fail(f"{flag}]\n{after[name]}")
+    assert sum(before[name] != after[name] for name in before) >= BATCH // 3
