@@ -1,6 +1,6 @@
 """Which write each read sees, and so which elements are alive together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 import islpy as isl
@@ -23,7 +23,8 @@ class Lifetimes:
         self.events = {use: timeline.events(use.access) for use in uses}
         writes = [use for use in uses if use.original.writes]
         self._writes = union(self.events[use] for use in writes)
-        self._reads = union(self.events[use] for use in uses if not use.original.writes)
+        self._last_reads = {_repetition(use): use for use in uses if not use.original.writes}
+        self._reads = union(self.events[use] for use in self._last_reads.values())
         markers = (timeline.marker(branch, use.access) for branch, use in _written_either_way(subject, block, uses))
         self._overwrites = [
             *(self.events[use] for use in writes if use.is_whole and timeline.is_certain(use.access)),
@@ -46,7 +47,7 @@ class Lifetimes:
         return bool(self._unwritten.is_empty())
 
     def covers(self, read: Use) -> bool:
-        return bool(self._unwritten.is_disjoint(self.events[read]))
+        return bool(self._unwritten.is_disjoint(self.events[self._last_reads[_repetition(read)]]))
 
     def windows(self, keeps_start: bool) -> tuple[int | None, ...]:
         """For each dimension, how many cells it needs as a ring; None where that saves too little.
@@ -72,14 +73,22 @@ class Lifetimes:
         flows = self._flow.get_full_may_dependence()
         if not flows.is_empty():
             carried = isl.Map.from_union_map(flows).uncurry()
-            routes = carried.domain().unwrap()
-            later = routes.domain_map().apply_range(routes.domain().lex_lt_set(moments))
-            sooner = routes.range_map().apply_range(routes.range().lex_gt_set(moments))
-            clashes.append(carried.reverse().apply_range(later.intersect(sooner).apply_range(self._writes)))
+            anywhen = isl.Map.universe(carried.domain().unwrap().get_space())
+            later = anywhen.domain_map().apply_range(isl.Map.lex_lt(moments.get_space()))
+            sooner = anywhen.range_map().apply_range(isl.Map.lex_gt(moments.get_space()))
+            # One route at a time: composing whole unions would pair every route with every other.
+            for route in map(isl.Map.from_basic_map, carried.get_basic_maps()):
+                meanwhile = isl.Map.from_domain_and_range(route.domain(), moments).intersect(later).intersect(sooner)
+                clashes.append(route.reverse().apply_range(meanwhile.apply_range(self._writes)))
         if keeps_start:
             sooner = self._unwritten.domain().lex_gt_set(moments)
             clashes.append(self._unwritten.reverse().apply_range(sooner.apply_range(self._writes)))
         return union(clashes).deltas()
+
+
+def _repetition(read: Use) -> Hashable:
+    """Equal for the reads of one element in one statement, which see the same write."""
+    return read.original.statement, read.original.nest, read.position, read.original.guards
 
 
 def _as_map(maps: isl.UnionMap, like: isl.Map) -> isl.Map:
