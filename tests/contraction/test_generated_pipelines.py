@@ -12,9 +12,15 @@ BATCH = 40
 
 def warnings(program):
     command = ["cc", "-Wall", "-O1", "-S", "-o", "/dev/null", "-x", "c", "-"]
-    report = subprocess.run(command, input=program, capture_output=True, text=True, env={"LC_ALL": "C", "PATH": "/usr/bin"}).stderr
+    report = subprocess.run(
+        command, input=program, capture_output=True, text=True, env={"LC_ALL": "C", "PATH": "/usr/bin"}
+    ).stderr
     parts = re.split(r"In function '(\w+)'", report)
-    return {(name, flag) for name, text in zip(parts[1::2], parts[2::2], strict=True) for flag in re.findall(r"\[-W[\w-]+", text)}
+    return {
+        (name, flag)
+        for name, text in zip(parts[1::2], parts[2::2], strict=True)
+        for flag in re.findall(r"\[-W[\w-]+", text)
+    }
 
 
 @pytest.mark.parametrize("first", range(0, samples(80), BATCH))

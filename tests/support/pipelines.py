@@ -136,14 +136,22 @@ class _Kernel:
 
     def assignment(self, array, row):
         terms = [self.element(source, plus(row, down), plus("j", across)) for source, down, across in array.reads]
-        terms = [f"(unsigned){term}" if read[0].type in ("float", "double") else term for term, read in zip(terms, array.reads, strict=True)]
+        terms = [
+            f"(unsigned){term}" if read[0].type in ("float", "double") else term
+            for term, read in zip(terms, array.reads, strict=True)
+        ]
         style = len(array.name) + array.delay + len(terms)
         value = " + ".join(f"{place + 2} * {term}" for place, term in enumerate(terms))
         value += [" + 1", f" + TWICE({terms[0]})", f" + (unsigned)({row})", ""][style % 4]
         target = self.element(array, row)
         match array.form:
             case "either":
-                return [f"if ({self.element(self.source, row)} % 3)", f"  {target} = {value};", "else", f"  {target} = 9;"]
+                return [
+                    f"if ({self.element(self.source, row)} % 3)",
+                    f"  {target} = {value};",
+                    "else",
+                    f"  {target} = 9;",
+                ]
             case "sometimes":
                 return [f"if ({self.element(self.source, row)} % 3) {target} = {value}; // not always"]
             case "twice":
@@ -166,14 +174,20 @@ class _Kernel:
         if array.form != "padded":
             return [main]
         pad = lambda row: [f"{self.element(array, row)} = 4;"]  # noqa: E731
-        return [*((str(r), None, pad) for r in range(top)), main, *((plus("n", -r), None, pad) for r in range(bottom, 0, -1))]
+        return [
+            *((str(r), None, pad) for r in range(top)),
+            main,
+            *((plus("n", -r), None, pad) for r in range(bottom, 0, -1)),
+        ]
 
     def apart(self):
         code = []
         for array in self.stages:
             for first, end, body in self.pieces(array):
                 exists = f"if (n > {first})" if first.isdigit() else f"if ({first} >= 0)"
-                code += _under(f"for ({self.index} i = {first}; i < {end}; i++)" if end else exists, body("i" if end else first))
+                code += _under(
+                    f"for ({self.index} i = {first}; i < {end}; i++)" if end else exists, body("i" if end else first)
+                )
         return code
 
     def moment(self, time, steady=False):
@@ -185,9 +199,15 @@ class _Kernel:
                 if steady:
                     code += body(row) if end else []
                 elif not row.startswith("-"):
-                    tests = [f"{row} >= {first}", f"{row} < {end}"] if end else [f"{row} == {first}", f"{row} >= 0", f"{row} < n"]
+                    tests = (
+                        [f"{row} >= {first}", f"{row} < {end}"]
+                        if end
+                        else [f"{row} == {first}", f"{row} >= 0", f"{row} < n"]
+                    )
                     if not any(_outcome(test) is False for test in tests):
-                        code += _under(f"if ({' && '.join(test for test in tests if not _outcome(test)) or 1})", body(row))
+                        code += _under(
+                            f"if ({' && '.join(test for test in tests if not _outcome(test)) or 1})", body(row)
+                        )
         return _under("for (int j = 0; j < m; j++)", code) if self.one_inner_loop and code else code
 
     def aligned(self):
@@ -228,7 +248,9 @@ class _Kernel:
                 pointer = f"(*{name})[M]" if self.rows and not array.flat else f"*{name}"
                 count = "n * m + 1" if array.flat else "n + 1"
                 size = f"({count}) * sizeof *{name}" if array.storage == "malloc" else f"{count}, sizeof *{name}"
-                check = self.rng.choice([[], [f"if (!{name}) abort();"], [f"if ({name} == NULL || n < 0) {{", "  return;", "}"]])
+                check = self.rng.choice(
+                    [[], [f"if (!{name}) abort();"], [f"if ({name} == NULL || n < 0) {{", "  return;", "}"]]
+                )
                 return [f"{type_} {pointer} = {array.storage}({size}); /* scratch */", *check]
             case "file" | "global":
                 return []

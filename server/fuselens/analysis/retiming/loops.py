@@ -8,7 +8,7 @@ import networkx as nx
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import obstacle
-from fuselens.analysis.dependence.pairs import Dependence, carried, conflicting, dependences
+from fuselens.analysis.dependence.pairs import Dependence, conflicting, dependences
 from fuselens.analysis.flow import ancestors, statements
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.jumps import jumps
@@ -38,7 +38,7 @@ class Retiming:
 class Body:
     """A loop's members, and the dependences between them at that loop."""
 
-    def __init__(self, subject: Subject, nest: Nest) -> None:
+    def __init__(self, subject: Subject, nest: Nest, values_only: bool = False) -> None:
         self._subject, self._nest, self._model = subject, nest, function_model(subject)
         self.members = _members(nest.loop.body)
         index = nest.range.index if nest.range else None
@@ -49,16 +49,14 @@ class Body:
             for access in self._model.within(statement)
             if not index or access.place.region.variable is not index
         }
-        self._arcs = [(found, self._least(found)) for found in self._dependences()]
+        self._arcs = [(found, self._least(found)) for found in self._dependences(values_only)]
 
-    def _dependences(self) -> Iterator[Dependence]:
+    def _dependences(self, values_only: bool) -> Iterator[Dependence]:
         for source, sink in conflicting(self._subject, self._places, self._places):
-            if self._places[source] != self._places[sink]:
+            passes_value = source.writes and not sink.writes and source.place.region is sink.place.region
+            if passes_value or not (values_only or self._places[source] == self._places[sink]):
                 found = dependences(source, sink, self._subject)
                 yield from (one for one in found if one.carrier in (None, self._nest))
-            elif source.writes and not sink.writes:
-                yield from (one for one in dependences(source, sink, self._subject) if one.carrier is None)
-                yield from carried(self._subject, source, sink, self._nest)
 
     def _least(self, dependence: Dependence) -> int:
         distance = dependence.distance[self._nest.depth - 1]
@@ -110,7 +108,7 @@ def _members(body: ir.Block) -> list[Member]:
 
 def loop_cost(subject: Subject, loop: ir.Loop) -> int:
     """The values that the loop, as written, keeps across its iterations."""
-    body = Body(subject, function_model(subject).nests[loop])
+    body = Body(subject, function_model(subject).nests[loop], values_only=True)
     return cost_of(body.values(), [0] * len(body.members))
 
 

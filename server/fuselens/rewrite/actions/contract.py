@@ -1,4 +1,4 @@
-"""Shrinks temporary arrays to the values that are alive together.
+"""Shrinks temporary arrays to the values that are alive together, after fusing their loops if need be.
 
 double t[N];                            for (int i = 0; i < n; i++) {
 for (int i = 0; i < n; i++) {             double t = 2 * x[i];
@@ -12,19 +12,27 @@ from functools import partial
 
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import contract
-from fuselens.rewrite.contraction.proposals import proposals, title
-from fuselens.rewrite.offer import Offer, Safety
+from fuselens.rewrite.contraction.proposals import Proposal, proposals, title
+from fuselens.rewrite.fusion.nests import fuse
+from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
     for proposal in proposals(subject):
-        build = partial(contract, subject, proposal.names)
+        code, rank = ("fusable-loops", 110) if proposal.plan else ("contractible-array", 80)
+        build = partial(_build, subject, proposal)
         yield Offer(
             "contract",
             Safety.QUICK_FIX,
             title(subject, proposal),
             proposal.span,
             build,
-            code="contractible-array",
-            rank=80,
+            "",
+            code,
+            proposal.variant,
+            rank,
         )
+
+
+def _build(subject: Subject, proposal: Proposal) -> Rewrite:
+    return contract(subject, proposal.names, fuse(subject, proposal.plan) if proposal.plan else None)

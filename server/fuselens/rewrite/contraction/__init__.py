@@ -25,10 +25,10 @@ _MOST_REPEATED_OPERATIONS = 12
 
 @fact
 def writable_contractions(subject: Subject) -> list[Contraction]:
-    return [found for found in contractions(subject) if _is_writable(subject, found)]
+    return [found for found in contractions(subject) if is_writable(subject, found)]
 
 
-def _is_writable(subject: Subject, found: Contraction) -> bool:
+def is_writable(subject: Subject, found: Contraction) -> bool:
     try:
         shrink(subject, found, rotate=False)
     except Refused:

@@ -1,20 +1,24 @@
 """The contractions on offer, one for the arrays of each loop, and their wording."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
+from fuselens.analysis.contraction.prospects import prospects
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
-from fuselens.analysis.contraction.temporaries import Temporary
+from fuselens.analysis.contraction.temporaries import Temporary, temporaries
+from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.traffic import Gain, as_written
+from fuselens.analysis.traffic import Gain, as_written, gain
 from fuselens.analysis.traffic.formula import Formula
-from fuselens.rewrite.contraction import writable_contractions
+from fuselens.rewrite.contraction import is_writable, writable_contractions
+from fuselens.rewrite.fusion.proposals import outlook
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,20 @@ class Proposal:
     loop: ir.Loop
     arrays: list[Contraction]
     gain: Gain
+    plan: Plan | None = None
+    """The fusion that must come first."""
 
     @property
     def span(self) -> ir.Span:
-        """From the first declaration to the loop's header."""
+        """The loops to fuse, or else from the first declaration to the loop's header."""
+        if self.plan:
+            return self.plan.span
         places = [self.loop.header, *(place_of(found.temporary) for found in self.arrays)]
         return ir.Span(min(place.start for place in places), max(place.end for place in places))
+
+    @property
+    def variant(self) -> str:
+        return "fused" if self.plan else self.names[0]
 
     @property
     def names(self) -> list[str]:
@@ -39,7 +51,17 @@ def proposals(subject: Subject) -> list[Proposal]:
     by_loop: dict[ir.Loop, list[Contraction]] = defaultdict(list)
     for found in writable_contractions(subject):
         by_loop[found.loop].append(found)
-    return [Proposal(loop, arrays, _gain(subject, loop, arrays)) for loop, arrays in by_loop.items()]
+    plain = [Proposal(loop, arrays, _gain(subject, loop, arrays)) for loop, arrays in by_loop.items()]
+    return [*_with_fusion(subject), *plain]
+
+
+def _with_fusion(subject: Subject) -> Iterator[Proposal]:
+    for fusion in outlook(subject).proposals if temporaries(subject) else ():
+        plan = fusion.plan
+        if fusion.gains and not plan.assumptions:
+            arrays = [found for found in prospects(subject, plan) if is_writable(subject, found)]
+            if arrays:
+                yield Proposal(plan.loops[0], arrays, gain(subject, plan.statements, accesses_in(arrays)), plan)
 
 
 def _gain(subject: Subject, loop: ir.Loop, arrays: list[Contraction]) -> Gain:
@@ -74,16 +96,21 @@ def figures(subject: Subject, proposal: Proposal) -> str:
     """Such as `reads 7*n - 3 → 0, writes 5*n → 2*n, bytes 768 → 16`."""
     before, after = bytes_of(subject, proposal.arrays)
     is_c = subject.function.language is ir.Language.C
-    return ", ".join(filter(None, [proposal.gain.text, f"bytes {before} → {after}" if is_c else ""]))
+    return ", ".join(
+        filter(None, [proposal.gain.text, f"bytes {'≈ ' * bool(proposal.plan)}{before} → {after}" if is_c else ""])
+    )
 
 
 def listed(names: list[str]) -> str:
-    quoted = [f"`{name}`" for name in names]
-    if len(quoted) > 4:
-        return f"{len(quoted)} arrays"
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+    return f"{len(names)} arrays" if len(names) > 4 else ", ".join(names)
 
 
 def title(subject: Subject, proposal: Proposal) -> str:
+    return f"{_deed(proposal)} ({figures(subject, proposal)})"
+
+
+def _deed(proposal: Proposal) -> str:
+    if proposal.plan:
+        return f"Fuse {len(proposal.plan.loops)} loops and contract {listed(proposal.names)}"
     target = f" to {shape(proposal.arrays[0])}" if len(proposal.arrays) == 1 else ""
-    return f"Contract {listed(proposal.names)}{target}: {figures(subject, proposal)}"
+    return f"Contract {listed(proposal.names)}{target}"

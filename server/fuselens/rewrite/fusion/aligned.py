@@ -163,7 +163,7 @@ class Aligned:
         """In order of time, and at one time in source order."""
         anchor = self.main_starts[0] if placement is Placement.HEAD else self.main_limits[0]
         pieces: list[tuple[int, int, str, Code]] = []
-        for at, member, low, high in instances:
+        for at, member, low, high in sorted(instances, key=lambda instance: self.plan.members.index(instance[1])):
             test = self.prover.precedes(low, self.sign, high, [])
             if test is not False:
                 code = self._instance(member, at + self.offsets[member], [before(low, self.sign, high)])

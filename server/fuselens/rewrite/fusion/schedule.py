@@ -33,7 +33,7 @@ def fused_loop(subject: Subject, plan: Plan) -> Code:
     """The loop with its boundary code, less the statements that only move before or after it."""
     _require_safe_bounds(plan)
     refusals = []
-    for form in (_in_step, _aligned, lambda subject, plan: Running(subject, plan).write()):
+    for form in (_in_step, aligned_loop, lambda subject, plan: Running(subject, plan).write()):
         try:
             if code := form(subject, plan):
                 return [*Assembly(subject, plan).setup(), *code]
@@ -131,7 +131,8 @@ def _in_step(subject: Subject, plan: Plan) -> Code | None:
     return [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
 
 
-def _aligned(subject: Subject, plan: Plan) -> Code | None:
+def aligned_loop(subject: Subject, plan: Plan) -> Code | None:
+    """The one form that keeps to the order of time throughout, as members that feed each other both ways need."""
     first = plan.members[0]
     for member in plan.members:
         alike = member.range.step == first.range.step and member.index.type == first.index.type

@@ -1,0 +1,90 @@
+"""Foresees which arrays a fusion will let shrink, without writing the fused loop. The fix itself looks afresh."""
+
+from fuselens import ir
+from fuselens.analysis.contraction import Contraction, feasible, is_gain, pragmas_over, split_uses
+from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.lifetimes import Lifetimes
+from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.flow import depth_of, parents
+from fuselens.analysis.fusion.bystanders import Placement
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.traffic.streams import streams
+
+
+def prospects(subject: Subject, plan: Plan) -> list[Contraction]:
+    nearby = (t for t in temporaries(subject) if any(plan.span.covers(element.span) for element in t.elements))
+    return [found for temporary in nearby if (found := _prospect(subject, plan, temporary))]
+
+
+def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction | None:
+    width, uses = split_uses(subject, temporary)
+    member_of = {access: member for member in plan.members for access in member.body_accesses}
+    looped = {use: member_of[use.original] for use in uses if use.original in member_of}
+    block, depth = parents(subject)[plan.statements[0]], plan.members[0].nest.depth - 1
+    if len(set(looped.values())) < 2 or len(streams((use.access for use in looped), depth)) > 1:
+        return None
+    first, member = next(iter(looped.items()))
+    axis = next((at for at, part in enumerate(first.position) if part.coefficient(member.nest.counter).number), None)
+    if axis is None or not first.original.writes or not isinstance(block, ir.Block):
+        return None
+    if not all(use in looped or _is_at_an_end(plan, use, first, member, axis) for use in uses):
+        return None
+    window = _window(plan, looped, axis)
+    if window is None or not _is_fresh(subject, temporary, block, uses, depth):
+        return None
+    in_step = window == 1 and all(_inner(use, axis) == _inner(first, axis) for use in looped)
+    windows = [
+        window if at == axis else 1 if in_step or 0 < part.depth <= depth else None
+        for at, part in enumerate(first.position)
+    ]
+    found = Contraction(temporary, uses, temporary.scope, feasible(temporary, windows, width), width)
+    if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
+        return None
+    return found if is_gain(subject, temporary, found.windows, width) else None
+
+
+def _window(plan: Plan, looped: dict[Use, Member], axis: int) -> int | None:
+    """From the element that is touched first at any one time to the last that is read."""
+    places = {}
+    for use, member in looped.items():
+        stride = use.position[axis].coefficient(member.nest.counter).offset
+        at_time_zero = use.position[axis] - (Poly.of(member.nest.counter) + plan.starts[member]) * stride
+        places[use] = at_time_zero * (1 if stride > 0 else -1)
+    gaps = [
+        (places[write] - places[read]).number
+        for write in looped
+        if write.original.writes
+        for read in looped
+        if not read.original.writes
+    ]
+    return None if not gaps or None in gaps else max([0, *filter(None, gaps)]) + 1
+
+
+def _inner(use: Use, axis: int) -> list[object]:
+    """The other subscripts, with counters named by their level."""
+    others = (part for at, part in enumerate(use.position) if at != axis)
+    return [
+        {tuple(atom.depth if atom.counter else atom for atom in term): factor for term, factor in part.terms.items()}
+        for part in others
+    ]
+
+
+def _is_at_an_end(plan: Plan, use: Use, model: Use, member: Member, axis: int) -> bool:
+    """It runs before the fused loop and touches one of the first elements, or after it and one of the last."""
+    place, counter = model.position[axis], member.nest.counter
+    stride = place.coefficient(counter)
+    start = place - Poly.of(counter) * stride
+    placement = next((one.placement for one in plan.bystanders if one.statement.span.covers(use.element.span)), None)
+    is_early = placement in (Placement.BEFORE, Placement.HEAD) or use.element.span.start < plan.span.start
+    return (use.position[axis] - (start if is_early else start + member.trips * stride)).number is not None
+
+
+def _is_fresh(subject: Subject, temporary: Temporary, block: ir.Block, uses: list[Use], depth: int) -> bool:
+    """The reads need nothing from before the block."""
+    if not all(block.span.covers(use.element.span) for use in uses):
+        return False
+    is_new = temporary.start is Start.NOTHING and depth == depth_of(subject, temporary.scope)
+    return is_new or Lifetimes(subject, block, depth, uses).is_covered

@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject
+from fuselens.rewrite.retiming import writable_retimings
+from fuselens.rules.rule import Finding, Level, Related, Rule
+
+_DOCUMENTATION = """\
+Shifting some statements of a loop by a few iterations would keep fewer values alive from one iteration to the next.
+
+The quick fix `retime` applies the shifts of least cost. See [contraction](contraction.md).
+
+```c
+for (int i = 1; i < n; i++) {    // cost 1 → 0
+  a[i] = 2 * x[i];
+  b[i] = a[i - 1] + 1;
+}
+```
+"""
+
+
+def _check(subject: Subject) -> Iterator[Finding]:
+    for found, _ in writable_retimings(subject):
+        shifted = tuple(
+            Related(ir.Span(group[0].span.start, group[-1].span.end), _shift(delay))
+            for group, delay in found.members
+            if delay
+        )
+        message = (
+            f"retiming cuts the values kept across iterations from {found.cost_before} to {found.cost_after} cells"
+        )
+        yield Finding(RULE.code, found.loop.header, message, shifted)
+
+
+def _shift(delay: int) -> str:
+    return f"runs {abs(delay)} iteration{'s' * (abs(delay) > 1)} {'later' if delay > 0 else 'sooner'}"
+
+
+RULE: Rule = Rule("retimable-loop", Level.INFORMATION, _DOCUMENTATION, _check)
