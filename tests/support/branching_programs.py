@@ -42,7 +42,7 @@ class Branching:
             kinds += ["return", *["goto"] * bool(self._labels), *["break"] * can_break, *["continue"] * can_continue]
         if depth < 3 and self._left > 0:
             kinds += ["if", "if", "if", "switch", "while", "do", "for"]
-        kind, test = choose(kinds), f"{self._operand()} > {tag}"
+        kind, test = choose(kinds), f"{self._operand()} > {tag}.5"  # Real, so that no path is seen to be infeasible.
         match kind:
             case "store":
                 return kind, tag, f"{self._operand()} = {self._operand()} + {tag};"
