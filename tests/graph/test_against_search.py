@@ -29,9 +29,13 @@ def random_graph(seed, cyclic):
 
 
 def any_program(seed):
-    return (random_graph(seed, True)[0], random_graph(seed, False)[0], Branching(seed).text, random_program(seed))[
-        seed % 4
-    ]
+    match seed % 4:
+        case 0:
+            return random_program(seed)
+        case 1:
+            # Every other one counts with a variable that its operators use too.
+            return re.sub(r"(int )?i\d+", "z", Branching(seed).text) if seed % 8 == 1 else Branching(seed).text
+    return random_graph(seed, cyclic=seed % 2)[0]
 
 
 def after(start, pairs):

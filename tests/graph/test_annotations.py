@@ -104,4 +104,11 @@ def test_a_functions_lens_agrees_with_its_view():
 def test_a_large_functions_lens_only_opens_the_view():
     (lens,) = critical_path.lenses(subject_of(kernel("x += y;\n" * 100)))
     assert (lens.title, lens.view) == ("critical path and width of 100 operators…", "tasks")
-    assert titles(critical_path, kernel("return x;")) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [("return x;", []), ("x++; y = x; return y;", []), ("x++; y++; return x + y;", ["critical path 2 · width 2"])],
+)
+def test_c_without_a_loop_has_that_lens_only_where_work_can_overlap(body, expected):
+    assert titles(critical_path, kernel(body)) == expected

@@ -80,6 +80,11 @@ def test_what_a_header_reads_is_read_inside_its_loop():
     assert arcs(graph_of("b[0] = x; for (int i = 0; i < b[0]; i++) a[i] = 0;")) == {(1, 2, "b")}
 
 
+def test_reading_an_index_after_its_loop_is_not_reading_the_bound():
+    graph = graph_of("int i; for (i = 0; i < n; i++) a[i] = 0; n = 0; return i + n;")
+    assert arcs(graph) == {(1, 2, "n"), (2, 3, "n")}
+
+
 def test_control_arcs_carry_their_branch():
     graph = graph_of("switch (n) { case 1: a[0] = 0; case 2: a[1] = 0; break; default: return 0; } a[2] = 0;")
     assert arcs(graph) == {(1, 2, "1.1"), (1, 5, "1.3"), *((1, p, f"1.{n}") for p in (3, 4, 6) for n in (1, 2))}

@@ -1,6 +1,6 @@
 """What the views of the dependence graph have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.graph import wording
@@ -83,10 +83,8 @@ def _branch_json(subject: Subject, operator: Operator) -> Json:
     }
 
 
-def braces(numbers: Iterable[int]) -> str:
-    return (
-        f"{{{', '.join(map(str, numbers))}}}" if len(numbers := list(numbers)) < 9 else f"{{{wording.ranges(numbers)}}}"
-    )
+def braces(numbers: Sequence[int]) -> str:
+    return f"{{{', '.join(map(str, numbers)) if len(numbers) < 9 else wording.ranges(numbers)}}}"
 
 
 def table(rows: Sequence[Sequence[object]], right: int = 0) -> list[str]:

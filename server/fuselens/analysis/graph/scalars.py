@@ -141,21 +141,23 @@ class ScalarArcs:
         reaching = _Reaching(subject)
         self._events, links = reaching.events, list(reaching.links())
         counting = mask_of(at for at, event in enumerate(self._events) if event.writes and event.step in routes.headers)
-        # The operators that stand in for a counted loop's header: those inside it, and those that read its index.
-        self._readers = {each: each.operators for each in routes.headers.values()}
-        for sources, sink, _ in sorted(links, key=lambda link: -link.sink.step):
-            for place in members(0 if sink.writes else sources & counting):
-                self._readers[routes.headers[self._events[place].step]] |= self._operators_of(sink)
-        self._owners = [self._operators_of(event) if event.step >= 0 else 0 for event in self._events]
+        self._owners = [self._owners_of(event) for event in self._events]
         self._made_by: dict[int, int] = defaultdict(int)
         for place, owners in enumerate(self._owners):
             for position in members(owners):
                 self._made_by[position] |= 1 << place
         self._links: dict[int, list[_Link]] = defaultdict(list)
-        for link in links:
-            if link.sources & ~counting and not (link.sink.writes and link.sink.step in routes.headers):
-                for position in members(self._operators_of(link.sink)):
-                    self._links[position].append(link._replace(sources=link.sources & ~counting))
+        # An operator that reads a loop's index afterwards depends on all that the loop's header read.
+        heirs: dict[Pass | None, int] = defaultdict(int)
+        for sources, sink, distance in sorted(links, key=lambda link: -link.sink.step):
+            header = routes.headers.get(sink.step)
+            if header and sink.writes:
+                continue
+            sinks = self._owners_of(sink) | heirs[header]
+            for place in members(0 if sink.writes else sources & counting):
+                heirs[routes.headers[self._events[place].step]] |= sinks
+            for position in members(sinks if sources & ~counting else 0):
+                self._links[position].append(_Link(sources & ~counting, sink, distance))
 
     def candidates(self, sink: int) -> int:
         events = union(link.sources for link in self._links[sink])
@@ -168,6 +170,8 @@ class ScalarArcs:
                     kind = "anti" if not first.writes else "output" if second.writes else "flow"
                     yield Arc(source, sink, kind, first.symbol.name, fitted(distance, self._routes.depth(source, sink)))
 
-    def _operators_of(self, event: _Event) -> int:
-        routes = self._routes
-        return self._readers[routes.headers[event.step]] if event.step in routes.headers else routes.bits[event.step]
+    def _owners_of(self, event: _Event) -> int:
+        """What a counted loop's header reads counts as read by the operators inside."""
+        if header := self._routes.headers.get(event.step):
+            return header.operators
+        return self._routes.bits[event.step] if event.step >= 0 else 0

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from fuselens import ir
+from fuselens.analysis.flow import statements
 from fuselens.analysis.graph.dependences import dependence_graph
 from fuselens.analysis.graph.subtasks import critical_length, width
 from fuselens.analysis.graph.wording import figure
@@ -21,11 +23,20 @@ def lenses(subject: Subject) -> Iterator[Lens]:
     function, count = subject.function, len(operators(subject))
     if not 1 < count <= listing.MAX_OPERATORS:
         return
-    if function.graph or _is_cheap(subject):
+    if not (function.graph or _is_cheap(subject)):
+        title = f"critical path and width of {count} operators…"
+    elif _says_something(subject):
         title = f"critical path {figure(critical_length(subject))} · width {width(subject)}"
     else:
-        title = f"critical path and width of {count} operators…"
+        return
     yield Lens(function.name_span, title, view="tasks")
+
+
+def _says_something(subject: Subject) -> bool:
+    """C has many short functions that do one thing after another, and a lens takes a line of the screen."""
+    if subject.function.language is not ir.Language.C or any(isinstance(each, ir.Loop) for each in statements(subject)):
+        return True
+    return len(operators(subject)) > 2 and width(subject) > 1
 
 
 def _is_cheap(subject: Subject) -> bool:
