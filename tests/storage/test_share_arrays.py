@@ -97,6 +97,10 @@ SHARED = {
         "unsigned a[N];\n" + life("a") + "unsigned h[N] = {0};\nh[n]++;\nemit(total(h, N));\n",
         "for (int k = 0; k < N; k++)\n  a[k] = 0;",
     ),
+    "initialisers that nothing reads": (
+        "unsigned a[N] = {0}, bb[N] = {1};\n" + life("a") + life("bb"),
+        "a[N] = {0};\nfor",
+    ),
     "static scratch space": ("static unsigned a[N], bb[N];\n" + life("a") + life("bb"), "static unsigned a[N];"),
     "an inner block": ("unsigned a[N];\n" + life("a") + "{\nunsigned int bb[N];\n" + life("bb") + "}\n", "{\nfor"),
     "a macro's argument": (TWO + life("a") + "AT(bb, 1) = n; emit(AT(bb, 1));\n", "emit(AT(a, 1))"),

@@ -1,6 +1,7 @@
 """Seeded C functions with random lifetimes, branches and escaping pointers. None reads a value before setting it."""
 
 import random
+import re
 from dataclasses import dataclass
 
 from tests.support.native import output_of
@@ -30,7 +31,11 @@ static int same(const unsigned *one, const unsigned *other) { return one == othe
 SIZES = [("-DN=16", "-DM=12"), ("-DN=9", "-DM=20"), ("-DN=31", "-DM=4")]
 """Fixes are made at the first of these, and must stay right at the others."""
 
-_LENGTHS = ["N", "N", "N", "N / 2", "N / 2", "N / 4", "M", "N + 1", "8", "n + 2"]
+_LENGTHS = [
+    ["N", "N", "N / 2", "N / 2", "N / 4"],
+    ["N", "N", "N / 2", "M", "N + 1", "8"],
+    ["n + 2", "n + 2", "n + 4", "8"],
+]
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class _Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.visible, self.ready, self.serial, self.depth = {}, set(), 0, 0
+        self.lengths = self.pick(*_LENGTHS, *_LENGTHS[:2])
         self.in_loop, self.escaping = False, self.random.random() < 0.4
 
     def pick(self, *options):
@@ -53,7 +59,8 @@ class _Writer:
 
     def some(self, array, ready=False):
         found = [v for v in self.visible.values() if bool(v.length) == array and (v in self.ready or not ready)]
-        return self.random.choice(found) if found else None
+        unset = [variable for variable in found if variable not in self.ready]
+        return self.random.choice(found + unset * 2) if found else None
 
     def value(self, index=None):
         scalar, array = self.some(False, ready=True), self.some(True, ready=True)
@@ -75,8 +82,8 @@ class _Writer:
         for name in names:
             self.serial += 1
             self.visible.pop(name, None)
-            length = self.pick(*_LENGTHS[: None if self.depth == 0 else -1]) if array else ""
-            columns = self.pick("2", "3") if array and self.random.random() < 0.12 else ""
+            length = self.pick(*self.lengths if self.depth == 0 else _LENGTHS[0]) if array else ""
+            columns = self.pick("2", "3") if array and self.random.random() < 0.08 else ""
             variable = _Variable(name, length, columns, self.depth, self.serial)
             text = name + "".join(f"[{each}]" for each in (length, columns) if each)
             if "n" not in length and self.random.random() < (0.12 if array else 0.4):
@@ -187,28 +194,33 @@ class _Writer:
             return self.compound()
         if roll < 0.2:
             return [f"if (in[n] % 4 == 0) {self.pick('break', 'continue') if self.in_loop else 'return'};"]
-        if roll < 0.48:
-            array = self.some(True)
-            text = self.overwrite(array) + ("\n" + self.consume(array) if self.random.random() < 0.75 else "")
-        elif roll < 0.56 and ready:
-            text = self.almost_overwrite(ready) + "\n" + self.consume(ready)
+        if roll < 0.54:
+            arrays = dict.fromkeys(self.some(True) for _ in range(self.pick(1, 1, 2)))
+            stores = [self.overwrite(array) for array in arrays]
+            text = "\n".join(stores + [self.consume(array) for array in arrays if self.random.random() < 0.9])
         elif roll < 0.62 and ready:
+            text = self.almost_overwrite(ready) + "\n" + self.consume(ready)
+        elif roll < 0.66 and ready:
             text = self.consume(ready)
         else:
-            text = self.escape() if self.escaping and roll < 0.8 else self.scalar()
+            text = self.escape() if self.escaping and roll < 0.84 else self.scalar()
+        # Values that are left alone from here on make short lives, and so chances to share.
+        self.ready -= {each for each in sorted(self.ready, key=lambda each: each.serial) if self.random.random() < 0.4}
         return text.split("\n")
 
     def function(self):
-        waiting = [["s0", "s1"], ["s2"], ["t0", "t1"], ["t2"], ["t3"]][: self.random.randint(3, 5)]
+        waiting = [["s0", "s1"], ["s2"], ["t0", "t1"], ["t2"], ["t3"]]
         self.random.shuffle(waiting)
         waiting.sort(key=lambda names: "t0" not in names)
         lines = []
         for _ in range(self.random.randint(5, 8)):
-            while waiting and (not lines or self.random.random() < 0.7):
+            while waiting and (not lines or self.random.random() < 0.85):
                 lines += self.declaration(waiting.pop(0))
             lines += self.statement()
         lines = (
-            ["int turns = 0;"] * any("turns" in line for line in lines) + ["unsigned *p = in;"] * self.escaping + lines
+            ["int turns = 0;"] * any("turns" in line for line in lines)
+            + ["unsigned *p = in;"] * any(re.search(r"\bp\b", line) for line in lines)
+            + lines
         )
         return "void kernel(int n) {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 

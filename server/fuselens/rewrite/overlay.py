@@ -6,7 +6,7 @@ from fuselens import ir
 from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.storage.mentions import Mention, Variable
-from fuselens.analysis.storage.packing import Cell, Placement, rows
+from fuselens.analysis.storage.packing import Cell, Placement, needs_its_initialiser, rows
 from fuselens.analysis.storage.shapes import Length, lengths
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.declarations import declaration, erase, remove
@@ -84,7 +84,7 @@ def _declarations(subject: Subject, cell: Cell) -> list[ir.Edit]:
         replaced = erase(subject, cell.anchor.declarator.span)
         edits = [ir.Edit(replaced.span, replaced.text + ir.apply_edits(function.text_of(host.span), moved))]
     leaving = [member for member in cell.members if member is not cell.anchor]
-    cleared = [guest for guest in leaving if guest.initialised]
+    cleared = [guest for guest in leaving if needs_its_initialiser(subject, guest)]
     doomed = [member.declarator for member in leaving if member.declarator]
     for guest in cleared:
         assert guest.declarator

@@ -97,7 +97,7 @@ def hosts_for(subject: Subject, guest: Variable) -> dict[Scope, Variable]:
     earlier = (host for host in visible if host.span < guest.span)
     counts = guest.symbol in counters(subject)
     hosts = [host for host in earlier if (host.declarator or not counts) and not hosting.why_kept_apart(subject, host)]
-    if not hosts:
+    if not (hosts and guest.mentions):
         return {}
     if cause := hosting.why_kept_apart(subject, guest):
         raise Refused(cause)

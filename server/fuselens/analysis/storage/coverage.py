@@ -75,7 +75,7 @@ def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
             writes = _sure_writes(subject, array, block, start, end)
             candidates = [write for write in writes if may_precede(write, read, depth)]
             if first := _latest_start(subject, array, read, candidates, depth):
-                setter = _child_holding(subject, block, first.statement)
+                setter = _path_to(subject, block, first.statement)[0]
                 cover = Cover(steps[setter].number, _last_steps(subject)[reader])
                 return None if _is_entered(subject, cover) else cover
         if block is array.block:
@@ -99,18 +99,16 @@ def _sure_writes(subject: Subject, array: Variable, block: ir.Block, start: int,
     writes, doubts = _whole_writes(subject, array), function_model(subject).doubts
     low, high = (bisect_left(writes, order, key=lambda write: write.order) for order in (start, end))
     for write in reversed(writes[low:high]):
-        if write.doubts <= doubts[_child_holding(subject, block, write.statement)]:
-            around = ancestors(subject, write.statement)
-            if not any(divides_work(subject, node) for node in around[: around.index(block)]):
-                yield write
+        path = _path_to(subject, block, write.statement)
+        if path and write.doubts <= doubts[path[0]] and not any(divides_work(subject, node) for node in path):
+            yield write
 
 
 @fact
-def _child_holding(subject: Subject, block: ir.Block, statement: ir.Stmt) -> ir.Stmt:
-    chain = [statement, *ancestors(subject, statement)]
-    child = chain[chain.index(block) - 1]
-    assert isinstance(child, ir.Stmt)
-    return child
+def _path_to(subject: Subject, block: ir.Block, statement: ir.Stmt) -> list[ir.Stmt]:
+    """From one of the block's own statements down to `statement`. Empty if that lies outside."""
+    chain = [node for node in (statement, *ancestors(subject, statement)) if isinstance(node, ir.Stmt)]
+    return chain[: chain.index(block)][::-1] if block in chain else []
 
 
 @fact

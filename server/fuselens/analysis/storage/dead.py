@@ -1,15 +1,16 @@
 """Empty operators: stores from which no route leads to a result, a branch or a side effect."""
 
+from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import Step, ancestors, parents
+from fuselens.analysis.flow import Step, ancestors, parents, statements
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import Use, Variable
-from fuselens.analysis.storage.routes import Store, routes
+from fuselens.analysis.storage.routes import Store, is_constant, routes
 from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named, object_of
@@ -140,32 +141,39 @@ def _is_idiom(subject: Subject, dead: DeadStore) -> bool:
     match node:
         case ir.Declarator(value=ir.Expr() as value):
             # A defensive initialiser, or one that may give an array its length.
-            return variable.is_array or (is_read and _is_constant(value))
+            return variable.is_array or (is_read and is_constant(value))
         case ir.Increment() | ir.Assign(operator="+" | "-", target=ir.Name()):
             # The last `p++` or `at += 4` of a series keeps the series easy to extend.
             is_series = sum(mention.use is Use.UPDATE for mention in variable.mentions) > 1
             return is_read and is_series and not dead.store.images and not isinstance(node.type, ir.FloatType)
         case ir.Assign(operator="", target=ir.Name(symbol=symbol), value=ir.Name(symbol=source)) if source is symbol:
             return True  # It silences a compiler.
-        case ir.Assign(operator="", target=target, value=value) if _is_constant(value):
+        case ir.Assign(operator="", target=target, value=value) if is_constant(value):
             # A pointer is cleared once its memory is freed, and a buffer is cleared or wiped to be safe.
             return isinstance(target.type, ir.PointerType) or (variable.is_array and is_read)
     return False
 
 
-def _is_constant(value: ir.Expr) -> bool:
-    return all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, value))
-
-
 def with_readers(subject: Subject, dead: DeadStore) -> list[DeadStore]:
     """The store, and the dead stores that would read an unset value without it."""
-    group, seen = {dead: None}, dead.store.images
-    others = dead_stores(subject)
-    while fresh := [other for other in others if other.feeds & seen and other not in group]:
-        for other in fresh:
-            group[other] = None
-            seen |= other.store.images
-    return [other for other in others if other in group]
+    group, seen, size = {dead}, dead.store.images, 0
+    while size < len(group):
+        size = len(group)
+        for other in dead_stores(subject):
+            if other.feeds & seen:
+                group.add(other)
+                seen |= other.store.images
+    return [other for other in dead_stores(subject) if other in group]
+
+
+def removable_stores(subject: Subject) -> set[DeadStore]:
+    """An empty `input` stays if another would get its value, or if no channel names it; so does what it reads."""
+    dead = dead_stores(subject)
+    if not any(isinstance(each.node, ir.Input) for each in dead):
+        return set(dead)
+    channels = Counter(statement.channel for statement in statements(subject) if isinstance(statement, ir.Input))
+    unique = {channel for channel, count in channels.items() if channel and count == 1}
+    return set(_unneeded(subject, [s for s in dead if not isinstance(s.node, ir.Input) or s.node.channel in unique]))
 
 
 def unread_results(subject: Subject) -> list[ir.Assign]:

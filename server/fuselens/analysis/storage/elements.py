@@ -1,6 +1,6 @@
 """Compares the elements that a read needs with those that earlier writes have set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -79,20 +79,30 @@ def by_element(subject: Subject, access: Access, array: Variable) -> Access:
 
 
 @fact
+def _maps(_: Subject) -> dict[Hashable, isl.Map]:
+    return {}
+
+
+@fact
 def touched(subject: Subject, access: Access, array: Variable, depth: int) -> isl.Map:
-    return elements(by_element(subject, access, array), depth)
+    """Like accesses get the very same map: isl takes a millisecond to read one."""
+    access, maps = by_element(subject, access, array), _maps(subject)
+    if (key := (pattern(subject, access), access.depth, depth)) not in maps:
+        maps[key] = elements(access, depth)
+    return maps[key]
 
 
 def still_unset(
     subject: Subject, array: Variable, read: Access, writes: Iterable[Access], depth: int
 ) -> Iterator[isl.Map]:
     """After each of the writes in turn: what each iteration of the read finds unset, in one iteration at `depth`."""
-    missing = touched(subject, read, array, depth)
+    missing, maps = touched(subject, read, array, depth), _maps(subject)
     for write in writes:
-        earlier = _earlier(
-            read.depth - depth, write.depth - depth, _common(read, write) - depth, write.order < read.order
-        )
-        missing = missing.subtract(earlier.apply_range(touched(subject, write, array, depth)))
+        order = read.depth - depth, write.depth - depth, _common(read, write) - depth, write.order < read.order
+        written = touched(subject, write, array, depth)
+        if (key := (id(missing), id(written), order)) not in maps:
+            maps[key] = missing.subtract(_earlier(*order).apply_range(written))
+        missing = maps[key]
         yield missing
 
 

@@ -153,9 +153,13 @@ def why_not_a_guest(subject: Subject, array: Variable) -> str:
     if declarator := array.declarator:
         if any(uses(subject, length).writes or any(ir.find(ir.Call, length)) for length in declarator.lengths):
             return f"the length of `{array.name}` has side effects"
-        if declarator.value and not _is_cleared(subject, array):
+        if needs_its_initialiser(subject, array) and not _is_cleared(subject, array):
             return f"`{array.name}` has an initialiser"
     return ""
+
+
+def needs_its_initialiser(subject: Subject, array: Variable) -> bool:
+    return any(scope.is_declared for scope in scopes(subject).of.get(array, ())) and array.initialised
 
 
 def _is_cleared(subject: Subject, array: Variable) -> bool:
@@ -240,7 +244,7 @@ def _anchor(subject: Subject, host: Variable, guests: Sequence[Variable]) -> Var
         return host
     first = min((member for member in (host, *guests) if member.block is host.block), key=lambda member: member.span)
     movable = (
-        not (host.initialised or first.initialised or hosting.why_not_undeclared(subject, host))
+        not (host.initialised or needs_its_initialiser(subject, first) or hosting.why_not_undeclared(subject, host))
         and is_only_meaning(subject, host.symbol)
         and all(length.written for length in lengths(subject, host))
         and first.declarator

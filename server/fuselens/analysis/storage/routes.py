@@ -93,7 +93,23 @@ def routes(subject: Subject) -> Routes:
     found.stores.sort(key=lambda store: store.step.number)
     for store in found.stores:
         store.images = found.awaited[store.step.number] & found.masks[store.variable]
+    found.stores = [store for store in found.stores if store.images or not _is_defensive(store)]
     return found
+
+
+def _is_defensive(store: Store) -> bool:
+    """An array's constant initialiser. If nothing reads it, it needs no storage."""
+    array = store.variable
+    if not (array.is_array and store.step is array.declared_at and array.declarator and array.declarator.value):
+        return False
+    return is_constant(array.declarator.value) and all(mention.step is not store.step for mention in array.mentions)
+
+
+def is_constant(value: ir.Expr) -> bool:
+    return all(
+        node.symbol.storage is ir.Storage.CONSTANT if isinstance(node, ir.Name) else not isinstance(node, ir.OpaqueExpr)
+        for node in ir.walk(value)
+    )
 
 
 def _starts_with_a_value(subject: Subject, variable: Variable) -> bool:

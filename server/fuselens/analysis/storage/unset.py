@@ -34,7 +34,7 @@ def unset_reads(subject: Subject) -> list[UnsetRead]:
     found = []
     for variable in variables(subject).values():
         if _is_suspect(subject, variable):
-            whole = _before_any_store(subject, variable)
+            whole = [] if _is_set_above(subject, variable) else _before_any_store(subject, variable)
             found += [UnsetRead(variable, mention) for mention in whole]
             if variable.is_array and not (whole or variable.initialised or is_addressed(variable)):
                 found += _unset_elements(subject, variable)
@@ -54,6 +54,24 @@ def _is_suspect(subject: Subject, variable: Variable) -> bool:
         return True
     found = routes(subject)
     return bool(found.awaited[_birth(subject, variable).number] & found.masks[variable])
+
+
+def _is_set_above(subject: Subject, variable: Variable) -> bool:
+    """A quick way out: each of its reads may see a store from further up, which does not read it."""
+    mask = routes(subject).masks.get(variable)
+    return mask is not None and not variable.initialised and not mask & ~_fed_from_above(subject)
+
+
+@fact
+def _fed_from_above(subject: Subject) -> int:
+    found, fed, passed = routes(subject), 0, 0
+    reading = sorted(found.reads, key=lambda step: -step.number)
+    for store in found.stores:
+        while reading and reading[-1].number <= store.step.number:
+            passed |= sum(found.reads[reading.pop()].values())
+        if store.step.node and store.variable.symbol not in found.reads.get(store.step, ()):
+            fed |= store.images & ~passed
+    return fed
 
 
 def _birth(subject: Subject, variable: Variable) -> Step:
@@ -111,8 +129,13 @@ def _spread(starts: list[Step], stops: set[Step]) -> set[Step]:
     return reached
 
 
+@fact
+def _has_gotos(subject: Subject) -> bool:
+    return any(isinstance(statement, ir.Goto) for statement in statements(subject))
+
+
 def _unset_elements(subject: Subject, array: Variable) -> Iterator[UnsetRead]:
-    if any(isinstance(statement, ir.Goto) for statement in statements(subject)):
+    if _has_gotos(subject):
         return
     own = accesses(subject)[array.symbol]
     writes = [access for access in reversed(own) if access.writes]

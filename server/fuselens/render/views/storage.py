@@ -1,7 +1,10 @@
 """`show storage`: each scope with its lifetime and its cell."""
 
+from collections.abc import Callable
+from itertools import groupby
+
 from fuselens import ir
-from fuselens.analysis.flow import Step, control_flow
+from fuselens.analysis.flow import control_flow
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.allocation import Seat, allocation, labels, type_text
 from fuselens.analysis.storage.hosting import why_kept_apart
@@ -31,7 +34,7 @@ def _data(subject: Subject, request: ViewRequest) -> Json:
             "size": weight(subject, seat.variable),
             "size_text": size_text(subject, seat.variable),
             "type": type_text(subject, seat.variable),
-            "live": [[line(span.start), line(span.end)] for span in _stretches(subject, seat)],
+            "live": _stretches(subject, seat, line),
             "incompatible": sorted(numbers[r] for r in incompatible(subject)[seat.scope] if r in numbers)
             if seat.scope
             else [],
@@ -48,19 +51,24 @@ def _data(subject: Subject, request: ViewRequest) -> Json:
     }
 
 
-def _stretches(subject: Subject, seat: Seat) -> list[ir.Span]:
-    """The text of each unbroken run of steps in which it is live."""
+def _stretches(subject: Subject, seat: Seat, line: Callable[[int], int]) -> list[list[int]]:
+    """The first and last lines of each unbroken run of steps in which it is live."""
     steps = lifetime(subject, seat.scope) if seat.scope else control_flow(subject).steps
-    spans: list[ir.Span] = []
-    previous: Step | None = None
-    for step in steps:
-        joins = previous is not None and previous.number + 1 == step.number
-        if step.node:
-            span = step.node.line if isinstance(step.node, ir.Pragma) else step.node.span
-            last = spans.pop() if joins and spans else span
-            spans.append(ir.Span(min(last.start, span.start), max(last.end, span.end)))
-        previous = step if step.node or joins else None
-    return spans
+    merged: list[list[int]] = []
+    runs = ([step for _, step in run] for _, run in groupby(enumerate(steps), lambda pair: pair[1].number - pair[0]))
+    spans = ([_span_of(step.statement, step.node) for step in run if step.statement] for run in runs)
+    for first, last in sorted((line(min(run).start), line(max(span.end for span in run))) for run in spans if run):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1][1] = max(merged[-1][1], last)
+        else:
+            merged.append([first, last])
+    return merged
+
+
+def _span_of(statement: ir.Stmt, node: ir.Node | None) -> ir.Span:
+    if isinstance(statement, ir.Pragma):
+        return statement.line
+    return node.span if node else statement.header if isinstance(statement, ir.Loop) else statement.span
 
 
 def _text(data: Json) -> str:

@@ -6,15 +6,22 @@ for (int i = 0; i < N; i++)     ->
 return a[0];                            return a[0];
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.operators import counted_loops
-from fuselens.analysis.storage.dead import DeadStore, dead_stores, is_pure, stands_alone, unread_results, with_readers
+from fuselens.analysis.storage.dead import (
+    DeadStore,
+    dead_stores,
+    is_pure,
+    removable_stores,
+    stands_alone,
+    unread_results,
+    with_readers,
+)
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import variables
 from fuselens.analysis.storage.routes import why_not_followed
@@ -26,26 +33,17 @@ from fuselens.rewrite.renaming import drop_initialiser
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
-    dead = dead_stores(subject)
-    blocked = _inputs_that_stay(subject, dead)
-    for store in dead:
+    removable = removable_stores(subject)
+    for store in dead_stores(subject):
         title = f"Remove the dead store to `{store.variable.name}`"
         if store.store.images:
             title += ", and the dead statements that read it"
-        cause = "it takes a value from the input" if blocked and blocked & set(with_readers(subject, store)) else ""
+        cause = "" if store in removable else "the `input` must still take its value"
         build = None if cause else partial(_remove, subject, store)
         yield Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
     for assignment in unread_results(subject):
         title = f"Remove the dead store to `{ir.excerpt(subject.function, assignment.target.span)}`, and keep the call"
         yield Offer("remove-dead", Safety.REFACTORING, title, assignment.span, partial(_keep_call, subject, assignment))
-
-
-def _inputs_that_stay(subject: Subject, dead: Sequence[DeadStore]) -> set[DeadStore]:
-    """Without one of these, another `input` would get its value."""
-    if not dead:
-        return set()
-    channels = Counter(statement.channel for statement in statements(subject) if isinstance(statement, ir.Input))
-    return {s for s in dead if isinstance(s.node, ir.Input) and (channels[s.node.channel] > 1 or not s.node.channel)}
 
 
 def _keep_call(subject: Subject, assignment: ir.Assign) -> Rewrite:

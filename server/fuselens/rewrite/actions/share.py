@@ -55,7 +55,7 @@ def _apply(subject: Subject, saving: Saving) -> Rewrite:
 
 
 def _refused_arrays(subject: Subject) -> Iterator[Offer]:
-    arrays = [variable for variable in working_storage(subject) if variable.is_array]
+    arrays = [variable for variable in working_storage(subject) if variable.is_array and variable.mentions]
     kinds = Counter(kind(subject, array) for array in arrays)
     sharing = {member for saving in savings(subject) for member in saving.members}
     for array in arrays:
