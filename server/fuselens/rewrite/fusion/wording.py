@@ -13,7 +13,7 @@ from fuselens.analysis.verdicts import Kind, verdict
 def shifts(plan: Plan) -> str:
     """Such as "loop 2 delayed by 1"; empty if all run in step."""
     by_delay: dict[int, list[str]] = {}
-    usual = mode(plan.delays)
+    usual = mode(plan.delays) if min(plan.delays) < 0 else 0
     for position, delay in enumerate(delay - usual for delay in plan.delays):
         if delay:
             by_delay.setdefault(delay, []).append(str(position + 1))
