@@ -117,7 +117,11 @@ class _Awkward:
             move = f"{index}--" if step == 1 else f"{index} -= {min(step, 2)}"
         else:
             start, test = low, rng.choice([f"{index} < {high}"] * 4 + [f"{index} <= {high}", f"{high} > {index}"])
-            move = rng.choice([f"{index}++", f"++{index}", f"{index} = {index} + 1"]) if step == 1 else f"{index} += {step}"
+            move = (
+                rng.choice([f"{index}++", f"++{index}", f"{index} = {index} + 1"])
+                if step == 1
+                else f"{index} += {step}"
+            )
             if step == 1 and self.odd():
                 start, test = "3", f"{index} != n + {rng.randint(3, 4)}"
         declared = "" if self.outside != self.odd(0.5) or index == "counter" else f"{type_} "
@@ -212,11 +216,11 @@ static void run(int number, void (*kernel)(int, int, unsigned *, unsigned *, int
 """
 
 
-def results_of(kernels, sizes=(0, 1, 2, 3, 4, 7, 13)):
+def results_of(kernels, sizes=(0, 1, 2, 3, 4, 7, 13), flags=()):
     """A digest of what each kernel does, over many sizes and overlaps, from one run of the compiler."""
     arrays = ARRAYS.upper() if "][" in kernels[0] else [*ARRAYS, "pool"]
     renamed = [kernel.replace("kernel(", f"kernel{number}(") for number, kernel in enumerate(kernels)]
     driver = _DRIVER % (" ".join(f"X({name})" for name in arrays), ", ".join(map(str, sizes)))
     calls = "".join(f"  run({number}, kernel{number});\n" for number in range(len(kernels)))
-    printed = output_of(f"{PRELUDE}{''.join(renamed)}{driver}int main(void) {{\n{calls}}}\n")
+    printed = output_of(f"{PRELUDE}{''.join(renamed)}{driver}int main(void) {{\n{calls}}}\n", *flags)
     return [line.split()[1] for line in printed.splitlines()]

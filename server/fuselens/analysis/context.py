@@ -30,6 +30,8 @@ class Summary:
     configured: bool = False
     """An inactive `#if` branch could give it other effects."""
     volatile: bool = False
+    per_thread: bool = False
+    """It uses thread-local variables."""
 
 
 @dataclass(frozen=True, slots=True)

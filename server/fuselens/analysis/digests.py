@@ -128,7 +128,8 @@ class _Digester:
         volatile = any(isinstance(node, ir.Expr) and node.type.volatile for node in everything)
         threaded = any(isinstance(node, ir.Pragma) and node.text.startswith("omp") for node in everything)
         own = frozenset([Effect(True, "world")] if volatile or threaded else [])
-        known = Summary(own, configured=bool(function.directives), volatile=volatile)
+        per_thread = any("thread_local" in symbol.attributes for symbol in function.symbols)
+        known = Summary(own, configured=bool(function.directives), volatile=volatile, per_thread=per_thread)
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         return Digest(
             frozenset(symbol.name for symbol in outside),

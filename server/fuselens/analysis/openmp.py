@@ -47,3 +47,14 @@ def directive_of(pragma: ir.Pragma) -> Directive | None:
     while length < len(words) and words[length][0] in _CONSTRUCTS:
         length += 1
     return Directive(words[0][0], tuple(name for name, _ in words[1:length]), tuple(words[length:]))
+
+
+def pragma_in_other_configuration(function: ir.Function, statement: ir.Stmt) -> ir.Span | None:
+    """An inactive branch just above the statement that holds a pragma, as in `#ifdef _OPENMP`."""
+    start = statement.span.start
+    for above in sorted((*function.directives, *function.comments), reverse=True) if function.directives else ():
+        if above.end <= start and not function.text[above.end : start].strip():
+            start = above.start
+            if above in function.directives and "pragma" in function.text_of(above).lower():
+                return above
+    return None

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from fuselens.ir.difference import difference
+
 
 class Span(NamedTuple):
     """A half-open range of `str` indices. In the ir they count from the start of `Function.text`."""
@@ -64,3 +66,9 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : span.start], replacement]
         done = span.end
     return "".join(pieces) + text[done:]
+
+
+def edit_between(old: str, new: str) -> Edit:
+    """The one edit that turns a text into another, without their common start and end."""
+    start, old_end, new_end = difference(old, new)
+    return Edit(Span(start, old_end), new[start:new_end])

@@ -30,7 +30,7 @@ class Layout:
         self.newline = ir.newline_of(self.text)
         self._lines = ir.Lines(self.text)
         self._comments = sorted(subject.function.comments)
-        self._tabs = bool(re.search(r"(?m)^\t+[^\s*/]", self.text))
+        self._tabs = bool(re.search(r"[\r\n]\t+[^\s*/]", self.text))
         self.step = self._commonest_step(statements(subject))
         """The columns of one level of indentation."""
 

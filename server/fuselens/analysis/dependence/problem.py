@@ -100,9 +100,20 @@ class Problem:
         by_rows = [zero_by_rows(difference, shared) for difference in self.differences]
         strides = [stride for _, its_strides in by_rows for stride in its_strides]
         doubt = self.meeting.doubt or self._doubt()
-        if strides and not doubt and bounds([*(guard for guard, _ in by_rows), *known]) is None:
+        if (
+            strides
+            and not doubt
+            and not any(self._overruns(*stride) for stride in strides)
+            and bounds([*(guard for guard, _ in by_rows), *known]) is None
+        ):
             return Answer(found, self.meeting.assumption or _stride_assumption(strides))
         return Answer(found, self.meeting.assumption, doubt)
+
+    def _overruns(self, stride: Poly, row: Poly) -> bool:
+        """The row's own bounds are given in terms of the stride, so whether it fits is not open."""
+        inside = {atom for atom in row.atoms() if atom.counter}
+        bounding = (atoms for guard in self.guards if not inside.isdisjoint(atoms := _atoms_of(self.subject, guard)))
+        return set(stride.atoms()) <= frozenset().union(*bounding)
 
     def solve_by_rows(self, objectives: Sequence[Poly]) -> Answer | None:
         """The bounds if rows fit in their strides; None if there are no symbolic strides, or no meeting then."""
@@ -115,18 +126,11 @@ class Problem:
         """Leaving out a guard is always safe. It keeps problems small, and alike from one loop to the next."""
         atoms = {atom for polynomial in (*self.differences, *objectives) for atom in polynomial.atoms()}
         atoms.update(*(_atoms_of(self.subject, guard) for guard in order))
-        kept: set[Guard] = set()
-        shared = self.second.shared
+        # Plain tests that only one of the two is under may exclude each other.
+        one_sided = (guard for guard in self.guards if guard not in self.common and guard.operator != "or")
+        kept = {guard for guard in one_sided if not any(map(self.second.varies, guard.polynomials()))}
         while True:
-            found = [
-                guard
-                for guard in self.guards
-                if guard not in kept
-                and (
-                    not atoms.isdisjoint(its := _atoms_of(self.subject, guard))
-                    or (guard not in self.common and all(atom.depth <= shared for atom in its))
-                )
-            ]
+            found = [g for g in self.guards if g not in kept and not atoms.isdisjoint(_atoms_of(self.subject, g))]
             if not found:
                 return _manageable([guard for guard in self.guards if guard in kept])
             kept.update(found)

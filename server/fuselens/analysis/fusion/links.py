@@ -114,11 +114,7 @@ class _Linker:
         first, second = self.first, self.second
         if symbol is second.index or not liveness(self.subject).after(second.loop, symbol):
             return not (second.site.condition and liveness(self.subject).after(second.site.statements[-1], symbol))
-        start = second.body_accesses[0]
-        always = any(
-            a.writes and a.place.region.variable is symbol and (a.guards, a.doubts) == (start.guards, start.doubts)
-            for a in second.body_accesses
-        )
+        always = second.always_sets(symbol)
         ends = [axis(member, self.by_index) - Poly.of(member.nest.counter) + member.trips for member in (first, second)]
         overhang = (ends[0] - ends[1]).number
         plain = first.has_unit_step and second.has_unit_step and not (first.range.modular or second.range.modular)

@@ -82,6 +82,12 @@ class Member:
         """With a unit step, the number of iterations unless it is negative."""
         return (self.range.limit - self.range.start) * self.sign
 
+    def always_sets(self, symbol: ir.Symbol) -> bool:
+        """Every iteration stores to it."""
+        top = self.body_accesses[0]
+        stores = (access for access in self.body_accesses if access.writes and access.place.region.variable is symbol)
+        return any((store.guards, store.doubts) == (top.guards, top.doubts) for store in stores)
+
     @cached_property
     def is_nest(self) -> bool:
         return any(isinstance(statement, ir.Loop) for statement in ir.walk_statements(*self.body))

@@ -13,6 +13,7 @@ from fuselens.analysis.fusion.links import Arrow, Link, blocked_by, is_temporary
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.memory.access import Assumption, Model
 from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.openmp import pragma_in_other_configuration
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts
 from fuselens.analysis.subject import Subject
@@ -179,7 +180,7 @@ def groups_of(
     subject: Subject, model: Model, members: tuple[Member, ...], statements: tuple[ir.Stmt, ...]
 ) -> list[Group]:
     """One for each way of lining the loops up that works. Raises `Refused` if none does."""
-    _require_no_directives(subject, members, statements)
+    _require_no_directives(subject, statements)
     for first, second in combinations(members, 2):
         pragmas.require_matching(subject, first, second)
     own = {statement for member in members for statement in member.site.statements}
@@ -211,14 +212,10 @@ def _checked_link(subject: Subject, first: Member, second: Member, by_index: boo
     return found
 
 
-def _require_no_directives(subject: Subject, members: Sequence[Member], statements: Sequence[ir.Stmt]) -> None:
+def _require_no_directives(subject: Subject, statements: Sequence[ir.Stmt]) -> None:
     function, span = subject.function, ir.Span(statements[0].span.start, statements[-1].span.end)
     for directive in function.directives:
         if directive.overlaps(span):
             raise Refused(f"the fused loop would have to cross `{ir.excerpt(function, directive, 30)}`", directive)
-    start = span.start
-    for above in sorted((*function.directives, *function.comments), reverse=True):
-        if above.end <= start and not function.text[above.end : start].strip():
-            start = above.start
-            if above in function.directives and "pragma" in function.text_of(above).lower():
-                raise Refused("another configuration puts a pragma on the first loop", above)
+    if above := pragma_in_other_configuration(function, statements[0]):
+        raise Refused("another configuration puts a pragma on the first loop", above)

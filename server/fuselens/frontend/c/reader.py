@@ -14,12 +14,12 @@ from fuselens.frontend.c import bounds, items, lexing, macros, preamble
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
-from fuselens.frontend.c.difference import difference
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.outline import BuildFlags, Outline
+from fuselens.ir.difference import difference
 
 
 class CReader:

@@ -7,8 +7,8 @@ from itertools import accumulate
 import tree_sitter_c
 from tree_sitter import Language, Node, Parser, Tree
 
-from fuselens.frontend.c.difference import difference
 from fuselens.frontend.c.skeleton import Skeleton
+from fuselens.ir.difference import difference
 
 _LANGUAGE = Language(tree_sitter_c.language())
 _latest: list[tuple[bytes, Tree]] = []

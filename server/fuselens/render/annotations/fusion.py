@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fuselens.analysis.subject import Subject
 from fuselens.render.annotation import Annotator, Lens
-from fuselens.rewrite.actions.fuse import offers_for
+from fuselens.rewrite.actions.fuse import offer_for_blocked, offers_for
 from fuselens.rewrite.fusion.proposals import outlook
 from fuselens.rewrite.fusion.wording import headline
 
@@ -16,6 +16,9 @@ def _lenses(subject: Subject) -> Iterator[Lens]:
             safe = offers_for(subject, proposal)[0]
             if safe.build:
                 yield Lens(headline(proposal.plan), safe.title, offer=safe.key)
+    for blocked in outlook(subject).blocked:
+        if blocked.share_data and (split := offer_for_blocked(subject, blocked)).build:
+            yield Lens(blocked.first.loop.header, split.title, offer=split.key)
 
 
 ANNOTATOR = Annotator(order=10, lenses=_lenses)

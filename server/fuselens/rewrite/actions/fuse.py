@@ -17,8 +17,9 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.fusion.nests import fuse
 from fuselens.rewrite.fusion.overlap import overlap_test
-from fuselens.rewrite.fusion.proposals import Proposal, outlook
+from fuselens.rewrite.fusion.proposals import Blocked, Proposal, outlook
 from fuselens.rewrite.fusion.restrict import restrict_edits
+from fuselens.rewrite.fusion.splitting import after_splitting
 from fuselens.rewrite.fusion.wording import details
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
@@ -28,8 +29,21 @@ def offers(subject: Subject) -> Iterator[Offer]:
     for proposal in found.proposals:
         yield from offers_for(subject, proposal)
     for blocked in found.blocked:
-        span = ir.Span(blocked.first.span.start, blocked.second.span.end)
-        yield Offer("fuse", Safety.REFACTORING, "Fuse 2 loops", span, refusal=str(blocked.refusal), variant="blocked")
+        yield offer_for_blocked(subject, blocked)
+
+
+def offer_for_blocked(subject: Subject, blocked: Blocked) -> Offer:
+    split = after_splitting(subject, blocked)
+    if split is None:
+        return Offer("fuse", Safety.REFACTORING, "Fuse 2 loops", blocked.span, refusal=str(blocked.refusal))
+    (offer,) = offers_for(split.subject, split.proposal)
+    title = f"Split {', '.join(split.names)} and f{offer.title[1:]}"
+
+    def build() -> Rewrite:
+        text = ir.apply_edits(split.subject.function.text, fuse(split.subject, split.proposal.plan).edits)
+        return Rewrite([ir.edit_between(subject.function.text, text)])
+
+    return replace(offer, title=title, span=blocked.span, build=build, code="fusion-blocked", variant="split", rank=95)
 
 
 def offers_for(subject: Subject, proposal: Proposal) -> list[Offer]:

@@ -36,6 +36,10 @@ class Blocked:
     refusal: Refused
     share_data: bool
 
+    @property
+    def span(self) -> ir.Span:
+        return ir.Span(self.first.span.start, self.second.span.end)
+
 
 @dataclass
 class Outlook:

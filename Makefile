@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+EXAMPLE = examples/fuse_five.c
+
+.PHONY: run setup test lint
+
+run: setup
+	$(VENV)/bin/fuselens check $(EXAMPLE) || [ $$? -eq 1 ]
+	$(VENV)/bin/fuselens fix --diff $(EXAMPLE) || [ $$? -eq 1 ]
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml setup.py grammars/pseudocode/src/parser.c
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+test: setup
+	$(VENV)/bin/pytest --quiet --numprocesses auto
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+include editors.mk

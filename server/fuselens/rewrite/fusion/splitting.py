@@ -1,0 +1,58 @@
+"""Fusions that only a reused scalar stands in the way of."""
+
+from dataclasses import dataclass
+
+from fuselens import ir
+from fuselens.analysis.flow import statements
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import nodes, plain_scalars
+from fuselens.rewrite.fusion.proposals import Blocked, Proposal, outlook
+from fuselens.rewrite.renaming import split_edits
+
+_MOST_SPLITS = 3
+
+
+@dataclass(frozen=True)
+class Unblocked:
+    names: tuple[str, ...]
+    subject: Subject
+    """The function once they are split."""
+    proposal: Proposal
+
+
+@fact
+def after_splitting(subject: Subject, blocked: Blocked) -> Unblocked | None:
+    positions = [_loops(subject).index(site.loop) for site in (blocked.first, blocked.second)]
+    names: list[str] = []
+    for _ in range(_MOST_SPLITS):
+        symbol = _culprit(subject, blocked)
+        if symbol is None:
+            return None
+        try:
+            subject = subject.rewritten(split_edits(subject, symbol, blocked.span))
+        except Refused:
+            return None
+        names.append(symbol.name)
+        loops, found = {_loops(subject)[position] for position in positions}, outlook(subject)
+        for proposal in found.proposals:
+            if loops <= set(proposal.plan.loops) and not proposal.plan.assumptions:
+                return Unblocked(tuple(names), subject, proposal)
+        still = next((one for one in found.blocked if {one.first.loop, one.second.loop} == loops), None)
+        if still is None:
+            return None
+        blocked = still
+    return None
+
+
+def _loops(subject: Subject) -> list[ir.Loop]:
+    return [statement for statement in statements(subject) if isinstance(statement, ir.Loop)]
+
+
+def _culprit(subject: Subject, blocked: Blocked) -> ir.Symbol | None:
+    """A scalar that the refusal finds overwritten."""
+    if "overwrites" not in str(blocked.refusal):
+        return None
+    ends = {span for span, _ in blocked.refusal.related}
+    named = (node.symbol for node in nodes(subject) if isinstance(node, ir.Name) and node.span in ends)
+    return next((symbol for symbol in named if symbol in plain_scalars(subject)), None)

@@ -1,0 +1,118 @@
+"""Fusion under OpenMP pragmas, and `parallelise`."""
+
+import pytest
+
+from fuselens.rewrite.offer import Safety
+from tests.fusion.cases import body_of, fused, source
+from tests.support.analyse import SAFE, Source
+from tests.support.fusion_programs import PRELUDE, awkward_sequence, results_of
+from tests.support.native import assert_same_behaviour, samples
+
+
+def pair(first, second, reader="b[i] = a[i];"):
+    loop = "for (int i = 0; i < n; i++)"
+    return f"#pragma omp {first}\n{loop} a[i] = i;\n#pragma omp {second}\n{loop} {reader}"
+
+
+def region(inside):
+    return f"#pragma omp parallel\n{{\n{inside}\n}}"
+
+
+def test_matching_pragmas_become_one():
+    text = fused(pair("parallel for", "parallel for reduction(+:total)", "total += a[i];"))
+    assert text.startswith("#pragma omp parallel for reduction(+:total)\nfor (")
+    assert text.count("#pragma") == 1
+
+
+def test_the_fused_loop_keeps_a_barrier_if_either_had_one():
+    assert "nowait" not in fused(region(pair("for nowait", "for")))
+    assert "nowait" in fused(region(pair("for nowait", "for nowait", "b[i] = 0;")))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (pair("parallel for", "parallel for", "b[i] = a[i + 1];"), "would break the pragma"),
+        (pair("parallel for", "parallel for schedule(dynamic)"), "pragmas differ"),
+        (pair("parallel for private(m)", "parallel for", "b[i] = m;"), "treat `m` differently"),
+        (pair("for", "for"), "earlier code in the parallel region"),
+        (region("#pragma omp master\nc[0] = 1;\n" + pair("for", "for", "b[i] = c[0];")), "earlier code"),
+    ],
+)
+def test_pragmas_that_keep_loops_apart(body, cause):
+    refused = source(body)
+    assert not refused.offers("fuse")
+    assert cause in refused.refusals("fuse")[0]
+
+
+def pragma_for(body, safety=SAFE, **options):
+    before = source(body, **options)
+    offer = before.offers("parallelise", safety)[0]
+    return next(line.strip() for line in body_of(before.after(offer)).splitlines() if "#pragma" in line)
+
+
+@pytest.mark.parametrize(
+    ("body", "clauses"),
+    [
+        ("for (int i = 0; i < n; i++) a[i] = b[i];", ""),
+        ("int i, j, t;\nfor (i = 0; i < n; i++) for (j = 0; j < m; j++) { t = j; A[i][j] = t; }", " private(j, t)"),
+        ("int t = 0;\nfor (int i = 0; i < n; i++) a[i] = t = b[i];\ntotal = t;", " firstprivate(t) lastprivate(t)"),
+        ("int i;\nfor (i = 0; i < n; i++) a[i] = 0;\ntotal = i;", " lastprivate(i)"),
+        ("for (int i = 0; i < n; i++) total += a[i];", " reduction(+:total)"),
+        ("for (int i = 0; i < n; i++) if (a[i] > m) m = a[i];\ntotal = m;", " reduction(max:m)"),
+        ("int k = 0;\nfor (int i = 0; i < n; i++) { a[k] = i; k += 2; }", " linear(k:2)"),
+    ],
+)
+def test_the_clauses(body, clauses):
+    assert pragma_for(body) == "#pragma omp parallel for" + clauses
+
+
+@pytest.mark.parametrize(
+    ("body", "assumption"),
+    [
+        ("float s = 0;\nfor (int i = 0; i < n; i++) s += x[i];\n*y = s;", "the rounding of s may change"),
+        ("for (int i = 0; i < n; i++) y[i] = x[i];", "x and y do not overlap"),
+    ],
+)
+def test_what_is_only_assumed_is_an_assuming_action(body, assumption):
+    doubtful = source(body, "int n, float *x, float *y")
+    assert not doubtful.offers("parallelise")
+    assert assumption in doubtful.offers("parallelise", [Safety.ASSUMING])[0].title
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (int i = 1; i < n; i++) a[i] = a[i - 1];",
+        "int t = 0;\nfor (int i = 0; i < n; i++) if (a[i]) { t = i; b[i] = t; }\ntotal = t;",
+        "static _Thread_local int own[N];\nfor (int i = 0; i < n; i++) own[i] = 0;",
+        "#pragma omp parallel\n{\nfor (int i = 0; i < n; i++) a[i] = 0;\n}",
+        "for (int i = 0; i < n; i++) { static int t; t = i; a[i] = t; }",
+    ],
+)
+def test_not_offered(body):
+    assert not source(body).offers("parallelise", tuple(Safety))
+
+
+def test_an_index_read_later_is_right_after_an_empty_loop():
+    text = """#include <stdio.h>
+int a[9];
+int kernel(int n) {
+  int i = 7;
+  if (n != 3)
+    for (i = 2; i < n; i++) a[i] = i;
+  return i;
+}
+int main(void) { for (int n = 0; n < 9; n++) printf("%d ", kernel(n)); }
+"""
+    assert_same_behaviour(text, Source(text).settled("parallelise", SAFE).text, "-fopenmp")
+
+
+def test_threads_change_no_random_program():
+    kernels = [awkward_sequence(seed) for seed in range(samples(30))]
+    threaded = [Source(PRELUDE + kernel).settled("parallelise", SAFE).text.removeprefix(PRELUDE) for kernel in kernels]
+    changed = [(before, after) for before, after in zip(kernels, threaded, strict=True) if before != after]
+    assert len(changed) > len(kernels) / 4
+    results = results_of([kernel for pair_ in changed for kernel in pair_], flags=("-fopenmp",))
+    for (_, after), expected, found in zip(changed, results[::2], results[1::2], strict=True):
+        assert found == expected, after

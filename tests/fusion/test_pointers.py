@@ -1,0 +1,94 @@
+"""Fusion over pointers: when they are known apart, and what is offered when they are not."""
+
+import pytest
+
+from fuselens.rewrite.offer import Safety
+from tests.fusion.cases import source
+from tests.support.analyse import SAFE, Source
+from tests.support.native import assert_same_behaviour
+
+LOOPS = "for (int i = 0; i < n; i++) x[i] = i;\nfor (int i = 0; i < n; i++) y[i] += x[i];"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "start"),
+    [
+        ("int n, float *restrict x, float *y", ""),
+        ("int n, float *x, double *y", ""),
+        ("int n, float *y", "float *x = malloc(n * sizeof *x);"),
+        ("int n, float *y", "float store[N], *x = store;"),
+        ("int n, float *p, float *y", "float *restrict x = p;"),
+        ("int n, struct both *s", "float *x = s->x, *y = s->y;"),
+    ],
+)
+def test_pointers_that_are_known_apart_fuse_outright(parameters, start):
+    apart = source(f"{start}\n{LOOPS}", parameters, above="struct both { float x[N], y[N]; };")
+    assert apart.findings("fusable-loops")
+    assert not apart.findings("fusable-if-disjoint")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "calls", "apart"),
+    [
+        ("static", "kernel(4, u, v); kernel(4, v + 1, u);", True),
+        ("static", "kernel(4, u, v); kernel(4, u, u + 1);", False),
+        ("static", "kernel(4, u, v); void (*later)(int, float *, float *) = kernel;", False),
+        ("", "kernel(4, u, v);", False),
+    ],
+)
+def test_the_callers_of_a_static_function_can_keep_pointers_apart(keyword, calls, apart):
+    text = f"{keyword} void kernel(int n, float *x, float *y) {{ {LOOPS} }}\nint main() {{ float u[9], v[9]; {calls} }}"
+    assert bool(Source(text).findings("fusable-loops")) == apart
+    assert bool(Source(text).findings("fusable-if-disjoint")) != apart
+
+
+def test_overlap_is_never_assumed_silently():
+    doubtful = source(LOOPS, "int n, float *x, float y[]")
+    (finding,) = doubtful.findings("fusable-if-disjoint")
+    assert "if `x` and `y` do not overlap" in finding.message
+    (tested,) = doubtful.offers("fuse")
+    assert tested.kind == "refactor.rewrite.fuselens.fuse"
+    assert "#include <stdint.h>" in doubtful.after(tested).text
+    assert not doubtful.after(tested).offers("fuse", tuple(Safety))
+    (assuming,) = doubtful.offers("fuse", [Safety.ASSUMING])
+    assert "assuming that x and y do not overlap" in assuming.title
+    assert "(int n, float *restrict x, float y[restrict])" in doubtful.after(assuming).text
+
+
+PROGRAM = """\
+#include <stdio.h>
+struct layer { int n; int *in, *out; };
+int pool[96], shared[32];
+void kernel(int n, int *x, int *y, struct layer *l) {
+%s
+}
+int main(void) {
+  for (int n = -1; n < 6; n++)
+    for (int gap = -30; gap <= 30; gap++) {
+      for (int k = 0; k < 96; k++) pool[k] = k * 7 %% 5;
+      struct layer l = {n, pool + 32, pool + 32 + gap};
+      kernel(n, gap == 30 ? shared + 2 : l.in, l.out, &l);
+      for (int k = 0; k < 96; k++) printf("%%d ", pool[k] + shared[k / 3]);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (int i = 0; i < n; i++) x[i] += 1;\nfor (int i = 0; i < n - 1; i++) y[i] = x[i + 1] * 2;",
+        "for (int i = n; i > 0; i--) x[i - 1] += i;\nfor (int i = n; i > 0; i--) y[2 * i] ^= x[i - 1];",
+        "for (int i = 0; i < l->n; i++) l->in[i] += 1;\nfor (int i = 0; i < l->n; i++) l->out[i] += l->in[i];",
+        "for (int i = 0; i < n; i++) *x++ += 1;\nfor (int i = 0; i < n; i++) *y++ *= 3;",
+        "for (int i = 0; i < n; i++) x[i] += 1;\ny[0] = 3;\nfor (int i = 0; i < n; i++) shared[i] += x[i] % 9;",
+        "--x;\nfor (int i = 1; i <= n; i++) x[i] += 1;\nfor (int i = 1; i <= n; i++) y[i] += x[i];",
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) x[i * n + j] += j;\n"
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[i * n + j] = x[i * n + j] + 1;",
+    ],
+)
+def test_the_run_time_test_catches_every_overlap(body):
+    before = Source(PROGRAM % body)
+    after = before.settled("fuse", SAFE)
+    assert "uintptr_t" in after.text, before.refusals("fuse")
+    assert_same_behaviour(before.text, after.text)

@@ -1,0 +1,58 @@
+"""What keeps loops apart, and that the refusal says so."""
+
+import pytest
+
+from tests.fusion.cases import source
+
+FIRST = "for (int i = 0; i < n; i++) a[i] = i;"
+SECOND = "for (int i = 0; i < n; i++) b[i] = a[i];"
+
+
+def first_with(statement):
+    return f"for (int i = 0; i < n; i++) {{ a[i] = i; {statement} }}\n{SECOND}"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (first_with("if (c[i]) break;"), "`break;` may leave the loop early"),
+        (first_with("if (c[i]) return;"), "`return;` may leave the loop early"),
+        (first_with("if (c[i]) exit(1);"), "may leave the loop early"),
+        (first_with("unknown();"), "`unknown` may do anything"),
+        (first_with("port = i;"), "`port` accesses a volatile object"),
+        (first_with('__asm__("nop");'), "is not understood"),
+        (first_with("c[i] = mystery;"), "`mystery` is not declared"),
+        (first_with("n--;"), "cannot be counted"),
+        (f"{FIRST}\nif (m) return;\n{SECOND}", "`return;` between them may skip a loop"),
+        (f"if (m) goto late;\n{FIRST}\nlate:\n{SECOND}", "`late:` is a label"),
+        (f"{FIRST}\ntotal = clock();\n{SECOND}", "reads the clock"),
+        (f"{FIRST}\nn = a[n - 1];\n{SECOND}", "`n = a[n - 1];` must stay between them"),
+        (f"{FIRST}\n#ifdef DEBUG\nunknown();\n#endif\n{SECOND}", "#ifdef DEBUG"),
+        (f"{FIRST}\n#pragma omp barrier\n{SECOND}", "omp barrier"),
+        (f"#ifdef _OPENMP\n#pragma omp for\n#endif\n{FIRST}\n{SECOND}", "another configuration"),
+        (f"{FIRST}\n#pragma omp parallel for\n{SECOND}", "only one of them is under"),
+        (
+            'for (int i = 0; i < n; i++) printf("%d", a[i]);\nfor (int i = 0; i < n; i++) puts("x");',
+            "would change their order",
+        ),
+        (
+            "for (int i = 0; i < 16; i++) a[i] = i;\nfor (int i = 0; i < 16; i++) b[i] = a[15 - i];",
+            "no constant shift",
+        ),
+        (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[i + N / 2];", "no constant shift"),
+        (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[c[i]];", "perhaps at any distance"),
+        (f"{FIRST}\nfor (int j = 0; j < a[3]; j++) b[j] = 0;", "a loop's header depends on it"),
+        ("int i;\nfor (i = 0; i < n; i++) a[i] = 1;\nfor (int j = 0; j < n; j++) b[j] = a[j] + i;", "`i`"),
+    ],
+)
+def test_the_refusal_names_the_cause(body, cause):
+    refused = source(body, above="volatile int port;")
+    assert not refused.offers("fuse")
+    (refusal,) = refused.refusals("fuse")
+    assert cause in refusal
+
+
+def test_neighbours_that_share_nothing_are_quiet():
+    quiet = source("for (int i = 0; i < n; i++) { if (a[i]) break; }\nfor (int i = 0; i < n; i++) b[i] = 0;")
+    assert not quiet.findings("fusion-blocked")
+    assert quiet.refusals("fuse")

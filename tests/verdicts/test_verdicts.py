@@ -1,0 +1,96 @@
+"""The verdict on the outermost loop of a small function."""
+
+import pytest
+
+from fuselens.analysis.verdicts import verdicts
+from fuselens.render.verdicts import label, sentence
+from tests.fusion.cases import source
+
+PARAMETERS = "int n, int m, float *x, float *y, int *index, int *size, struct layer *l, float **rows"
+ABOVE = """
+struct layer { int n; float *out; float fixed[N]; };
+union either { int whole[N]; short halves[N]; } u;
+static int square(int v) { return v * v; }
+static void bump(int *cell) { ++*cell; }
+static int next(void) { static int state; return state++; }
+int looked_up(int) __attribute__((const));
+"""
+EACH = "for (int i = 0; i < n; i++)"
+
+
+def outermost(body):
+    subject = source(body, PARAMETERS, ABOVE).subject()
+    return subject.function, verdicts(subject)[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (f"{EACH} a[i] = b[i + 1];", "parallel"),
+        (f"{EACH} a[2 * i] = a[2 * i + 1];", "parallel"),
+        (f"{EACH} a[i] = a[i + n];", "parallel"),
+        (f"{EACH} a[i + 3] = a[i];", "carried: a, distance 3"),
+        (f"{EACH} a[i] = a[i + 1];", "carried: a"),
+        ("for (int i = n; i > 1; i -= 2) a[i - 4] = a[i];", "carried: a, distance 2"),
+        ("for (unsigned i = n; i-- > 0;) a[i] = b[i];", "parallel"),
+        ("for (size_t i = 1; i < n; i++) a[i] = a[i - 1];", "carried: a"),
+        (f"{EACH} a[(unsigned char)i] = i;", "carried: a"),
+        (f"{EACH} a[i / 2] += 1;", "carried: a"),
+        (f"int t; {EACH} {{ t = a[i]; b[i] = t; }}", "parallel"),
+        (f"int t = 0; {EACH} {{ if (a[i]) t = a[i]; b[i] = t; }}", "carried: t"),
+        (f"{EACH} {{ int local[4]; local[0] = i; a[i] = local[0]; }}", "parallel"),
+        (f"{EACH} total += a[i];", "reduction: total"),
+        (f"{EACH} m = a[i] > m ? a[i] : m;", "reduction: m"),
+        (f"{EACH} {{ total += a[i]; b[i] = total; }}", "carried: total"),
+        (f"{EACH} total = a[i] - total;", "carried: total"),
+        (f"{EACH} total += x[i];", "carried: total"),
+        (f"{EACH} {{ total += 1; total *= 2; }}", "carried: total"),
+        (f"{EACH} {{ int k = i + 1; a[k] = a[i + 1] + 1; }}", "parallel"),
+        (f"int k = 0; {EACH} {{ a[k] = i; k += 2; }}", "parallel"),
+        (f"int k = 0; {EACH} if (b[i]) a[k++] = i;", "carried: k"),
+        (f"int k = 0; {EACH} {{ if (b[i]) continue; a[k++] = i; }}", "carried: k"),
+        ("while (n--) *x++ = 0;", "parallel"),
+        ("float *end = x + n; while (x < end) *x++ = 0;", "parallel"),
+        ("while (*index) index++;", "carried: control"),
+        (f"{EACH} if (a[i]) break;", "carried: control"),
+        (f"{EACH} for (int j = 0; j < m; j++) x[i * m + j] += 1;", "parallel"),
+        (f"{EACH} for (int j = 0; j <= m; j++) x[i * m + j] += 1;", "carried: x"),
+        (f"{EACH} for (int j = 0; j < 4; j++) x[i * m + j] += 1;", "parallel if rows fit in the stride m"),
+        (f"{EACH} for (int j = 0; j < m; j++) x[(i + 1) * m + j] = x[i * m + j];", "carried: x"),
+        (f"{EACH} x[i * m] = 0;", "parallel if m is not 0"),
+        (f"{EACH} y[i] = x[i];", "parallel if x and y do not overlap"),
+        (f"{EACH} index[i] = x[i];", "parallel"),
+        (f"{EACH} a[index[i]] = i;", "unknown"),
+        ("for (int i = 0; i < l->n; i++) l->out[i] = 0;", "parallel"),
+        ("for (int i = 0; i < *size; i++) x[i] = 0;", "parallel"),
+        ("for (int i = 0; i < *size; i++) index[i] = 0;", "parallel if no overlap"),
+        (f"{EACH} for (int j = 0; j < m; j++) rows[i][j] = 0;", "parallel if no overlap"),
+        (f"int *p = &A[0][0]; {EACH} p[i + N] = A[1][i + 1];", "unknown"),
+        (f"{EACH} u.halves[i] = u.whole[i];", "carried: u"),
+        (f"{EACH} x[i] = sqrt(square(i)) + looked_up(i);", "parallel"),
+        (f"{EACH} bump(&a[i]);", "parallel"),
+        (f"{EACH} a[i] = next();", "carried: state"),
+        (f"{EACH} memset(A[i], 0, m * sizeof(int));", "parallel"),
+        (f"{EACH} memcpy(x + i, x + i + 1, 2 * sizeof *x);", "carried: x"),
+        (f'{EACH} printf("%d", i);', "carried: side effects"),
+        (f"{EACH} unknown();", "unknown"),
+        ("int i = 0; if (m) goto in; for (; i < n; i++) { in: a[i] = 0; }", "unknown"),
+        (f"{EACH} {{ int k = i; if (b[i]) goto skip; k = 0; skip: a[k] = 1; }}", "unknown"),
+        (f"{EACH} switch (b[i]) {{ case 0: a[i] = 1; break; default: a[i] = 2; }}", "parallel"),
+    ],
+)
+def test_label(body, expected):
+    assert label(*outermost(body)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (f"{EACH} a[i + 2] = a[i];", "Carried: `a[i]` reads what `a[i + 2]` wrote 2 iterations before."),
+        (f"{EACH} a[index[i]] = i;", "the subscript holds `index[i]`"),
+        (f"{EACH} unknown();", "the call to `unknown` may read or write any memory"),
+        ("for (int i = 0; i < *size; i++) index[i] = 0;", "if `index` and `size` do not overlap"),
+    ],
+)
+def test_the_sentence_gives_the_cause(body, expected):
+    assert expected in sentence(*outermost(body))
