@@ -27,6 +27,10 @@ def body_of(source):
     ("before", "after"),
     [
         ("int a = n; use(a); int b = 2; use(b);", "int a = n; use(a); a = 2; use(a);"),
+        (
+            "int a = n; use(a); int b, *p = out + (b = 1); use(b + *p);",
+            "int a = n; use(a); int *p = out + (a = 1); use(a + *p);",
+        ),
         ("int a = n; int b = a + 1; use(b);", "int a = n; a = a + 1; use(a);"),
         (
             "int a, b; if (n) { a = 1; use(a); } else { b = 2; use(b); }",

@@ -45,7 +45,7 @@ def fold_scalar(subject: Subject, guest: Variable, hosts: Mapping[Scope, Variabl
     place, text = statement.declarators.index(declarator), layout(subject)
     start = statement.declarators[place - 1].span.end if place else statement.span.start
     head = erase(subject, ir.Span(start, equals))
-    new_line = text.newline + text.join(["x"], text.column(statement.span.start))[:-1]
+    new_line = text.newline + text.join([";"], text.column(statement.span.start)).removesuffix(";")
 
     def end_statement(comments: str) -> str:
         return f";{comments.rstrip()}{new_line}"
@@ -129,8 +129,10 @@ def split(subject: Subject, variable: Variable, moving: Sequence[Scope]) -> list
     function, declarator = subject.function, variable.declarator
     if declarator is None:
         code = dialect(subject).declare(variable.symbol.type.spelling, ", ".join(names))
-        first = layout(subject).with_comments(function.body.statements[0].span)
-        return [layout(subject).insert_before(first.start, code), *edits]
+        text, body = layout(subject), function.body
+        top = text.with_trailing_comments(ir.Span(body.span.start, body.span.start + 1)).end
+        declared = text.newline + text.join(code, text.column(body.statements[0].span.start))
+        return [ir.Edit(ir.Span(top, top), declared), *edits]
     end = drop_initialiser(subject, declarator).span.start if declarator.value else declarator.span.end
     before, after = function.text[declarator.span.start : variable.span.start], function.text[variable.span.end : end]
     return [*edits, declare_beside(declarator, ", ".join(f"{before}{name}{after}" for name in names))]
@@ -142,7 +144,8 @@ def split_edits(subject: Subject, symbol: ir.Symbol, within: ir.Span) -> list[ir
     if variable is None or (cause := why_not_followed(subject, variable)):
         raise Refused(cause if variable else f"`{symbol.name}` is not a local variable")
     inside = [s for s in scopes(subject).of[variable] if any(within.covers(m.name.span) for m in s.mentions)]
-    free = [scope for scope in inside if scope in separable(subject, variable)]
+    movable = separable(subject, variable)
+    free = [scope for scope in inside if scope in movable]
     moving = free[1:] if len(free) == len(inside) else free
     if cause := why_not_split(subject, variable, moving) if moving else f"`{symbol.name}` carries one value throughout":
         raise Refused(cause)

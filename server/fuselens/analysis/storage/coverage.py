@@ -96,12 +96,20 @@ def _latest_start(subject: Subject, array: Variable, read: Access, writes: list[
 
 def _sure_writes(subject: Subject, array: Variable, block: ir.Block, start: int, end: int) -> Iterator[Access]:
     """Latest first: those that happen wherever their guards allow, whenever their statement in `block` runs."""
-    writes, doubts = _whole_writes(subject, array), function_model(subject).doubts
+    writes = _whole_writes(subject, array)
     low, high = (bisect_left(writes, order, key=lambda write: write.order) for order in (start, end))
     for write in reversed(writes[low:high]):
-        path = _path_to(subject, block, write.statement)
-        if path and write.doubts <= doubts[path[0]] and not any(divides_work(subject, node) for node in path):
+        if _is_sure(subject, write, block):
             yield write
+
+
+def _is_sure(subject: Subject, write: Access, block: ir.Block) -> bool:
+    path = _path_to(subject, block, write.statement)
+    return (
+        bool(path)
+        and write.doubts <= function_model(subject).doubts[path[0]]
+        and not any(divides_work(subject, node) for node in path)
+    )
 
 
 @fact
@@ -136,7 +144,7 @@ def _on_both_sides(subject: Subject, branch: ir.If, first: list[Access], second:
     model = function_model(subject)
 
     def by_pattern(writes: list[Access], body: ir.Block) -> dict[object, Access]:
-        sure = (write for write in writes if write.doubts <= model.doubts[body])
+        sure = (write for write in writes if write.doubts <= model.doubts[body] and _is_sure(subject, write, body))
         return {(pattern(subject, w).path, own_guards(subject, w, model.guards[body])): w for w in sure}
 
     assert branch.otherwise

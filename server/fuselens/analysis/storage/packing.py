@@ -159,7 +159,7 @@ def why_not_a_guest(subject: Subject, array: Variable) -> str:
 
 
 def needs_its_initialiser(subject: Subject, array: Variable) -> bool:
-    return any(scope.is_declared for scope in scopes(subject).of.get(array, ())) and array.initialised
+    return any(scope.is_declared for scope in scopes(subject).of.get(array, ()))
 
 
 def _is_cleared(subject: Subject, array: Variable) -> bool:

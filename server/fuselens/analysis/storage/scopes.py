@@ -34,7 +34,7 @@ class Scope:
     @property
     def is_declared(self) -> bool:
         """An initialiser sets it."""
-        return any(store.step is self.variable.declared_at for store in self.stores)
+        return self.variable.initialised and any(store.step is self.variable.declared_at for store in self.stores)
 
     @property
     def outlives_call(self) -> bool:
