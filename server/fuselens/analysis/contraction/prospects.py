@@ -26,9 +26,9 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     block, depth = parents(subject)[plan.statements[0]], plan.members[0].nest.depth - 1
     if len(set(looped.values())) < 2 or len(streams((use.access for use in looped), depth)) > 1:
         return None
-    first, member = next(iter(looped.items()))
+    first, member = next((pair for pair in looped.items() if pair[0].original.writes), next(iter(looped.items())))
     axis = next((at for at, part in enumerate(first.position) if part.coefficient(member.nest.counter).number), None)
-    if axis is None or not first.original.writes or not isinstance(block, ir.Block):
+    if axis is None or not isinstance(block, ir.Block):
         return None
     if not all(use in looped or _is_at_an_end(plan, use, first, member, axis) for use in uses):
         return None
