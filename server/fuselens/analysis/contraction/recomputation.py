@@ -28,15 +28,12 @@ class Recipe:
     value: ir.Expr
     stores: list[ir.Evaluate]
 
-    @property
-    def operations(self) -> int:
-        return _operations(self.value)
 
-
-def _operations(expression: ir.Node) -> int:
+def operations(expression: ir.Node) -> int:
+    """Subscripts are free."""
     if isinstance(expression, ir.Index):
         return 0
-    return isinstance(expression, ir.Binary | ir.Unary) + sum(map(_operations, ir.children(expression)))
+    return isinstance(expression, ir.Binary | ir.Unary) + sum(map(operations, ir.children(expression)))
 
 
 def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:

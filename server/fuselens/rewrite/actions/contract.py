@@ -35,4 +35,4 @@ def offers(subject: Subject) -> Iterator[Offer]:
 
 
 def _build(subject: Subject, proposal: Proposal) -> Rewrite:
-    return contract(subject, proposal.names, fuse(subject, proposal.plan) if proposal.plan else None)
+    return contract(subject, proposal.names, fuse(subject, proposal.plan, only_gains=True) if proposal.plan else None)

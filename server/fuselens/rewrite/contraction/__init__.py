@@ -7,7 +7,7 @@ from itertools import accumulate
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction, contractions
 from fuselens.analysis.contraction.forwarding import forwardable
-from fuselens.analysis.contraction.recomputation import recipe_of
+from fuselens.analysis.contraction.recomputation import operations, recipe_of
 from fuselens.analysis.flow import parents, statements
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -19,8 +19,9 @@ from fuselens.rewrite.contraction.shrink import shrink
 from fuselens.rewrite.contraction.tidy import leftovers
 from fuselens.rewrite.offer import Rewrite
 
-_MOST_REPEATED_OPERATIONS = 12
-"""In one iteration. Beyond this, repeating work costs more than vector instructions win back."""
+_VECTOR_BYTES = 16
+_FREE_OPERATIONS, _MOST_OPERATIONS = 12, 40
+"""Repeated in one iteration: so few that waiting for memory hides them, and so many that the code gets hard to read."""
 
 
 @fact
@@ -63,15 +64,17 @@ def _file_arrays(subject: Subject) -> set[str]:
 
 def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
     """Works carried values out again, if that is cheap and leaves a loop that carries nothing."""
-    draft, budget = subject, _MOST_REPEATED_OPERATIONS
+    draft, repeated = subject, 0
     while carried := [found for found in _pending(draft, arrays) if found.lifetimes and not found.has_rows]:
         recipes = [(found, recipe) for found in carried if (recipe := recipe_of(draft, found))]
         if not recipes:
             break
         found, recipe = max(recipes, key=lambda pair: pair[1].producer.original.order)
         read = {use.position for use in found.uses if use.original.nest is recipe.nest and not use.original.writes}
-        budget -= recipe.operations * (len(read) - 1)
-        if budget < 0:
+        spare_lanes = _VECTOR_BYTES // (ir.scalar_bytes(found.temporary.element_type) or _VECTOR_BYTES) - 1
+        won_back = spare_lanes * (operations(recipe.nest.loop.body) - repeated)
+        repeated += operations(recipe.value) * (len(read) - 1)
+        if repeated > min(max(won_back, _FREE_OPERATIONS), _MOST_OPERATIONS):
             return subject
         try:
             draft = draft.rewritten(recompute(draft, found, recipe))

@@ -122,6 +122,8 @@ def undeclared(subject: Subject, temporary: Temporary) -> list[ir.Edit]:
 
 
 def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
+    if found.has_rows:
+        return found.temporary.scope
     if subject.function.language is not ir.Language.C:
         return found.home
     around = (block for block in (found.home, *ancestors(subject, found.home)) if isinstance(block, ir.Block))
