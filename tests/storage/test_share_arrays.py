@@ -101,6 +101,12 @@ SHARED = {
         "unsigned a[N] = {0}, bb[N] = {1};\n" + life("a") + life("bb"),
         "a[N] = {0};\nfor",
     ),
+    "under many conditions": (
+        TWO
+        + "".join(f"if (in[{at}] % 64 == {at}) emit({at}); else " for at in range(24))
+        + repeated(life("a") + life("bb")),
+        "unsigned a[N];",
+    ),
     "static scratch space": ("static unsigned a[N], bb[N];\n" + life("a") + life("bb"), "static unsigned a[N];"),
     "an inner block": ("unsigned a[N];\n" + life("a") + "{\nunsigned int bb[N];\n" + life("bb") + "}\n", "{\nfor"),
     "a macro's argument": (TWO + life("a") + "AT(bb, 1) = n; emit(AT(bb, 1));\n", "emit(AT(a, 1))"),

@@ -16,6 +16,7 @@ from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.elements import (
+    left_out,
     may_precede,
     never_meet,
     own_guards,
@@ -74,7 +75,7 @@ def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
             start, end = model.extents[block][0], model.extents[reader][1]
             writes = _sure_writes(subject, array, block, start, end)
             candidates = [write for write in writes if may_precede(write, read, depth)]
-            if first := _latest_start(subject, array, read, candidates, depth):
+            if first := _latest_start(subject, array, read, candidates, depth, model.guards[block]):
                 setter = _path_to(subject, block, first.statement)[0]
                 cover = Cover(steps[setter].number, _last_steps(subject)[reader])
                 return None if _is_entered(subject, cover) else cover
@@ -83,15 +84,19 @@ def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
     return None
 
 
-def _latest_start(subject: Subject, array: Variable, read: Access, writes: list[Access], depth: int) -> Access | None:
+def _latest_start(
+    subject: Subject, array: Variable, read: Access, writes: list[Access], depth: int, given: tuple[Guard, ...]
+) -> Access | None:
     """The earliest write that is needed, when the writes are taken from the last backwards."""
+
+    def is_exact(write: Access) -> bool:
+        return is_affine(write, depth) and left_out(subject, write).issubset(given)
+
     plain = next((write for write in writes if plainly_precedes(subject, write, read)), None)
     later = writes[: writes.index(plain)] if plain else writes
-    exact = list(
-        islice((write for write in later if not never_meet(write, read) and is_affine(write, depth)), MOST_WRITES)
-    )
+    exact = list(islice((write for write in later if not never_meet(write, read) and is_exact(write)), MOST_WRITES))
     remaining = still_unset(subject, array, read, exact, depth) if exact else ()
-    return next((write for write, missing in zip(exact, remaining, strict=True) if missing.is_empty()), plain)
+    return next((write for write, missing in zip(exact, remaining, strict=False) if missing.is_empty()), plain)
 
 
 def _sure_writes(subject: Subject, array: Variable, block: ir.Block, start: int, end: int) -> Iterator[Access]:

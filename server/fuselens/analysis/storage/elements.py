@@ -3,18 +3,23 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
+from math import prod
 from typing import NamedTuple
 
 import islpy as isl
 
 from fuselens import ir
 from fuselens.analysis.dependence.relations import elements, is_affine
+from fuselens.analysis.dependence.system import is_defined
 from fuselens.analysis.memory.access import Access, Guard, Place
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.storage.shapes import lengths
 from fuselens.analysis.subject import Subject, fact
+
+_MOST_CASES = 16
+"""Isl's work grows exponentially with the alternatives in a relation, so larger ones are not formed."""
 
 
 class Pattern(NamedTuple):
@@ -63,19 +68,49 @@ def plainly_precedes(subject: Subject, write: Access, read: Access) -> bool:
     return needed.path[: len(written.path)] == written.path and written.guards <= needed.guards
 
 
+def _cases(parts: Iterable[Poly | str | Guard], seen: set[Atom]) -> int:
+    """Roughly how many cases isl must tell apart. An atom such as `i / 2` counts once, and is then added to `seen`."""
+    total = 1
+    for part in parts:
+        if isinstance(part, Guard):
+            each = [_cases([inner], seen) for inner in part.parts]
+            total *= sum(each) if part.operator == "or" else prod(each)
+        elif isinstance(part, Poly):
+            fresh = {atom for atom in part.atoms() if atom.operands and is_defined(atom)} - seen
+            seen |= fresh
+            total <<= len(fresh)
+    return total
+
+
+@fact
+def left_out(_: Subject, access: Access) -> frozenset[Guard | None]:
+    """The guards that `touched` does without, the outermost first; None stands for subscripts that it cannot take."""
+    seen: set[Atom] = set()
+    total = _cases(access.place.path, seen)
+    dropped: set[Guard | None] = set() if total <= _MOST_CASES else {None}
+    for guard in reversed(access.guards):
+        with_it = set(seen)
+        if (more := total * _cases([guard], with_it)) <= max(total, _MOST_CASES):
+            total, seen = more, with_it
+        else:
+            dropped.add(guard)
+    return frozenset(dropped)
+
+
 @fact
 def by_element(subject: Subject, access: Access, array: Variable) -> Access:
     """The access within bounds, with a subscript for each dimension. Those that it lacks run over the whole length."""
     own = lengths(subject, array)
     known = access.place.path[: len(own)] if access.place.region.variable is array.symbol else ()
-    path = [part for part in known if isinstance(part, Poly)]
+    path = [part for part in known if isinstance(part, Poly)] if _cases(known, set()) <= _MOST_CASES else []
     # An exact access may run off the end of a row into the next, as some programs do.
     bounded = 1 if len(path) == len(own) and is_affine(access) else len(own)
     path += [Poly.of(Atom("any", access.depth + 1, sweep=True)) for _ in own[len(path) :]]
     limits = [side for at, length in zip(path[:bounded], own, strict=False) for side in (at, length.value - 1 - at)]
     limits += [length.value - 1 for length in own[bounded:]]
     guards = tuple(map(at_least_zero, limits)) if subject.function.language is ir.Language.C else ()
-    return replace(access, place=Place(access.place.region, tuple(path)), guards=access.guards + guards)
+    kept = (guard for guard in access.guards if guard not in left_out(subject, access))
+    return replace(access, place=Place(access.place.region, tuple(path)), guards=(*kept, *guards))
 
 
 @fact
@@ -95,9 +130,14 @@ def touched(subject: Subject, access: Access, array: Variable, depth: int) -> is
 def still_unset(
     subject: Subject, array: Variable, read: Access, writes: Iterable[Access], depth: int
 ) -> Iterator[isl.Map]:
-    """After each of the writes in turn: what each iteration of the read finds unset, in one iteration at `depth`."""
+    """After each of the writes in turn: what each iteration of the read finds unset, in one iteration at `depth`.
+
+    It stops early if that grows too intricate.
+    """
     missing, maps = touched(subject, read, array, depth), _maps(subject)
     for write in writes:
+        if missing.n_basic_map() > _MOST_CASES:
+            return
         order = read.depth - depth, write.depth - depth, _common(read, write) - depth, write.order < read.order
         written = touched(subject, write, array, depth)
         if (key := (id(missing), id(written), order)) not in maps:

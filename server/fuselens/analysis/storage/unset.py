@@ -12,7 +12,15 @@ from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.coverage import MOST_WRITES
-from fuselens.analysis.storage.elements import may_precede, never_meet, pattern, plainly_precedes, still_unset, touched
+from fuselens.analysis.storage.elements import (
+    left_out,
+    may_precede,
+    never_meet,
+    pattern,
+    plainly_precedes,
+    still_unset,
+    touched,
+)
 from fuselens.analysis.storage.hazards import unseen_use
 from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
 from fuselens.analysis.storage.routes import routes, why_not_followed
@@ -155,11 +163,15 @@ def _unset_elements(subject: Subject, array: Variable) -> Iterator[UnsetRead]:
 def _certainly_missing(subject: Subject, array: Variable, read: Access, writes: list[Access]) -> isl.Map | None:
     """What the read finds unset, provided that it finds something unset for all sizes at which it runs."""
     missing = needed = touched(subject, read, array, 0)
+    untried = len(writes)
     for missing in still_unset(subject, array, read, writes, 0):
+        untried -= 1
         if missing.is_empty():
             return None
+    if untried:
+        return None
     doubts = function_model(subject).doubts[read.nest.chain()[0].loop] if read.nest else read.doubts
-    if is_affine(read) and read.doubts <= doubts:
+    if is_affine(read) and read.doubts <= doubts and not left_out(subject, read):
         certain = needed.params().is_subset(missing.params())
     else:
         certain = needed.is_subset(missing)  # It is not known which of its iterations run.
