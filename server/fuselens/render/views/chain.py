@@ -2,22 +2,21 @@
 
 from dataclasses import asdict
 
-from fuselens import ir
 from fuselens.analysis.chains import Cells, cells, chain
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.render.chains import cells_summary, conjugate
+from fuselens.render.listing import line_of, table
 from fuselens.render.view import Json, View, ViewRequest
 
 
 def _data(subject: Subject, request: ViewRequest) -> Json:
     if not (found := chain(subject)):
         raise Refused("this is no chain: a chain is pseudocode with an output, and without loops, branches or arrays")
-    lines = ir.Lines(subject.function.text)
     operators = [
         {
             "id": number,
-            "line": request.first_line + lines.number(link.operator.span.start),
+            "line": line_of(subject, request, link.operator.span),
             "text": link.operator.text,
             "fetches": [{"cell": fetch.name.symbol.name, "preimage": fetch.preimage} for fetch in link.fetches],
             "images": link.images,
@@ -39,14 +38,12 @@ def _text(data: Json) -> str:
         preimages = ", ".join(f"{fetch['cell']}: {fetch['preimage'] or 'none'}" for fetch in operator["fetches"])
         images = ", ".join(map(str, operator["images"])) + " (empty)" * operator["empty"]
         rows.append([str(operator["id"]), operator["text"], preimages, images.strip()])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     summary = [
         f"conjugate chain: {'; '.join(data['conjugate'])}",
         f"well organised: {'yes' if data['well_organised'] else 'no, a fetch has no preimage'}",
         cells_summary(Cells(**data["cells"])),
     ]
-    return "\n".join([*table, "", *summary, ""])
+    return "\n".join([*table(rows), "", *summary, ""])
 
 
 VIEW = View("chain", "a chain's preimages, its conjugate and the cells that it needs", _data, {"text": _text})

@@ -1,0 +1,55 @@
+"""Every action that is offered on pseudocode keeps the program's results under the reference interpreter."""
+
+import random
+import re
+
+import pytest
+
+from fuselens.analysis.chains import cells, chain
+from fuselens.render.view import ViewRequest, all_views
+from tests.support.analyse import Source, example
+from tests.support.interpreter import assert_same_results
+from tests.support.native import samples
+from tests.support.pseudocode_programs import FAMILIES, random_program
+
+
+def assert_faithful(before, after):
+    """The same results, with no comment lost and the same line ends."""
+    assert_same_results(before, after)
+    assert set(re.findall(r"# note\d+", before)) <= set(re.findall(r"# note\d+", after)), f"{before}\n----\n{after}"
+    assert "\r\n" not in before or "\n" not in after.replace("\r\n", ""), after
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_action_alone_and_all_quick_fixes_in_turn(family):
+    tried = 0
+    for seed in range(samples(35) // len(FAMILIES)):
+        source = Source(random_program(seed, family), "case.pseudo")
+        every = source.offers()
+        one_of_each = {offer.name: offer for offer in random.Random(seed).sample(every, len(every))}
+        for offer in one_of_each.values():
+            assert_faithful(source.text, source.after(offer).text)
+            tried += 1
+        assert_faithful(source.text, source.settled().text)
+    assert tried
+
+
+def test_the_example_chain_ends_with_two_cells():
+    fixed = Source(example("chain.pseudo"), "chain.pseudo").settled()
+    assert cells(chain(fixed.subject())).written == 2
+    assert_faithful(example("chain.pseudo"), fixed.text)
+
+
+def test_quick_fixes_leave_a_chain_with_the_fewest_cells():
+    for seed in range(samples(30)):
+        fixed = Source(random_program(seed, "chain"), "case.pseudo").settled()
+        counted = cells(chain(fixed.subject()))
+        assert counted.written == counted.fewest, fixed.text
+
+
+def test_the_example_loop_is_retimed_from_five_cells_to_three():
+    source = Source(example("retime.pseudo"), "retime.pseudo")
+    fixed = source.settled()
+    costs = [all_views()["traffic"].data(each.subject(), ViewRequest())["before"]["cost"] for each in (source, fixed)]
+    assert costs == [5, 3]
+    assert_faithful(source.text, fixed.text)
