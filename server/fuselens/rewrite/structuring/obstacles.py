@@ -1,6 +1,7 @@
 """What keeps a function from being structured."""
 
 import re
+from collections.abc import Container
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
@@ -12,12 +13,12 @@ from fuselens.rewrite.draft.written import bare_text
 
 MOST_GOTOS = 500
 
-_JUMP_WORD = re.compile(r"\b(?:goto|break|continue|case|default)\b|^\s*\w+\s*:", re.MULTILINE)
+_GOTO_OR_LABEL = re.compile(r"\bgoto\b|^[ \t]*(?!default\b)\w+[ \t]*:", re.MULTILINE)
+_BOUND_WORD = re.compile(r"\b(?:break|continue|case|default)\b")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
-_DEFINITION = re.compile(
-    r"^[ \t]*#[ \t]*(?:define|undef|include)|(?:^|[;{}])[ \t]*(?!return\b|else\b)[A-Za-z_]\w*[ \t*]+[A-Za-z_]",
-    re.MULTILINE,
-)
+_DEFINITION = re.compile(r"^[ \t]*#[ \t]*(?:define|undef|include)", re.MULTILINE)
+_DECLARATION = re.compile(r"(?:^|;)[ \t]*(?!return\b|else\b)[A-Za-z_]\w*[ \t*]+[A-Za-z_]", re.MULTILINE)
+_INNER_BLOCK = re.compile(r"\{[^{}]*\}")
 _COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 
@@ -53,24 +54,40 @@ def _require_nothing_opaque(subject: Subject, labels: set[str]) -> None:
             raise Refused(f"`{node.symbol.name}` is passed to what may be a macro that jumps to it", node.span)
 
 
-def conditional_regions(subject: Subject) -> list[ir.Span]:
+def conditional_regions(subject: Subject, opened: Container[ir.Stmt]) -> list[ir.Span]:
     """Each outermost `#if` to its `#endif`, and each other directive. None may have a say in the structuring."""
     function = subject.function
     regions: list[ir.Span] = []
     depth = 0
-    for span in sorted(function.directives):
-        if not function.body.span.covers(span):
-            continue
+    for span in sorted(filter(function.body.span.covers, function.directives)):
         text = function.text_of(span)
-        if jump := _JUMP_WORD.search(_COMMENT_OR_STRING.sub("", text)):
-            raise Refused(f"code that the preprocessor leaves out holds `{jump[0].strip()}`", span)
+        _require_no_jump(subject, span, opened)
         start = regions.pop().start if depth > 0 else span.start + len(text) - len(text.lstrip())
         regions.append(ir.Span(start, span.start + len(text.rstrip())))
         depth += sum(1 if word == "if" else -1 for word in _CONDITIONAL.findall(text))
     if depth:
         raise Refused("an `#if` reaches beyond the function", regions[-1])
-    _require_no_late_definitions(subject, regions)
+    for region in regions:
+        _require_no_late_definition(subject, region, opened)
     return [_with_owned_statement(subject, region) for region in regions]
+
+
+def _code_of(subject: Subject, span: ir.Span) -> str:
+    return _COMMENT_OR_STRING.sub("", subject.function.text_of(span))
+
+
+def _stays_whole(subject: Subject, span: ir.Span, opened: Container[ir.Stmt], kind: type[ir.Stmt]) -> bool:
+    """It lies in a statement of this kind that structuring does not look into."""
+    return any(isinstance(s, kind) and s not in opened and s.span.covers(span) for s in statements(subject))
+
+
+def _require_no_jump(subject: Subject, span: ir.Span, opened: Container[ir.Stmt]) -> None:
+    code = _code_of(subject, span)
+    jump = _GOTO_OR_LABEL.search(code)
+    if not jump and (jump := _BOUND_WORD.search(code)) and _stays_whole(subject, span, opened, ir.Loop):
+        return
+    if jump:
+        raise Refused(f"code that the preprocessor leaves out holds `{jump[0].strip()}`", span)
 
 
 def _with_owned_statement(subject: Subject, region: ir.Span) -> ir.Span:
@@ -80,11 +97,14 @@ def _with_owned_statement(subject: Subject, region: ir.Span) -> ir.Span:
     return ir.Span(region.start, following.end()) if following else region
 
 
-def _require_no_late_definitions(subject: Subject, regions: list[ir.Span]) -> None:
+def _require_no_late_definition(subject: Subject, region: ir.Span, opened: Container[ir.Stmt]) -> None:
     """Code may move about and get new braces from the first statement with a jump or label on."""
-    function = subject.function
-    first = min(min(jump.goto.span.start, (jump.label or jump.goto).span.start) for jump in gotos_of(subject))
-    fixed = next((s.span.start for s in function.body.statements if s.span.holds(first)), first)
-    for region in regions:
-        if region.end > fixed and _DEFINITION.search(_COMMENT_OR_STRING.sub("", function.text_of(region))):
-            raise Refused("a directive among the jumps defines or declares something that must not move", region)
+    if region.end <= next(s.span.start for s in subject.function.body.statements if s in opened):
+        return
+    code, count = _code_of(subject, region), 1
+    if _DEFINITION.search(code):
+        raise Refused("a `#define`, `#undef` or `#include` stands among code that may move", region)
+    while count:
+        code, count = _INNER_BLOCK.subn(";", code)
+    if _DECLARATION.search(code) and not _stays_whole(subject, region, opened, ir.Block):
+        raise Refused("an `#if` among the jumps holds a declaration, whose scope may change", region)

@@ -67,7 +67,8 @@ def _attach_marks(body: Body, function: ir.Function) -> None:
 
 class _JumpLifter(Lifter):
     def __init__(self, subject: Subject) -> None:
-        super().__init__(subject, _opened(subject), conditional_regions(subject))
+        opened = _opened(subject)
+        super().__init__(subject, opened, conditional_regions(subject, opened))
         self._subject = subject
         self._marks: dict[str, Mark] = {}
         self._owners: dict[ir.Stmt | None, t.Loop | t.Switch] = {}
