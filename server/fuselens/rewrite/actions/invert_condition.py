@@ -5,10 +5,9 @@ if (a < b) x = 1; else x = 2;        if (a >= b) x = 2; else x = 1;
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import takewhile
 
 from fuselens import ir
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.branches.change import Change, Draft, append, offer
 from fuselens.rewrite.branches.survey import Holds, Survey, declares, has_test, is_guard, only, survey
 from fuselens.rewrite.draft import tree as t
@@ -55,12 +54,25 @@ def _invert_if(facts: Survey, test: ir.If) -> Change:
     return Change(swap, [test])
 
 
+@fact
+def _stretches(subject: Subject, block: ir.Block | None) -> dict[ir.Stmt | None, tuple[ir.Stmt, bool]]:
+    """From each statement: the last one before a label, and whether new braces around them would end some life."""
+    found: dict[ir.Stmt | None, tuple[ir.Stmt, bool]] = {}
+    following = None
+    for statement in reversed(block.statements if block else []):
+        if not survey(subject).holds(Holds.ENTRY, statement):
+            end, has_own_objects = found.get(following, (statement, False))
+            found[statement] = end, has_own_objects or declares([statement]) or bool(kept_literal(subject, statement))
+        following = statement
+    return found
+
+
 def _invert_guard(facts: Survey, test: ir.If) -> Change | None:
     """The other exit of `if (c) break;` is what follows it, up to the next label."""
-    following = facts.after(test)
-    rest = list(takewhile(lambda statement: not facts.holds(Holds.ENTRY, statement), following))
-    reaches_end = len(rest) == len(following)
-    if not rest or (not reaches_end and (declares(rest) or any(kept_literal(facts.subject, s) for s in rest))):
+    start = facts.neighbour(test, 1)
+    end, has_own_objects = _stretches(facts.subject, facts.block_of(test)).get(start, (None, False))
+    reaches_end = end is not None and facts.neighbour(end, 1) is None
+    if not start or not end or (has_own_objects and not reaches_end):
         return None
     jump = only(test.then)
     word = "continue" if isinstance(jump, ir.Continue) else "return" if isinstance(jump, ir.Return) else None
@@ -71,15 +83,15 @@ def _invert_guard(facts: Survey, test: ir.If) -> Change | None:
         item = draft.item(test, t.If)
         jumping, item.test, item.then.items = item.then.items, negation(item.test), []
         jumping += draft.take_comments_beside(item)
-        append(item.then, draft.take(rest[0], rest[-1]))
+        append(item.then, draft.take(start, end))
         if is_idle:
             draft.put_before(item, t.on_own_lines(t.remarks(jumping)))
-        elif always_leaves(rest[-1]) and not declares(test.then.statements):
+        elif always_leaves(end) and not declares(test.then.statements):
             draft.put_after(item, jumping)
         else:
             item.otherwise.items = jumping
 
-    return Change(make, [test], [rest[0], rest[-1]], statements=-is_idle)
+    return Change(make, [test], [start, end], statements=-is_idle)
 
 
 def _invert_loop(facts: Survey, loop: ir.Loop) -> Change:

@@ -17,7 +17,11 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft.price import price
 from fuselens.rewrite.offer import Offer, Safety
+from fuselens.rewrite.structuring.obstacles import require_plain_jumps
 from fuselens.rewrite.structuring.plan import structured
+
+_MOST_PRICED = 40
+"""With more jumps than this, the work is left until the action is chosen."""
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -29,11 +33,13 @@ def offers(subject: Subject) -> Iterator[Offer]:
     span = ir.Span(min(span.start for span in spans), max(span.end for span in spans))
     is_fix = any(jump.unstructured for jump in found)
     safety, code = (Safety.QUICK_FIX, "unstructured-flow") if is_fix else (Safety.REFACTORING, "")
-    title = "Replace the goto" if len(found) == 1 else f"Replace {len(found)} gotos"
+    title = f"Replace {'the goto' if len(found) == 1 else f'{len(found)} gotos'} with structured code"
     try:
-        plan = structured(subject)
+        require_plain_jumps(subject)
+        if len(found) <= _MOST_PRICED:
+            plan = structured(subject)
+            title += " " + price(plan.growth, plan.flags)
     except Refused as refusal:
-        yield Offer("structure", safety, f"{title} with structured code", span, refusal=str(refusal), code=code)
+        yield Offer("structure", safety, title, span, refusal=str(refusal), code=code)
     else:
-        title = f"{title} with structured code {price(plan.growth, plan.flags)}"
-        yield Offer("structure", safety, title, span, plan.build, code=code, rank=1)
+        yield Offer("structure", safety, title, span, lambda: structured(subject).build(), code=code, rank=1)

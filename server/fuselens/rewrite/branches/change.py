@@ -7,7 +7,7 @@ from typing import TypeVar
 from fuselens import ir
 from fuselens.analysis.gotos import enclosing, owners
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.branches.survey import first, is_written, survey
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
@@ -153,7 +153,7 @@ def _extent(subject: Subject, change: Change) -> tuple[list[ir.Stmt], set[ir.Stm
     opened = {*change.opened, *(outer for way in ways for outer in way[depth:-1])}
     facts.require_no_directive(ir.Span(run[0].span.start, run[-1].span.end))
     for statement in (*opened, *change.touched, *ways[0][:depth], run[0], run[-1]):
-        _require_own_text(subject, statement, is_opened=statement in opened)
+        _require_own_text(subject, statement, statement in opened)
     return run, opened
 
 
@@ -172,6 +172,7 @@ def _on_one_line(subject: Subject, statement: ir.Stmt) -> bool:
     return not ir.LINE_END.search(subject.function.text, *statement.span)
 
 
+@fact
 def _require_own_text(subject: Subject, statement: ir.Stmt, is_opened: bool) -> None:
     facts = survey(subject)
     if isinstance(statement, ir.Block) and not statement.braced:

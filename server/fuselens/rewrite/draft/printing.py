@@ -24,13 +24,16 @@ class Printer:
         self.bare = bare_text(subject)
         self._phrasing = Phrasing(self.words, self.bare)
 
-    def items(self, items: Sequence[Item], column: int, apart: bool = False) -> None:
-        """With `apart`, each statement starts a line."""
+    def items(self, items: Sequence[Item], column: int, apart: ir.Span | None = None) -> None:
+        """Each statement that was written in `apart` starts a line."""
         for place, item in enumerate(items):
-            if apart and t.is_code(item):
+            is_from_elsewhere = isinstance(item, t.Text) and item.place and apart and not apart.covers(item.place.span)
+            if apart and t.is_code(item) and not is_from_elsewhere:
                 self.page.separate()
-            if isinstance(item, t.Unreachable):
-                self._unreachable(item.body, column, follows_jump=not t.falls(items[:place]))
+            if isinstance(item, t.Unreachable) and t.needs_disabling(items, place):
+                self.never(item.body, column)
+            elif isinstance(item, t.Unreachable):
+                self.items(item.body.items, column)
             else:
                 self.item(item, column)
             if _is_label(item):
@@ -81,19 +84,15 @@ class Printer:
         apart = on_one_line and not all(map(_same_outline, t.all_bodies(body)))
         indent = body.indent if indent is None else indent
         self.page.open()
-        self.items(body.items, column + (self.step if indent is None else indent), apart)
+        self.items(
+            body.items, column + (self.step if indent is None else indent), block.span if block and apart else None
+        )
         if apart:
             self.page.separate()
 
     def word(self, text: str, column: int, place: Place | None, joined: bool = False, closes: bool = False) -> None:
         """A keyword or a brace: as the user wrote it, if they did."""
         self.page.put(self.page.source(place, column) if place else text, column, place, joined=joined, closes=closes)
-
-    def _unreachable(self, body: Body, column: int, follows_jump: bool) -> None:
-        if follows_jump and not t.declares(body.items):
-            self.items(body.items, column)
-        else:
-            self.never(body, column)
 
     def compound(self, item: Item, column: int) -> None:
         raise NotImplementedError

@@ -166,12 +166,15 @@ class Unreachable:
 Item = Note | Text | Store | Mark | Goto | Leave | If | Loop | Switch | Scope | Unreachable
 
 
+_SIMPLE = frozenset({Note, Text, Store, Mark, Goto, Leave})
+
+
 def bodies(item: Item) -> Sequence[Body]:
     if isinstance(item, If):
         return item.then, item.otherwise
-    if isinstance(item, Loop | Scope | Unreachable):
-        return (item.body,)
-    return [section.body for section in item.sections] if isinstance(item, Switch) else ()
+    if isinstance(item, Switch):
+        return [section.body for section in item.sections]
+    return (item.body,) if isinstance(item, (Loop, Scope, Unreachable)) else ()
 
 
 def walk(items: Sequence[Item]) -> Iterator[Item]:
@@ -180,8 +183,9 @@ def walk(items: Sequence[Item]) -> Iterator[Item]:
     while pending:
         item = pending.pop()
         yield item
-        for body in reversed(bodies(item)):
-            pending += reversed(body.items)
+        if type(item) not in _SIMPLE:
+            for body in reversed(bodies(item)):
+                pending += reversed(body.items)
 
 
 def all_bodies(root: Body) -> list[Body]:
@@ -198,7 +202,7 @@ def leaves_of(owner: Loop | Switch, word: str) -> list[Leave]:
 
 
 def is_code(item: Item) -> bool:
-    return not isinstance(item, Note | Unreachable)
+    return not isinstance(item, (Note, Unreachable))
 
 
 def code(items: Sequence[Item]) -> list[Item]:
@@ -259,6 +263,12 @@ def falls(items: Sequence[Item]) -> bool:
         case Switch() as switch if has_default(switch):
             return falls(switch.sections[-1].body.items) or bool(leaves_of(switch, "break"))
     return True
+
+
+def needs_disabling(items: Sequence[Item], place: int) -> bool:
+    """Unreachable code goes under an `if (0)` unless a jump still stands before it."""
+    item = items[place]
+    return isinstance(item, Unreachable) and (falls(items[:place]) or declares(item.body.items))
 
 
 def own_nodes(item: Item) -> list[ir.Node]:

@@ -5,7 +5,7 @@ import re
 from fuselens import ir
 from fuselens.analysis.flow import ends_function
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import named
+from fuselens.analysis.usage import named, nodes
 
 _NOT_LINE_END = re.compile(r"[^\r\n]")
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|\w+|\+\+|--|&&|\S')
@@ -45,10 +45,15 @@ def defines_type(function: ir.Function, node: ir.Node) -> bool:
     return isinstance(node, ir.Declare) and (not node.declarators or "{" in function.text_of(node.specifiers))
 
 
+@fact
+def _may_have_literals(subject: Subject) -> bool:
+    return any(isinstance(node, ir.Initialiser) for node in nodes(subject))
+
+
 def kept_literal(subject: Subject, statement: ir.Node) -> ir.Node | None:
     """A compound literal whose address a simple statement may keep. It lives until the end of the block."""
     text = subject.function.text
-    if not isinstance(statement, ir.Declare | ir.Evaluate):
+    if not isinstance(statement, ir.Declare | ir.Evaluate) or not _may_have_literals(subject):
         return None
     for node in ir.walk(statement):
         is_addressed = isinstance(node, ir.Unary) and node.operator == "&"

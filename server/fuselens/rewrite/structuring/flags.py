@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
@@ -22,20 +23,21 @@ def declare_flags(root: Body, setting: Setting) -> int:
     return len(declarer.names)
 
 
-def _uses_in(items: list[Item]) -> Counter[Flag]:
-    return Counter(flag for item in t.walk(items) for flag in t.own_flags(item))
-
-
 class _Declarer:
     def __init__(self, root: Body, setting: Setting) -> None:
         self._setting = setting
-        self.uses = _uses_in(root.items)
+        self._inside: dict[Item | Body, Counter[Flag]] = {}
+        for body in t.all_bodies(root):
+            for item in body.items:
+                self._inside[item] = sum((self._inside[inner] for inner in t.bodies(item)), Counter(t.own_flags(item)))
+            self._inside[body] = sum(filter(None, (self._inside[item] for item in body.items)), Counter())
+        self.uses = self._inside[root]
         self.names: dict[str, str] = {}
         """Each variable's name, and the name that it asked for."""
 
     def declare_in(self, body: Body, idle: list[str], can_declare: bool) -> None:
         """`idle` are the variables in scope whose work is done."""
-        uses = [_uses_in([item]) for item in body.items]
+        uses = [self._inside[item] for item in body.items]
         idle, result, declarations = list(idle), list[Item](), list[Item]()
         mine: set[Flag] = set()
         for place, item in enumerate(body.items):
@@ -44,9 +46,11 @@ class _Declarer:
                     del self.uses[flag]
                     mine.add(flag)
                     store = self._first_store(flag, idle)
-                    if store.declares and self._declares_first():
-                        declarations.append(store)
-                    else:
+                    is_apart = store.declares and self._declares_first
+                    declarations += [store] * is_apart
+                    if isinstance(item, t.If) and _only_raises(item, flag):
+                        item = t.Store(flag, item.test, store.declares and not is_apart)
+                    elif not is_apart:
                         result.insert(t.start_of(result, len(result)), store)
             for inner in t.bodies(item) if uses[place] else ():
                 is_private = isinstance(item, t.Scope) and item.pragma is not None
@@ -57,7 +61,7 @@ class _Declarer:
         body.items = result[:start] + declarations + result[start:]
 
     def _belongs_deeper(self, flag: Flag, item: Item) -> bool:
-        holder = next((body for body in t.bodies(item) if _uses_in(body.items)[flag] == self.uses[flag]), None)
+        holder = next((body for body in t.bodies(item) if self._inside[body][flag] == self.uses[flag]), None)
         if holder is None:
             return False
         return _can_declare_in(item, holder) or any(self._belongs_deeper(flag, inner) for inner in holder.items)
@@ -80,6 +84,7 @@ class _Declarer:
         is_taken = name in function.macros or any(symbol.name == name for symbol in function.symbols)
         return not is_taken and mentions == 1 + sum(jump.goto.label == name for jump in gotos_of(subject)) > 1
 
+    @cached_property
     def _declares_first(self) -> bool:
         """The function keeps to C89's rule that a block starts with its declarations."""
         for statement in statements(self._setting.subject):
@@ -87,6 +92,13 @@ class _Declarer:
             if kinds != sorted(kinds, reverse=True) or (isinstance(statement, ir.For) and any(kinds)):
                 return False
         return self._setting.in_c
+
+
+def _only_raises(test: t.If, flag: Flag) -> bool:
+    match test.then.items, test.otherwise.items:
+        case [t.Store(value=True) as store], []:
+            return store.flag is flag and not t.own_flags(test)
+    return False
 
 
 def _can_declare_in(owner: Item, body: Body) -> bool:

@@ -11,7 +11,7 @@ from fuselens.rewrite.structuring.shapes import reshaped
 
 _LONGEST_SHORTCUT = 4
 _MOST_COPIED = 4
-_LONGEST_MOVED_INTO_LOOP = 12
+_LONGEST_MOVED = 12
 _DEEPEST_NESTING = 3
 
 
@@ -192,9 +192,10 @@ class _Block:
         if not around:
             if targets or (isinstance(t.code(moved)[-1], Leave) and not _is_return(t.code(moved)[-1])):
                 return False
-            return t.size(moved) < t.size(items[region.start + 1 : region.stop]) or self._needs_flag(region)
+            skipped = t.size(items[region.start + 1 : region.stop])
+            return t.size(moved) < min(skipped, _LONGEST_MOVED) or self._needs_flag(region)
         owner = around[0]
-        if any(isinstance(x, t.Loop) for x in around) and t.size(moved) > _LONGEST_MOVED_INTO_LOOP:
+        if any(isinstance(x, t.Loop) for x in around) and t.size(moved) > _LONGEST_MOVED:
             return False
         holder = next(place for place, item in enumerate(items) if owner in t.walk([item]))
         exit_mark = _mark_after(items, holder) if items[holder] is owner else None

@@ -121,8 +121,10 @@ class Nester:
         return self._has_free_shortcut and self._is_guard(item) and len(t.code(rest)) > _SHORT_ENOUGH_TO_NEST
 
     def _take_shortcuts(self, item: Item, around: tuple[Item, ...] = ()) -> bool:
-        shortcut, found = self._shortcut, sites([item], self._mark, around)
-        if shortcut is None or any(goto.flagged or not fits(shortcut, outer) for goto, outer in found):
+        if (shortcut := self._shortcut) is None:
+            return False
+        found = sites([item], self._mark, around)
+        if any(goto.flagged or not fits(shortcut, outer) for goto, outer in found):
             return False
         for goto, _ in found:
             put_in_place([item], goto, t.cloned(shortcut))

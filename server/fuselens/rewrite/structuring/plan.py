@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.printing import edit_for
 from fuselens.rewrite.offer import Rewrite
@@ -13,7 +13,6 @@ from fuselens.rewrite.structuring.cycles import close_cycles
 from fuselens.rewrite.structuring.entries import expose_marks
 from fuselens.rewrite.structuring.flags import declare_flags
 from fuselens.rewrite.structuring.forward import remove_jumps, restore_leaves
-from fuselens.rewrite.structuring.obstacles import require_plain_jumps
 from fuselens.rewrite.structuring.polish import polish
 from fuselens.rewrite.structuring.reach import set_aside_unreachable
 from fuselens.rewrite.structuring.reading import read
@@ -33,15 +32,17 @@ class Plan:
     @property
     def growth(self) -> int:
         """In statements."""
-        return t.size(self.body.items) - t.count_statements(self.subject.function.body)
+        bodies = t.all_bodies(self.body)
+        disabled = sum(t.needs_disabling(body.items, place) for body in bodies for place in range(len(body.items)))
+        return t.size(self.body.items) + disabled - t.count_statements(self.subject.function.body)
 
     def build(self) -> Rewrite:
         return Rewrite([edit_for(self.subject, self.body.items, self.place, self.renames)], self.includes)
 
 
+@fact
 def structured(subject: Subject) -> Plan:
-    """The function without its `goto`s, not yet printed. Raises `Refused`."""
-    require_plain_jumps(subject)
+    """A function whose jumps are all plain, without them and not yet printed. Raises `Refused`."""
     try:
         return _planned(subject)
     except RecursionError:

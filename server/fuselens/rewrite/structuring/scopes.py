@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.flow import parents
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.usage import addressed, named, nodes
+from fuselens.analysis.usage import addressed, named
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.tree import Body, Item
@@ -51,8 +51,7 @@ def _declarations(item: Item) -> list[ir.Declare]:
 def mend_scopes(root: Body, setting: Setting) -> tuple[list[ir.Edit], tuple[str, ...]]:
     """Returns the renamings that keep names apart, and the headers that the mending needs."""
     paths = list(_paths(root, root))
-    if any(isinstance(node, ir.Initialiser) for node in nodes(setting.subject)):
-        _require_literals_to_last(paths, setting)
+    _require_literals_to_last(paths, setting)
     opening = next((n for n, path in enumerate(paths) if len(path) > 1 or not _declarations(path[0].item)), len(paths))
     if not any(_declarations(path[-1].item) or _declares_index(path[-1].item) for path in paths[opening:]):
         return [], ()
