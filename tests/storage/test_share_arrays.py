@@ -237,6 +237,12 @@ def test_another_branch_does_not_vouch_for_a_length():
     assert "bb[8]" in source.settled("share").text
 
 
+def test_arrays_of_separate_blocks_count_once_in_the_saving():
+    inner = "{ unsigned bb[N];\n" + life("bb") + "}\n"
+    (finding,) = kernel("unsigned a[N];\n" + life("a") + inner * 3).findings("shareable-storage")
+    assert finding.message.endswith("128 → 64 bytes")
+
+
 def test_small_arrays_are_only_a_refactoring():
     source = kernel("unsigned a[3], bb[3];\n" + life("a", "3") + life("bb", "3"))
     assert not source.findings("shareable-storage")

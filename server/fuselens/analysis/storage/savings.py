@@ -1,10 +1,12 @@
 """What sharing saves, in cells and in bytes."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.storage.cells import Colouring, colourings
+from fuselens.analysis.storage.hosting import blocks_around
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.storage.packing import Cell, array_cells, array_rivals, pack
 from fuselens.analysis.storage.scopes import scopes
@@ -45,7 +47,7 @@ def _of_cell(subject: Subject, cell: Cell) -> Saving:
     members = cell.members
     if subject.function.language is ir.Language.PSEUDOCODE:
         return Saving(cell, members, True, f"{len(members)} arrays → 1")
-    before, after = sum(weight(subject, member) for member in members), weight(subject, cell.host)
+    before, after = _peak(subject, members), weight(subject, cell.host)
     each = ir.scalar_bytes(ir.element_type(cell.host.symbol.type))
     if not all(length.exact for member in members for length in lengths(subject, member)):
         figures = f"{len(members)} arrays → 1"
@@ -54,12 +56,22 @@ def _of_cell(subject: Subject, cell: Cell) -> Saving:
     return Saving(cell, members, _is_worthwhile(subject, cell), figures)
 
 
+def _peak(subject: Subject, arrays: Sequence[Variable]) -> int:
+    """The cells that they take as written: compilers already overlay the arrays of separate blocks."""
+    by_block: Counter[ir.Node | None] = Counter()
+    for array in arrays:
+        by_block[array.block] += weight(subject, array)
+    if not arrays[0].symbol.automatic:
+        return by_block.total()
+    return max(sum(by_block[block] for block in blocks_around(subject, array)) for array in arrays)
+
+
 def _is_worthwhile(subject: Subject, cell: Cell) -> bool:
     return min(weight(subject, cell.host), sum(weight(subject, guest) for guest in cell.guests)) >= _SMALLEST_ARRAY
 
 
 def listed(variables: Sequence[Variable], most: int = 4) -> str:
-    names = [f"`{variable.name}`" for variable in variables]
+    names = list(dict.fromkeys(f"`{variable.name}`" for variable in variables))
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -74,7 +74,7 @@ def _scalar_offer(subject: Subject, guest: Variable) -> Iterator[Offer]:
     if hosts and (cause := why_not_folded(subject, guest)):
         yield _refusal(guest, cause)
     elif hosts:
-        title = f"Reuse {listed(list(dict.fromkeys(hosts.values())))} in place of `{guest.name}` (one variable fewer)"
+        title = f"Reuse {listed(list(hosts.values()))} in place of `{guest.name}` (one variable fewer)"
         yield Offer("share", Safety.REFACTORING, title, guest.span, partial(_fold, subject, guest, hosts))
 
 
