@@ -101,3 +101,18 @@ def test_edits_give_what_a_fresh_reading_gives(steps):
                 function = each.lower()
                 check_spans(function)
                 assert summary(function) == summary(lower_afresh(each))
+
+
+def test_typing_in_a_body_makes_only_that_unit_again():
+    reader, flags, open_files = CReader(NO_FOLDER), BuildFlags(), {HEADER: HEADERS[0]}
+    before = [each for _, each in reader.read(START, flags, open_files).units]
+    at, typed = START.index("while (b)"), "if (a) { a++; }"
+    for length in range(1, len(typed) + 1):
+        after = [each for _, each in reader.read(START[:at] + typed[:length] + START[at:], flags, open_files).units]
+        assert [old is new for old, new in zip(before, after, strict=True)] == [True, False, True]
+
+
+def test_closing_a_brace_may_turn_a_function_into_a_struct():
+    reader, text = CReader(NO_FOLDER), "struct ALIGNED(n) {\n  struct { int a;\n}\n"
+    reader.read(text, BuildFlags(), {})
+    assert not reader.read(text.replace("a;", "a; } b;"), BuildFlags(), {}).units

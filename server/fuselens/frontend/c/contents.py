@@ -67,8 +67,8 @@ def read(text: str, typed: list[Token], history: MacroHistory, clock: int, is_he
             names = result.definitions[-1].names
             result.function = next((name for name in reversed(names) if names[name] is Meaning.VALUE), "")
             result.function_start = expansion.starts[part.start] if len(parts) > 1 else 0
-    if len(parts) == 1 and not is_head and any(each.static for each in result.definitions):
-        result.declarators = _declarators(expansion, tokens, result.definitions[0])
+        elif len(parts) == 1 and result.definitions[-1].static:
+            result.declarators = _declarators(expansion, tokens, specifiers.end, result.definitions[-1])
     return result
 
 
@@ -124,10 +124,9 @@ def _spellings(
     return spellings
 
 
-def _declarators(expansion: Expansion, tokens: Tokens, declared: Definition) -> list[tuple[str, ir.Span]]:
+def _declarators(expansion: Expansion, tokens: Tokens, start: int, declared: Definition) -> list[tuple[str, ir.Span]]:
     """Each with the object that it declares, or with no name if it must stay. Empty if none can be cut out."""
     texts = tokens.texts
-    start = read_specifiers(tokens, 0, lambda _: Meaning.UNKNOWN, True).end
     if texts[tokens.count - 1] != ";" or "{" in texts[:start] or not keywords.ATTRIBUTES.isdisjoint(texts):
         return []
     parts, result = tokens.split(range(start, tokens.count - 1)), []

@@ -281,8 +281,10 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
         if is_bit_field:
             record.overlapping = True
             bits = fold(expressions.lower(state, child.children[-1]))
-            narrows = isinstance(type_, ir.IntType) and isinstance(bits, int) and 0 < bits <= 128
-            type_ = replace(type_, bits=bits, spelling="") if narrows else arithmetic.UNKNOWN  # type: ignore[call-arg]
+            if isinstance(type_, ir.IntType) and isinstance(bits, int) and 0 < bits <= 128:
+                type_ = replace(type_, bits=bits, spelling="")
+            else:
+                type_ = ir.UnknownType(volatile=type_.volatile)
         if declared.name_at is not None:
             altered = _attributes(state, specifiers, declared.name_at) & _ALTERING_ATTRIBUTES
             record.members[state.texts[declared.name_at]] = arithmetic.UNKNOWN if altered else type_

@@ -178,4 +178,6 @@ def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:
     if not (code.endswith("}") and (following is None or items.starts_function(inclusion.code, following.start))):
         return False
     after = inclusion.code[found.end : following.body] + "{}" if following else inclusion.code[found.end :]
-    return items.cut(f"f(){code}{after}")[0][:3] == (0, len("f()") + len(code), len("f()"))
+    head = inclusion.code[found.start : found.body]
+    first = items.cut(head + code + after)[0]
+    return (first.body, first.end) == (len(head), len(head) + len(code))

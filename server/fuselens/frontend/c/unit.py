@@ -13,7 +13,6 @@ from fuselens.frontend.c.definitions import Definition
 from fuselens.frontend.c.file_scope import FileScope, Lowered
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.macros import Macro
-from fuselens.frontend.c.specifiers import Tokens
 from fuselens.frontend.c.statements import Statements
 from fuselens.frontend.c.syntax import Syntax
 from fuselens.frontend.c.written import WrittenSource
@@ -63,7 +62,8 @@ class CUnit:
     def _function(self, text: str, source: WrittenSource, state: Lowering) -> ir.Function:
         skeleton = state.skeleton(range(state.tokens.count))
         opening = skeleton.function()
-        state.syntax = Syntax(skeleton, after="} " * _unclosed_braces(state.tokens))
+        unclosed = max(0, state.texts.count("{") - state.texts.count("}"))
+        state.syntax = Syntax(skeleton, after="} " * unclosed)
         nodes = state.syntax.statements
         head = [node for node in nodes if state.syntax.first(node) < opening]
         result, name_at = _signature(state, head)
@@ -74,7 +74,7 @@ class CUnit:
         for symbol in state.symbols:
             if symbol.name in self.file.thread_private and symbol.storage in _LASTING:
                 symbol.attributes |= {"thread_local"}
-        broken = state.broken or state.syntax.root.has_error or source.scan.open_comment
+        broken = state.broken or state.syntax.root.has_error or source.scan.open_comment or unclosed
         return ir.Function(
             name=self.name,
             name_span=ir.Span(0, 0) if name_at is None else source.place(name_at, name_at)[0],
@@ -88,17 +88,13 @@ class CUnit:
             directives=source.directives(),
             names=frozenset(source.reach(source.words())) - keywords.ALL,
             macros=_split(self.file.macro_names),
-            editable=not (broken or includes or _unclosed_braces(state.tokens)),
+            editable=not (broken or includes),
         )
 
 
 @lru_cache(maxsize=8)
 def _split(names: str) -> frozenset[str]:
     return frozenset(names.split())
-
-
-def _unclosed_braces(tokens: Tokens) -> int:
-    return max(0, tokens.texts.count("{") - tokens.texts.count("}"))
 
 
 def _signature(state: Lowering, head: list[Node]) -> tuple[ir.Type, int | None]:
