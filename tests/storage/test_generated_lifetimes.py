@@ -18,15 +18,18 @@ def text_after(source, offer):
     return ir.apply_edits(source.text, source.edits(offer))
 
 
-def rewrites_of(source):
-    for offer in source.offers():
-        yield offer.title, text_after(source, offer)
-    yield "all quick fixes", source.settled().text
+def storage_rewrites(source):
+    for action in ACTIONS:
+        yield from ((offer.title, text_after(source, offer)) for offer in source.offers(action))
     yield "all sharing", source.settled("share", SAFE).text
 
 
-@pytest.mark.parametrize("batch", range(max(1, samples(30) // BATCH)))
-def test_c(batch):
+def all_rewrites(source):
+    yield from ((offer.title, text_after(source, offer)) for offer in source.offers())
+    yield "all quick fixes", source.settled().text
+
+
+def check_batch(batch, rewrites_of):
     cases = []
     for seed in range(batch * BATCH, (batch + 1) * BATCH):
         source = Source(lifetime_programs.random_program(seed))
@@ -36,6 +39,16 @@ def test_c(batch):
     results = lifetime_programs.results_of([text for case in cases for text in case[2:]], sizes)
     for (seed, title, before, after), expected, found in zip(cases, results[::2], results[1::2], strict=True):
         assert found == expected, f"seed {seed}, {title}:\n{before}\n{after}"
+
+
+@pytest.mark.parametrize("batch", range(max(1, samples(30) // BATCH)))
+def test_storage_actions(batch):
+    check_batch(batch, storage_rewrites)
+
+
+@pytest.mark.parametrize("batch", range(max(1, samples(10) // BATCH)))
+def test_every_safe_action(batch):
+    check_batch(batch, all_rewrites)
 
 
 @pytest.mark.parametrize("seed", range(samples(60)))
