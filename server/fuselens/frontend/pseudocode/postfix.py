@@ -17,6 +17,8 @@ MAX_WRONG_COMMANDS = 100
 
 _PAPER_SIGNS = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "←": "="})
 _WORDS = ("operand", "number", "string", "command")
+_TESTS_FIRST = ("@for", "@for-down", "@while", "@loop")
+"""The header of these loops is the operands before the body; that of any other command is its word."""
 _EFFECTS = (ir.Assign, ir.Increment, ir.Call)
 _ACCEPTED: dict[str, tuple[type, ...]] = {
     "v": (ir.Expr,),
@@ -55,7 +57,8 @@ def lower_postfix(parsed: Parsed, draft: Draft, owner: Node) -> ir.Block:
             elif node in tree.starved:
                 raise _Wrong(f"expected {_operands(tree.starved[node])} for `{word}`, found {len(children)}")
             else:
-                built.append(_command(draft, word, [built[child] for child in children], span, reaches[node]))
+                header = ir.Span(reaches[node].start, spans[children[-2]].end) if word in _TESTS_FIRST else span
+                built.append(_command(draft, word, [built[child] for child in children], header, reaches[node]))
         except _Wrong as wrong:
             _reject(draft, span, str(wrong))
             built.append(_BROKEN)
@@ -94,7 +97,7 @@ def _operand(draft: Draft, word: str, kind: str, span: ir.Span) -> ir.Expr:
         raise _Wrong("expected a string whose escapes are those of JSON") from None
 
 
-def _command(draft: Draft, word: str, operands: list[Any], span: ir.Span, reach: ir.Span) -> Any:
+def _command(draft: Draft, word: str, operands: list[Any], header: ir.Span, reach: ir.Span) -> Any:
     label = label_of(word)
     if label not in SIGNATURES:
         near = get_close_matches(label, SIGNATURES, 1)
@@ -107,7 +110,7 @@ def _command(draft: Draft, word: str, operands: list[Any], span: ir.Span, reach:
             remark = "is a value left over" if kind == "s" else "are there too few operands"
             raise _Wrong(f"expected {KINDS[kind]} as operand {place} of `{word}`: {remark} before it?")
     operands = [_converted(draft, operand, kind) for operand, kind in zip(operands, kinds, strict=True)]
-    return _expression(label, operands, reach) or _statement(draft, label, operands, span, reach)
+    return _expression(label, operands, reach) or _statement(draft, label, operands, header, reach)
 
 
 def _kinds(word: str, signature: str, count: int) -> str:
