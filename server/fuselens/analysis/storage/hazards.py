@@ -16,7 +16,9 @@ def unseen_use(subject: Subject, variable: Variable) -> str:
         return cause
     if ir.element_type(symbol.type).volatile:
         return f"`{symbol.name}` is volatile"
-    if isinstance(ir.element_type(symbol.type), ir.UnknownType):
+    # In the postfix form of a C function, an array and a pointer look alike.
+    vague = ir.UnknownType if subject.function.language is ir.Language.C else ir.UnknownType | ir.PointerType
+    if isinstance(ir.element_type(symbol.type), vague):
         return f"the type of `{symbol.name}` is not known"
     if "cleanup" in symbol.attributes:
         return f"`{symbol.name}` has a cleanup function"

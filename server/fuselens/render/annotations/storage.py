@@ -39,6 +39,8 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
 
 
 def _describe(subject: Subject, variable: Variable, span: ir.Span) -> str:
+    if not (variable.is_array or ir.is_scalar(variable.symbol.type)):
+        return ""
     if cause := why_not_followed(subject, variable):
         return f"**Storage** of {code(variable.name)}: its own, because {prose(cause)}"
     own = scopes(subject).of[variable]
