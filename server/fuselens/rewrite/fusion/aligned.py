@@ -21,7 +21,7 @@ from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.assembly import REMAINDER, Assembly
 from fuselens.rewrite.fusion.bodies import body_of, declares
 from fuselens.rewrite.fusion.ends import End, Prover, before, limit_of, start_of
-from fuselens.rewrite.fusion.headers import c_header, pseudocode_header
+from fuselens.rewrite.fusion.headers import c_header, pseudocode_header, renamed
 from fuselens.rewrite.fusion.index import Index, indices_read_later, require_no_capture, shared_index, type_name
 from fuselens.rewrite.layout import Code
 from fuselens.rewrite.substitute import Binding, Offset
@@ -268,8 +268,13 @@ class Aligned:
         stepped = [before(self.cursor + -self.step, sign, limit) for limit in (*limits, *self.main_limits)]
         at_start = [Guard("=", (self.cursor.value - start.value,)) for start in self.main_starts]
         given = [started, Guard("or", (*stepped, *at_start)), *self._cursor_fits()]
-        tests = [self.prover.comparison(self.cursor, "<" if sign > 0 else ">", limit, given) for limit in limits]
+        tests = (self._test(limit, given) for limit in limits)
         return c_header(self.subject, reference, index, start, (" && " if self.remainders else " || ").join(tests))
+
+    def _test(self, limit: End, given: list[Guard]) -> str:
+        if (owner := self._owner(limit)) and self._compares_plainly(owner):
+            return renamed(self.subject, owner, owner.loop.test, self.index.name)
+        return self.prover.comparison(self.cursor, "<" if self.sign > 0 else ">", limit, given)
 
     def _cursor_fits(self) -> list[Guard]:
         low, high = limits_of(self.reference.index.type) or (0, 0)
