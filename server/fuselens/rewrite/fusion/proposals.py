@@ -10,7 +10,7 @@ from fuselens.analysis.contraction.rows import is_better_by_rows
 from fuselens.analysis.fusion.members import Site, site_at
 from fuselens.analysis.fusion.partition import Overlap, Partition
 from fuselens.analysis.fusion.plan import Plan
-from fuselens.analysis.memory.access import Model
+from fuselens.analysis.memory.access import WORLD, Model
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.savings import lost_by_fusing
@@ -19,6 +19,7 @@ from fuselens.rewrite.fusion.assembly import FALLBACK, REMAINDER
 from fuselens.rewrite.fusion.schedule import require_writable
 
 _MARKER = re.compile(f"{re.escape(REMAINDER)}|{re.escape(FALLBACK)}")
+_MOST_BETWEEN_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def outlook_of(subject: Subject, block: ir.Block) -> Outlook:
         proposals += filter(None, (_tightened(subject, block, proposal) for proposal in conditional))
         refusals = {at: found for at in refusals if isinstance(found := hoped.plan((at, at + 1)), Refused)}
     blocked = [
-        Blocked(sites[at], sites[at + 1], refusal, _share_data(model, sites[at], sites[at + 1], refusal))
+        Blocked(sites[at], sites[at + 1], refusal, _share_data(model, block, sites[at], sites[at + 1], refusal))
         for at, refusal in refusals.items()
         if not isinstance(refusal, Overlap) and not any(_holds(p.plan, sites[at], sites[at + 1]) for p in proposals)
     ]
@@ -147,12 +148,16 @@ def _together(proposals: Sequence[Proposal], first: Site, second: Site) -> bool:
     return any(_holds(proposal.plan, first, second) for proposal in proposals)
 
 
-def _share_data(model: Model, first: Site, second: Site, refusal: Refused) -> bool:
-    def arrays(site: Site) -> set[str]:
-        accesses = model.within(site.statements[-1])
-        return {access.place.region.name for access in accesses if access.place.path and access.place.depth > depth}
-
+def _share_data(model: Model, block: ir.Block, first: Site, second: Site, refusal: Refused) -> bool:
+    """Whether anyone would expect the two to fuse. Nobody does of a loop that sets up a call and one that prints."""
+    accesses = [model.within(site.statements[-1]) for site in (first, second)]
+    between = [s for s in block.statements if first.span.end <= s.span.start and s.span.end <= second.span.start]
+    communicates = any(access.place.region.roots == WORLD for side in accesses for access in side)
+    calls = any(access.vague and access.writes for statement in between for access in model.within(statement))
+    if len(between) > _MOST_BETWEEN_NEIGHBOURS or (communicates and calls):
+        return False
     depth = model.nests[first.loop].depth - 1
+    one, other = ({a.place.region.name for a in side if a.place.path and a.place.depth > depth} for side in accesses)
     ends = [span for span, _ in refusal.related]
     linked = any(map(first.span.covers, ends)) and any(map(second.span.covers, ends))
-    return bool(arrays(first) & arrays(second)) or (linked and "side effects" not in str(refusal))
+    return bool(one & other) or (linked and not communicates)
