@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fuselens.analysis.dependence.products import implied_by_zero, zero_by_rows
-from fuselens.analysis.dependence.system import Bounds, bounds, is_defined
+from fuselens.analysis.dependence.products import implied_by_zero, zero_in_rows
+from fuselens.analysis.dependence.system import Bounds, bounds, is_defined, is_possible
 from fuselens.analysis.memory.access import Access, Assumption, Guard
 from fuselens.analysis.memory.meetings import Meeting
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
@@ -54,107 +54,128 @@ def twins(subject: Subject, shared: int) -> Twins:
     return Twins(shared)
 
 
-@fact
-def _atoms_of(subject: Subject, guard: Guard) -> frozenset[Atom]:
-    return frozenset(atom for polynomial in guard.polynomials() for atom in polynomial.atoms())
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Answer:
     bounds: tuple[Bounds, ...]
     assumption: Assumption | None = None
     doubt: str = ""
 
 
-@dataclass(frozen=True)
+_Question = tuple[tuple[Poly, ...], tuple[Guard, ...], tuple[Poly, ...]]
+"""The differences that must be zero, the order asked for, and the objectives."""
+_MOST_CHOICES = 4
+
+
+class _Setting:
+    """The guards of two accesses. Most pairs in two loops share them, and ask the same questions under them."""
+
+    def __init__(self, second: Twins, guards: Iterable[Guard], one_sided: Iterable[Guard] = ()) -> None:
+        self.second = second
+        self.atoms = {guard: frozenset(a for p in guard.polynomials() for a in p.atoms()) for guard in guards}
+        # Plain tests that only one of the two is under may exclude each other.
+        self._exclusive = {g for g in one_sided if g.operator != "or" and not any(map(second.varies, g.polynomials()))}
+        self._answers: dict[_Question, Answer | None] = {}
+        self._relevant: dict[frozenset[Atom], list[Guard]] = {}
+
+    def answer(self, question: _Question) -> Answer | None:
+        if question not in self._answers:
+            self._answers[question] = self._solved(*question)
+        return self._answers[question]
+
+    def _solved(
+        self, differences: tuple[Poly, ...], order: tuple[Guard, ...], objectives: tuple[Poly, ...]
+    ) -> Answer | None:
+        shared = self.second.shared
+        ordered = (polynomial for guard in order for polynomial in guard.polynomials())
+        known = [*order, *self.relevant([*differences, *objectives, *ordered])]
+        found = bounds([*(implied_by_zero(difference, shared) for difference in differences), *known], objectives)
+        if found is None:
+            return None
+        if doubt := _doubt(differences, shared):
+            return Answer(found, doubt=doubt)
+        in_rows, strides = zero_in_rows(differences, shared)
+        if strides and not any(self._overruns(*stride) for stride in strides) and not is_possible([*in_rows, *known]):
+            return Answer(found, _stride_assumption(strides))
+        return Answer(found)
+
+    def _overruns(self, stride: Poly, row: Poly) -> bool:
+        """The row's own bounds are given in terms of the stride, so whether it fits is not open."""
+        inside = {atom for atom in row.atoms() if atom.counter}
+        bounding = (atoms for atoms in self.atoms.values() if not inside.isdisjoint(atoms))
+        return set(stride.atoms()) <= frozenset().union(*bounding)
+
+    def relevant(self, polynomials: Iterable[Poly]) -> list[Guard]:
+        """Leaving out a guard is always safe. It keeps problems small, and alike from one loop to the next."""
+        mentioned = frozenset(atom for polynomial in polynomials for atom in polynomial.atoms())
+        if mentioned not in self._relevant:
+            atoms, kept = set(mentioned), set(self._exclusive)
+            while found := [g for g, its in self.atoms.items() if g not in kept and not atoms.isdisjoint(its)]:
+                kept.update(found)
+                atoms.update(*(self.atoms[guard] for guard in found))
+            choices = [guard for guard in self.atoms if guard in kept and guard.operator == "or"]
+            kept.difference_update(choices[:-_MOST_CHOICES])  # Each `or` can double isl's work.
+            self._relevant[mentioned] = [guard for guard in self.atoms if guard in kept]
+        return self._relevant[mentioned]
+
+
+@fact
+def _setting(subject: Subject, shared: int, ours: tuple[Guard, ...], others: tuple[Guard, ...]) -> _Setting:
+    second = twins(subject, shared)
+    theirs = [second.guard(guard) for guard in others]
+    return _Setting(second, [*ours, *theirs], set(ours).symmetric_difference(theirs))
+
+
+@dataclass(frozen=True, slots=True)
 class Problem:
     """The first access keeps its atoms; `second` gives those of the other."""
 
-    subject: Subject
-    second: Twins
+    setting: _Setting
     differences: tuple[Poly, ...]
-    guards: tuple[Guard, ...]
-    common: frozenset[Guard]
     meeting: Meeting
 
     @staticmethod
     def of(subject: Subject, one: Access, other: Access, shared: int, meeting: Meeting) -> Problem:
-        second = twins(subject, shared)
-        differences = tuple(left - second.of(right) for left, right in meeting.equations)
-        theirs = [second.guard(guard) for guard in other.guards]
-        guards, common = tuple(dict.fromkeys([*one.guards, *theirs])), frozenset(one.guards).intersection(theirs)
-        return Problem(subject, second, tuple(d for d in differences if d != ZERO), guards, common, meeting)
+        setting = _setting(subject, shared, one.guards, other.guards)
+        differences = (left - setting.second.of(right) for left, right in meeting.equations)
+        return Problem(setting, tuple(difference for difference in differences if difference.terms), meeting)
+
+    @property
+    def second(self) -> Twins:
+        return self.setting.second
+
+    @property
+    def guards(self) -> Iterable[Guard]:
+        return self.setting.atoms
 
     def without(self, guards: Iterable[Guard]) -> Problem:
         dropped = set(guards)
-        return replace(self, guards=tuple(guard for guard in self.guards if guard not in dropped))
+        return replace(self, setting=_Setting(self.second, (guard for guard in self.guards if guard not in dropped)))
 
     def solve(self, order: Sequence[Guard] = (), objectives: Sequence[Poly] = ()) -> Answer | None:
         """None if the two never meet in this order."""
         if any(difference.number for difference in self.differences):
             return None
-        shared, known = self.second.shared, [*order, *self._relevant(order, objectives)]
-        found = bounds([*(implied_by_zero(difference, shared) for difference in self.differences), *known], objectives)
-        if found is None:
-            return None
-        by_rows = [zero_by_rows(difference, shared) for difference in self.differences]
-        strides = [stride for _, its_strides in by_rows for stride in its_strides]
-        doubt = self.meeting.doubt or self._doubt()
-        if (
-            strides
-            and not doubt
-            and not any(self._overruns(*stride) for stride in strides)
-            and bounds([*(guard for guard, _ in by_rows), *known]) is None
-        ):
-            return Answer(found, self.meeting.assumption or _stride_assumption(strides))
-        return Answer(found, self.meeting.assumption, doubt)
-
-    def _overruns(self, stride: Poly, row: Poly) -> bool:
-        """The row's own bounds are given in terms of the stride, so whether it fits is not open."""
-        inside = {atom for atom in row.atoms() if atom.counter}
-        bounding = (atoms for guard in self.guards if not inside.isdisjoint(atoms := _atoms_of(self.subject, guard)))
-        return set(stride.atoms()) <= frozenset().union(*bounding)
+        answer, meeting = self.setting.answer((self.differences, tuple(order), tuple(objectives))), self.meeting
+        if answer and (meeting.doubt or meeting.assumption):
+            return Answer(answer.bounds, meeting.assumption, meeting.doubt or answer.doubt)
+        return answer
 
     def solve_by_rows(self, objectives: Sequence[Poly]) -> Answer | None:
         """The bounds if rows fit in their strides; None if there are no symbolic strides, or no meeting then."""
-        by_rows = [zero_by_rows(difference, self.second.shared) for difference in self.differences]
-        strides = [stride for _, its_strides in by_rows for stride in its_strides]
-        found = strides and bounds([*(guard for guard, _ in by_rows), *self._relevant((), objectives)], objectives)
+        in_rows, strides = zero_in_rows(self.differences, self.second.shared)
+        found = strides and bounds([*in_rows, *self.setting.relevant([*self.differences, *objectives])], objectives)
         return Answer(found, _stride_assumption(strides)) if found else None
 
-    def _relevant(self, order: Sequence[Guard], objectives: Sequence[Poly]) -> list[Guard]:
-        """Leaving out a guard is always safe. It keeps problems small, and alike from one loop to the next."""
-        atoms = {atom for polynomial in (*self.differences, *objectives) for atom in polynomial.atoms()}
-        atoms.update(*(_atoms_of(self.subject, guard) for guard in order))
-        # Plain tests that only one of the two is under may exclude each other.
-        one_sided = (guard for guard in self.guards if guard not in self.common and guard.operator != "or")
-        kept = {guard for guard in one_sided if not any(map(self.second.varies, guard.polynomials()))}
-        while True:
-            found = [g for g in self.guards if g not in kept and not atoms.isdisjoint(_atoms_of(self.subject, g))]
-            if not found:
-                return _manageable([guard for guard in self.guards if guard in kept])
-            kept.update(found)
-            atoms.update(*(_atoms_of(self.subject, guard) for guard in found))
 
-    def _doubt(self) -> str:
-        shared = self.second.shared
-        for difference in self.differences:
-            for atom in difference.atoms():
-                if atom.depth > shared and not (atom.counter or atom.sweep or is_defined(atom)):
-                    what = "is not linear" if atom.operator else "changes in a way that is not known"
-                    return f"the subscript holds `{atom.name}`, which {what}"
-            if any(sum(atom.depth > shared for atom in monomial) > 1 for monomial in difference.terms):
-                return "the subscript multiplies two values that vary"
-        return ""
-
-
-_MOST_CHOICES = 4
-
-
-def _manageable(guards: list[Guard]) -> list[Guard]:
-    """Each `or` can double isl's work."""
-    choices = [guard for guard in guards if guard.operator == "or"]
-    return [guard for guard in guards if guard not in choices[:-_MOST_CHOICES]]
+def _doubt(differences: Iterable[Poly], shared: int) -> str:
+    for difference in differences:
+        for atom in difference.atoms():
+            if atom.depth > shared and not (atom.counter or atom.sweep or is_defined(atom)):
+                what = "is not linear" if atom.operator else "changes in a way that is not known"
+                return f"the subscript holds `{atom.name}`, which {what}"
+        if any(sum(atom.depth > shared for atom in monomial) > 1 for monomial in difference.terms):
+            return "the subscript multiplies two values that vary"
+    return ""
 
 
 def _stride_assumption(strides: list[tuple[Poly, Poly]]) -> Assumption:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.dependence.pairs import clause, describe, kind_of
-from fuselens.analysis.dependence.problem import Answer, Problem
+from fuselens.analysis.dependence.problem import Answer, Problem, twins
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Region
@@ -91,6 +91,7 @@ class _Linker:
         self.subject, self.first, self.second, self.by_index = subject, first, second, by_index
         self.shared = first.nest.depth - 1
         self.link = Link()
+        self.lead = [axis(first, by_index) - twins(subject, self.shared).of(axis(second, by_index))]
 
     def run(self) -> Link:
         first, second = self.first, self.second
@@ -129,31 +130,29 @@ class _Linker:
                 raise blocked_by(self.subject, clash.source, clash.sink, ", and a loop's header depends on it")
             self.link.assumptions.add(clash.assumption)
 
-    def _problem(self, source: Access, sink: Access, meeting: Meeting) -> tuple[Problem, list[Poly]]:
-        problem = Problem.of(self.subject, source, sink, self.shared, meeting)
-        return problem, [axis(self.first, self.by_index) - problem.second.of(axis(self.second, self.by_index))]
-
     def _constrain(self, source: Access, sink: Access, meeting: Meeting) -> None:
         if meeting.assumption:
             self.link.assumptions.add(meeting.assumption)
             return
-        problem, lead = self._problem(source, sink, meeting)
-        answer = problem.solve(objectives=lead)
+        problem = Problem.of(self.subject, source, sink, self.shared, meeting)
+        answer = problem.solve(objectives=self.lead)
         if answer is None:
             return
-        if not self._is_constant(problem, lead, answer) and (hopeful := problem.solve_by_rows(lead)):
-            answer = hopeful if not answer.doubt else answer
-        if not self._is_constant(problem, lead, answer) and not answer.assumption:
-            raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
+        if not self._is_constant(problem, answer):
+            in_rows = None if answer.doubt else problem.solve_by_rows(self.lead)
+            if answer.assumption and not in_rows:
+                self.link.assumptions.add(answer.assumption)
+                return
+            if not in_rows or not self._is_constant(problem, in_rows):
+                raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
+            answer = in_rows
+            self.link.assumptions.update(filter(None, [answer.assumption]))
         ((low, high),) = answer.bounds
-        self.link.assumptions.update([answer.assumption] if answer.assumption else [])
-        if high is not None and self._is_constant(problem, lead, answer):
-            self.link.require(high)
-            self.link.arrows.append(Arrow(source, sink, low if self._is_steady(low, high) else None, high))
-        elif problem.solve_by_rows(lead):
-            raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
+        assert high is not None
+        self.link.require(high)
+        self.link.arrows.append(Arrow(source, sink, low if self._is_steady(low, high) else None, high))
 
-    def _is_constant(self, problem: Problem, lead: list[Poly], answer: Answer) -> bool:
+    def _is_constant(self, problem: Problem, answer: Answer) -> bool:
         """A shift that grows with the trip count is none, even where the trip count is a number."""
         ((low, high),) = answer.bounds
         if high is None or high - self._natural_lead() > LONGEST_SHIFT:
@@ -166,7 +165,7 @@ class _Linker:
             return lag < min(trips) - 1 or lag == 1
         counters = {self.first.nest.counter, *problem.second.of(Poly.of(self.second.nest.counter)).atoms()}
         limits = (g for g in problem.guards if any(counters.issuperset(p.atoms()) for p in g.polynomials()))
-        endless = problem.without(limits).solve(objectives=lead)
+        endless = problem.without(limits).solve(objectives=self.lead)
         return 2 * lag < min(trips) and bool(endless and endless.bounds[0][1] is not None)
 
     def _natural_lead(self) -> int:
@@ -181,22 +180,30 @@ class _Linker:
 
     def _shared_reads(self, earlier: list[Access], later: list[Access]) -> Iterator[Arrow]:
         served = {arrow.sink for arrow in self.link.arrows if arrow.reuses}
-        sources = [access for access in earlier if not access.writes and access.place.depth > self.shared]
+        sources: dict[object, list[Access]] = {}
+        for source in earlier:
+            if not source.writes:
+                sources.setdefault(_course(source, self.first), []).append(source)
         for sink in later:
-            if sink.writes or sink in served or sink.place.depth <= self.shared or not sink.place.path:
-                continue
-            same_array = (source for source in sources if source.place.region is sink.place.region)
-            yield from next(filter(None, (self._read_again(source, sink) for source in same_array)), ())
+            if not sink.writes and sink not in served and (course := _course(sink, self.second)):
+                yield from next(filter(None, (self._read_again(one, sink) for one in sources.get(course, ()))), ())
 
     def _read_again(self, source: Access, sink: Access) -> list[Arrow]:
         for meeting in meetings(self.subject, source, sink, self.shared):
             if meeting.equations and not meeting.assumption and not meeting.doubt:
-                problem, lead = self._problem(source, sink, meeting)
-                if (answer := problem.solve(objectives=lead)) and not answer.doubt:
+                problem = Problem.of(self.subject, source, sink, self.shared, meeting)
+                if (answer := problem.solve(objectives=self.lead)) and not answer.doubt:
                     ((low, high),) = answer.bounds
                     if high is not None and self._is_steady(low, high) and abs(high - self._natural_lead()) <= 8:
                         return [Arrow(source, sink, low, high)]
         return []
+
+
+def _course(access: Access, member: Member) -> object:
+    """The array, and which of its subscripts move with the loop. Only alike ones keep a fixed distance."""
+    counter = member.nest.counter
+    moving = tuple(not isinstance(part, str) and counter in part.atoms() for part in access.place.path)
+    return (access.place.region, moving) if any(moving) else None
 
 
 def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:

@@ -1,13 +1,13 @@
 """A loop as fusion sees it: a header that can be taken apart, and a body that can be moved."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
-from fuselens.analysis.memory.access import Access, Model, Nest, Range
+from fuselens.analysis.memory.access import Access, Assumption, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.meetings import conflicting, meetings
@@ -56,6 +56,8 @@ class Member:
     """The index, and the scalars that each iteration sets before it reads them."""
     names: frozenset[str]
     """Every name that it uses or declares, apart from its index."""
+    assumptions: frozenset[Assumption] = frozenset()
+    """Under which the body leaves the first value of the index, and the `if` around the loop, alone."""
 
     @property
     def loop(self) -> ir.Loop:
@@ -215,7 +217,7 @@ def _require_counted(subject: Subject, model: Model, site: Site) -> Range:
     return nest.range
 
 
-def _require_steady_header(subject: Subject, member: Member) -> None:
+def _steady_header(subject: Subject, member: Member) -> frozenset[Assumption]:
     """The fused loop reads the header's values at other times than this one does."""
     function, index, site = subject.function, member.index, member.site
     computed = [part for part in (member.start, site.condition) if part]
@@ -224,7 +226,8 @@ def _require_steady_header(subject: Subject, member: Member) -> None:
     inside = set(ir.walk(*computed))
     reads = [access for access in member.header_accesses if access.node in inside]
     writes = [access for access in member.accesses if access.writes]
-    for clash in clashes(subject, reads, writes, member.nest.depth - 1):
+    found = list(clashes(subject, reads, writes, member.nest.depth - 1))
+    for clash in found:
         if not clash.assumption:
             raise Refused(
                 f"the loop changes {describe(function, clash.source)}, which starts it", clash.source.node.span
@@ -238,6 +241,7 @@ def _require_steady_header(subject: Subject, member: Member) -> None:
         for one, other in conflicting(subject, own, (access for access in member.accesses if access not in own)):
             if meetings(subject, one, other, member.nest.depth):
                 raise Refused(f"{describe(function, other)} may reach the index `{index.name}`", other.node.span)
+    return frozenset(clash.assumption for clash in found if clash.assumption)
 
 
 @fact
@@ -280,5 +284,4 @@ def _member(subject: Subject, model: Model, site: Site) -> Member:
         private_scalars(subject, loop) | {counted.index},
         names_in(subject, *site.statements, but=counted.index),
     )
-    _require_steady_header(subject, member)
-    return member
+    return replace(member, assumptions=_steady_header(subject, member))

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import combinations
 
 from fuselens import ir
-from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.fusion import pragmas
 from fuselens.analysis.fusion.bystanders import Bystander, Placement, place
 from fuselens.analysis.fusion.links import Arrow, Link, blocked_by, is_temporary, link
@@ -85,11 +84,7 @@ class Group:
 
     def assumptions(self, bystanders: Sequence[Bystander]) -> frozenset[Assumption]:
         parts = [*(one.assumptions for one in self.links.values()), *(one.assumptions for one in bystanders)]
-        for member in self.members:
-            once = [access for access in member.header_accesses if access.depth < member.nest.depth]
-            found = clashes(self.subject, once, member.body_accesses, member.nest.depth - 1)
-            parts.append({clash.assumption for clash in found if clash.assumption})
-        return self.model.assumptions.union(*parts)
+        return self.model.assumptions.union(*parts, *(member.assumptions for member in self.members))
 
     def plans(self) -> Iterator[Plan]:
         """Best first; the later ones shift less, for when the best cannot be written."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -48,10 +48,16 @@ def _rank(monomial: Monomial) -> tuple[int, list[int]]:
 class Poly:
     __slots__ = ("_hash", "depth", "terms")
 
-    def __init__(self, terms: Mapping[Monomial, int]) -> None:
-        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
-        self.depth = max([atom.depth for monomial in self.terms for atom in monomial], default=0)
-        self._hash = hash(frozenset(self.terms.items()))
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        """It keeps the dictionary."""
+        if 0 in terms.values():
+            terms = {monomial: factor for monomial, factor in terms.items() if factor}
+        depth = 0
+        for monomial in terms:
+            for atom in monomial:
+                if atom.depth > depth:
+                    depth = atom.depth
+        self.terms, self.depth, self._hash = terms, depth, 0
 
     @staticmethod
     def of(value: Poly | Atom | int) -> Poly:
@@ -60,26 +66,33 @@ class Poly:
         return Poly({(value,): 1} if isinstance(value, Atom) else {(): value})
 
     def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = hash(frozenset(self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Poly) and self.terms == other.terms
 
     def __add__(self, other: Poly | int) -> Poly:
-        terms = dict(self.terms)
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Poly | int) -> Poly:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Poly | int, sign: int) -> Poly:
+        if not (other.terms if isinstance(other, Poly) else other):
+            return self
+        terms = self.terms.copy()
         for monomial, factor in other.terms.items() if isinstance(other, Poly) else [((), other)]:
-            terms[monomial] = terms.get(monomial, 0) + factor
+            terms[monomial] = terms.get(monomial, 0) + sign * factor
         return Poly(terms)
 
     def __neg__(self) -> Poly:
         return self * -1
 
-    def __sub__(self, other: Poly | int) -> Poly:
-        return self + -other
-
     def __mul__(self, other: Poly | int) -> Poly:
         if isinstance(other, int):
-            return Poly({monomial: factor * other for monomial, factor in self.terms.items()})
+            return self if other == 1 else Poly({monomial: factor * other for monomial, factor in self.terms.items()})
         terms: dict[Monomial, int] = {}
         for left, left_factor in self.terms.items():
             for right, right_factor in other.terms.items():
