@@ -44,6 +44,7 @@ class GotoWriter:
         self.is_void = self.random.random() < 0.5
         self.declares = self.random.random() < 0.4
         self.nests = self.random.choice([0.1, 0.3, 0.4])
+        self.counts = self.random.choice([0, 0, 0.2])
         self.labels, self.comments, self.counters = 0, 0, 0
 
     def chance(self, probability):
@@ -53,11 +54,11 @@ class GotoWriter:
         body = self.block(self.random.randint(4, 12), 0, {"x": "", "y": ""}, ())
         if not self.labels:
             body.insert(self.random.choice([0, len(body)]), self.label({})[0])
-        if not any("goto" in line for line in body):
+        if not any("goto @" in line for line in body):
             body.insert(0, f"if ({self.test({'x': ''})}) goto @;")
         counters = "".join(f", i{number} = 0" for number in range(self.counters))
         end = ["note(x + y);"] if self.is_void else ["return note(x + y);"]
-        lines = [f"unsigned y = 1{counters};", *self.aimed(body), *end]
+        lines = ["unsigned y = 1;", f"int n = 2{counters};", *self.aimed(body), *end]
         text = "\n".join(line if re.match(r"L\d+:", line) else self.step + line for line in lines)
         return f"static {'void' if self.is_void else 'unsigned'} {name}(unsigned x, double d) {{\n{text}\n}}\n"
 
@@ -150,6 +151,8 @@ class GotoWriter:
         return lines
 
     def statement(self, depth, scope, taken, jumps):
+        if depth < 3 and self.chance(self.counts):
+            return self.counted_loop(depth + 1, scope, jumps)
         if depth < 3 and self.chance(self.nests):
             return self.compound(depth + 1, scope, jumps)
         kind = self.random.choices(["work", "label", "if goto", "goto", "leave", "declare"], [6, 3, 4, 0.8, 1, 2])[0]
@@ -162,6 +165,38 @@ class GotoWriter:
         if kind == "leave":
             return [f"if ({self.test(scope)}) {self.random.choice([*jumps, *jumps, self.leave()])}"]
         return self.declaration(scope, taken) if kind == "declare" and self.declares else [self.work(scope)]
+
+    def counted_loop(self, depth, scope, jumps):
+        """One made of jumps, tested at its top or its bottom, whose guard may or may not cover the first iteration."""
+        pick, number = self.random.choice, self.counters
+        self.counters += 1
+        i, top, end, again = f"i{number}", f"top{number}", f"end{number}", f"again{number}"
+        inside = {name: "lost" if kind else "" for name, kind in scope.items()}
+        body = [f"note({i});", *self.block(self.random.randint(0, 2), depth, inside, (*jumps, f"goto {again};"))]
+        first, test, opposite, step, inline = pick(
+            [
+                (pick("01"), f"{i} < n", f"{i} >= n", f"{i}++;", f"++{i} < n"),
+                (pick("01"), f"{i} <= n", f"n < {i}", f"{i} = {i} + 2;", f"++{i} <= n"),
+                (pick("04"), f"{i} < 3", f"!({i} < 3)", f"{i} += 1;", f"{i}++ < 3"),
+                ("n", f"{i} > 0", f"{i} <= 0", f"{i}--;", f"--{i} > 0"),
+            ]
+        )
+        guard = pick(["", "n < 1", "n <= 1", "n < 0", opposite])
+        start = ["n = x % 5 - 1;", f"{i} = {first};", *[f"if ({guard}) goto {end};"] * bool(guard)]
+        start += pick([[], [], ["n--;"], ["y++;"], [f"y += {i};"]])
+        body += [f"if (y & 8) goto {again};", "y += 3;", f"{again}:;"] if self.chance(0.3) else [f"{again}:;"]
+        steps = pick([[step], [step], [step, "y++;"], [step, f"y += {i};"]])
+        loop = pick(
+            [
+                [f"{top}: if ({opposite}) goto {end};", *body, *steps, f"goto {top};"],
+                [f"goto test{number};", f"{top}:;", *body, *steps, f"test{number}: if ({test}) goto {top};"],
+                [f"{top}:;", *body, *steps, f"if ({test}) goto {top};"],
+                [f"{top}:;", *body, f"if ({inline}) goto {top};"],
+            ]
+        )
+        lines = [*start, *loop, f"{end}:;", *pick([[], [f"note({i});"]])]
+        used = {label for label in (again, end) if f"goto {label};" in " ".join(lines)}
+        return ["{", *(self.step + line for line in lines if line[:-2] in used or line[:-2] not in (again, end)), "}"]
 
     def compound(self, depth, scope, jumps):
         def body(jumps=jumps, outer=scope):

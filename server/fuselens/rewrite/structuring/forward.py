@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from fuselens import ir
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.tree import Body, Goto, Item, Leave, Mark
 from fuselens.rewrite.structuring.nesting import Nester, fits, put_in_place, sites
@@ -15,24 +14,23 @@ _LONGEST_MOVED = 12
 _DEEPEST_NESTING = 3
 
 
-def restore_leaves(body: Body, around: tuple[Item, ...] = (), exits: tuple[Item | None, ...] = ()) -> None:
+def restore_leaves(body: Body, exits: dict[Item, Item | None]) -> None:
     """The user's `break`s and `continue`s stay as they are, unless a new loop would catch them.
 
-    `exits` holds the mark that follows each of the statements `around`.
+    `exits` holds each loop and switch around the body, outermost first, with the mark that follows it.
     """
     for place, item in enumerate(body.items):
-        if isinstance(item, Goto) and item.owner in around:
-            depth = around.index(item.owner)
+        if isinstance(item, Goto) and item.owner in exits and item.owner:
             continues = isinstance(item.owner, t.Loop) and item.target is item.owner.again
             leave = Leave("continue" if continues else "break", item.owner, item.place, as_written=bool(item.place))
-            if (continues or item.target is exits[depth]) and fits([leave], around[depth + 1 :]):
+            between = list(exits)[list(exits).index(item.owner) + 1 :]
+            if (continues or item.target is exits[item.owner]) and fits([leave], between):
                 body.items[place] = leave
-        is_owner = isinstance(item, t.Loop | t.Switch)
+        own: dict[Item, Item | None] = {}
+        if isinstance(item, t.Loop | t.Switch):
+            own[item] = _mark_after(body.items, place)
         for inner in t.bodies(item):
-            exit_mark = _mark_after(body.items, place) if is_owner else None
-            restore_leaves(
-                inner, (*around, item)[: len(around) + is_owner], (*exits, exit_mark)[: len(exits) + is_owner]
-            )
+            restore_leaves(inner, exits | own)
 
 
 def _mark_after(items: list[Item], place: int) -> Item | None:
@@ -190,7 +188,7 @@ class _Block:
         items = self._body.items
         targets = {goto.target for goto in t.gotos(moved)}
         if not around:
-            if targets or (isinstance(t.code(moved)[-1], Leave) and not _is_return(t.code(moved)[-1])):
+            if targets or (isinstance(last := t.code(moved)[-1], Leave) and last.word != "return"):
                 return False
             skipped = t.size(items[region.start + 1 : region.stop])
             return t.size(moved) < min(skipped, _LONGEST_MOVED) or self._needs_flag(region)
@@ -210,12 +208,6 @@ class _Block:
         assert isinstance(mark, Mark)
         has_marks = any(isinstance(item, Mark) for item in self._body.items[region])
         return has_marks or self._attempt(mark, region, None)[0].flag is not None
-
-
-def _is_return(item: Item) -> bool:
-    return (isinstance(item, Leave) and item.word == "return") or (
-        isinstance(item, t.Text) and isinstance(item.node, ir.Return)
-    )
 
 
 def _without_idle(items: list[Item]) -> list[Item]:

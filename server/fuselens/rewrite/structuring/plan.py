@@ -55,7 +55,7 @@ def _planned(subject: Subject) -> Plan:
     expose_marks(body, subject.function)
     set_aside_unreachable(body)
     close_cycles(body, setting)
-    restore_leaves(body)
+    restore_leaves(body, {})
     returns_nothing = isinstance(subject.function.result, ir.VoidType)
     remove_jumps(body, [t.Leave("return")] if returns_nothing else None, setting)
     polish(body, "return" if returns_nothing else "", setting)

@@ -1,0 +1,95 @@
+"""Proves that a loop's test holds before the first iteration, so that it can move from the bottom to the top."""
+
+from collections.abc import Iterator, Sequence
+
+from fuselens import ir
+from fuselens.analysis.usage import plain_scalars
+from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.conditions import Condition, Joined, Written, comparison, negation
+from fuselens.rewrite.draft.tree import Body, If, Item
+from fuselens.rewrite.draft.written import is_same
+from fuselens.rewrite.structuring.setting import Setting
+
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "!=": "!=", "==": "=="}
+
+Known = Sequence[Condition | Item]
+"""The way to a place: the tests that held and the statements that ran, in order."""
+
+
+def oriented_on(test: Condition | None, index: ir.Symbol) -> tuple[str, ir.Expr] | None:
+    """The test as `index OPERATOR bound`."""
+    if not (compared := comparison(test)):
+        return None
+    left, operator, right = compared
+    left = left.target if isinstance(left, ir.Increment) and isinstance(test, Written) and test.edits else left
+    if isinstance(left, ir.Name) and left.symbol is index:
+        return operator, right
+    return (_MIRRORED[operator], left) if isinstance(right, ir.Name) and right.symbol is index else None
+
+
+def plain_number(node: ir.Expr | None) -> int | None:
+    """Only numbers that every integer type holds alike."""
+    is_plain = isinstance(node, ir.Literal) and node.origin is ir.Origin.WRITTEN and isinstance(node.value, int)
+    return int(node.value) if is_plain and isinstance(node, ir.Literal) and 0 <= int(node.value) < 1 << 31 else None
+
+
+def _facts(way: Known, nodes: list[ir.Node], setting: Setting) -> Iterator[Condition]:
+    """The tests on the way that still hold, as far as they speak of these expressions."""
+    later: list[Item] = []
+    for step in reversed(way):
+        held: Condition | None = step if isinstance(step, Condition) else None
+        if isinstance(step, If) and not step.otherwise.items and not t.falls(step.then.items):
+            held = negation(step.test)
+        if not setting.is_steady(nodes, later):
+            return
+        if held and setting.can_test_again(held, []):
+            yield from held.parts if isinstance(held, Joined) and held.conjunction else (held,)
+        later = [If(step, Body())] if isinstance(step, Condition) else [step]
+
+
+def holds_on_entry(
+    test: Condition | None, index: ir.Symbol, first: ir.Expr | None, way: Known, setting: Setting
+) -> bool:
+    oriented = oriented_on(test, index)
+    if not oriented or not isinstance(index.type, ir.IntType) or (index.type.bits or 32) < 32:
+        return False
+    operator, bound = oriented
+    if not setting.is_steady([bound], []) or index not in plain_scalars(setting.subject):
+        return False
+    counter = ir.Name(index, span=bound.span, type=index.type)
+    for fact in _facts(way, [bound, counter], setting):
+        if (same := oriented_on(fact, index)) and same[0] == operator and is_same(setting.subject, same[1], bound):
+            return True
+    if (start := plain_number(first)) is not None:
+        least = _least_value(bound, way, setting)
+        if operator in ("<", "<=", "!="):
+            return least is not None and least >= start + (operator != "<=")
+        return (limit := plain_number(bound)) is not None and operator != "==" and start >= limit + (operator == ">")
+    if (
+        first
+        and first.type == index.type
+        and (limit := plain_number(bound)) is not None
+        and operator in (">", ">=", "!=")
+    ):
+        least = _least_value(first, way, setting)
+        return least is not None and least >= limit + (operator != ">=")
+    return False
+
+
+def _least_value(value: ir.Expr, way: Known, setting: Setting) -> int | None:
+    if (number := plain_number(value)) is not None:
+        return number
+    if not isinstance(value, ir.Name) or not isinstance(value.type, ir.IntType):
+        return None
+    if value.symbol.storage is ir.Storage.CONSTANT:
+        # A size macro may change, but not to a length that no array can have.
+        lengths = (symbol.type.length for symbol in setting.function.symbols if isinstance(symbol.type, ir.ArrayType))
+        if any(isinstance(length, ir.Name) and length.symbol.name == value.symbol.name for length in lengths):
+            return 1
+    bounds = []
+    for fact in _facts(way, [value], setting):
+        if (oriented := oriented_on(fact, value.symbol)) and (number := plain_number(oriented[1])) is not None:
+            operator = ">" if oriented[0] == "!=" and number == 0 and not value.type.signed else oriented[0]
+            if operator in (">", ">=") and (oriented[1].type == ir.INT or not setting.in_c or not value.type.signed):
+                bounds.append(number + (operator == ">"))
+    return max(bounds, default=None)
