@@ -52,7 +52,8 @@ class Outlook:
 @fact
 def outlook(subject: Subject) -> Outlook:
     found = Outlook()
-    for block in blocks_of(subject) if subject.function.editable else ():
+    function = subject.function
+    for block in blocks_of(subject) if function.editable or function.language is ir.Language.PSEUDOCODE else ():
         part = outlook_of(subject, block)
         found.proposals += part.proposals
         found.blocked += part.blocked

@@ -21,7 +21,9 @@ from fuselens.rewrite.substitute import Offset
 
 
 def require_writable(subject: Subject, plan: Plan) -> None:
-    """Usually far cheaper than writing it."""
+    """Usually far cheaper than writing it. What gets no fixes, such as a `postfix` block, need not be writable."""
+    if not subject.function.editable:
+        return
     try:
         Running(subject, plan)
     except Refused:
