@@ -1,0 +1,73 @@
+"""What Fuselens makes of folders of real C: how much it analyses, its verdicts, and its findings.
+
+Usage: python benchmarks/survey.py FOLDER... [--sample N] [--clang PROGRAM]
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+COLUMNS = ["functions", "analysed", "for loops", "parallel", "reduction", "carried", "conditional", "unknown"]
+FUSION_CODES = ["fusable-loops", "fusable-if-disjoint", "fusion-blocked"]
+
+
+def checked(folder):
+    sources = sorted(map(str, folder.rglob("*.c")))
+    command = [sys.executable, "-m", "fuselens", "check", "--format", "json", *sources]
+    return json.loads(subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout)["files"]
+
+
+def tally(files):
+    counts = Counter()
+    for file in files:
+        counts.update(finding["code"] for finding in file["findings"])
+        for function in file["functions"]:
+            counts.update({"functions": 1, "analysed": function["analysed"]})
+            for loop in function["loops"]:
+                if loop["keyword"] == "for":
+                    counts.update(["for loops", "conditional" if loop["conditions"] else loop["verdict"]])
+    return counts
+
+
+def fused_by_clang(clang, folder):
+    """The fusions that LLVM reports, and in how many files it could look, with every header folder on its path."""
+    includes = sorted({f"-I{header.parent}" for header in folder.rglob("*.h")})
+    flags = ["-O3", "-fexperimental-loop-fusion", "-Rpass=loop-fusion", "-std=gnu99", "-Wno-error", "-w", "-S", "-o-"]
+    runs = [subprocess.run([clang, *flags, *includes, path], capture_output=True) for path in folder.rglob("*.c")]
+    fusions = sum(run.stderr.count(b"[-Rpass=loop-fusion]") for run in runs)
+    return f"{fusions} in {sum(not run.returncode for run in runs)} of {len(runs)} files"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--sample", type=int, default=0, help="print this many findings and refusals, drawn at random")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--clang", help="also count the loops that this compiler fuses")
+    options = parser.parse_args()
+    heading = ["folder", *COLUMNS, *FUSION_CODES, *(["clang"] if options.clang else [])]
+    print("|", " | ".join(heading), "|\n|" + "---|" * len(heading))
+    findings = []
+    for folder in map(Path.resolve, options.folders):
+        files = checked(folder)
+        counts = tally(files)
+        peer = [fused_by_clang(options.clang, folder)] if options.clang else []
+        print(
+            "|",
+            " | ".join([folder.name, *(str(counts[key]) for key in COLUMNS + FUSION_CODES), *peer]),
+            "|",
+            flush=True,
+        )
+        findings += [(folder / file["path"], finding) for file in files for finding in file["findings"]]
+    for refusals in (False, True):
+        pool = [one for one in findings if (one[1]["code"] == "fusion-blocked") == refusals]
+        for path, finding in random.Random(options.seed).sample(pool, min(options.sample, len(pool))):
+            print(f"{path}:{finding['line']}: {finding['code']}: {finding['message']}")
+
+
+if __name__ == "__main__":
+    main()
