@@ -119,7 +119,7 @@ def _within(
     if needs_cover and not may_be_covered(uses, depth):
         return None
     lifetimes = Lifetimes(subject, home, depth, uses)
-    if needs_cover and not lifetimes.is_covered:
+    if not lifetimes.is_affordable or (needs_cover and not lifetimes.is_covered):
         return None
     windows = lifetimes.windows(keeps_start=temporary.start is Start.ZERO)
     moves = [any(use.position[axis].depth > outermost for use in uses) for axis in range(len(windows))]

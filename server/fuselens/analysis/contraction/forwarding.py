@@ -50,7 +50,7 @@ def _fed_uses(subject: Subject, block: ir.Block, loop: ir.Loop, uses: list[Use])
     if any(conflicting(subject, own, others)):
         return None
     lifetimes = Lifetimes(subject, block, depth_of(subject, block), uses)
-    fed = [use for use in uses if use.original.writes or lifetimes.covers(use)]
+    fed = [use for use in uses if use.original.writes or (lifetimes.is_affordable and lifetimes.covers(use))]
     return (lifetimes, fed) if any(use.original in inside and not use.original.writes for use in fed) else None
 
 

@@ -12,24 +12,34 @@ from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.subject import Subject
 
 _WIDEST_WINDOW = 4096
+_MOST_ROUTES = 400
 
 
 class Lifetimes:
     """Of one array's elements, within one run of a block that holds some reads and writes of it."""
 
     def __init__(self, subject: Subject, block: ir.Block, depth: int, uses: Sequence[Use]) -> None:
-        self.uses = uses
+        self._rank = len(uses[0].position)
         self.timeline = timeline = Timeline(subject, block, depth, [use.original for use in uses])
-        self.events = {use: timeline.events(use.access) for use in uses}
-        writes = [use for use in uses if use.original.writes]
-        self._writes = union(self.events[use] for use in writes)
-        self._last_reads = {_repetition(use): use for use in uses if not use.original.writes}
-        self._reads = union(self.events[use] for use in self._last_reads.values())
-        markers = (timeline.marker(branch, use.access) for branch, use in _written_either_way(subject, block, uses))
-        self._overwrites = [
-            *(self.events[use] for use in writes if use.is_whole and timeline.is_certain(use.access)),
-            *(timeline.events(marker, early=True) for marker in markers if timeline.is_certain(marker)),
-        ]
+        last_reads = {_repetition(use): use for use in uses if not use.original.writes}
+        self._read_events = {key: timeline.events(use.access) for key, use in last_reads.items()}
+        self._reads = union(self._read_events.values())
+        writes = {use: use.access for use in uses if use.original.writes}
+        self._overwrites = []
+        for branch, first in _written_either_way(subject, block, uses):
+            marker = timeline.marker(branch, first.access)
+            if first in writes and timeline.is_certain(marker):
+                self._overwrites.append(timeline.events(marker, early=True))
+                inside = [use for use in uses if branch in ancestors(subject, use.element)]
+                if all(use.position == first.position for use in inside):
+                    writes = {use: access for use, access in writes.items() if use not in inside}
+        partial: list[isl.Map] = []
+        for use, access in writes.items():
+            is_overwrite = use.is_whole and timeline.is_certain(access)
+            (self._overwrites if is_overwrite else partial).append(timeline.events(access))
+        self._writes = union([*self._overwrites, *partial])
+        # A write that hides no earlier one multiplies the routes that isl must follow.
+        self.is_affordable = (len(self._overwrites) + len(partial) ** 2) * len(last_reads) <= _MOST_ROUTES
 
     @cached_property
     def _flow(self) -> isl.UnionFlow:
@@ -47,7 +57,7 @@ class Lifetimes:
         return bool(self._unwritten.is_empty())
 
     def covers(self, read: Use) -> bool:
-        return bool(self._unwritten.is_disjoint(self.events[self._last_reads[_repetition(read)]]))
+        return bool(self._unwritten.is_disjoint(self._read_events[_repetition(read)]))
 
     def windows(self, keeps_start: bool) -> tuple[int | None, ...]:
         """For each dimension, how many cells it needs as a ring; None where that saves too little.
@@ -57,7 +67,7 @@ class Lifetimes:
         """
         gaps, written = self._gaps(keeps_start), self._writes.range()
         windows: list[int | None] = []
-        for dimension in range(len(self.uses[0].position)):
+        for dimension in range(self._rank):
             reach = (0, 0) if gaps.is_empty() else extremes(gaps, dimension)
             window = reach and max(-reach[0], reach[1]) + 1
             span = extremes(written, dimension)
@@ -105,7 +115,7 @@ def store_of(subject: Subject, use: Use) -> ir.Evaluate | None:
 
 
 def _written_either_way(subject: Subject, block: ir.Block, uses: Sequence[Use]) -> Iterator[tuple[ir.If, Use]]:
-    """The branches that, whichever way they go, write one element before they use the array otherwise."""
+    """Outermost first, the branches that, whichever way they go, write one element before any other use."""
     first_uses: dict[ir.Node, Use] = {}
     for use in uses:
         for holder in ancestors(subject, use.element):
@@ -127,6 +137,6 @@ def _written_either_way(subject: Subject, block: ir.Block, uses: Sequence[Use]) 
             plain and isinstance(branch, ir.If) and overwrites(branch.then, like) and overwrites(branch.otherwise, like)
         )
 
-    for holder, use in first_uses.items():
+    for holder, use in sorted(first_uses.items(), key=lambda item: len(ancestors(subject, item[0]))):
         if isinstance(holder, ir.If) and block in ancestors(subject, holder) and both_overwrite(holder, use):
             yield holder, use

@@ -87,4 +87,4 @@ def _is_fresh(subject: Subject, temporary: Temporary, block: ir.Block, uses: lis
     if not all(block.span.covers(use.element.span) for use in uses):
         return False
     is_new = temporary.start is Start.NOTHING and depth == depth_of(subject, temporary.scope)
-    return is_new or Lifetimes(subject, block, depth, uses).is_covered
+    return is_new or ((lifetimes := Lifetimes(subject, block, depth, uses)).is_affordable and lifetimes.is_covered)
