@@ -12,6 +12,7 @@ from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.retiming.loops import Retiming, retimings
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.assembly import Assembly
 from fuselens.rewrite.fusion.schedule import aligned_loop
@@ -34,7 +35,9 @@ def _edit(subject: Subject, retiming: Retiming) -> ir.Edit:
     members = tuple(replace(whole, body=statements, body_span=spans[statements]) for statements, _ in retiming.members)
     delays = tuple(delay for _, delay in retiming.members)
     plan = Plan(function_model(subject), members, (ZERO,) * len(members), delays, whole.site.statements)
-    code = aligned_loop(subject, plan)
+    # A peeled copy of a test on the index would compare constants, and guard code that never runs.
+    tests = (branch.test for branch in ir.find(ir.If, *whole.body))
+    code = aligned_loop(subject, plan, peels=not any(_tests_index(test, whole.index) for test in tests))
     if code is None:
         raise Refused("the loop's header cannot be shifted")
     span = Assembly(subject, plan).span
@@ -45,6 +48,10 @@ def _edit(subject: Subject, retiming: Retiming) -> ir.Edit:
     if isinstance(holder, ir.Block) and not holder.braced and subject.function.language is ir.Language.C:
         return text.replace(span, dialect(subject).scope([*loose, *code]))
     return text.replace(span, [*loose, *code])
+
+
+def _tests_index(test: ir.Expr, index: ir.Symbol) -> bool:
+    return index in named(test) - named(*ir.find(ir.Index, test))
 
 
 def _as_member(subject: Subject, loop: ir.For) -> Member:

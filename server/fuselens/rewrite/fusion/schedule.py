@@ -133,7 +133,7 @@ def _in_step(subject: Subject, plan: Plan) -> Code | None:
     return [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
 
 
-def aligned_loop(subject: Subject, plan: Plan) -> Code | None:
+def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | None:
     """The one form that keeps to the order of time throughout, as members that feed each other both ways need."""
     first = plan.members[0]
     for member in plan.members:
@@ -143,7 +143,8 @@ def aligned_loop(subject: Subject, plan: Plan) -> Code | None:
         if member.site.pragma or not is_regular(subject, plan, member):
             return None
     prover, refusal = Prover(subject, plan), None
-    for _, alternatives in groupby(shapes(plan), key=lambda shape: (shape.peels_head, shape.peels_tail)):
+    allowed = (shape for shape in shapes(plan) if peels or not (shape.peels_head or shape.peels_tail))
+    for _, alternatives in groupby(allowed, key=lambda shape: (shape.peels_head, shape.peels_tail)):
         written = []
         for shape in alternatives:
             try:
