@@ -2,14 +2,15 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import pairwise
 
 import islpy as isl
 
 from fuselens import ir
 from fuselens.analysis.dependence.relations import elements, is_affine
 from fuselens.analysis.flow import ancestors
-from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.access import Access, Guard
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
@@ -34,7 +35,29 @@ class Timeline:
             moment += [str(3 * self._model.extents[nest.loop.body][0] + 1), counter]
         moment += [str(3 * access.order + (0 if early else 2)), *["0"] * (2 * (self._levels - len(nests)))]
         schedule = isl.Map(f"{{ [{', '.join(counters)}] -> [{', '.join(moment)}] }}")
-        return elements(access, self.depth).apply_domain(schedule)
+        return elements(self._past_exits(access), self.depth).apply_domain(schedule)
+
+    def _past_exits(self, access: Access) -> Access:
+        """Without the guards on data which say only that no earlier jump has ended the run."""
+        passed = {guard for orders, guards in self._exits if access.order in orders for guard in guards}
+        return replace(access, guards=tuple(g for g in access.guards if g not in passed)) if passed else access
+
+    @cached_property
+    def _exits(self) -> list[tuple[range, list[Guard]]]:
+        """For each `if` that may end the run: the accesses after it in its block, and what they know from it."""
+        model, leaving, found = self._model, jumps(self._subject).leaving, []
+        for block in ir.walk_statements(self._block) if leaving(self._block) else ():
+            for branch, following in pairwise(block.statements) if isinstance(block, ir.Block) else ():
+                if isinstance(branch, ir.If) and set(leaving(branch)) <= set(leaving(self._block)):
+                    learnt = set(model.guards[following]) - set(model.guards[branch])
+                    on_data = [guard for guard in learnt if self._is_on_data(guard)]
+                    found.append((range(model.extents[following][0], model.extents[block][1]), on_data))
+        return found
+
+    def _is_on_data(self, guard: Guard) -> bool:
+        return any(
+            atom.depth > self.depth and not atom.counter for part in guard.polynomials() for atom in part.atoms()
+        )
 
     def marker(self, statement: ir.Stmt, like: Access) -> Access:
         """An event at the start of the statement, at the place of `like`."""
@@ -49,7 +72,9 @@ class Timeline:
         doubts = access.doubts - self._model.doubts[self._block]
         in_header = isinstance(access.statement, ir.Loop)
         return (
-            not in_header and all(self._ends_run(doubt, access) for doubt in doubts) and is_affine(access, self.depth)
+            not in_header
+            and all(self._ends_run(doubt, access) for doubt in doubts)
+            and is_affine(self._past_exits(access), self.depth)
         )
 
     def _ends_run(self, doubt: Hashable, access: Access) -> bool:
