@@ -33,12 +33,14 @@ CONTRACTED = {
     ),
     "downward": (
         "",
-        "unsigned t[N]; for (int i = n - 1; i >= 0; i--) { t[i] = in[i] / 3; if (i < n - 1) out[i] = t[i + 1] ^ t[i]; }",
+        "unsigned t[N]; for (int i = n - 1; i >= 0; i--) { t[i] = in[i] / 3; "
+        "if (i < n - 1) out[i] = t[i + 1] ^ t[i]; }",
         "t_1 = t_0;",
     ),
     "two_a_turn": (
         "",
-        f"unsigned t[2 * N]; {LOOP} {{ t[2 * i] = in[i]; t[2 * i + 1] = in[i] / 2; out[i] = t[2 * i] * t[2 * i + 1]; }}",
+        f"unsigned t[2 * N]; {LOOP} {{ t[2 * i] = in[i]; t[2 * i + 1] = in[i] / 2; "
+        f"out[i] = t[2 * i] * t[2 * i + 1]; }}",
         "out[i] = t_1 * t_0;",
     ),
     "long_delay": (
@@ -63,7 +65,8 @@ CONTRACTED = {
     ),
     "forwarded": (
         "",
-        f"unsigned t[N]; {LOOP} {{ kept[i] = in[i] / 3; t[i] = kept[i] / 2; if (i > 0) out[i] = t[i - 1] + t[i] + kept[i - 1]; }}",
+        f"unsigned t[N]; {LOOP} {{ kept[i] = in[i] / 3; t[i] = kept[i] / 2; "
+        f"if (i > 0) out[i] = t[i - 1] + t[i] + kept[i - 1]; }}",
         "kept[i] = kept_0 = in[i] / 3;",
     ),
     "last_value": ("", f"unsigned t[N]; {PASS} if (n > 0) total += t[n - 1];", "total += t;"),
@@ -75,7 +78,8 @@ CONTRACTED = {
     "unread_initialiser": ("", f"unsigned t[N] = {{4, 5}}; {PASS}", "unsigned t = in[i] * 3;"),
     "either_way_in_rounds": (
         "",
-        f"unsigned t[N]; for (int r = 0; r < 2; r++) {LOOP} {{ if (in[i] & 1) t[i] = in[i]; else t[i] = r; if (i) out[i] += t[i - 1] * t[i]; }}",
+        f"unsigned t[N]; for (int r = 0; r < 2; r++) {LOOP} {{ if (in[i] & 1) t[i] = in[i]; "
+        f"else t[i] = r; if (i) out[i] += t[i - 1] * t[i]; }}",
         "t_1 = t_0;",
     ),
     "members": (
@@ -93,7 +97,8 @@ CONTRACTED = {
     "static_local": ("", f"static unsigned t[N]; {LAG}", "t_1 = t_0;"),
     "static_with_an_early_return": (
         "",
-        f"static unsigned t[N]; {LOOP} {{ if (in[i] == 31) return; t[i] = in[i] / 3; if (i) out[i] = t[i - 1] + t[i]; }}",
+        f"static unsigned t[N]; {LOOP} {{ if (in[i] == 31) return; t[i] = in[i] / 3; "
+        f"if (i) out[i] = t[i - 1] + t[i]; }}",
         "t_1 = t_0;",
     ),
     "static_at_file_scope": ("static unsigned u[N][M];", ROWS.replace("t[", "u["), "static unsigned u[3][M];"),
@@ -140,8 +145,12 @@ LEFT_ALONE = {
     "zeros_where_unwritten": f"unsigned t[N] = {{0}}; {LOOP} {{ if (in[i] & 1) t[i] = 1; out[i] = t[i]; }}",
     "initialiser_is_read": f"unsigned t[N] = {{7}}; {FROM_1} {{ t[i] = in[i]; out[i] = t[i - 1]; }}",
     "kept_from_the_last_call": f"static unsigned t[N]; {LOOP} {{ out[i] = t[i]; t[i] = in[i]; }}",
-    "kept_from_the_last_round": f"unsigned t[N]; for (int r = 0; r < 2; r++) {LOOP} {{ if (!r) t[i] = in[i]; out[i] += t[i]; }}",
-    "static_with_a_skipped_write": f"static unsigned t[N]; {LOOP} {{ if (in[i] & 1) continue; t[i] = i; if (i) out[i] = t[i - 1]; }}",
+    "kept_from_the_last_round": (
+        f"unsigned t[N]; for (int r = 0; r < 2; r++) {LOOP} {{ if (!r) t[i] = in[i]; out[i] += t[i]; }}"
+    ),
+    "static_with_a_skipped_write": (
+        f"static unsigned t[N]; {LOOP} {{ if (in[i] & 1) continue; t[i] = i; if (i) out[i] = t[i - 1]; }}"
+    ),
     "recursive": f"static unsigned t[N]; {LOOP} {{ t[i] = in[i]; if (m) kernel(n, m - 1); out[i] = t[i]; }}",
     "escapes": f"unsigned t[N]; {PASS} inspect(t, n);",
     "address_of_an_element": f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; inspect(&t[i], 1); out[i] = t[i]; }}",
@@ -150,7 +159,9 @@ LEFT_ALONE = {
     "effect_in_a_subscript": f"unsigned t[N]; int k = 0; {LOOP} {{ t[k] = in[i]; out[i] = t[k++]; }}",
     "comment_in_a_subscript": f"unsigned t[N]; {PASS.replace('= t[i]', '= t[i /* same */]')}",
     "inactive_use": f"unsigned t[N]; {PASS}\n#ifdef DEBUG\ntotal = t[0];\n#endif\n",
-    "jump_back": f"unsigned t[N]; int r = 0; again: {LOOP} {{ if (!r) t[i] = in[i]; out[i] += t[i]; }} if (!r++) goto again;",
+    "jump_back": (
+        f"unsigned t[N]; int r = 0; again: {LOOP} {{ if (!r) t[i] = in[i]; out[i] += t[i]; }} if (!r++) goto again;"
+    ),
     "moved_pointer": f"{HEAP} {PASS} t++; free(t - 1);",
     "column_in_the_next_row": f"unsigned t[N * M]; {FLAT.replace('(m - 1 - j)', '(j * j)')}",
     "rows_shared_by_threads": f"unsigned t[N][M];\n#pragma omp parallel for\n{ROWS.replace('i - 2', 'i')}",

@@ -11,7 +11,10 @@ from tests.support import pipelines
 from tests.support.analyse import Source, example
 from tests.support.native import output_of, samples
 
-COUNTERS = "#include <stdio.h>\nstatic long reads, writes;\nstatic int tick(int r, int w) { reads += r; writes += w; return 0; }\n"
+COUNTERS = (
+    "#include <stdio.h>\nstatic long reads, writes;\n"
+    "static int tick(int r, int w) { reads += r; writes += w; return 0; }\n"
+)
 
 
 def sized(text, name="case.c", **sizes):

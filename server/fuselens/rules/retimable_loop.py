@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis.retiming.loops import retimings
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.retiming import writable_retimings
 from fuselens.rules.rule import Finding, Level, Related, Rule
@@ -20,7 +21,9 @@ for (int i = 1; i < n; i++) {    // cost 1 → 0
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
-    for found, _ in writable_retimings(subject):
+    # Pseudocode that gets no fixes, such as a `postfix` block, still gets the finding.
+    editable = subject.function.editable
+    for found in [each for each, _ in writable_retimings(subject)] if editable else retimings(subject):
         shifted = tuple(
             Related(ir.Span(group[0].span.start, group[-1].span.end), _shift(delay))
             for group, delay in found.members
