@@ -3,10 +3,13 @@
 import os
 import re
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from lsprotocol import converters, types
-from pytest_lsp import make_test_lsp_client
+from pytest_lsp import LanguageClient
+from pytest_lsp.client import register_lsp_features
 
+from fuselens.lsp.protocol import converter
 from tests.support.probing import COMMAND, until
 
 VS_CODE = {
@@ -68,12 +71,13 @@ async def editor(folders, capabilities=VS_CODE, environment=None, options=None):
 
 class Editor:
     def __init__(self):
-        self.client = client = make_test_lsp_client()
+        self.client = client = LanguageClient(converter_factory=converter)
+        register_lsp_features(client)
         self.buffers, self.statuses, self.refreshes, self.registrations = {}, {}, [], []
 
         @client.feature("fuselens/status")
         def status(params):
-            self.statuses[params.uri] = params
+            self.statuses[params["uri"]] = SimpleNamespace(**params)
 
         @client.feature(types.CLIENT_REGISTER_CAPABILITY)
         def register(params):
