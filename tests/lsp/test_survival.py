@@ -6,7 +6,7 @@ import signal
 import pytest
 from lsprotocol import types
 
-from tests.support.editor import PLAIN, editor
+from tests.support.editor import VS_CODE, editor
 from tests.support.probing import function, is_running, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -89,9 +89,10 @@ async def test_a_worker_killed_at_work_or_at_rest_costs_nothing(vs_code, tmp_pat
 
 @pytest.mark.parametrize("ending", ["exit", "kill", "hang up"])
 async def test_no_worker_outlives_the_server(tmp_path, probes, ending):
-    async with editor([tmp_path], PLAIN, probes.environment) as started:
+    async with editor([tmp_path], VS_CODE, probes.environment) as started:
         started.open(tmp_path / "a.c", function("sticks"))
         worker = await probes.worker_of("sticks")
+        await until(lambda: any(started.client.progress_reports.values()))
         if ending != "exit":
             started.process.kill() if ending == "kill" else started.process.stdin.close()
             await started.process.wait()

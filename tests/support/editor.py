@@ -1,5 +1,6 @@
 """A language client for tests, with the capabilities of a current VS Code or of a plain editor."""
 
+import asyncio
 import os
 import re
 from contextlib import asynccontextmanager
@@ -65,7 +66,7 @@ async def editor(folders, capabilities=VS_CODE, environment=None, options=None):
         yield started
     finally:
         if started.process.returncode is None:
-            await started.client.shutdown_session()
+            await asyncio.wait_for(started.client.shutdown_session(), 60)
         await started.client.stop()
 
 

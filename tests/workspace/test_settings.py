@@ -42,7 +42,7 @@ def test_every_setting(tmp_path, saved):
     assert (found.flags.defines, found.flags.root) == (("N=4", "MAX(a,b)=a"), tmp_path)
     assert (found.options.read_energy, found.options.write_energy, found.time_limit) == (1, 0.5, 2.5)
     assert found.levels == (("not-analysed", Level.WARNING),)
-    assert not found.wanted.hints and not found.wanted.lenses
+    assert not found.hints and not found.lenses
     excluded = [is_excluded(tmp_path / name) for name in ("vendor", "x/vendor", "src/a.gen.c", "src/a.c")]
     assert excluded == [True, True, True, False]
 
@@ -88,7 +88,7 @@ def test_later_sources_win(tmp_path):
     found = configured(tmp_path, files, overrides=overrides)
     assert [path.name for path in found.flags.include_paths] == ["editor", "toml", "build"]
     assert found.flags.defines == ("N=1", "N=2", "N=3")
-    assert found.wanted.hints
+    assert found.hints
 
 
 def test_the_editor_keeps_its_good_settings_beside_bad_ones():

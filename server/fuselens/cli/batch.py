@@ -13,7 +13,7 @@ from fuselens.cli.terminal import complain, progress_bar
 from fuselens.workspace.document import Document
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.pool import Pool, processors
-from fuselens.workspace.project import Wanted, configure, is_excluded
+from fuselens.workspace.project import configure, is_excluded
 from fuselens.workspace.reading import in_workers
 from fuselens.workspace.settings import Settings, SettingsError
 from fuselens.workspace.text import MAX_FILE_BYTES, SUFFIXES, Text, read_text
@@ -24,10 +24,10 @@ _OTHER_C_SUFFIXES = (".i", ".inc", ".def")
 
 
 class Batch:
-    def __init__(self, options: Namespace, wanted: Wanted | None = None) -> None:
+    def __init__(self, options: Namespace, *, findings: bool = False, verdicts: bool = False) -> None:
         self.errors: list[tuple[Path, str]] = []
         self._size = getattr(options, "jobs", None) or processors()
-        self._wanted = wanted
+        self._findings, self._verdicts = findings, verdicts
         self._settings = Settings(
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
@@ -79,8 +79,9 @@ class Batch:
             self._fail_settings(problem)
         if configuration.errors:
             return None
+        configuration = replace(configuration, findings=self._findings, verdicts=self._verdicts)
         read = in_workers(file, language, pool)
-        return Document(file, language, Text(text), replace(configuration, wanted=self._wanted), {}, read, Memo(pool))
+        return Document(file, language, Text(text), configuration, {}, read, Memo(pool))
 
     def _fail_settings(self, error: SettingsError) -> None:
         self.fail(error.path, str(error))

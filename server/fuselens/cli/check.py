@@ -14,7 +14,6 @@ from fuselens.release import RELEASE
 from fuselens.render.view import Json
 from fuselens.rules.rule import Level
 from fuselens.workspace.document import Document
-from fuselens.workspace.project import Wanted
 from fuselens.workspace.revision import Function, Placed
 from fuselens.workspace.text import Text
 
@@ -28,7 +27,7 @@ class _Checked:
 
 
 async def run(options: Namespace) -> int:
-    batch = Batch(options, Wanted(hints=False, lenses=False, verdicts=options.format == "json"))
+    batch = Batch(options, findings=True, verdicts=options.format == "json")
 
     async def check(path: Path, document: Document) -> _Checked:
         revision = document.revision

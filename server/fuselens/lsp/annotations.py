@@ -2,13 +2,15 @@
 
 from lsprotocol import types
 
+from fuselens import ir
 from fuselens.lsp import actions, views
-from fuselens.lsp.diagnostics import can_refresh
+from fuselens.lsp.diagnostics import can_refresh, refresh
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Asked, Session
 from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Lens
 from fuselens.workspace import queries
+from fuselens.workspace.jobs import Annotations
 from fuselens.workspace.revision import Function
 
 HIGHLIGHT = "fuselens.highlight"
@@ -16,15 +18,31 @@ HIGHLIGHT = "fuselens.highlight"
 _MAX_LINES_NAMED = 20
 
 
-async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:
-    patient = not can_refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
+async def _annotations(
+    session: Session, asked: Asked, span: ir.Span | None, method: str
+) -> dict[Function, Annotations]:
+    """`method` is the request that makes the client ask again."""
 
+    async def refresh_when_whole() -> None:
+        await session.answer(
+            asked.places.uri, lambda now: queries.annotations(now.revision, None, patient=True), follow=True
+        )
+        refresh(session, method)
+
+    found, whole = await queries.annotations(asked.revision, span, patient=not can_refresh(session, method))
+    if not whole:
+        session.in_background((asked.file, method), refresh_when_whole())
+    return found
+
+
+async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:
     async def hints(asked: Asked) -> list[Json]:
         span = asked.places.span(params.range)
+        found = await _annotations(session, asked, span, types.WORKSPACE_INLAY_HINT_REFRESH)
         return [
             _hint(asked, function, hint)
-            for function in await asked.revision.analysed(span, patient=patient)
-            for hint in function.report.hints
+            for function, annotations in found.items()
+            for hint in annotations.hints
             if span.holds(function.span.start + hint.offset)
         ]
 
@@ -48,11 +66,9 @@ def _markdown(asked: Asked, text: str, base: int) -> Json:
 
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> Json:
-    patient = not can_refresh(session, types.WORKSPACE_CODE_LENS_REFRESH)
-
     async def lenses(asked: Asked) -> list[Json]:
-        functions = await asked.revision.analysed(patient=patient)
-        return [_lens(asked, function, lens) for function in functions for lens in function.report.lenses]
+        found = await _annotations(session, asked, None, types.WORKSPACE_CODE_LENS_REFRESH)
+        return [_lens(asked, function, lens) for function, annotations in found.items() for lens in annotations.lenses]
 
     return await session.answer(params.text_document.uri, lenses, follow=True)
 

@@ -7,13 +7,15 @@ from lsprotocol import types
 
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Asked, Session
+from fuselens.workspace import queries
 from fuselens.workspace.workspace import OpenFile
 
 STATUS = "fuselens/status"
 
 _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.2
-_REFRESH_AFTER_SECONDS = 0.05
+_PAUSE_SECONDS = 0.05
+"""Gathers refreshes into one, and spares work that the next keystroke would make useless."""
 _REFRESHES = {
     types.WORKSPACE_DIAGNOSTIC_REFRESH: "workspace.diagnostics.refresh_support",
     types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
@@ -52,7 +54,7 @@ def follow(session: Session, file: OpenFile, edited: bool) -> None:
             session.reported.add(error)
             session.tell(f"{error}. This file of settings is ignored until it is mended.", types.MessageType.Error)
     if not edited:
-        _refresh(session, *_REFRESHES)
+        refresh(session, *_REFRESHES)
     session.in_background(file, _follow(session, session.about(file)))
 
 
@@ -67,17 +69,18 @@ async def _follow(session: Session, asked: Asked) -> None:
     progress = asyncio.create_task(_show_progress(session, asked))
     try:
         await session.configured()
-        await asked.revision.analysed(patient=False)
-        if not asked.revision.complete:
+        if not asked.revision.is_complete(await asked.revision.analysed(patient=False)):
             _push(session, asked)
             await asked.revision.analysed()
-            _refresh(session, *_REFRESHES)
+            refresh(session, *_REFRESHES)
         _push(session, asked)
         # Neovim draws a slower server's hints only once it is told to.
-        _refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
+        refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
         _status(session, asked, "idle")
     finally:
         progress.cancel()
+    await asyncio.sleep(_PAUSE_SECONDS)
+    queries.start_annotating(asked.revision, asked.revision.functions)
 
 
 def _push(session: Session, asked: Asked) -> None:
@@ -86,9 +89,9 @@ def _push(session: Session, asked: Asked) -> None:
         session.protocol.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
-def _refresh(session: Session, *methods: str) -> None:
+def refresh(session: Session, *methods: str) -> None:
     async def soon(method: str) -> None:
-        await asyncio.sleep(_REFRESH_AFTER_SECONDS)
+        await asyncio.sleep(_PAUSE_SECONDS)
         await session.request(method)
 
     for method in methods:

@@ -105,6 +105,7 @@ def build(pool: Pool) -> Session:
 async def serve(pool: Pool) -> int:
     """Until the client says `exit` or hangs up. Returns the exit status."""
     # An error that goes to the client as an answer, such as a stale action, is no news for the log.
+    logging.getLogger("pygls").setLevel(logging.ERROR)
     logging.getLogger("pygls.protocol.json_rpc").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
     )
@@ -116,4 +117,5 @@ async def serve(pool: Pool) -> int:
     requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))
     with session.scratch, suppress(SystemExit, BrokenPipeError):
         await run_async(threading.Event(), requests, session.protocol, error_handler=session.report_server_error)
+    logging.disable()  # Work that is winding down may still try to reach the client.
     return 0 if session.ended_cleanly else 1

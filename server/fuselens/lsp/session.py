@@ -113,6 +113,11 @@ class Session(LanguageServer):
             _log.warning("the editor refused %s: %s", method, error)
             return None
 
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """pygls would tell the client, and recurse without end if it was sending that failed."""
+        if not isinstance(error, JsonRpcException) or error.code == types.ErrorCodes.InternalError:
+            _log.error("%s %s", error, getattr(error, "data", None) or "")
+
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.window_show_message(types.ShowMessageParams(type=kind, message=f"Fuselens: {message}"))
 

@@ -3,7 +3,7 @@
 The server imports this module too, so whatever loads islpy or networkx is imported only inside `run`.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -18,11 +18,12 @@ from fuselens.rewrite.offer import Offer, Rewrite, Safety, actions, best_first
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, all_rules
 from fuselens.workspace.failure import Failure, attempt
-from fuselens.workspace.project import DEFAULT_TIME_LIMIT, Wanted
+from fuselens.workspace.project import DEFAULT_TIME_LIMIT
 from fuselens.workspace.settings import unknown
 from fuselens.workspace.subjects import Target, function_of, subject_of
 
 R = TypeVar("R", covariant=True)
+_T = TypeVar("_T")
 
 
 class Job(Generic[R]):
@@ -61,8 +62,6 @@ class Summarise(FunctionJob[Digest]):
 @dataclass(frozen=True, slots=True)
 class Report:
     findings: tuple[tuple[Finding, Level], ...] = ()
-    hints: tuple[Hint, ...] = ()
-    lenses: tuple[Lens, ...] = ()
     loops: tuple[tuple[ir.Span, Json], ...] = ()
     """Each loop's header and verdict."""
     failures: tuple[Failure, ...] = ()
@@ -71,30 +70,50 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Analyse(FunctionJob[Report]):
+class Check(FunctionJob[Report]):
     levels: tuple[tuple[str, Level], ...]
-    wanted: Wanted
+    verdicts: bool
 
     def run(self) -> Report:
         subject, levels = subject_of(self.target), dict(self.levels)
         failures: list[Failure] = []
-
-        def results(feature: Callable[[Subject], Iterable[Any]] | None) -> list[Any]:
-            return attempt(partial(feature, subject), _name(feature), failures) if feature else []
-
         findings = []
         broken = not_analysed.is_broken(subject.function)
         for rule in [not_analysed.RULE] if broken else all_rules():
             default = rule.default_level
             level = levels.get(rule.code) or (default if isinstance(default, Level) else default(subject.function))
             if level is not Level.OFF:
-                findings += [(finding, level) for finding in results(rule.check)]
-        hints = [hint for each in all_annotators() if self.wanted.hints for hint in results(each.hints)]
-        lenses = [lens for each in all_annotators() if self.wanted.lenses for lens in results(each.lenses)]
-        loops = results(_verdicts if self.wanted.verdicts else None)
-        return Report(
-            tuple(findings), tuple(hints), tuple(lenses), tuple(loops), tuple(failures), not (broken or failures)
-        )
+                findings += [(finding, level) for finding in _results([rule.check], subject, failures)]
+        loops = _results([_verdicts], subject, failures) if self.verdicts else []
+        return Report(tuple(findings), tuple(loops), tuple(failures), not (broken or failures))
+
+
+@dataclass(frozen=True, slots=True)
+class Annotations:
+    hints: Sequence[Hint] = ()
+    lenses: Sequence[Lens] = ()
+    failures: Sequence[Failure] = ()
+
+
+@dataclass(frozen=True)
+class Annotate(FunctionJob[Annotations]):
+    """Apart from `Check`, so that diagnostics never wait for it."""
+
+    hints: bool
+    lenses: bool
+
+    def run(self) -> Annotations:
+        subject = subject_of(self.target)
+        failures: list[Failure] = []
+        hints = _results([each.hints for each in all_annotators() if self.hints], subject, failures)
+        lenses = _results([each.lenses for each in all_annotators() if self.lenses], subject, failures)
+        return Annotations(hints, lenses, failures)
+
+
+def _results(
+    features: Iterable[Callable[[Subject], Iterable[_T]] | None], subject: Subject, failures: list[Failure]
+) -> list[_T]:
+    return [result for each in features if each for result in attempt(partial(each, subject), _name(each), failures)]
 
 
 def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:
@@ -133,8 +152,7 @@ def _action(offer: Offer) -> Action:
 @fact
 def _offers(subject: Subject) -> tuple[list[Offer], list[Failure]]:
     failures: list[Failure] = []
-    sources = actions() if subject.function.editable else []
-    offers = [offer for each in sources for offer in attempt(partial(each, subject), _name(each), failures)]
+    offers = _results(actions(), subject, failures) if subject.function.editable else []
     return sorted(offers, key=best_first), failures
 
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from fuselens.workspace.jobs import FunctionJob, R
 from fuselens.workspace.linking import Linker
-from fuselens.workspace.pool import Pool, Ticket
+from fuselens.workspace.pool import Pool
+from fuselens.workspace.tickets import Priority, Ticket
 
 _FEW_JOBS = 16
-_JOBS_FOR_A_FUNCTION = 4
+_JOBS_FOR_A_FUNCTION = 5
 _EXTRA_JOBS = 200
 
 
@@ -29,17 +30,17 @@ class Memo:
         other._capacity = self._capacity
         return other
 
-    def start(self, jobs: Sequence[FunctionJob[R]]) -> list[Ticket[R]]:
+    def start(self, jobs: Sequence[FunctionJob[R]], priority: Priority = Priority.ORDINARY) -> list[Ticket[R]]:
         self._capacity = max(self._capacity, len(jobs) * _JOBS_FOR_A_FUNCTION + _EXTRA_JOBS)
-        tickets = [self._ticket(job) for job in jobs]
+        tickets = [self._ticket(job, priority) for job in jobs]
         while len(self._tickets) > self._capacity:
             self._tickets.popitem(last=False)
         return tickets
 
-    def _ticket(self, job: FunctionJob[R]) -> Ticket[R]:
+    def _ticket(self, job: FunctionJob[R], priority: Priority) -> Ticket[R]:
         ticket = self._tickets.pop(job, None)
         if ticket is None or ticket.outcome.cancelled():
-            ticket = self._unfinished[job] = self.pool.submit(job)
+            ticket = self._unfinished[job] = self.pool.submit(job, priority)
             ticket.outcome.add_done_callback(lambda outcome: outcome.cancelled() or self._unfinished.pop(job, None))
         self._tickets[job] = ticket
         return ticket
@@ -47,9 +48,8 @@ class Memo:
     async def wait(self, tickets: Iterable[Ticket[Any]], *, patient: bool = True) -> None:
         """Until all are finished; unless `patient`, overdue ones are left running. A few jump the queue."""
         unfinished = [ticket for ticket in tickets if not ticket.outcome.done()]
-        if len(unfinished) <= _FEW_JOBS:
-            for ticket in unfinished:
-                self.pool.hurry(ticket)
+        for ticket in unfinished:
+            self.pool.promote(ticket, Priority.URGENT if len(unfinished) <= _FEW_JOBS else Priority.ORDINARY)
         if unfinished:
             await asyncio.wait([ticket.outcome if patient else ticket.settled for ticket in unfinished])
 

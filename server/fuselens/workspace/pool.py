@@ -7,14 +7,14 @@ import os
 import pickle
 import signal
 import sys
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Coroutine, Hashable
 from contextlib import suppress
-from itertools import islice
-from typing import Any, Generic
+from typing import Any
 
-from fuselens.workspace.failure import Failure, out_of_time, raise_if_strict
+from fuselens.workspace.failure import Failure, out_of_time
 from fuselens.workspace.jobs import Job, R
+from fuselens.workspace.tickets import Priority, Queue, Ticket
 from fuselens.workspace.worker import HEADER_BYTES, INTERRUPT, STUCK, Interrupted, frame
 
 SLOW_SECONDS = 0.5
@@ -27,43 +27,13 @@ _SPARE_IDLE_SECONDS = 10.0
 _BLOCKED_FACTOR = 20
 _MAX_TRIES = 3
 _REMEMBERED_TOPICS = 512
-_LOOK_AHEAD = 16
-
-
-class Ticket(Generic[R]):
-    """A job's place in the queue, and then its result. Cancel `outcome` to withdraw the job."""
-
-    def __init__(self, job: Job[R]) -> None:
-        self.job = job
-        self.outcome: asyncio.Future[R | Failure] = asyncio.Future()
-        self.settled: asyncio.Future[None] = asyncio.Future()
-        """Done once the job is finished or overdue."""
-        self.waiting = True
-        self.deaths = 0
-        self.outcome.add_done_callback(self.settle)
-
-    def settle(self, _: object = None) -> None:
-        if not self.settled.done():
-            self.settled.set_result(None)
-
-    def finish(self, result: R | Failure) -> None:
-        if not self.outcome.done():
-            self.outcome.set_result(result)
-
-    def result(self) -> R | Failure:
-        result = self.outcome.result()
-        if isinstance(result, Failure):
-            raise_if_strict(result)
-        return result
-
-    def peek(self) -> R | Failure | None:
-        return self.result() if self.outcome.done() and not self.outcome.cancelled() else None
 
 
 class _Worker:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
         self.topics: OrderedDict[Hashable, None] = OrderedDict()
+        self.busy_with: Hashable = None
         self.slow = False
         self.retirement: asyncio.TimerHandle | None = None
 
@@ -105,8 +75,7 @@ class Pool:
 
     def __init__(self, size: int, spare: int = 0) -> None:
         self._size, self._spare = size, spare
-        self._urgent: deque[Ticket[Any]] = deque()
-        self._ordinary: deque[Ticket[Any]] = deque()
+        self._queue = Queue()
         self._workers: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._starting = self._failed_starts = 0
@@ -125,20 +94,21 @@ class Pool:
             self._start_worker()
         await asyncio.sleep(0)
 
-    def submit(self, job: Job[R]) -> Ticket[R]:
-        ticket = Ticket(job)
-        self._ordinary.append(ticket)
+    def submit(self, job: Job[R], priority: Priority) -> Ticket[R]:
+        ticket = Ticket(job, priority)
+        self._queue.add(ticket)
         self._dispatch()
         return ticket
 
-    def hurry(self, ticket: Ticket[Any]) -> None:
-        if ticket.waiting:
-            self._urgent.append(ticket)
+    def promote(self, ticket: Ticket[Any], priority: Priority) -> None:
+        if ticket.waiting and priority < ticket.priority:
+            ticket.priority = priority
+            self._queue.add(ticket)
+            self._dispatch()
 
     async def run(self, job: Job[R]) -> R | Failure:
         """Runs a job that someone is waiting for. Cancelling the wait withdraws the job."""
-        ticket = self.submit(job)
-        self.hurry(ticket)
+        ticket = self.submit(job, Priority.URGENT)
         await ticket.outcome
         return ticket.result()
 
@@ -154,37 +124,30 @@ class Pool:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _next(self) -> Ticket[Any] | None:
-        for queue in (self._urgent, self._ordinary):
-            while queue and (not queue[0].waiting or queue[0].outcome.done()):
-                queue.popleft()
-            if queue:
-                return queue[0]
-        return None
-
     def _dispatch(self) -> None:
         for dead in [worker for worker in self._idle if worker.process.returncode is not None]:
             self._discard(dead)
-        while not self._closed and (ticket := self._next()):
-            if not self._idle:
-                allowed = self._size + min(self._spare, sum(worker.slow for worker in self._workers))
-                if len(self._workers) + self._starting < allowed and self._starting < len(self._ordinary):
-                    self._start_worker()
-                return
-            worker, ticket = self._match(ticket)
+        while self._idle and (match := self._match()):
+            worker, ticket = match
             self._idle.remove(worker)
             if worker.retirement:
                 worker.retirement.cancel()
-            ticket.waiting = False
+            ticket.running, worker.busy_with = True, ticket.job.topic
             self._spawn(self._serve(worker, ticket))
+        allowed = self._size + min(self._spare, sum(worker.slow for worker in self._workers))
+        room = not self._closed and len(self._workers) + self._starting < allowed
+        if room and not self._idle and self._queue.front() and self._starting < len(self._queue):
+            self._start_worker()
 
-    def _match(self, first: Ticket[Any]) -> tuple[_Worker, Ticket[Any]]:
-        """Prefers a job whose function an idle worker still has at hand, but lets none pass an urgent one."""
-        for ticket in [first] if self._urgent else islice(self._ordinary, _LOOK_AHEAD):
-            for worker in self._idle:
-                if ticket.job.topic in worker.topics and ticket.waiting and not ticket.outcome.done():
-                    return worker, ticket
-        return self._idle[-1], first
+    def _match(self) -> tuple[_Worker, Ticket[Any]] | None:
+        """A job goes to the worker that has its function at hand, and waits for it unless that one is slow."""
+        taken = {worker.busy_with for worker in self._workers if not worker.slow} - {None}
+        tickets = [ticket for ticket in self._queue.front() if ticket.job.topic not in taken]
+        # Speculation leaves one worker free for the next edit.
+        if not tickets or (tickets[0].priority is Priority.SPECULATIVE and len(self._idle) == 1):
+            return None
+        at_hand = ((worker, each) for each in tickets for worker in self._idle if each.job.topic in worker.topics)
+        return next(at_hand, (self._idle[-1], tickets[0]))
 
     def _start_worker(self) -> None:
         self._starting += 1
@@ -211,8 +174,8 @@ class Pool:
         else:
             self._starting -= 1
         self._failed_starts += 1
-        while self._failed_starts >= _MAX_TRIES and not self._workers and (ticket := self._next()):
-            ticket.finish(Failure("no worker process could be started; see the log", internal=True))
+        while self._failed_starts >= _MAX_TRIES and not self._workers and (tickets := self._queue.front()):
+            tickets[0].finish(Failure("no worker process could be started; see the log", internal=True))
         self._dispatch()
 
     async def _serve(self, worker: _Worker, ticket: Ticket[Any]) -> None:
@@ -243,8 +206,8 @@ class Pool:
                 timers.pop().cancel()
         if isinstance(result, Interrupted):
             # Perhaps by a signal that was meant for the job before it.
-            ticket.waiting = True
-            self._ordinary.appendleft(ticket)
+            ticket.running = False
+            self._queue.add(ticket)
         else:
             ticket.finish(result)
         self._release(worker)
@@ -264,7 +227,7 @@ class Pool:
         self._dispatch()
 
     def _release(self, worker: _Worker) -> None:
-        worker.slow = False
+        worker.busy_with, worker.slow = None, False
         if worker.process.returncode is not None or self._closed:
             self._discard(worker)
         else:

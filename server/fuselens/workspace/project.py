@@ -23,25 +23,19 @@ DEFAULT_TIME_LIMIT = 5.0
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True, slots=True)
-class Wanted:
-    """What the analysis of a function reports besides its findings."""
-
-    hints: bool = True
-    lenses: bool = True
-    verdicts: bool = False
-
-
 @dataclass(frozen=True)
 class Configuration:
     flags: BuildFlags = field(default_factory=BuildFlags)
     options: Options = field(default_factory=Options)
     levels: tuple[tuple[str, Level], ...] = ()
-    wanted: Wanted | None = None
-    """With None, functions are analysed only as far as a question needs."""
+    hints: bool = True
+    lenses: bool = True
     time_limit: float = DEFAULT_TIME_LIMIT
     errors: tuple[SettingsError, ...] = ()
     """The settings files that were left out."""
+    findings: bool = True
+    """If not, functions are analysed only as far as a question needs."""
+    verdicts: bool = False
 
 
 def configure(file: Path, folder: Path | None, overrides: Settings) -> Configuration:
@@ -63,7 +57,8 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
             _either(settings.read_energy, defaults.read_energy), _either(settings.write_energy, defaults.write_energy)
         ),
         tuple(sorted(settings.levels.items())),
-        Wanted(_either(settings.hints, True), _either(settings.lenses, True)),
+        _either(settings.hints, True),
+        _either(settings.lenses, True),
         _either(settings.time_limit, DEFAULT_TIME_LIMIT),
         tuple(errors),
     )

@@ -1,19 +1,20 @@
 """Questions about a revision that are answered on demand. Offsets count from the start of the file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.render import markdown
-from fuselens.render.annotation import Hover
+from fuselens.render.annotation import Hint, Hover
 from fuselens.render.view import Json, ViewRequest
 from fuselens.workspace.failure import Failure
-from fuselens.workspace.jobs import Action, Build, Describe, Highlight, ListActions, Show
+from fuselens.workspace.jobs import Action, Annotate, Annotations, Build, Describe, Highlight, ListActions, Report, Show
 from fuselens.workspace.revision import Function, Revision
 from fuselens.workspace.settings import unknown
+from fuselens.workspace.tickets import Priority, Ticket
 
 
 class Offered(NamedTuple):
@@ -48,6 +49,35 @@ async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edi
     outside = revision.outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(revision.text.content))
     inside = [ir.Edit(edit.span.shifted(function.span.start), edit.text) for edit in rewrite.edits]
     return sorted(outside + inside, key=lambda edit: edit.span)
+
+
+def start_annotating(revision: Revision, functions: Sequence[Function]) -> dict[Function, Ticket[Annotations]]:
+    """In idle time, for those whose findings are in."""
+    hints, lenses = revision.configuration.hints, revision.configuration.lenses
+    ready = [each for each in functions if (hints or lenses) and isinstance(each.ticket.peek(), Report)]
+    jobs = [Annotate(function.target, hints, lenses) for function in ready]
+    return dict(zip(ready, revision.memo.start(jobs, Priority.SPECULATIVE), strict=True))
+
+
+async def annotations(
+    revision: Revision, within: ir.Span | None, *, patient: bool
+) -> tuple[dict[Function, Annotations], bool]:
+    """Each function's hints and lenses, and whether that is all: unless `patient`, overdue functions are left out."""
+    functions = await revision.analysed(within, patient=patient)
+    whole = revision.is_complete(functions)
+    tickets = start_annotating(revision, functions)
+    await revision.memo.wait(tickets.values(), patient=patient)
+    found = {function: _explained(function, result) for function, each in tickets.items() if (result := each.peek())}
+    return found, whole and len(found) == len(tickets)
+
+
+def _explained(function: Function, result: Annotations | Failure) -> Annotations:
+    """With a hint at the function's name for whatever is missing."""
+    result = Annotations(failures=[result]) if isinstance(result, Failure) else result
+    if not result.failures:
+        return result
+    tooltip = markdown.prose(f"Some hints or lenses are missing: {result.failures[0].cause}")
+    return replace(result, hints=[Hint(function.name_span.end, "not analysed", tooltip), *result.hints])
 
 
 async def _function_at(revision: Revision, offset: int) -> Function | None:

@@ -21,14 +21,14 @@ from fuselens.frontend.outline import Note, Outline
 from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
 from fuselens.workspace.failure import Failure, raise_if_strict
-from fuselens.workspace.jobs import Analyse, Report, Summarise
+from fuselens.workspace.jobs import Check, Report, Summarise
 from fuselens.workspace.memo import Memo
-from fuselens.workspace.pool import Ticket
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
 from fuselens.workspace.subjects import Target
 from fuselens.workspace.suppression import Suppressions
 from fuselens.workspace.text import MAX_FILE_BYTES, TOO_LARGE, Text, stamp
+from fuselens.workspace.tickets import Ticket
 
 _serials = itertools.count(1)
 _NO_CONTEXT = Context()
@@ -45,6 +45,12 @@ class Function:
     @property
     def name(self) -> str:
         return self.target.unit.name
+
+    @property
+    def name_span(self) -> ir.Span:
+        """Within the function, found without the ir, which a failure may have cost."""
+        found = re.search(rf"\b{re.escape(self.name)}\b", self.target.unit.text)
+        return ir.Span(*found.span()) if found else ir.Span(0, 0)
 
     @property
     def report(self) -> Report:
@@ -65,9 +71,7 @@ class Function:
         extent = "not analysed" if self.failed else "not fully analysed"
         endings = ["is still being analysed"] if report is _PENDING else []
         endings += [f"was {extent}: {failure.cause}" for failure in report.failures]
-        name = re.search(rf"\b{re.escape(self.name)}\b", self.target.unit.text) if endings else None
-        span = ir.Span(*name.span()) if name else ir.Span(0, 0)
-        return [Note(not_analysed.CODE, span, f"`{self.name}` {ending}") for ending in endings]
+        return [Note(not_analysed.CODE, self.name_span, f"`{self.name}` {ending}") for ending in endings]
 
 
 class Placed(NamedTuple):
@@ -111,9 +115,8 @@ class Revision:
         await self.memo.wait((function.ticket for function in functions), patient=patient)
         return functions
 
-    @property
-    def complete(self) -> bool:
-        return self._linking.done() and all(function.ticket.outcome.done() for function in self.functions)
+    def is_complete(self, functions: Sequence[Function]) -> bool:
+        return self._linking.done() and all(function.ticket.outcome.done() for function in functions)
 
     @property
     def progress(self) -> float:
@@ -199,10 +202,10 @@ class Revision:
             functions.append(Function(ir.Span(start, start + len(unit.text)), target, summary))
         current = {function.target for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target not in current)
-        if wanted := self.configuration.wanted:
-            levels = self.configuration.levels
+        if self.configuration.findings:
+            levels, verdicts = self.configuration.levels, self.configuration.verdicts
             ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
-            self._tickets = self.memo.start([Analyse(function.target, levels, wanted) for function in ready])
+            self._tickets = self.memo.start([Check(function.target, levels, verdicts) for function in ready])
             for function, ticket in zip(ready, self._tickets, strict=True):
                 function.ticket = ticket
         self.functions = functions

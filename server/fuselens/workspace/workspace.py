@@ -75,7 +75,7 @@ class Workspace:
         """Works on a copy, since only the editor changes an open document."""
         path, language = document.path, document.language
         read, memo = incrementally(path, language), document.memo.copy()
-        configuration = replace(revision.configuration, wanted=None)
+        configuration = replace(revision.configuration, findings=False)
         copy = Document(path, language, revision.text, configuration, revision.open_files, read, memo)
         try:
             return await fix_all(copy)
