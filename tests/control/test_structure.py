@@ -77,6 +77,18 @@ def on_one_line(body, **options):
             "if (!n) f(1); for (;;) { f(2); if (!f(3)) break; f(1); }",
         ),
         ("if (n) goto L; if (x > 0) { L: f(1); }", "if (n || x > 0) f(1);"),
+        (
+            "A: if (!f(0)) goto B; if (n) goto C; return; C: f(1); goto A; B: f(2);",
+            "while (f(0)) { if (!n) return; f(1); } f(2);",
+        ),
+        (
+            "switch (n) { case 1: goto A; case 2: goto B; } A: f(1); goto C; B: f(2); C: f(3);",
+            "switch (n) { case 1: default: f(1); break; case 2: f(2); break; } f(3);",
+        ),
+        (
+            "while (n < 9) { if (f(1)) goto A; if (f(2)) goto B; n++; } f(3); goto C; A: f(4); goto C; B: f(5); C: ;",
+            "while (n < 9) { if (f(1)) { f(4); return; } if (f(2)) { f(5); return; } n++; } f(3);",
+        ),
         ("goto L; f(1); L: f(2);", "if (0) { f(1); } f(2);"),
     ],
 )
@@ -217,6 +229,7 @@ def test_conditional_code_without_jumps_moves_whole():
         ("L: if (setjmp(j)) goto L;", "#include <setjmp.h>\njmp_buf j;\n", "`setjmp`"),
         ("CHECK(n); f(1); L: f(2);", "#define CHECK(c) if (!(c)) goto L\n", "macro in `CHECK(n)"),
         ("while (n) { STOP; if (f(1)) goto L; } L: ;", "#define STOP if (x) break\n", "macro hides"),
+        ("L: CHECK(n); if (f(1)) goto L;", '#include "missing.h"\n', "may be a macro that jumps"),
         ("L: ({ if (n) goto L; }); goto L;", "", "may hide a jump"),
         ("L:\n#ifdef X\ngoto L;\n#endif\nif (n) goto L;", "", "preprocessor leaves out holds `goto`"),
         ("L: f(1);\n#if 1\nif (n) goto L;\n#endif\n", "", "`#if`"),

@@ -109,6 +109,7 @@ def test_result(name, before, after):
         ("hoist-branch", "goto A; if (n) { A: if (m) s++; }", "lets control in by another way"),
         ("duplicate-statement", "if (n) { int s = 1; f(s); } s++;", "`s` would mean something else"),
         ("duplicate-statement", "while (n) { STOP; n--; } t++;", "hides a jump"),
+        ("duplicate-statement", "while (n) { UNSEEN(n); n--; } t++;", "hides a jump"),
         ("duplicate-branch", "if (n) s++; if (m) { static int k; k++; }", "static variable of its own"),
         ("reorder-branches", "if (p) { if (*p) s++; }", "`p` guards the use of `p`"),
         ("reorder-branches", "if (n > 8) return; if (a[n]) return;", "guards the use of `n`"),

@@ -53,7 +53,12 @@ class _BranchWriter(GotoWriter):
                 f'if (x % 8 < 4) {{|{t}if ("abc"[x % 8] > 97) {s}|}}',
                 f"if (x % 3 == 0) {s}|else if (y / (x % 3) & 1) {u}",
             ],
-            "relay": ["if (x & 1) goto @;|LABEL|goto @;", "LABEL|LABEL|" + s, f"LABEL|if ({a}) {s}"],
+            "relay": [
+                "if (x & 1) goto @;|LABEL|goto @;",
+                "LABEL|LABEL|" + s,
+                f"switch (x % 4) {{ case 1: goto @; case 2: goto @; }}|LABEL|{s}",
+                f"LABEL|if ({a}) {s}",
+            ],
             "cases": [f"if (x % 4 == 1) {{|{t}{s}|}} else if (x % 4 == 2) {{|{t}{u}|}}"],
         }
         text = self.random.choice(shapes[kind]).replace("||", "OR")

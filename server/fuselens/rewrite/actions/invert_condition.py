@@ -38,8 +38,7 @@ def _idle_jump(facts: Survey, test: ir.If) -> str:
 
 def _invert_if(facts: Survey, test: ir.If) -> Change:
     def swap(draft: Draft) -> None:
-        item = draft.item(test, t.If)
-        item.test, item.then.items, item.otherwise.items = negation(item.test), item.otherwise.items, item.then.items
+        draft.item(test, t.If).swap_branches()
 
     def make_guard(draft: Draft) -> None:
         item = draft.item(test, t.If)

@@ -8,6 +8,7 @@ from fuselens import ir
 from fuselens.analysis.gotos import enclosing, owners
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import returns_twice
 from fuselens.rewrite.branches.survey import first, is_written, survey
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
@@ -121,6 +122,8 @@ def offer(
 ) -> Offer:
     """`plan` checks the transformation's condition, and raises `Refused` where it fails."""
     try:
+        if returns_twice(subject):
+            raise Refused("the function calls `setjmp` or its like, whose place in a test is fixed")
         change = plan()
         run, opened = _extent(subject, change)
     except Refused as refusal:
@@ -207,5 +210,4 @@ def prepend(body: Body, items: Sequence[Item]) -> None:
 
 def without_empty_branch(test: t.If) -> None:
     if not t.code(test.then.items) and t.code(test.otherwise.items):
-        test.test = negation(test.test)
-        test.then.items, test.otherwise.items = test.otherwise.items, test.then.items
+        test.swap_branches()

@@ -11,7 +11,14 @@ from fuselens.analysis.gotos import enclosing, owners
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import addressed, is_watched, named, nodes
-from fuselens.rewrite.draft.written import always_leaves, bare_text, defines_type, is_same, kept_literal
+from fuselens.rewrite.draft.written import (
+    always_leaves,
+    bare_text,
+    defines_type,
+    is_same,
+    is_unseen_macro,
+    kept_literal,
+)
 
 
 class Holds(Flag):
@@ -24,7 +31,6 @@ class Holds(Flag):
     CONTINUE = auto()
     """These three only if they belong to a statement outside."""
     STATIC = auto()
-    OPAQUE = auto()
     ENTRY = LABEL | CASE
     EXIT = BREAK | CONTINUE
 
@@ -47,7 +53,7 @@ class Survey:
 
     @cached_property
     def may_hide_jumps(self) -> bool:
-        return any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in nodes(self.subject))
+        return any(isinstance(node, ir.Opaque | ir.OpaqueExpr) or is_unseen_macro(node) for node in nodes(self.subject))
 
     def _summarise(self, statement: ir.Stmt) -> None:
         parts = [part for part in ir.children(statement) if isinstance(part, ir.Stmt)]
@@ -57,8 +63,10 @@ class Survey:
             self._places[part] = place
         if isinstance(statement, ir.Loop | ir.Switch):
             holds &= ~(Holds.EXIT if isinstance(statement, ir.Loop) else Holds.BREAK | Holds.CASE)
-        elif isinstance(statement, ir.Opaque):
-            holds |= Holds.OPAQUE | (Holds.LABEL | Holds.EXIT if statement.jumps else Holds.NOTHING)
+        elif isinstance(statement, ir.Opaque) and statement.jumps:
+            holds |= Holds.LABEL | Holds.EXIT
+        elif is_unseen_macro(statement):
+            holds |= Holds.EXIT
         elif isinstance(statement, ir.Declare) and any(not d.symbol.automatic for d in statement.declarators):
             holds |= Holds.STATIC
         counts = not isinstance(statement, ir.Block | ir.Label | ir.Case | ir.Empty)
@@ -204,8 +212,9 @@ def is_written(statement: ir.Stmt) -> bool:
 
 def is_operator(statement: ir.Stmt | None) -> bool:
     """A data operator that can be moved or copied whole."""
-    is_visible = statement is not None and statement.origin in (ir.Origin.WRITTEN, ir.Origin.MACRO)
-    return is_visible and isinstance(statement, ir.Evaluate | ir.Input | ir.Output)
+    if not isinstance(statement, ir.Evaluate | ir.Input | ir.Output):
+        return False
+    return statement.origin in (ir.Origin.WRITTEN, ir.Origin.MACRO) and not is_unseen_macro(statement)
 
 
 def is_guard(statement: ir.Stmt | None) -> bool:

@@ -116,11 +116,15 @@ class CPrinter(Printer):
         self.word("{", column, switch.shell.opener, joined=not self._brace_below)
         self.page.open()
         inner = column + (switch.shell.indent or 0)
+        span = switch.source.body.span
+        apart = span if self.page.layout.same_line(*span) else None
         for section in switch.sections:
             for case in section.cases:
-                self.item(case, inner)
+                self.page.separate(unless=not apart)
+                self.item(case, column if apart else inner)
             statements = [item for item in section.body.items if not isinstance(item, t.Note)]
             if section.cases and (statements or section is switch.sections[-1]):
                 self.after_label(statements, inner)
-            self.items(section.body.items, inner)
+            self.items(section.body.items, inner, apart)
+        self.page.separate(unless=not apart)
         self.word("}", column, switch.shell.closer, closes=True)

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.rewrite.draft.conditions import Condition, Flag, Raised, expressions, leaves
+from fuselens.rewrite.draft.conditions import Condition, Flag, Raised, expressions, leaves, negation
 
 
 class Place(NamedTuple):
@@ -101,6 +101,10 @@ class If:
     end_word: Place | None = None
     chained: bool = False
     """It was written as an `else if`."""
+
+    def swap_branches(self) -> None:
+        self.test = negation(self.test)
+        self.then.items, self.otherwise.items = self.otherwise.items, self.then.items
 
 
 class Shape(Enum):

@@ -40,6 +40,16 @@ def always_leaves(statement: ir.Stmt | None) -> bool:
     return isinstance(statement, ir.Goto | ir.Break | ir.Continue) or bool(statement and ends_function(statement))
 
 
+def is_unseen_macro(statement: ir.Node) -> bool:
+    """A statement such as `CHECK(x);` whose name is declared nowhere in sight. It may hide a jump."""
+    match statement:
+        case ir.Evaluate(expression=ir.Name(symbol=symbol) | ir.Call(callee=ir.Name(symbol=symbol))):
+            return symbol.name.isupper() and (
+                symbol.storage is ir.Storage.UNDECLARED or "undeclared" in symbol.attributes
+            )
+    return False
+
+
 def defines_type(function: ir.Function, node: ir.Node) -> bool:
     """A declaration of names that have no symbols: a typedef, a tag, enumerators, a prototype or an `extern`."""
     return isinstance(node, ir.Declare) and (not node.declarators or "{" in function.text_of(node.specifiers))

@@ -155,6 +155,7 @@ def _graph_of(runs: list[_Run]) -> nx.DiGraph:
     graph = nx.DiGraph()
     graph.add_nodes_from(runs)
     graph.add_edges_from((run, by_mark[g.target]) for run in runs for g in t.gotos(run.items) if g.target in by_mark)
+    _keep_returns_inside(graph)
     for run in runs:
         # A variable-length array cannot be declared ahead of a loop, so all its uses have to go inside.
         arrays = _variable_length_arrays(run.items)
@@ -162,6 +163,16 @@ def _graph_of(runs: list[_Run]) -> nx.DiGraph:
             users = (other for other in runs if other is not run and arrays & named(*t.nodes_of(other.items)))
             graph.add_edges_from([(user, run) for user in users])
     return graph
+
+
+def _keep_returns_inside(graph: nx.DiGraph) -> None:
+    """A run that returns from the midst of a loop stays where it was written."""
+    for members in [members for members in nx.strongly_connected_components(graph) if len(members) > 1]:
+        first, last = (pick(run.order for run in members) for pick in (min, max))
+        for source in members:
+            for run in list(graph.successors(source)):
+                if first < run.order < last and graph.in_degree(run) == 1 and not t.gotos(run.items):
+                    graph.add_edge(run, source)
 
 
 def _variable_length_arrays(items: list[Item]) -> set[ir.Symbol]:

@@ -200,8 +200,7 @@ class _Block:
         others = {goto.target for goto in t.gotos([owner])} - {items[region.stop]}
         if exit_mark is items[region.stop] and len(around) == 1:
             return bool(targets & others)
-        is_endless = not t.falls([owner])
-        return not targets or targets == {exit_mark} or isinstance(owner, t.Switch) or (is_endless and bool(others))
+        return not targets or targets == {exit_mark} or isinstance(owner, t.Switch) or bool(others)
 
     def _needs_flag(self, region: slice) -> bool:
         mark = self._body.items[region.stop]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fuselens import ir
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import (
     Condition,
@@ -101,6 +102,8 @@ class Nester:
             elif isinstance(item, If) and self._take_in(item, rest):
                 self.depth = max(self.depth, depth + 1)
                 done += self._closed(item, comments, depth + 1)
+            elif isinstance(item, t.Switch) and self._take_in_as_default(item, rest):
+                done += self._closed(item, comments, depth)
             elif self._take_shortcuts(item):
                 done += [item, *comments]
             else:
@@ -161,6 +164,26 @@ class Nester:
         for outlet in outlets[1:]:
             outlet.items += t.cloned(t.code(rest))
         del rest[:last]
+        return True
+
+    def _take_in_as_default(self, switch: t.Switch, rest: list[Item]) -> bool:
+        """What follows a `switch` of jumps, as Fortran's computed `go to` becomes, is one more of its cases."""
+        sections, breaks = switch.sections[1:], t.leaves_of(switch, "break")
+        idle = [section for section in sections if t.sole(section.body.items) in breaks]
+        if not sections or len(idle) < len(breaks) or any(t.falls(section.body.items) for section in sections):
+            return False
+        if t.declares(rest) or not (fits(rest, [switch]) and self._setting.can_move(rest) and t.falls([switch])):
+            return False
+        cases = [case for section in idle for case in (*section.cases, *t.remarks(section.body.items))]
+        if not t.has_default(switch):
+            model = (idle or sections)[-1].cases[-1]
+            assert isinstance(model, t.Text) and model.place
+            cases.append(t.Text(["default:"], [ir.Case(None, span=model.place.span)], model.place))
+        body = Body([*rest, *[Goto(self._mark)] * t.falls(rest)], switch.source.body)
+        place = switch.sections.index(idle[0]) if idle else len(switch.sections)
+        switch.sections = [section for section in switch.sections if section not in idle]
+        switch.sections.insert(place, t.Section(cases, body))
+        rest.clear()
         return True
 
     def _detour(self, item: Item) -> If:
@@ -259,5 +282,5 @@ def tidied(test: If, setting: Setting) -> list[Item]:
     elif not t.code(otherwise.items):
         then.items, otherwise.items = then.items + otherwise.items, []
     elif setting.phrasing.awkwardness(test.test) > setting.phrasing.awkwardness(negation(test.test)):
-        test.test, then.items, otherwise.items = negation(test.test), otherwise.items, then.items
+        test.swap_branches()
     return [*above, test]

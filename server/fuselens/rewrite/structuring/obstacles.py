@@ -9,7 +9,7 @@ from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import nodes, returns_twice
-from fuselens.rewrite.draft.written import bare_text
+from fuselens.rewrite.draft.written import bare_text, is_unseen_macro
 
 MOST_GOTOS = 500
 
@@ -50,6 +50,10 @@ def _require_nothing_opaque(subject: Subject, labels: set[str]) -> None:
             words = set(re.findall(r"\w+", bare_text(subject)[node.span.start : node.span.end]))
             if (isinstance(node, ir.Opaque) and node.jumps) or words & (labels | {"goto", "break", "continue"}):
                 raise Refused(f"`{ir.excerpt(function, node.span)}` may hide a jump: {node.cause}", node.span)
+        elif is_unseen_macro(node):
+            raise Refused(
+                f"`{ir.excerpt(function, node.span)}` may be a macro that jumps: is a header missing?", node.span
+            )
         elif isinstance(node, ir.Name) and node.symbol.storage is ir.Storage.UNDECLARED and node.symbol.name in labels:
             raise Refused(f"`{node.symbol.name}` is passed to what may be a macro that jumps to it", node.span)
 

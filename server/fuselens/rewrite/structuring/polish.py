@@ -21,7 +21,7 @@ def polish(body: Body, idle_word: str, setting: Setting) -> None:
             continue
         if isinstance(item, If) and (item.test != item.written_test or not _is_as_written(item)):
             *above, final = tidied(item, setting) or [t.Note()]
-            result += [*above, *(_flattened(item) if final is item else [final])]
+            result += [*above, *(_flattened(item, setting) if final is item else [final])]
         elif isinstance(item, Loop) and item.source is None and item.shape is not t.Shape.ONCE:
             _turn_test_into_guard(item)
             result += reshaped(item, setting)
@@ -34,9 +34,11 @@ def _is_as_written(test: If) -> bool:
     return all(tuple(body.items) == body.as_written for body in t.bodies(test))
 
 
-def _flattened(test: If) -> list[Item]:
+def _flattened(test: If, setting: Setting) -> list[Item]:
     """No new `else` after a jump, and no `if` that holds only a guard."""
     then, otherwise = test.then, test.otherwise
+    if test.else_word and t.code(otherwise.items) and negation(test.test) == test.written_test:
+        test.swap_branches()
     if test.else_word or not t.code(otherwise.items):
         inner = t.sole(then.items)
         is_new = isinstance(inner, If) and inner.test != inner.written_test
@@ -45,11 +47,20 @@ def _flattened(test: If) -> list[Item]:
         return [test]
     leaves_early = [not t.falls(branch.items) for branch in (then, otherwise)]
     if leaves_early[1] and (not leaves_early[0] or t.size(otherwise.items) < t.size(then.items)):
-        test.test, then.items, otherwise.items = negation(test.test), otherwise.items, then.items
+        test.swap_branches()
     elif not leaves_early[0]:
+        awkwardness = setting.phrasing.awkwardness
+        if _reads_better_second(then.items, otherwise.items) and awkwardness(negation(test.test)) == 0:
+            test.swap_branches()
         return [test]
     rest, otherwise.items = otherwise.items, []
     return [test, *rest]
+
+
+def _reads_better_second(branch: list[Item], other: list[Item]) -> bool:
+    """It would make an `else if`, or it goes on testing while the other is a statement or two."""
+    tests_on = isinstance(t.code(branch)[0], If) and not isinstance(t.code(other)[0], If)
+    return tests_on and (t.sole(branch) is not None or t.size(other) <= 2)
 
 
 def _is_short(*tests: Item | None) -> bool:
