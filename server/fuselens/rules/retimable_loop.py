@@ -22,8 +22,8 @@ for (int i = 1; i < n; i++) {    // cost 1 → 0
 
 def _check(subject: Subject) -> Iterator[Finding]:
     # Pseudocode that gets no fixes, such as a `postfix` block, still gets the finding.
-    editable = subject.function.editable
-    for found in [each for each, _ in writable_retimings(subject)] if editable else retimings(subject):
+    fixless = subject.function.language is ir.Language.PSEUDOCODE and not subject.function.editable
+    for found in retimings(subject) if fixless else [each for each, _ in writable_retimings(subject)]:
         shifted = tuple(
             Related(ir.Span(group[0].span.start, group[-1].span.end), _shift(delay))
             for group, delay in found.members

@@ -56,7 +56,8 @@ def mentions(subject: Subject) -> dict[ir.Symbol, list[ir.Name]]:
 @fact
 def temporaries(subject: Subject) -> list[Temporary]:
     candidates = [symbol for symbol in subject.function.symbols if _is_hidden(subject, symbol)]
-    if not candidates or returns_twice(subject):
+    is_broken = subject.function.language is ir.Language.C and not subject.function.editable
+    if not candidates or is_broken or returns_twice(subject):
         return []
     return [found for symbol in candidates if (found := _temporary(subject, symbol))]
 

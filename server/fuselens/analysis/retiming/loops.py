@@ -13,6 +13,7 @@ from fuselens.analysis.flow import ancestors, statements
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts, cost_of
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import is_element
@@ -122,22 +123,25 @@ def _hands_values_on(subject: Subject, loop: ir.For) -> bool:
     """One statement reads an element that another wrote in an earlier iteration: a cheap test that most loops fail."""
     model = function_model(subject)
     nest, accesses = model.nests[loop], model.within(loop.body)
-    written = {access.place for access in accesses if access.writes and access.place.path}
-    regions = {place.region for place in written}
-    shifted = {
-        a.place.region for a in accesses if not a.writes and a.place.region in regions and a.place not in written
-    }
-    if not shifted and len(written) == len(regions):
+    moving = [a for a in accesses if a.place.depth >= nest.depth and a.place.path and _paces(a, nest)]
+    written = {access.place.region for access in moving if access.writes}
+    relevant = [access for access in moving if access.place.region in written and is_element(access)]
+    if len(accesses) > _MOST_ACCESSES or len({(a.place.region, _paces(a, nest)) for a in relevant}) == len(written):
         return False
     owner = {access: statement for statement in loop.body.statements for access in model.within(statement)}
-    relevant = (access for access in accesses if access.place.region in regions and is_element(access))
-    return len(accesses) <= _MOST_ACCESSES and any(
-        not read.writes and owner[write] is not owner[read] and write.place != read.place
+    return any(
+        not read.writes and owner[write] is not owner[read] and _paces(write, nest) != _paces(read, nest)
         for stream in streams(relevant, nest.depth - 1)
         for place, write in enumerate(stream)
         if write.writes
         for read in stream[place + 1 :]
     )
+
+
+def _paces(access: Access, nest: Nest) -> tuple[Poly, ...]:
+    """The subscripts that this loop moves."""
+    parts = (part for part in access.place.path if isinstance(part, Poly) and part.depth >= nest.depth)
+    return tuple(part for part in parts if any(nest.counter in monomial for monomial in part.terms))
 
 
 def _can_shift(subject: Subject, nest: Nest) -> bool:
