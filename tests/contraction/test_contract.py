@@ -63,6 +63,11 @@ CONTRACTED = {
         f"unsigned t[N]; t[0] = 5; {FROM_1} {{ t[i] = in[i] * 7; out[i] = t[i - 1] + t[i]; }}",
         "t_1 = t_0;",
     ),
+    "not_recomputed_for_every_tap": (
+        "",
+        f"double t[N]; {LOOP} {{ t[i] = in[i] * 7 + 1; if (i > 10) for (int k = 0; k < 12; k++) out[i] += t[i - k]; }}",
+        "t[(i - k) % 12]",
+    ),
     "forwarded": (
         "",
         f"unsigned t[N]; {LOOP} {{ kept[i] = in[i] / 3; t[i] = kept[i] / 2; "
@@ -165,6 +170,10 @@ LEFT_ALONE = {
     "moved_pointer": f"{HEAP} {PASS} t++; free(t - 1);",
     "column_in_the_next_row": f"unsigned t[N * M]; {FLAT.replace('(m - 1 - j)', '(j * j)')}",
     "rows_shared_by_threads": f"unsigned t[N][M];\n#pragma omp parallel for\n{ROWS.replace('i - 2', 'i')}",
+    "read_from_another_thread": (
+        "unsigned t[N];\n#pragma omp parallel\n{ int first = 2 * m++; "
+        "for (int i = first; i < n; i++) { t[i] = in[i]; out[i] = t[i - 1]; } }"
+    ),
     "named_by_a_pragma": f"unsigned t[N];\n#pragma omp parallel for shared(t)\n{PASS}",
     "already_a_ring": f"unsigned t[3]; {LOOP} {{ t[i % 3] = in[i]; if (i > 1) out[i] = t[(i - 2) % 3] + t[i % 3]; }}",
 }

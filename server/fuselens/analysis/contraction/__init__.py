@@ -115,7 +115,7 @@ def _within(
     if first and parents(subject)[first] is home and all(use.position == uses[0].position for use in uses):
         return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
     depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
-    needs_cover = depth > outermost or temporary.start is Start.DATA
+    needs_cover = depth > outermost or temporary.start is Start.DATA or bool(pragmas_over(subject, temporary))
     if needs_cover and not may_be_covered(uses, depth):
         return None
     lifetimes = Lifetimes(subject, home, depth, uses)

@@ -32,6 +32,10 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
         return None
     if not all(use in looped or _is_at_an_end(plan, use, first, member, axis) for use in uses):
         return None
+    if any(
+        (other.trips - member.trips).number is None or other.range.step != member.range.step for other in plan.members
+    ):
+        return None  # The model loses track of an index that goes on into a remainder loop.
     window = _window(plan, looped, axis)
     if window is None or not _is_fresh(subject, temporary, block, uses, depth):
         return None

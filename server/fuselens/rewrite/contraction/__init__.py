@@ -7,7 +7,7 @@ from itertools import accumulate
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction, contractions
 from fuselens.analysis.contraction.forwarding import forwardable
-from fuselens.analysis.contraction.recomputation import operations, recipe_of
+from fuselens.analysis.contraction.recomputation import Recipe, operations, recipe_of
 from fuselens.analysis.flow import parents, statements
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -70,10 +70,9 @@ def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
         if not recipes:
             break
         found, recipe = max(recipes, key=lambda pair: pair[1].producer.original.order)
-        read = {use.position for use in found.uses if use.original.nest is recipe.nest and not use.original.writes}
         spare_lanes = _VECTOR_BYTES // (ir.scalar_bytes(found.temporary.element_type) or _VECTOR_BYTES) - 1
         won_back = spare_lanes * (operations(recipe.nest.loop.body) - repeated)
-        repeated += operations(recipe.value) * (len(read) - 1)
+        repeated += operations(recipe.value) * (_copies(found, recipe) - 1)
         if repeated > min(max(won_back, _FREE_OPERATIONS), _MOST_OPERATIONS):
             return subject
         try:
@@ -81,6 +80,15 @@ def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
         except Refused:
             return subject
     return draft if _serial_loops(draft) < _serial_loops(subject) else subject
+
+
+def _copies(found: Contraction, recipe: Recipe) -> int:
+    """How often one iteration would work the value out. An inner loop may go through the whole window."""
+    reads = [use for use in found.uses if not use.original.writes and use.original.depth >= recipe.nest.depth]
+    repeats = {
+        use.position: max(filter(None, found.windows)) if use.original.depth > recipe.nest.depth else 1 for use in reads
+    }
+    return sum(repeats.values())
 
 
 def _serial_loops(subject: Subject) -> int:
