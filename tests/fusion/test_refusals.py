@@ -41,7 +41,7 @@ def first_with(statement):
         ),
         (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[i + N / 2];", "no constant shift"),
         (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[c[i]];", "perhaps at any distance"),
-        (f"{FIRST}\nfor (int j = 0; j < a[3]; j++) b[j] = 0;", "a loop's header depends on it"),
+        (f"{FIRST}\nfor (int j = 0; j < a[3]; j++) b[j] = 0;", "one of the two is in a header"),
         ("int i;\nfor (i = 0; i < n; i++) a[i] = 1;\nfor (int j = 0; j < n; j++) b[j] = a[j] + i;", "`i`"),
     ],
 )
@@ -56,3 +56,14 @@ def test_neighbours_that_share_nothing_are_quiet():
     quiet = source("for (int i = 0; i < n; i++) { if (a[i]) break; }\nfor (int i = 0; i < n; i++) b[i] = 0;")
     assert not quiet.findings("fusion-blocked")
     assert quiet.refusals("fuse")
+
+
+def test_loops_in_different_cases_are_no_neighbours():
+    assert not source(f"switch (m) {{\ncase 0:\n{FIRST}\nbreak;\ncase 1:\n{SECOND}\n}}").findings("fusion-blocked")
+
+
+def test_a_scalar_is_named_once_with_the_part_of_each_loop():
+    (refusal,) = source("for (int i = 0; i < n; i++) m += a[i];\nfor (int i = 0; i < n; i++) a[i] /= m;").refusals(
+        "fuse"
+    )
+    assert refusal == "the second loop reads `m`, which the first loop sets until its end"

@@ -94,3 +94,9 @@ def test_label(body, expected):
 )
 def test_the_sentence_gives_the_cause(body, expected):
     assert expected in sentence(*outermost(body))
+
+
+def test_an_index_that_an_inactive_branch_names_is_still_followed():
+    body = "int i;\nfor (i = 0; i < n; i++) missing->cells[i] = 0;\n#if 0\ni = 1;\n#endif"
+    subject = source(body, "int n, struct holder *missing", "struct holder { int *cells; };").subject()
+    assert label(subject.function, verdicts(subject)[0]) == "parallel"

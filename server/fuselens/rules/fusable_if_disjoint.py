@@ -1,19 +1,24 @@
-"""Loops that fuse, with a gain, unless pointers overlap."""
+"""Loops that fuse unless pointers overlap."""
 
 from collections.abc import Iterator
 
+from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.fusion.proposals import outlook
-from fuselens.rewrite.fusion.wording import details, headline
+from fuselens.rewrite.fusion.wording import becomes_serial, details, headline
 from fuselens.rules.fusable_loops import related_places
 from fuselens.rules.rule import Finding, Level, Rule
+
+
+def _costs_nothing(subject: Subject, plan: Plan) -> bool:
+    return len({member.trips for member in plan.members}) == 1 and not becomes_serial(subject, plan)
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
     for proposal in outlook(subject).proposals:
         plan = proposal.plan
-        if plan.assumptions and proposal.prominent:
+        if plan.assumptions and proposal.prominent and (plan.reuse or _costs_nothing(subject, plan)):
             more = details(subject, plan)
             message = (
                 f"These {len(plan.members)} loops fuse if {condition_of(plan.assumptions)}{f': {more}' * bool(more)}."

@@ -126,7 +126,8 @@ def _tie(subject: Subject, model: Model, member: Member, statement: ir.Stmt) -> 
             if assumption := answer.assumption if answer else meeting.assumption:
                 assumptions.add(assumption)
             elif answer:
-                cause = blocked_by(subject, source, sink, "")
+                roles = ("it", "the loop below") if later else ("the loop above", "it")
+                cause = blocked_by(subject, source, sink, "", roles)
                 rigid = (sink if later else source) in member.header_accesses
                 (first, last), (nearest, _) = answer.bounds
                 reaches.append(

@@ -53,15 +53,26 @@ class Link:
         self.least = lag if self.least is None else max(self.least, lag)
 
 
-def blocked_by(subject: Subject, source: Access, sink: Access, why: str) -> Refused:
-    """A refusal that names both ends of a dependence."""
+def blocked_by(
+    subject: Subject,
+    source: Access,
+    sink: Access,
+    why: str,
+    roles: tuple[str, str] = ("the first loop", "the second loop"),
+) -> Refused:
+    """A refusal that names both ends of a dependence, and the code that holds each."""
     first, second = describe(subject.function, source), describe(subject.function, sink)
     ends = [
         (a.node.span, f"{name} {'writes' if a.writes else 'reads'}") for a, name in ((source, first), (sink, second))
     ]
     if source.place.region.roots == WORLD:
         return Refused(f"the side effects of {first} and {second} would change their order", sink.node.span, ends)
-    return Refused(f"{second} {clause(kind_of(source, sink), first)}{why}", sink.node.span, ends)
+    verb = "overwrites" if sink.writes else "reads"
+    if first == second and not source.place.path:
+        cause = f"{roles[1]} {verb} {second}, which {roles[0]} {'sets' if source.writes else 'reads'}"
+    else:
+        cause = f"{second}{f' in {roles[1]}' if first == second and 'loop' in roles[1] else ''} {clause(kind_of(source, sink), first)}"
+    return Refused(cause + why, sink.node.span, ends)
 
 
 def distinct(accesses: Iterable[Access]) -> list[Access]:
@@ -127,7 +138,7 @@ class _Linker:
     def _rigid(self, earlier: list[Access], later: list[Access]) -> None:
         for clash in clashes(self.subject, earlier, later, self.shared):
             if not clash.assumption:
-                raise blocked_by(self.subject, clash.source, clash.sink, ", and a loop's header depends on it")
+                raise blocked_by(self.subject, clash.source, clash.sink, "; one of the two is in a header")
             self.link.assumptions.add(clash.assumption)
 
     def _constrain(self, source: Access, sink: Access, meeting: Meeting) -> None:
@@ -210,7 +221,7 @@ def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:
     if answer.doubt:
         return f", perhaps at any distance: {answer.doubt}"
     if not source.place.path:
-        return ", so the first loop must finish before the second starts"
+        return " until its end"
     return ", at a distance that no constant shift covers"
 
 

@@ -1,5 +1,6 @@
 """Which objects each pointer may point into, wherever in the function it is used, and which objects escape."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -152,7 +153,8 @@ class Pointers:
         for symbol in subject.function.symbols:
             # A variable of an unknown type that is never assigned may be an array, which any use would expose.
             may_decay = isinstance(symbol.type, ir.UnknownType) and symbol not in written
-            if is_watched(symbol) or returns_twice(subject) or (may_decay and symbol.storage is ir.Storage.LOCAL):
+            unseen = is_watched(symbol) and not _is_merely_named(subject, symbol)
+            if unseen or returns_twice(subject) or (may_decay and symbol.storage is ir.Storage.LOCAL):
                 self.escaped.add(Root(RootKind.OBJECT, symbol))
             if symbol.storage is ir.Storage.PARAMETER and symbol not in self._plain:
                 self.escaped.add(Root(RootKind.PARAMETER, symbol))
@@ -174,6 +176,14 @@ class Pointers:
         for pointer in kept:
             if may_be_address(pointer.type):
                 self.escaped |= self.roots(pointer)
+
+
+def _is_merely_named(subject: Subject, symbol: ir.Symbol) -> bool:
+    """A number that an inactive branch mentions, but whose address nothing takes."""
+    if not isinstance(symbol.type, ir.IntType | ir.FloatType) or symbol.type.volatile or symbol.attributes:
+        return False
+    opaque = any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in nodes(subject))
+    return not opaque and not re.search(rf"&[\s(]*{re.escape(symbol.name)}\b", subject.function.text)
 
 
 @fact

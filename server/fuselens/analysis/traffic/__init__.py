@@ -15,6 +15,8 @@ from fuselens.analysis.traffic.formula import NONE, Formula
 from fuselens.analysis.traffic.reuse import supplied
 from fuselens.analysis.traffic.streams import outermost_loop, streams
 
+_LONGEST_CHANGE = 28
+
 
 @dataclass(frozen=True, slots=True)
 class Traffic:
@@ -46,9 +48,15 @@ class Gain:
     def text(self) -> str:
         """Such as `reads ≈ 7*n → 0, writes ≈ 5*n → 2*n`."""
         changes = [("reads", self.before.reads, self.after.reads), ("writes", self.before.writes, self.after.writes)]
-        return ", ".join(
-            f"{name} ≈ {old.roughly} → {new.roughly}" for name, old, new in changes if old.value != new.value
-        )
+        return ", ".join(_change(name, old, new) for name, old, new in changes if old.value != new.value)
+
+
+def _change(name: str, old: Formula, new: Formula) -> str:
+    """As a share where the formulas would be long, or would hold a count that the user never named."""
+    formulas = f"{old.roughly} → {new.roughly}"
+    if len(formulas) <= _LONGEST_CHANGE and "trips" not in formulas:
+        return f"{name} ≈ {formulas}"
+    return f"about {round(100 - 100 * new.at_size(1000) / (old.at_size(1000) or 1))}% fewer {name}"
 
 
 def is_element(access: Access) -> bool:

@@ -39,6 +39,10 @@ class Formula:
         value = self.value
         return ("" if self.exact else "≤ ") + (value if isinstance(value, str) else f"{value:,}")
 
+    def at_size(self, size: int) -> float:
+        """With this value for every symbol."""
+        return self.numerator.replaced(lambda _: Poly.of(size)).offset / self.denominator
+
     @property
     def roughly(self) -> str:
         """Only the terms of the highest degree."""

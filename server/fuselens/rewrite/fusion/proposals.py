@@ -155,7 +155,8 @@ def _share_data(model: Model, block: ir.Block, first: Site, second: Site, refusa
     between = [s for s in block.statements if first.span.end <= s.span.start and s.span.end <= second.span.start]
     communicates = any(access.place.region.roots == WORLD for side in accesses for access in side)
     calls = any(access.vague and access.writes for statement in between for access in model.within(statement))
-    if len(between) > _MOST_BETWEEN_NEIGHBOURS or (communicates and calls):
+    parted = any(isinstance(statement, ir.Break | ir.Continue | ir.Return | ir.Goto | ir.Case) for statement in between)
+    if len(between) > _MOST_BETWEEN_NEIGHBOURS or parted or (communicates and calls):
         return False
     depth = model.nests[first.loop].depth - 1
     one, other = ({a.place.region.name for a in side if a.place.path and a.place.depth > depth} for side in accesses)
