@@ -71,7 +71,8 @@ def blocked_by(
     if first == second and not source.place.path:
         cause = f"{roles[1]} {verb} {second}, which {roles[0]} {'sets' if source.writes else 'reads'}"
     else:
-        cause = f"{second}{f' in {roles[1]}' if first == second and 'loop' in roles[1] else ''} {clause(kind_of(source, sink), first)}"
+        where = f" in {roles[1]}" if first == second and roles[1] != "it" else ""
+        cause = f"{second}{where} {clause(kind_of(source, sink), first)}"
     return Refused(cause + why, sink.node.span, ends)
 
 
