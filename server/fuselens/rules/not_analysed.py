@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis import usage
 from fuselens.analysis.subject import Subject
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
@@ -15,7 +16,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     function = subject.function
     if function.language is not ir.Language.C:
         return
-    nodes = list(ir.walk(function.body))
+    nodes = usage.nodes(subject)
     opaque = [node for node in nodes if isinstance(node, ir.Opaque | ir.OpaqueExpr)]
     if is_broken(function):
         span, cause = (

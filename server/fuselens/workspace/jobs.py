@@ -107,6 +107,8 @@ class Annotate(FunctionJob[Annotations]):
         failures: list[Failure] = []
         hints = _results([each.hints for each in all_annotators() if self.hints], subject, failures)
         lenses = _results([each.lenses for each in all_annotators() if self.lenses], subject, failures)
+        if not subject.function.editable:
+            lenses = [replace(lens, offer="") for lens in lenses]
         return Annotations(hints, lenses, failures)
 
 
