@@ -12,6 +12,7 @@ from fuselens.analysis.context import Context
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_UNKNOWN: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +42,10 @@ def fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenat
 
     @wraps(compute)
     def cached(subject: Subject, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        key = (compute, *args, *kwargs.items())
-        if key not in subject.facts:
-            subject.facts[key] = compute(subject, *args, **kwargs)
-        result: _R = subject.facts[key]
+        key = (compute, args, *kwargs.items()) if kwargs else (compute, args)
+        result: _R = subject.facts.get(key, _UNKNOWN)
+        if result is _UNKNOWN:
+            result = subject.facts[key] = compute(subject, *args, **kwargs)
         return result
 
     return cached

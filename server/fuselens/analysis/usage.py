@@ -8,6 +8,9 @@ from fuselens.analysis.subject import Subject, fact
 
 _RETURNS_TWICE = re.compile(r"setjmp|vfork|getcontext")
 _CLAUSES_THAT_DO_NOT_READ = re.compile(r"\b(?:private|shared)\s*\([^)]*\)")
+_KEEP_ARRAYS = (ir.Name, ir.Literal, ir.Index, ir.SizeOf)
+_PLACES = (ir.Name, ir.Index, ir.Member)
+_MAY_DECAY = (ir.ArrayType, ir.UnknownType)
 
 
 @dataclass(slots=True)
@@ -40,9 +43,14 @@ class _Collector:
 
     def visit(self, node: ir.Node, certain: bool) -> None:
         match node:
-            case ir.Name(symbol=symbol):
-                if symbol not in self.uses.kills:
-                    self.uses.reads.add(symbol)
+            case ir.Name():
+                if node.symbol not in self.uses.kills:
+                    self.uses.reads.add(node.symbol)
+            case ir.Literal():
+                pass
+            case ir.Index():
+                self.visit(node.base, certain)
+                self.visit(node.index, certain)
             case ir.Assign(operator=operator, target=target, value=value):
                 self.visit(value, certain)
                 self.store(target, certain, also_reads=bool(operator))
@@ -51,9 +59,9 @@ class _Collector:
             case ir.Input(targets=targets):
                 for target in targets:
                     self.store(target, certain, also_reads=False)
-            case ir.Binary(operator="&&" | "||"):
+            case ir.Binary():
                 self.visit(node.left, certain)
-                self.visit(node.right, False)
+                self.visit(node.right, certain and node.operator not in ("&&", "||"))
             case ir.Conditional():
                 self.visit(node.test, certain)
                 self.visit(node.then, False)
@@ -100,6 +108,12 @@ def nodes(subject: Subject) -> list[ir.Node]:
     return list(ir.walk(subject.function.body))
 
 
+@fact
+def nodes_of(subject: Subject, *kinds: type[ir.Node]) -> list[ir.Node]:
+    """Those of the function's nodes that are of these kinds. Most nodes are names, and `match` is slow to pass them."""
+    return [node for node in nodes(subject) if isinstance(node, kinds)]
+
+
 def named(*roots: ir.Node) -> set[ir.Symbol]:
     """Every symbol that the code names or declares."""
     found: set[ir.Symbol] = set()
@@ -126,13 +140,14 @@ def addressed(subject: Subject) -> frozenset[ir.Symbol]:
         return frozenset()
     found: set[ir.Symbol | None] = set()
     for node in nodes(subject):
+        if isinstance(node, _KEEP_ARRAYS) or (isinstance(node, ir.Member) and not node.arrow):
+            continue
         if isinstance(node, ir.Unary) and node.operator == "&":
             found.add(object_of(node.operand))
-        elif isinstance(node, ir.Member) and not node.arrow:
             continue
-        elif not isinstance(node, ir.Index | ir.SizeOf | ir.Name | ir.Literal):
-            decaying = (child for child in ir.children(node) if isinstance(child, ir.Index | ir.Member | ir.Name))
-            found.update(object_of(c) for c in decaying if isinstance(c.type, ir.ArrayType | ir.UnknownType))
+        for child in ir.children(node):
+            if isinstance(child, _PLACES) and isinstance(child.type, _MAY_DECAY):
+                found.add(object_of(child))
     return frozenset(symbol for symbol in found if symbol)
 
 

@@ -41,7 +41,7 @@ _CHILDREN: dict[type, Callable[[Any], Sequence[Node | None]]] = {
 def children(node: Node) -> list[Node]:
     """In source order."""
     parts = _CHILDREN.get(type(node))
-    return [child for child in parts(node) if child is not None] if parts else []
+    return [*filter(None, parts(node))] if parts else []
 
 
 def walk(*roots: Node) -> Iterator[Node]:
@@ -51,7 +51,7 @@ def walk(*roots: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         if parts := _CHILDREN.get(type(node)):
-            pending += [child for child in reversed(parts(node)) if child is not None]
+            pending += filter(None, reversed(parts(node)))
 
 
 def find(kind: type[_N], *roots: Node) -> Iterator[_N]:

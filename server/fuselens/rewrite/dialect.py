@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
+from functools import cached_property
 from itertools import count
 
 from fuselens import ir
@@ -31,10 +32,13 @@ class Dialect:
         self._brace_below = 2 * sum(self.layout.starts_line(body.span.start) for body in braced) > len(braced)
         self._always_braces = bool(bodies) and len(braced) == len(bodies)
 
+    @cached_property
+    def _written(self) -> set[str]:
+        return set(re.findall(r"\w+", self.function.text))
+
     def fresh_name(self, wanted: str, taken: Container[str] = ()) -> str:
         """A name that captures nothing and that no macro captures."""
-        written = set(re.findall(r"\w+", self.function.text))
-        unavailable = (written, self.function.names, self.function.macros, _RESERVED, taken)
+        unavailable = (self._written, self.function.names, self.function.macros, _RESERVED, taken)
         candidates = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
         return next(name for name in candidates if not any(name in names for names in unavailable))
 

@@ -1,6 +1,7 @@
 """A worker's memory of recent functions, so that a hover or a fix reuses the facts behind the findings."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -28,8 +29,8 @@ class Target:
 class _Recent(Generic[_T]):
     """Bounded by the characters of the functions' text, since memory is in rough proportion to that."""
 
-    def __init__(self, characters: int) -> None:
-        self._room = characters
+    def __init__(self, characters: int, release: Callable[[_T], object] = id) -> None:
+        self._room, self._release = characters, release
         self._kept: OrderedDict[bytes, tuple[_T, int]] = OrderedDict()
 
     def take(self, key: bytes) -> _T | None:
@@ -40,14 +41,17 @@ class _Recent(Generic[_T]):
     def put(self, key: bytes, value: _T, text: str) -> None:
         weight = max(len(text), _LEAST_WEIGHT)
         while self._kept and self._room < weight:
-            self.take(next(iter(self._kept)))
+            oldest, freed = self._kept.popitem(last=False)[1]
+            self._room += freed
+            self._release(oldest)
         self._kept[key] = value, weight
         self._room -= weight
 
 
 # A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.
 _lowered = _Recent[ir.Function](200_000)
-_analysed = _Recent[Subject](40_000)
+# Facts refer back to their subject; emptying it frees most of them without the cycle collector.
+_analysed = _Recent[Subject](40_000, lambda subject: subject.facts.clear())
 
 
 def function_of(target: Target) -> ir.Function:

@@ -10,7 +10,7 @@ from fuselens.analysis.memory.access import UNKNOWN, Root, RootKind, Touch
 from fuselens.analysis.memory.calls import positions, summary_of
 from fuselens.analysis.memory.library import RETURNS_FIRST_ARGUMENT, library_name
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import assigned, is_watched, nodes, plain_scalars, returns_twice
+from fuselens.analysis.usage import assigned, is_watched, nodes_of, plain_scalars, returns_twice
 
 Roots = frozenset[Root]
 _NOWHERE: Roots = frozenset()
@@ -68,7 +68,7 @@ class Pointers:
         if subject.function.language is ir.Language.C:
             self._follow_assignments(subject)
             self._note_unseen_uses(subject)
-            for node in nodes(subject):
+            for node in nodes_of(subject, ir.Assign, ir.Declarator, ir.Initialiser, ir.Cast, ir.Call, ir.Return):
                 self._note_escapes(node)
 
     def escapes(self, root: Root) -> bool:
@@ -129,7 +129,8 @@ class Pointers:
                     self._targets[symbol] = frozenset({Root(RootKind.PARAMETER, symbol)})
                 elif symbol.type.restrict:
                     self._targets[symbol] = frozenset({Root(RootKind.RESTRICTED, symbol)})
-        stores = [store for node in nodes(subject) if (store := self._pointer_variable_set_by(node))]
+        setters = nodes_of(subject, ir.Assign, ir.Declarator)
+        stores = [store for node in setters if (store := self._pointer_variable_set_by(node))]
         changed = True
         while changed:
             changed = False
