@@ -183,7 +183,7 @@ def _is_merely_named(subject: Subject, symbol: ir.Symbol) -> bool:
     """A number that an inactive branch mentions, but whose address nothing takes."""
     if not isinstance(symbol.type, ir.IntType | ir.FloatType) or symbol.type.volatile or symbol.attributes:
         return False
-    opaque = any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in nodes(subject))
+    opaque = bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr))
     return not opaque and not re.search(rf"&[\s(]*{re.escape(symbol.name)}\b", subject.function.text)
 
 
