@@ -67,6 +67,12 @@ def test_errors_in_a_graph_cost_only_their_lines():
     assert source.subject("program").function.editable
 
 
+def test_loops_beside_an_error_still_get_their_findings():
+    source = Source(f"x = (\n{SOUND}for k = 1, n\n  y[k] = z[k]\nend for\n", "case.pseudo")
+    assert len(source.findings("fusable-loops")) == 1
+    assert not source.offers()
+
+
 def test_a_broken_line_may_use_what_it_names():
     function = Source("t = 1\nu = 2\nx = t +\noutput u", "case.pseudo").subject().function
     assert [symbol.name for symbol in function.symbols if symbol.obscured] == ["t"]

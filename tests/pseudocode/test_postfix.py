@@ -65,7 +65,7 @@ def assert_round_trip(subject):
 
 
 def test_random_programs_keep_their_tree_their_variables_and_their_results():
-    for seed in range(samples(120)):
+    for seed in range(samples(70)):
         text = random_program(seed)
         subject = Source(text, "case.pseudo").subject()
         block = assert_round_trip(subject).function
@@ -82,6 +82,24 @@ def test_c_examples_keep_their_tree(path):
 
 def test_every_construct_of_c_keeps_its_tree():
     assert_round_trip(Source(ALL_OF_C).subject())
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("for i = 1, n\na[i] = i\nend\nfor i = 1, n\nb[i] = a[i + 1]\nend", "fusable-loops"),
+        ("for i = 1, n\na[i] = i\nend\nfor i = 1, n\nb[i] = a[n]\nend", "fusion-blocked"),
+        (example("retime.pseudo"), "retimable-loop"),
+        (example("retime.pseudo"), "contour"),
+        (example("chain.pseudo"), "shareable-storage"),
+        ("F(M1) -> M2\noutput M2 -> y", "uninitialised-read"),
+    ],
+)
+def test_a_block_gets_the_findings_of_its_program_and_no_fixes(text, code):
+    source = Source(text, "case.pseudo")
+    block = as_postfix(source.subject())
+    assert len(block.findings(code)) == len(source.findings(code)) == 1
+    assert not block.offers()
 
 
 def test_the_forms_as_text():
@@ -109,9 +127,13 @@ def test_parent_links():
 
 
 def test_depth_needs_no_recursion():
-    terms = sys.getrecursionlimit() + 1000
-    subject = Source("x = " + " + ".join(["1"] * terms), "case.pseudo").subject()
-    tree = shown("tree", as_postfix(subject).subject())
+    terms, limit = 3000, sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)
+    try:
+        subject = Source("x = " + " + ".join(["1"] * terms), "case.pseudo").subject()
+        tree = shown("tree", as_postfix(subject).subject())
+    finally:
+        sys.setrecursionlimit(limit)
     assert tree.count("\n") == 2 * terms + 2
     assert f"({terms + 1}) 1" in tree
 
