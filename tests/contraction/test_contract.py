@@ -14,7 +14,7 @@ LOOP = "for (int i = 0; i < n; i++)"
 FROM_1 = "for (int i = 1; i < n; i++)"
 COLUMNS = "for (int j = 0; j < m; j++)"
 PASS = f"{LOOP} {{ t[i] = in[i] * 3; out[i] = t[i] + 1; }}"
-LAG = f"{LOOP} {{ t[i] = in[i] / 3; if (i > 0) out[i] = t[i - 1] + t[i]; }}"
+LAG = f"{LOOP} {{ t[i] = in[i] % 7; if (i > 0) out[i] = t[i - 1] + t[i]; }}"
 ROWS = (
     f"{LOOP} {{ {COLUMNS} t[i][j] = in2[i][j] * 3; if (i > 1) {COLUMNS} out2[i][j] = t[i - 2][j] + t[i][m - 1 - j]; }}"
 )
@@ -33,19 +33,19 @@ CONTRACTED = {
     ),
     "downward": (
         "",
-        "unsigned t[N]; for (int i = n - 1; i >= 0; i--) { t[i] = in[i] / 3; "
+        "unsigned t[N]; for (int i = n - 1; i >= 0; i--) { t[i] = in[i] % 7; "
         "if (i < n - 1) out[i] = t[i + 1] ^ t[i]; }",
         "t_1 = t_0;",
     ),
     "two_a_turn": (
         "",
-        f"unsigned t[2 * N]; {LOOP} {{ t[2 * i] = in[i]; t[2 * i + 1] = in[i] / 2; "
+        f"unsigned t[2 * N]; {LOOP} {{ t[2 * i] = in[i]; t[2 * i + 1] = in[i] % 5; "
         f"out[i] = t[2 * i] * t[2 * i + 1]; }}",
         "out[i] = t_1 * t_0;",
     ),
     "long_delay": (
         "",
-        f"unsigned t[N]; {LOOP} {{ t[i] = in[i] / 3; if (i >= 9) out[i] = t[i - 9] + t[i]; }}",
+        f"unsigned t[N]; {LOOP} {{ t[i] = in[i] % 7; if (i >= 9) out[i] = t[i - 9] + t[i]; }}",
         "t[(i - 9) % 10]",
     ),
     "recomputed_with_its_conversion": (
@@ -70,9 +70,9 @@ CONTRACTED = {
     ),
     "forwarded": (
         "",
-        f"unsigned t[N]; {LOOP} {{ kept[i] = in[i] / 3; t[i] = kept[i] / 2; "
+        f"unsigned t[N]; {LOOP} {{ kept[i] = in[i] % 7; t[i] = kept[i] % 5; "
         f"if (i > 0) out[i] = t[i - 1] + t[i] + kept[i - 1]; }}",
-        "kept[i] = kept_0 = in[i] / 3;",
+        "kept[i] = kept_0 = in[i] % 7;",
     ),
     "last_value": ("", f"unsigned t[N]; {PASS} if (n > 0) total += t[n - 1];", "total += t;"),
     "first_zero": (
@@ -102,7 +102,7 @@ CONTRACTED = {
     "static_local": ("", f"static unsigned t[N]; {LAG}", "t_1 = t_0;"),
     "static_with_an_early_return": (
         "",
-        f"static unsigned t[N]; {LOOP} {{ if (in[i] == 31) return; t[i] = in[i] / 3; "
+        f"static unsigned t[N]; {LOOP} {{ if (in[i] == 31) return; t[i] = in[i] % 7; "
         f"if (i) out[i] = t[i - 1] + t[i]; }}",
         "t_1 = t_0;",
     ),
@@ -244,14 +244,14 @@ def test_line_ends_tabs_and_comments_survive():
         "t[0] = 2;",
         FROM_1 + " {",
         "\t/* third */",
-        "\tt[i] = in[i] / 3;",
+        "\tt[i] = in[i] % 7;",
         "\tout[i] = t[i - 1] + t[i];",
         "}",
         "",
     ]
     text = unit("kernel", "\n\t".join(lines)).replace("\n", "\r\n")
     fixed = Source(text).settled("contract").text
-    assert "; // größe\r\n" in fixed and "\r\n\t\tt_1 = t_0;\r\n\t\t/* third */\r\n\t\tt_0 = in[i] / 3;\r\n" in fixed
+    assert "; // größe\r\n" in fixed and "\r\n\t\tt_1 = t_0;\r\n\t\t/* third */\r\n\t\tt_0 = in[i] % 7;\r\n" in fixed
     assert fixed.count("\n") == fixed.count("\r\n")
 
 

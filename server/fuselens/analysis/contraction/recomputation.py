@@ -15,7 +15,8 @@ from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, named
 
-_CHEAP = (ir.Literal, ir.Name, ir.Index, ir.Member, ir.Unary, ir.Binary, ir.Cast)
+_CHEAP = (ir.Literal, ir.Name, ir.Index, ir.Member, ir.Unary, ir.Binary, ir.Cast, ir.Conditional)
+_DIVISION = 4
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class Recipe:
 
 
 def operations(expression: ir.Node) -> int:
-    """Subscripts are free."""
+    """In additions, roughly. Subscripts are free."""
     if isinstance(expression, ir.Index):
         return 0
-    return isinstance(expression, ir.Binary | ir.Unary) + sum(map(operations, ir.children(expression)))
+    own = _DIVISION if getattr(expression, "operator", "") == "/" else isinstance(expression, ir.Binary | ir.Unary | ir.Conditional)
+    return own + sum(map(operations, ir.children(expression)))
 
 
 def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
@@ -81,7 +83,7 @@ def _is_cheap(value: ir.Expr, array: ir.Symbol) -> bool:
     for node in ir.walk(value):
         if not isinstance(node, _CHEAP) or node.type.volatile:
             return False
-        if isinstance(node, ir.Binary) and node.operator in ("/", "%", "&&", "||", ","):
+        if isinstance(node, ir.Binary) and node.operator in ("%", ","):
             return False
     return array not in named(value) and value.origin is not ir.Origin.HIDDEN
 
