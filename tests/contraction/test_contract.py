@@ -12,6 +12,7 @@ from tests.support.native import assert_same_behaviour, output_of
 
 LOOP = "for (int i = 0; i < n; i++)"
 FROM_1 = "for (int i = 1; i < n; i++)"
+INNER = "for (int i = 1; i < n - 1; i++)"
 COLUMNS = "for (int j = 0; j < m; j++)"
 PASS = f"{LOOP} {{ t[i] = in[i] * 3; out[i] = t[i] + 1; }}"
 LAG = f"{LOOP} {{ t[i] = in[i] % 7; if (i > 0) out[i] = t[i - 1] + t[i]; }}"
@@ -58,10 +59,22 @@ CONTRACTED = {
         f"unsigned t[N]; {LOOP} {{ t[i] = in[i] * 7; if (i > 0) in[i] = t[i - 1] + t[i]; }}",
         "t_1 = t_0;",
     ),
-    "not_recomputed_past_another_first_value": (
+    "recomputed_past_another_first_value": (
         "",
         f"unsigned t[N]; t[0] = 5; {FROM_1} {{ t[i] = in[i] * 7; out[i] = t[i - 1] + t[i]; }}",
-        "t_1 = t_0;",
+        "for (int i = 2; i < n; i++) { unsigned t_0 = in[i - 1] * 7;",
+    ),
+    "both_ends_set_first": (
+        "",
+        f"if (n < 1) return; float t[N];\nt[0] = 5;\nt[n - 1] = 6;\n{INNER} t[i] = in[i] * 7;\n"
+        f"{INNER} out[i] = t[i - 1] + t[i + 1];\n",
+        "n - 3 == 0 ? t_edge : (float)(in[n - 3] * 7);",
+    ),
+    "both_ends_and_a_costly_formula": (
+        "",
+        f"if (n < 1) return; float t[N];\nt[0] = 5;\nt[n - 1] = 6;\n{INNER} t[i] = in[i] % 7;\n"
+        f"{INNER} out[i] = t[i - 1] + t[i + 1];\n",
+        "t_2 = t_1;",
     ),
     "not_recomputed_for_every_tap": (
         "",

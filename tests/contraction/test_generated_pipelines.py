@@ -23,10 +23,17 @@ def warnings(program):
     }
 
 
+def fixed(text):
+    source = Source(text)
+    for action in ("contract", "fuse", "contract", "retime", "contract"):
+        source = source.settled(action)
+    return source.text
+
+
 @pytest.mark.parametrize("first", range(0, samples(80), BATCH))
 def test_quick_fixes_keep_behaviour_and_add_no_warning(first):
     before = dict(pipelines.kernel(seed) for seed in range(first, first + BATCH))
-    after = {name: Source(text).settled().text for name, text in before.items()}
+    after = {name: fixed(text) for name, text in before.items()}
     old, new = pipelines.program(before), pipelines.program(after)
     for name, expected, found in zip(before, output_of(old).splitlines(), output_of(new).splitlines(), strict=True):
         assert found == expected, before[name] + after[name]

@@ -82,6 +82,7 @@ class _Kernel:
         self.downward = rng.random() < 0.15
         self.index = rng.choice(["int", "int", "int", "long"])
         self.one_inner_loop = self.rows and self.shape != "apart" and rng.random() < 0.5
+        self.ends_first = rng.random() < 0.5
         self.source = Array("in2" if self.rows else "in")
         self.stages = []
         for number in range(rng.randint(1, 3)):
@@ -181,14 +182,16 @@ class _Kernel:
         ]
 
     def apart(self):
-        code = []
+        ends, code = [], []
         for array in self.stages:
             for first, end, body in self.pieces(array):
-                exists = f"if (n > {first})" if first.isdigit() else f"if ({first} >= 0)"
-                code += _under(
-                    f"for ({self.index} i = {first}; i < {end}; i++)" if end else exists, body("i" if end else first)
-                )
-        return code
+                if end:
+                    code += _under(f"for ({self.index} i = {first}; i < {end}; i++)", body("i"))
+                elif self.ends_first:
+                    ends += body(first)
+                else:
+                    code += _under(f"if (n > {first})" if first.isdigit() else f"if ({first} >= 0)", body(first))
+        return _under("if (n > 8)", ends + code) if ends else code
 
     def moment(self, time, steady=False):
         """What the aligned stages do at one value of the index."""

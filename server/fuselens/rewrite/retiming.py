@@ -30,10 +30,21 @@ def writable_retimings(subject: Subject) -> list[tuple[Retiming, ir.Edit]]:
 
 
 def _edit(subject: Subject, retiming: Retiming) -> ir.Edit:
-    whole, text = _as_member(subject, retiming.loop), layout(subject)
+    whole = _as_member(subject, retiming.loop)
     spans = _spans(subject, whole, [statements for statements, _ in retiming.members])
     members = tuple(replace(whole, body=statements, body_span=spans[statements]) for statements, _ in retiming.members)
-    delays = tuple(delay for _, delay in retiming.members)
+    return _shifted(subject, whole, members, tuple(delay for _, delay in retiming.members))
+
+
+def peeled(subject: Subject, loop: ir.For, iterations: int) -> ir.Edit:
+    """Takes the first iterations out where it can, as the loop would align with an empty one that starts so late."""
+    whole = _as_member(subject, loop)
+    idle = replace(whole, body=(), body_span=ir.Span(whole.body_span.end, whole.body_span.end))
+    return _shifted(subject, whole, (whole, idle), (0, iterations))
+
+
+def _shifted(subject: Subject, whole: Member, members: tuple[Member, ...], delays: tuple[int, ...]) -> ir.Edit:
+    text = layout(subject)
     plan = Plan(function_model(subject), members, (ZERO,) * len(members), delays, whole.site.statements)
     # A peeled copy of a test on the index would compare constants, and guard code that never runs.
     tests = (branch.test for branch in ir.find(ir.If, *whole.body))
@@ -44,7 +55,7 @@ def _edit(subject: Subject, retiming: Retiming) -> ir.Edit:
     loose = [
         line for comment in text.comments_in(span) if not whole.body_span.covers(comment) for line in text.cut(comment)
     ]
-    holder = parents(subject)[retiming.loop]
+    holder = parents(subject)[whole.loop]
     if isinstance(holder, ir.Block) and not holder.braced and subject.function.language is ir.Language.C:
         return text.replace(span, dialect(subject).scope([*loose, *code]))
     return text.replace(span, [*loose, *code])

@@ -21,8 +21,8 @@ class Lifetimes:
     def __init__(self, subject: Subject, block: ir.Block, depth: int, uses: Sequence[Use]) -> None:
         self._rank = len(uses[0].position)
         self.timeline = timeline = Timeline(subject, block, depth, [use.original for use in uses])
-        last_reads = {_repetition(use): use for use in uses if not use.original.writes}
-        self._read_events = {key: timeline.events(use.access) for key, use in last_reads.items()}
+        self._last_reads = {_repetition(use): use for use in uses if not use.original.writes}
+        self._read_events = {key: timeline.events(use.access) for key, use in self._last_reads.items()}
         self._reads = union(self._read_events.values())
         writes = {use: use.access for use in uses if use.original.writes}
         self._overwrites = []
@@ -39,7 +39,7 @@ class Lifetimes:
             (self._overwrites if is_overwrite else partial).append(timeline.events(access))
         self._writes = union([*self._overwrites, *partial])
         # A write that hides no earlier one multiplies the routes that isl must follow.
-        self.is_affordable = (len(self._overwrites) + len(partial) ** 2) * len(last_reads) <= _MOST_ROUTES
+        self.is_affordable = (len(self._overwrites) + len(partial) ** 2) * len(self._last_reads) <= _MOST_ROUTES
 
     @cached_property
     def _flow(self) -> isl.UnionFlow:
@@ -58,6 +58,16 @@ class Lifetimes:
 
     def covers(self, read: Use) -> bool:
         return bool(self._unwritten.is_disjoint(self._read_events[_repetition(read)]))
+
+    def representative(self, read: Use) -> Use:
+        """The read that stands for this one in the flow."""
+        return self._last_reads[_repetition(read)]
+
+    def moments_fed(self, write: Use, read: Use) -> isl.Set:
+        """Those at which the read may see the write."""
+        moments = self._read_events[_repetition(read)].domain()
+        reached = self._flow.get_may_dependence().intersect_domain(self.timeline.events(write.access).domain()).range()
+        return reached.extract_set(moments.get_space()).intersect(moments)
 
     def windows(self, keeps_start: bool) -> tuple[int | None, ...]:
         """For each dimension, how many cells it needs as a ring; None where that saves too little.

@@ -1,14 +1,19 @@
 """Foresees which arrays a fusion will let shrink, without writing the fused loop. The fix itself looks afresh."""
 
+from itertools import takewhile
+
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction, feasible, is_gain, pragmas_over, split_uses
 from fuselens.analysis.contraction.cells import Use
-from fuselens.analysis.contraction.lifetimes import Lifetimes
+from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.fusion.bystanders import Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic.streams import streams
@@ -30,7 +35,11 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     axis = next((at for at, part in enumerate(first.position) if part.coefficient(member.nest.counter).number), None)
     if axis is None or not isinstance(block, ir.Block):
         return None
-    if not all(use in looped or _is_at_an_end(plan, use, first, member, axis) for use in uses):
+    strays = [use for use in uses if use not in looped and not _is_at_an_end(plan, use, first, member, axis)]
+    movable, _ = (strays and sinkable(subject, plan, temporary)) or ([], None)
+    if not all(
+        use.original.statement in movable and _is_at_an_end(plan, use, first, member, axis, sunk=True) for use in strays
+    ):
         return None
     if any(
         (other.trips - member.trips).number is None or other.range.step != member.range.step for other in plan.members
@@ -48,6 +57,31 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
         return None
     return found if is_gain(subject, temporary, found.windows, width) else None
+
+
+def sinkable(subject: Subject, plan: Plan, temporary: Temporary) -> tuple[list[ir.Stmt], ir.Stmt] | None:
+    """The stores just above the loops, if one is to a far element and all can follow the loop that fills the array.
+
+    With them comes the statement that they would then precede.
+    """
+    model, siblings = function_model(subject), ir.children(parents(subject)[plan.statements[0]])
+    stored = {store: use for use in split_uses(subject, temporary)[1] if (store := store_of(subject, use))}
+    above = reversed(siblings[: siblings.index(plan.statements[0])])
+    stores = [one for one in takewhile(lambda one: isinstance(one, ir.Evaluate), above) if one in stored][::-1]
+    fills = (at for at, one in enumerate(plan.statements[:-1]) if any(one.span.covers(store.span) for store in stored))
+    last = next(fills, None)
+    if last is None or all(use.position[0].number in (0, 1) for store, use in stored.items() if store in stores):
+        return None
+    moved: list[ir.Stmt] = [store for store in stored if store in stores]
+    stretch = siblings[siblings.index(moved[0]) : siblings.index(plan.statements[last]) + 1]
+    passed = [one for one in stretch if isinstance(one, ir.Stmt) and one not in moved]
+    if any(isinstance(one, ir.Declare) for one in passed) or any(one.origin is not ir.Origin.WRITTEN for one in moved):
+        return None
+    if not all(is_inert(subject, part) for store in moved for part in ir.children(ir.children(store)[0])):
+        return None
+    ours, theirs = ([access for one in side for access in model.within(one)] for side in (moved, passed))
+    shared = plan.members[0].nest.depth - 1
+    return None if any(clashes(subject, ours, theirs, shared)) else (moved, plan.statements[last + 1])
 
 
 def _window(plan: Plan, looped: dict[Use, Member], axis: int) -> int | None:
@@ -76,14 +110,14 @@ def _inner(use: Use, axis: int) -> list[object]:
     ]
 
 
-def _is_at_an_end(plan: Plan, use: Use, model: Use, member: Member, axis: int) -> bool:
+def _is_at_an_end(plan: Plan, use: Use, model: Use, member: Member, axis: int, sunk: bool = False) -> bool:
     """It runs before the fused loop and touches one of the first elements, or after it and one of the last."""
     place, counter = model.position[axis], member.nest.counter
     stride = place.coefficient(counter)
     start = place - Poly.of(counter) * stride
     placement = next((one.placement for one in plan.bystanders if one.statement.span.covers(use.element.span)), None)
     is_early = placement in (Placement.BEFORE, Placement.HEAD) or use.element.span.start < plan.span.start
-    return (use.position[axis] - (start if is_early else start + member.trips * stride)).number is not None
+    return (use.position[axis] - (start if is_early and not sunk else start + member.trips * stride)).number is not None
 
 
 def _is_fresh(subject: Subject, temporary: Temporary, block: ir.Block, uses: list[Use], depth: int) -> bool:

@@ -1,10 +1,11 @@
 """Whether each read of a temporary could work its value out again. A loop that carries no value can be vectorised."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.edges import Sighting, sightings
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.rotation import can_precede
 from fuselens.analysis.dependence.pairs import conflicting, dependences
@@ -13,7 +14,7 @@ from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import assigned, named
+from fuselens.analysis.usage import assigned, named, plain_scalars
 
 _CHEAP = (ir.Literal, ir.Name, ir.Index, ir.Member, ir.Unary, ir.Binary, ir.Cast, ir.Conditional)
 _DIVISION = 4
@@ -21,20 +22,32 @@ _DIVISION = 4
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every write of the array stores `value`, for that value of the index at which `producer` writes the element."""
+    """Each of the `stores` writes `value`, for that value of the index at which `producer` writes the element."""
 
     producer: Use
     nest: Nest
     index: ir.Symbol
     value: ir.Expr
-    stores: list[ir.Evaluate]
+    stores: list[ir.Evaluate] = field(default_factory=list)
+    edges: list[Use] = field(default_factory=list)
+    """The other writes, which are outside the loop."""
+    sightings: dict[Use, tuple[Sighting, ...]] = field(default_factory=dict)
+
+    @property
+    def iterations_to_peel(self) -> int:
+        """After these, no read in the loop sees an edge."""
+        return max((one.iterations for found in self.sightings.values() for one in found), default=0)
 
 
 def operations(expression: ir.Node) -> int:
     """In additions, roughly. Subscripts are free."""
     if isinstance(expression, ir.Index):
         return 0
-    own = _DIVISION if getattr(expression, "operator", "") == "/" else isinstance(expression, ir.Binary | ir.Unary | ir.Conditional)
+    own = (
+        _DIVISION
+        if getattr(expression, "operator", "") == "/"
+        else isinstance(expression, ir.Binary | ir.Unary | ir.Conditional)
+    )
     return own + sum(map(operations, ir.children(expression)))
 
 
@@ -53,11 +66,18 @@ def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
     if stride not in (1, -1) or (producer.position[-1] - Poly.of(nest.counter) * stride).depth >= nest.depth:
         return None
     values = {use: _stored(store) for use, store in stores.items()}
-    recipe = Recipe(producer, nest, nest.range.index, values[producer], list(stores.values()))
+    recipe = Recipe(producer, nest, nest.range.index, values[producer])
     if nest.depth > lifetimes.timeline.depth + 1 or not _is_cheap(recipe.value, found.temporary.symbol):
         return None
-    alike = all(_Comparison(subject, recipe, use).same(recipe.value, value) for use, value in values.items())
-    return recipe if alike and _inputs_stay(subject, found, recipe) else None
+    edges = [use for use, value in values.items() if not _Comparison(subject, recipe, use).same(recipe.value, value)]
+    recipe = replace(recipe, stores=[store for use, store in stores.items() if use not in edges], edges=edges)
+    if edges and not all(lifetimes.timeline.is_certain(use.access) for use in uses):
+        return None
+    for read in (use for use in uses if use not in stores):
+        if (seen := sightings(lifetimes, read, edges)) is None:
+            return None
+        recipe.sightings[read] = seen
+    return recipe if _inputs_stay(subject, found, recipe) else None
 
 
 def _stored(store: ir.Evaluate) -> ir.Expr:
@@ -128,9 +148,15 @@ def _inputs_stay(subject: Subject, found: Contraction, recipe: Recipe) -> bool:
         for use in (found.uses[0], found.uses[-1])
     )
     stretch = statements[first : last + 1]
-    inputs = named(recipe.value) - {recipe.index}
+    compared = named(*(edge.element.index for edge in recipe.edges))
+    inputs = named(recipe.value) - {recipe.index} | compared
     declared = {declarator.symbol.name for declarator in ir.find(ir.Declarator, *stretch)}
     changed = {symbol for statement in stretch for symbol in assigned(subject, statement)}
+    if not all(
+        isinstance(s.type, ir.IntType) and (s in plain_scalars(subject) or s.storage is ir.Storage.CONSTANT)
+        for s in compared
+    ):
+        return False
     if any(symbol.name in declared or (symbol in changed and ir.is_scalar(symbol.type)) for symbol in inputs):
         return False
     if recipe.index in assigned(subject, recipe.nest.loop.body) or _hides(recipe.nest.loop.body, recipe.index):

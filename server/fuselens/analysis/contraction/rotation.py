@@ -39,6 +39,9 @@ def rotation(subject: Subject, timeline: Timeline, uses: Sequence[Use]) -> Rotat
     )
     direction = -1 if next(strides, 0) < 0 else 1
     places = {use: at(use.original, [use.position[moving[0]] * direction]) for use in uses}
+    # Sizes at which nothing is read do not matter, and they are where the first and last elements coincide.
+    sizes = union(timeline.events(place) for place in places.values() if not place.writes).params()
+    timeline = timeline.at_sizes(sizes)
     for choose in (_turns_by_iteration, _turns_by_write):
         if (chosen := choose(subject, timeline, places)) and (ages := _ages(timeline, chosen[0], places)):
             found = Rotation(ages, chosen[1])

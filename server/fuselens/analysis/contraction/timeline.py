@@ -1,6 +1,9 @@
 """Accesses as isl maps from the moment at which they happen to the place that they touch."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -15,6 +18,8 @@ from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
 
+_ANY_SIZES = isl.Set("{ : }")
+
 
 class Timeline:
     """One run of a block. A moment is a place in the text, an iteration, a place in that loop's text, and so on."""
@@ -24,7 +29,13 @@ class Timeline:
         self._model = function_model(subject)
         self._block = block
         self.depth = depth
+        self._sizes = _ANY_SIZES
         self._levels = max(access.depth for access in accesses) - depth
+
+    def at_sizes(self, sizes: isl.Set) -> Timeline:
+        narrowed = copy(self)
+        narrowed._sizes = sizes.coalesce()
+        return narrowed
 
     def events(self, access: Access, early: bool = False) -> isl.Map:
         """An `early` event comes before the access of the same order, and before a loop that starts with it."""
@@ -35,7 +46,7 @@ class Timeline:
             moment += [str(3 * self._model.extents[nest.loop.body][0] + 1), counter]
         moment += [str(3 * access.order + (0 if early else 2)), *["0"] * (2 * (self._levels - len(nests)))]
         schedule = isl.Map(f"{{ [{', '.join(counters)}] -> [{', '.join(moment)}] }}")
-        return elements(self._past_exits(access), self.depth).apply_domain(schedule)
+        return elements(self._past_exits(access), self.depth).apply_domain(schedule).intersect_params(self._sizes)
 
     def _past_exits(self, access: Access) -> Access:
         """Without the guards on data which say only that no earlier jump has ended the run."""

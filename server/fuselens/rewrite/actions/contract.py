@@ -13,6 +13,7 @@ from functools import partial
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import contract
 from fuselens.rewrite.contraction.proposals import Proposal, proposals, title
+from fuselens.rewrite.contraction.sinking import with_stores_sunk
 from fuselens.rewrite.fusion.nests import fuse
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
@@ -35,4 +36,7 @@ def offers(subject: Subject) -> Iterator[Offer]:
 
 
 def _build(subject: Subject, proposal: Proposal) -> Rewrite:
-    return contract(subject, proposal.names, fuse(subject, proposal.plan, only_gains=True) if proposal.plan else None)
+    if not proposal.plan:
+        return contract(subject, proposal.names)
+    prepared, plan = with_stores_sunk(subject, proposal.plan, [found.temporary for found in proposal.arrays])
+    return contract(subject, proposal.names, prepared.rewritten(fuse(prepared, plan, only_gains=True).edits))

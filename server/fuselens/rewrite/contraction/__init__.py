@@ -1,6 +1,7 @@
 """Contraction as a series of small rewrites, each made on the result of the one before."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import accumulate
 
@@ -18,6 +19,7 @@ from fuselens.rewrite.contraction.recompute import recompute
 from fuselens.rewrite.contraction.shrink import shrink
 from fuselens.rewrite.contraction.tidy import leftovers
 from fuselens.rewrite.offer import Rewrite
+from fuselens.rewrite.retiming import peeled
 
 _VECTOR_BYTES = 16
 _FREE_OPERATIONS, _MOST_OPERATIONS = 12, 40
@@ -37,12 +39,13 @@ def is_writable(subject: Subject, found: Contraction) -> bool:
     return True
 
 
-def contract(subject: Subject, arrays: Collection[str], first: Rewrite | None = None) -> Rewrite:
-    """Contracts those of the named arrays that can be, after the `first` rewrite if there is one."""
-    draft = subject.rewritten(first.edits) if first else subject
+def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = None) -> Rewrite:
+    """Contracts those of the named arrays that can be, in the function or in a `fused` version of it."""
+    draft = fused or subject
     is_c = subject.function.language is ir.Language.C
     if is_c:
-        draft = _recomputed(draft, arrays)
+        with suppress(Refused):
+            draft = _recomputed(draft, arrays)
     before = draft
     while found := next(iter(_pending(draft, arrays)), None):
         draft = draft.rewritten(shrink(draft, found))
@@ -51,7 +54,7 @@ def contract(subject: Subject, arrays: Collection[str], first: Rewrite | None = 
     while edits := leftovers(subject, draft):
         draft = draft.rewritten(edits)
     unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & set(arrays)))
-    return Rewrite(_differences(subject.function.text, draft.function.text), first.includes if first else (), unused)
+    return Rewrite(_differences(subject.function.text, draft.function.text), unused=unused)
 
 
 def _pending(subject: Subject, arrays: Collection[str]) -> list[Contraction]:
@@ -64,21 +67,24 @@ def _file_arrays(subject: Subject) -> set[str]:
 
 def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
     """Works carried values out again, if that is cheap and leaves a loop that carries nothing."""
-    draft, repeated = subject, 0
+    draft, repeated, peeled_for = subject, 0, set()
     while carried := [found for found in _pending(draft, arrays) if found.lifetimes and not found.has_rows]:
         recipes = [(found, recipe) for found in carried if (recipe := recipe_of(draft, found))]
         if not recipes:
             break
         found, recipe = max(recipes, key=lambda pair: pair[1].producer.original.order)
+        if recipe.iterations_to_peel:
+            if found.temporary.symbol.name in peeled_for or not isinstance(recipe.nest.loop, ir.For):
+                break
+            peeled_for.add(found.temporary.symbol.name)
+            draft = draft.rewritten([peeled(draft, recipe.nest.loop, recipe.iterations_to_peel)])
+            continue
         spare_lanes = _VECTOR_BYTES // (ir.scalar_bytes(found.temporary.element_type) or _VECTOR_BYTES) - 1
         won_back = spare_lanes * (operations(recipe.nest.loop.body) - repeated)
         repeated += operations(recipe.value) * (_copies(found, recipe) - 1)
         if repeated > min(max(won_back, _FREE_OPERATIONS), _MOST_OPERATIONS):
             return subject
-        try:
-            draft = draft.rewritten(recompute(draft, found, recipe))
-        except Refused:
-            return subject
+        draft = draft.rewritten(recompute(draft, found, recipe))
     return draft if _serial_loops(draft) < _serial_loops(subject) else subject
 
 

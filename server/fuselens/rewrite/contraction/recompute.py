@@ -1,38 +1,43 @@
 """Removes a temporary array by working each value out again where it is read."""
 
+from collections.abc import Hashable
+
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.contraction.recomputation import Recipe
 from fuselens.analysis.flow import ancestors, parents
-from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
-from fuselens.rewrite.contraction.shrink import scalar_names, undeclared
+from fuselens.rewrite.contraction.shrink import declaration_of, scalar_names, undeclared
 from fuselens.rewrite.declarations import remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code, layout
-from fuselens.rewrite.substitute import Binding, Offset, substitute
+from fuselens.rewrite.substitute import Binding, Offset, copy_of, substitute
 
 
 def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.Edit]:
-    reads = [use for use in found.uses if not use.original.writes]
-    names = scalar_names(subject, found.temporary.symbol.name, len(reads))
-    made: list[tuple[ir.Node, Poly, str]] = []
+    array, type_ = found.temporary.symbol.name, found.temporary.element_type
+    names, edges = scalar_names(subject, array, len(recipe.sightings)), _edge_names(subject, array, recipe)
     additions: dict[ir.Stmt, Code] = {}
-    edits: dict[ir.Span, str] = {}
-    for read in sorted(reads, key=lambda use: (use.original.statement.span.start, use.position[-1].offset)):
-        statement = read.original.statement
+    if edges:
+        first = next(one for one in found.home.statements if one in ancestors(subject, found.uses[0].element))
+        additions[first] = declaration_of(subject, type_, list(edges.values()))
+    edits = {edge.element.span: name for edge, name in edges.items()}
+    made: list[tuple[ir.Node, Hashable, str]] = []
+    for read in sorted(recipe.sightings, key=lambda use: (use.original.statement.span.start, use.position[-1].offset)):
+        statement, seen = read.original.statement, recipe.sightings[read]
         around = ancestors(subject, statement)
-        in_sight = {position: name for block, position, name in made if block in around}
-        name = in_sight.get(read.position[-1])
+        in_sight = {value: name for block, value, name in made if block in around}
+        name = next((edges[one.edge] for one in seen if one.always), in_sight.get((read.position, seen)))
         if name is None:
             name = names[len(in_sight)]
-            made.append((around[0], read.position[-1], name))
-            type_name = found.temporary.element_type.spelling
-            additions.setdefault(statement, []).extend(_declared(subject, type_name, name, recipe, read))
+            made.append((around[0], (read.position, seen), name))
+            # The declaration's type makes the conversion that storing the value made.
+            value = _value(subject, recipe, read, edges)
+            additions.setdefault(statement, []).extend(dialect(subject).declare(type_.spelling, name, value))
         if edits.setdefault(read.element.span, name) != name:
             raise Refused("a macro reads the array at more than one place", read.element.span)
     changes = [ir.Edit(span, text) for span, text in edits.items()]
@@ -40,14 +45,24 @@ def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.E
     return inserted(subject, additions, [*changes, *gone, *undeclared(subject, found.temporary)])
 
 
-def _declared(subject: Subject, type_name: str, name: str, recipe: Recipe, read: Use) -> Code:
-    """The declaration's type makes the conversion that storing the value made."""
-    index, exact = _index_at(subject, recipe, read)
-    edits = substitute(subject, recipe.value, recipe.index, index, exact)
+def _edge_names(subject: Subject, array: str, recipe: Recipe) -> dict[Use, str]:
+    names: dict[Use, str] = {}
+    for edge in recipe.edges:
+        names[edge] = dialect(subject).fresh_name(f"{array}_edge", names.values())
+    return names
+
+
+def _value(subject: Subject, recipe: Recipe, read: Use, edges: dict[Use, str]) -> str:
     if layout(subject).comments_in(recipe.value.span):
         raise Refused("a comment would be repeated", recipe.value.span)
+    edits = substitute(subject, recipe.value, recipe.index, *_index_at(subject, recipe, read))
     value = " ".join(line.strip() for line in layout(subject).cut(recipe.value.span, edits))
-    return dialect(subject).declare(type_name, name, value)
+    if recipe.sightings[read] and recipe.value.type != read.element.type:
+        value = f"({read.element.type.spelling})({value})"
+    for edge, _, _ in recipe.sightings[read]:
+        ours, theirs = (copy_of(subject.function, use.element.index, Binding.SUM) for use in (read, edge))
+        value = f"{ours} == {theirs} ? {edges[edge]} : {value}"
+    return value
 
 
 def _index_at(subject: Subject, recipe: Recipe, read: Use) -> tuple[Offset, Offset | None]:
