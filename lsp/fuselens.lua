@@ -5,8 +5,8 @@ return {
   root_markers = { "fuselens.toml", "compile_commands.json", "compile_flags.txt", ".git" },
   init_options = { statusNotifications = true },
   handlers = {
-    ["fuselens/status"] = function(_, status, context)
-      require("fuselens.annotations").on_status(status, context.client_id)
+    ["fuselens/status"] = function(_, status)
+      require("fuselens.annotations").on_status(status)
     end,
   },
   commands = {

@@ -23,7 +23,11 @@ vim.api.nvim_create_autocmd("LspAttach", {
   group = group,
   callback = function(event)
     local client = vim.lsp.get_client_by_id(event.data.client_id)
-    if client and client.name == "fuselens" and vim.g.fuselens_annotations ~= false then
+    if not client or client.name ~= "fuselens" then
+      return
+    elseif vim.g.fuselens_annotations == false then
+      require("fuselens.hints").watch(event.buf)
+    else
       require("fuselens.annotations").enable(true, event.buf)
     end
   end,

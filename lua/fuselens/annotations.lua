@@ -4,15 +4,28 @@ local M = {}
 local namespace = vim.api.nvim_create_namespace("fuselens.highlight")
 local codelens = vim.lsp.codelens
 
+--- For Neovim 0.11, whose own refresh does nothing while an earlier one is unanswered.
+local function refresh_lenses(buffer)
+  local params = { textDocument = vim.lsp.util.make_text_document_params(buffer) }
+  for _, client in ipairs(vim.lsp.get_clients({ name = "fuselens", bufnr = buffer })) do
+    client:request("textDocument/codeLens", params, function(...)
+      if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].fuselens_annotations then
+        codelens.on_codelens(...)
+      end
+    end, buffer)
+  end
+end
+
 ---@param on boolean
 ---@param buffer integer
 function M.enable(on, buffer)
   vim.b[buffer].fuselens_annotations = on
+  require("fuselens.hints").watch(buffer)
   vim.lsp.inlay_hint.enable(on, { bufnr = buffer })
   if codelens.enable then
     codelens.enable(on, { bufnr = buffer })
   elseif on then
-    codelens.refresh({ bufnr = buffer })
+    refresh_lenses(buffer)
   else
     codelens.clear(nil, buffer)
   end
@@ -28,13 +41,9 @@ function M.toggle()
 end
 
 --- Neovim 0.11 never refreshes lenses by itself.
-function M.on_status(status, client_id)
-  if codelens.enable or status.state ~= "idle" then
-    return
-  end
-  local buffer = vim.uri_to_bufnr(status.uri)
-  if vim.lsp.buf_is_attached(buffer, client_id) and vim.b[buffer].fuselens_annotations then
-    codelens.refresh({ bufnr = buffer })
+function M.on_status(status)
+  if not codelens.enable and status.state == "idle" then
+    refresh_lenses(vim.uri_to_bufnr(status.uri))
   end
 end
 

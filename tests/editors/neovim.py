@@ -7,7 +7,8 @@ from pathlib import Path
 import pynvim
 
 REPOSITORY = Path(__file__).parents[2]
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 25
+LIFE_SECONDS = 90  # An unexpected prompt would block every request for good.
 
 _SCREEN = """
 vim.cmd.redraw()
@@ -30,6 +31,9 @@ vim.lsp.config("clangd", {{ cmd = clangd, filetypes = {{ "c" }} }})
 vim.lsp.enable("clangd")
 notices = {{}}
 vim.notify = function(message) table.insert(notices, message) end
+vim.ui.select = function(items, options, choose)
+  choose(vim.iter(items):find(function(item) return options.format_item(item):find(vim.g.wanted, 1, true) end))
+end
 """
 
 
@@ -39,19 +43,9 @@ class Neovim:
         init.write_text(_INIT.format(repository=REPOSITORY))
         folders = [f"XDG_{kind}_HOME={home / kind.lower()}" for kind in ("CONFIG", "DATA", "STATE", "CACHE")]
         program = REPOSITORY / ".editors" / f"nvim-{version}" / "bin" / "nvim"
-        command = [
-            "env",
-            f"PATH={path}",
-            *folders,
-            str(program),
-            "--embed",
-            "--headless",
-            "-i",
-            "NONE",
-            "-u",
-            str(init),
-        ]
-        self.api = pynvim.attach("child", argv=command)
+        launcher = ["timeout", "--signal=KILL", str(LIFE_SECONDS), "env", f"PATH={path}", *folders]
+        flags = ["--embed", "--headless", "-i", "NONE", "-u", str(init)]
+        self.api = pynvim.attach("child", argv=[*launcher, str(program), *flags])
         self.lua = self.api.exec_lua
         self.command = self.api.command
 
@@ -82,10 +76,17 @@ class Neovim:
         self.api.current.window.cursor = (1, 0)
         assert self.api.funcs.search("\\V" + text, "c")
 
+    def run_lens(self, title):
+        """`title` chooses among the lenses of the cursor's line."""
+        self.api.vars["wanted"] = title
+        self.command("Fuselens lens")
+
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
-            assert time.monotonic() < deadline, f"{self.screen()}\n{self.notices()}\n{self.api.vvars['errmsg']}"
+            assert time.monotonic() < deadline, (
+                f"{self.screen()}\n{self.notices()}\n{self.api.funcs.execute('messages')}"
+            )
             time.sleep(0.1)
 
     def sees(self, *texts):

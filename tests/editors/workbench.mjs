@@ -19,7 +19,7 @@ const editorFolder = path.join(repository, ".editors/code-server/bin");
 const codeServer = path.join(editorFolder, "code-server");
 const pathFolders = process.env.PATH.split(path.delimiter);
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -46,6 +46,10 @@ const USER_SETTINGS = {
 
 export function example(name) {
   return fs.readFileSync(path.join(repository, "examples", name), "utf8");
+}
+
+export function fixture(name) {
+  return fs.readFileSync(path.join(repository, "tests/editors/files", name), "utf8");
 }
 
 export class Workbench {
@@ -100,6 +104,7 @@ export class Workbench {
     execFileSync(codeServer, [...flags, "--install-extension", path.join(extension, "fuselens.vsix")], { env });
     const options = { env, detached: true, stdio: ["ignore", "pipe", "ignore"] };
     this.server = spawn(codeServer, [...flags, "--bind-addr=127.0.0.1:0"], options);
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => this.stop().finally(() => process.exit(1)));
     return new Promise((resolve, reject) => {
       this.server.on("exit", () => reject(new Error("code-server ended before it listened")));
       createInterface({ input: this.server.stdout }).on("line", (line) => {
@@ -130,6 +135,11 @@ export class Workbench {
       await once(this.server, "exit");
     }
     fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** Kept in build/screenshots, to show what a test saw last. */
+  async screenshot(name) {
+    await this.page?.screenshot({ path: path.join(repository, "build/screenshots", `${name.replace(/\W+/g, "-")}.png`) });
   }
 
   write(name, text) {
@@ -168,11 +178,7 @@ export class Workbench {
 
   async run(command) {
     await this.quickInput(`>${command}`);
-    await this.choose(command);
-  }
-
-  async choose(label) {
-    await this.page.locator(".quick-input-list .label-name", { hasText: label }).first().click();
+    await this.page.locator(".quick-input-list .label-name", { hasText: new RegExp(`(^|: )${command}$`) }).first().click();
   }
 
   async goTo(line, column = 1) {

@@ -17,5 +17,6 @@ int clamp(int x) {
   return y;
 }
 
-/* Only a compiler objects to this function. */
+/* For clangd: a hint of its own, and an error. */
+int three(void) { return clamp(3); }
 int broken(void) { return undeclared; }

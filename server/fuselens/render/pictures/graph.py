@@ -1,6 +1,7 @@
 """The dependence graph, with its contours and incompatible operators marked."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from fuselens.render.pictures.canvas import Canvas, Pen
 from fuselens.render.pictures.diagram import Cluster, Diagram, Edge, Node
@@ -10,6 +11,8 @@ from fuselens.render.view import Json
 # Operators and arrows. Past these, a picture is a thicket; beside an editor there is room for less.
 MOST_IN_ALL = 60, 120
 MOST_AROUND_CURSOR = 16, 28
+# Past this many arrows only the cursor's have labels; the others still have tooltips.
+MOST_LABELLED = 20
 
 # Where arcs of several kinds join two operators, the first kind here gives the pen.
 _PENS = {
@@ -30,6 +33,10 @@ def svg(data: Json) -> str:
     operators = data["operators"]
     shown = _drawable(data)
     diagram = _diagram(data, shown)
+    if len(diagram.edges) > MOST_LABELLED:
+        middle = focus(data)
+        edges = [edge if middle in (edge.tail, edge.head) else replace(edge, label="") for edge in diagram.edges]
+        diagram = replace(diagram, edges=edges)
     canvas = Canvas("Dependence graph")
     counts = [(len(operators), "operator"), (len(data["arcs"]), "arc"), (len(data["contours"]), "contour")]
     canvas.caption(", ".join(counted(*count) for count in counts), bold=True)

@@ -15,11 +15,11 @@ def svg(data: Json) -> str:
     if not data["groups"]:
         canvas.caption("This function has no neighbouring loops to align.", "muted")
         return canvas.svg()
-    canvas.caption("Each dot is an iteration. Loops fuse when no arrow points backwards.", "muted")
+    canvas.caption("A dot is an iteration. Loops fuse if no arrow points backwards.", "muted")
     kinds = {arrow["kind"] for group in data["groups"] for arrow in group["arrows"]}
     canvas.legend([*((kind, pen) for kind, pen in _PENS.items() if kind in kinds), ("backward", _BACKWARD)])
     for group in data["groups"]:
-        shifts = [loop["shift"] or 0 for loop in group["loops"]]
+        shifts = _shifts(group)
         with canvas.item(group["line"]):
             canvas.caption(group["message"].replace("`", ""), bold=True)
         _draw_rows(canvas, group, "As written", [0] * len(shifts))
@@ -30,10 +30,10 @@ def svg(data: Json) -> str:
 
 def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> None:
     loops = group["loops"]
-    names = [shorten(loop["text"], 28) for loop in loops]
+    names = [shorten(loop["text"], 32) for loop in loops]
     left = max(map(text_width, [heading, *names])) + 24
     top = canvas.bottom + 10
-    first = min(loop["first"] + min(0, loop["shift"] or 0) for loop in loops)
+    first = min(loop["first"] + min(0, shift) for loop, shift in zip(loops, _shifts(group), strict=True))
     last = max(loop["last"] + shift for loop, shift in zip(loops, shifts, strict=True))
 
     def place(row: int, value: int) -> Point:
@@ -58,13 +58,21 @@ def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> 
         y = place(row, 0)[1]
         with canvas.item(loop["line"], loop["text"]):
             canvas.text(0, y, names[row])
-            canvas.text(
-                0, y + 15, f"line {loop['line']}" + (f", delayed by {shifts[row]}" if shifts[row] else ""), "muted"
-            )
+            canvas.text(0, y + 15, f"line {loop['line']}{_moved(shifts[row])}", "muted")
             for value in range(loop["first"], loop["last"] + 1):
                 with canvas.item(tip=f"{loop['index']} = {value}"):
                     canvas.dot(*place(row, value))
     canvas.bottom += 12
+
+
+def _shifts(group: Json) -> list[int]:
+    """Against the first loop, as in the group's message."""
+    delays = [loop["shift"] or 0 for loop in group["loops"]]
+    return [delay - delays[0] for delay in delays]
+
+
+def _moved(shift: int) -> str:
+    return f", {'delayed' if shift > 0 else 'advanced'} by {abs(shift)}" if shift else ""
 
 
 def _prominence(arrow: Json) -> bool:

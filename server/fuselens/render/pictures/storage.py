@@ -20,7 +20,7 @@ def svg(data: Json) -> str:
         return canvas.svg()
     cells = f"{counted(data['cells_before'], 'cell')} as written, {data['cells_after']} when shared"
     canvas.caption(f"{cells} (lower bound {data['lower_bound']})", bold=True)
-    canvas.caption("Each bar is a value's lifetime. Bars in one row can share storage.", "muted")
+    canvas.caption("A bar is a value's life. Bars in one row can share storage.", "muted")
 
     by_cell = defaultdict(list)
     for scope in scopes:

@@ -19,6 +19,7 @@ _MEASURES = {
 def svg(data: Json) -> str:
     canvas = Canvas("Memory traffic")
     stages = [stage for stage in _STAGES if data.get(stage)]
+    canvas.caption("After the fixes: in the model, and in the code that they emit.", "muted")
     for measure, heading in _MEASURES.items():
         values = {stage: data[stage][measure] for stage in stages if data[stage].get(measure) is not None}
         if values:
@@ -33,7 +34,7 @@ def _draw_bars(canvas: Canvas, values: dict[str, float | str]) -> None:
     scale = _WIDTH / (max(numbers) or 1) if len(numbers) == len(values) else 0
     for stage, value in values.items():
         y = canvas.bottom
-        canvas.text(0, y + _BAR / 2, stage, "muted")
+        canvas.text(0, y + _BAR / 2, "model" if stage == "after" else stage, "muted")
         length = 0 if isinstance(value, str) else value * scale
         if length:
             canvas.box(_LEFT, y + 1, length, _BAR - 2, Pen(_STAGES[stage]), tint=0.35)

@@ -1,0 +1,131 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.editors.neovim import REPOSITORY, Neovim
+
+pytestmark = pytest.mark.editors
+
+FILES = Path(__file__).parent / "files"
+
+
+@pytest.fixture(params=["0.11", "0.12"])
+def nvim(request, tmp_path):
+    editor = Neovim(request.param, tmp_path, f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    project = shutil.copytree(FILES, tmp_path / "project")
+    shutil.copy(REPOSITORY / "examples/chain.pseudo", project)
+    editor.api.chdir(str(project))
+    yield editor
+    error = editor.api.vvars["errmsg"]
+    editor.close()
+    assert not error
+
+
+def open_file(nvim, name):
+    nvim.command(f"edit {name}")
+    nvim.until(lambda: "fusable-loops" in nvim.findings())
+    nvim.sees("Fuse 2 loops", "parallel")
+
+
+@pytest.mark.parametrize(
+    ("name", "loop", "read", "reversed_read"),
+    [("smooth.c", "for (", "scaled[i + 1]", "scaled[n - 1 - i]"), ("smooth.pseudo", "for i", "b[i] + 1", "b[n - i]")],
+)
+def test_see_hover_fuse_undo_and_type(nvim, name, loop, read, reversed_read):
+    open_file(nvim, name)
+    original = nvim.text()
+
+    nvim.go_to(read)
+    nvim.type("K")
+    nvim.sees("S_T")
+
+    nvim.go_to(loop)
+    nvim.run_lens("Fuse")
+    nvim.until(lambda: nvim.text() != original)
+    assert nvim.text().count(loop) == 1
+    nvim.until(lambda: "fusable-loops" not in nvim.findings() and "Fuse 2 loops" not in nvim.screen())
+
+    nvim.type("u")
+    nvim.sees("Fuse 2 loops")
+    assert nvim.text() == original
+
+    nvim.go_to(read)
+    nvim.type(f"{len(read)}s{reversed_read}<Esc>")
+    nvim.until(lambda: nvim.findings() == ["fusion-blocked"] and "Fuse 2 loops" not in nvim.screen())
+
+
+def test_beside_clangd(nvim):
+    open_file(nvim, "smooth.c")
+    nvim.sees("undeclared identifier", "clamp(x: 3)", "i++) parallel")
+    assert nvim.findings().count("fusable-loops") == 1
+
+    nvim.command("Fuselens hints")
+    nvim.until(lambda: "i++) parallel" not in nvim.screen() and "Fuse 2 loops" not in nvim.screen())
+    nvim.command("Fuselens hints")
+    nvim.sees("i++) parallel", "Fuse 2 loops")
+
+    attached = "return vim.tbl_map(function(c) return c.id end, vim.lsp.get_clients({ name = 'fuselens', bufnr = 0 }))"
+    before = nvim.lua(attached)
+    nvim.command("Fuselens restart")
+    nvim.until(lambda: nvim.lua(attached) not in ([], before))
+    nvim.sees("i++) parallel", "Fuse 2 loops")
+    nvim.command("Fuselens fix")
+    nvim.until(lambda: nvim.text().count("for (") == 1)
+
+    nvim.command("checkhealth fuselens")
+    nvim.sees("OK fuselens 0.", "OK Running for")
+
+
+def test_lenses_that_highlight_and_show(nvim):
+    nvim.command("edit smooth.c")
+    nvim.sees("incompatible")
+    nvim.go_to("if (x < 0)")
+    nvim.run_lens("incompatible")
+    namespace = nvim.api.api.create_namespace("fuselens.highlight")
+
+    def highlighted():
+        marks = nvim.api.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True})
+        return [nvim.api.api.buf_get_text(0, *start, to["end_row"], to["end_col"], {})[0] for _, *start, to in marks]
+
+    nvim.until(highlighted)
+    assert highlighted()[0].rstrip(";") == "y = '<'"
+    nvim.run_lens("incompatible")
+    assert not highlighted()
+
+    nvim.command("edit chain.pseudo")
+    assert nvim.api.current.buffer.options["commentstring"] == "# %s"
+    nvim.sees("Chain:")
+    nvim.go_to("input v")
+    nvim.run_lens("Chain")
+    nvim.sees("fuselens://chain", "F1(1,2)")
+
+
+def test_views_open_in_one_scratch_buffer(nvim):
+    open_file(nvim, "smooth.c")
+    nvim.go_to("for (")
+    for words in ["graph", "matrix ST", "iterations", "traffic n=6", "flow", "tasks 3", "postfix"]:
+        nvim.command(f"Fuselens {words}")
+        nvim.sees(f"fuselens://{words.split()[0]}/filter")
+        assert nvim.api.current.buffer.options["buftype"] == "nofile"
+        assert len(nvim.api.windows) == 2
+        nvim.command("wincmd p")
+
+    nvim.lua("vim.ui.open = function(file) vim.g.opened = file end")
+    nvim.command("Fuselens! graph")
+    nvim.until(lambda: nvim.api.vars.get("opened"))
+    assert "scaled[i] = raw[i]" in Path(nvim.api.vars["opened"]).read_text()
+
+    nvim.command("Fuselens matrix Q")
+    assert "`matrix` does not take `Q`" in nvim.notices()
+    assert nvim.api.funcs.getcompletion("Fuselens matrix S", "cmdline") == ["S", "SR", "ST"]
+
+
+def test_a_missing_server_says_what_to_do(nvim):
+    nvim.lua("vim.lsp.config('fuselens', { cmd = { 'no-such-program' } })")
+    nvim.command("edit smooth.pseudo")
+    assert ":Fuselens install" in nvim.notices()
+    nvim.command("checkhealth fuselens")
+    nvim.sees("No server was found")

@@ -1,0 +1,192 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { after, afterEach, before, describe, it } from "node:test";
+import { example, fixture, serverProgram, Workbench } from "./workbench.mjs";
+
+const GONE = { state: "detached" };
+
+function workbench(options) {
+  const code = new Workbench();
+  before(() => code.start(options));
+  afterEach((test) => code.screenshot(test.name));
+  after(() => code.stop());
+  return code;
+}
+
+describe("everyday work, in a workspace of two folders", () => {
+  const code = workbench({
+    settings: { "fuselens.path": serverProgram },
+    files: {
+      "two.code-workspace": JSON.stringify({ folders: [{ path: "first" }, { path: "second" }] }),
+      "first/smooth.c": fixture("smooth.c"),
+      "first/smooth.pseudo": fixture("smooth.pseudo"),
+      "first/chain.pseudo": example("chain.pseudo"),
+      "first/empty.pseudo": "",
+      "first/markup.c": 'void f(const char **p) {\n  p[0] = "<img src=x>&lt;";\n}\n',
+      "second/fuselens.toml": "hints = false\n",
+      "second/plain.c": example("fuse_plain.c"),
+    },
+  });
+  const fusion = () => code.lens("Fuse 2 loops");
+  const finding = () => code.editor.locator(".squiggly-info").first();
+
+  for (const { name, loop, line, column, read, reversed } of [
+    { name: "smooth.c", loop: "for (", line: 9, column: 29, read: "scaled[i + 1];", reversed: "scaled[n - 1 - i];" },
+    { name: "smooth.pseudo", loop: "for i", line: 6, column: 10, read: "b[i] + 1", reversed: "b[n - i]" },
+  ]) {
+    const secondLoop = () => code.editor.locator(".view-line", { hasText: loop }).nth(1);
+
+    it(`${name}: shows the diagnostic, the lens, the hint and a matrix row`, async () => {
+      await code.open(name);
+      await finding().waitFor();
+      await fusion().waitFor();
+      await code.line("parallel").waitFor();
+      await code.goTo(line, column);
+      await code.run("Show or Focus Hover");
+      await code.page.locator(".monaco-hover:visible", { hasText: "S_T" }).waitFor();
+    });
+
+    it(`${name}: fuses from the lens, and undoes in one step`, async () => {
+      await code.page.keyboard.press("Escape");
+      await fusion().click();
+      await secondLoop().waitFor(GONE);
+      await fusion().waitFor(GONE);
+      await code.run("Undo");
+      await fusion().waitFor();
+      await code.page.locator(".tab.dirty").waitFor(GONE);
+    });
+
+    it(`${name}: changes the finding as one types`, async () => {
+      await code.goTo(line, column);
+      await code.page.keyboard.press("Shift+End");
+      await code.page.keyboard.insertText(reversed);
+      await code.editor.locator(".squiggly-hint").first().waitFor();
+      await finding().waitFor(GONE);
+      await fusion().waitFor(GONE);
+      await code.run("File: Revert File");
+      await code.line(read).waitFor();
+      await fusion().waitFor();
+    });
+  }
+
+  it("leaves to a folder's fuselens.toml what the user has not set", async () => {
+    await code.open("plain.c");
+    await fusion().waitFor();
+    assert.equal(await code.line("parallel").count(), 0);
+  });
+
+  it("shows clangd's hint and error beside its own, and switches its hints", async () => {
+    await code.open("smooth.c");
+    await code.editor.locator(".squiggly-error").waitFor();
+    await code.line("clamp(x:").waitFor();
+    await code.run("Fuselens: Toggle Hints");
+    await code.line("parallel").waitFor(GONE);
+    await code.run("Fuselens: Toggle Hints");
+    await code.line("parallel").waitFor();
+  });
+
+  it("previews a fix as a diff, and applies it from there", async () => {
+    await code.lens("Preview").click();
+    await code.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
+    assert.equal(await code.page.locator(".tab.dirty").count(), 0);
+    await code.page.getByRole("button", { name: "Apply This Fix" }).click();
+    await code.page.locator(".monaco-diff-editor").waitFor(GONE);
+    await code.page.locator(".tab.dirty").waitFor();
+    await code.run("File: Revert File");
+    await fusion().waitFor();
+  });
+
+  it("highlights the statements of a branch's lens", async () => {
+    await code.lens("incompatible").click();
+    await code.editor.locator(".view-overlays [class*=TextEditorDecorationType]").first().waitFor();
+  });
+
+  it("draws each picture, and a click goes to the source", async () => {
+    await code.goTo(7, 5);
+    await code.run("Fuselens: Open Panel");
+    await code.panel.locator("[data-line='9']").click();
+    await code.cursorAt(9);
+    await code.panel.locator("[data-line='9'][data-current]").waitFor();
+    await code.goTo(16, 5);
+    await code.panel.getByText("clamp in smooth.c").waitFor();
+    for (const [tab, picture] of [
+      ["Matrices", "Matrix S"],
+      ["Lifetimes", "Lifetimes"],
+      ["Control flow", "Control-flow graph"],
+      ["Subtasks", "Subtasks"],
+      ["Tree", "Syntax tree"],
+    ]) {
+      await code.panel.getByRole("tab", { name: tab }).click();
+      await code.panel.locator(`svg[aria-label='${picture}']`).waitFor();
+    }
+    await code.goTo(7, 5);
+    await code.panel.getByRole("tab", { name: "Traffic" }).click();
+    await code.panel.getByText("Array reads").waitFor();
+    await code.panel.getByRole("tab", { name: "Iterations" }).click();
+    await code.panel.getByText("After the shift").waitFor();
+  });
+
+  it("redraws after an edit, and shows source text as text", async () => {
+    await code.panel.getByRole("tab", { name: "Dependences" }).click();
+    await code.open("markup.c");
+    await code.panel.locator("text", { hasText: '"<img src=x>&lt;"' }).waitFor();
+    await code.goTo(2, 99);
+    await code.page.keyboard.insertText(" p[1] = p[0];");
+    await code.panel.getByText("2 operators").waitFor();
+    assert.deepEqual([...code.foreignRequests, ...code.policyViolations], []);
+  });
+
+  it("opens the panel from a lens", async () => {
+    await code.open("chain.pseudo");
+    await code.lens("Chain:").click();
+    await code.panel.getByText("F1(1,2)").waitFor();
+  });
+
+  it("indents pseudocode as it is typed", async () => {
+    await code.open("empty.pseudo");
+    await code.goTo(1);
+    await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x - 1 \nend while ");
+    await code.run("File: Save");
+    await code.page.locator(".tab.active.dirty").waitFor(GONE);
+    const saved = fs.readFileSync(path.join(code.project, "first/empty.pseudo"), "utf8");
+    assert.deepEqual(saved.split("\n").map((line) => line.search(/\S/)), [0, 2, 2, 0]);
+  });
+
+  it("fixes a whole file of the second folder, after a restart", async () => {
+    await code.run("Fuselens: Restart Server");
+    await code.open("plain.c");
+    await fusion().waitFor();
+    await code.run("Fuselens: Apply All Quick Fixes in File");
+    await fusion().waitFor(GONE);
+    await code.page.locator(".tab.active.dirty").waitFor();
+  });
+});
+
+describe("the first run, in an untrusted folder that names a server of its own", () => {
+  const marker = '#!/bin/sh\ntouch "$0.ran"\n';
+  const code = workbench({
+    settings: { "security.workspace.trust.enabled": true },
+    files: {
+      "smooth.pseudo": fixture("smooth.pseudo"),
+      ".vscode/settings.json": JSON.stringify({ "fuselens.path": "${workspaceFolder}/.venv/bin/fuselens" }),
+      ".venv/bin/fuselens": marker,
+      ".venv/bin/python3": marker,
+    },
+  });
+
+  it("installs the bundled server, and runs nothing from the folder", async () => {
+    await code.open("smooth.pseudo");
+    await code.notification("needs its server").getByRole("button", { name: "Install" }).click();
+    await code.lens("Fuse 2 loops").waitFor({ timeout: 240_000 });
+    await code.run("Fuselens: Open Panel");
+    await code.panel.getByText("2 operators").waitFor();
+    assert.deepEqual(fs.readdirSync(path.join(code.project, ".venv/bin")), ["fuselens", "python3"]);
+  });
+
+  it("obeys the folder once it is trusted, and says what to do about a wrong path", async () => {
+    await code.run("Manage Workspace Trust");
+    await code.page.getByRole("button", { name: /^Trust\b/ }).first().click();
+    await code.notification("is not a working Fuselens server").waitFor();
+  });
+});
