@@ -1,1 +1,11 @@
-"""How long each value lives, and which values can share storage."""
+"""How long each value lives, and which values can share storage.
+
+Each stage uses those before it:
+
+1. `mentions` lists what is done with each variable; `hazards`, `addresses`, `configuration` and `threads` say which
+   variables cannot be followed.
+2. `routes` links stores to fetches. For arrays, `coverage` finds where a life starts afresh, by `elements`.
+3. `dead` and `unset` read their findings off the routes; `scopes` joins the routes and finds the incompatible pairs.
+4. `cells` (scalars) and `packing` (arrays, by their `shapes`) assign storage by `colouring`, within the rules of
+   `hosting`. `savings` and `allocation` sum that up for fixes and for display.
+"""
