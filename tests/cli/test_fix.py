@@ -44,6 +44,15 @@ def test_fixes_that_fail_or_never_end_are_reported(fuselens, write, tmp_path):
         assert message in result.stderr
 
 
+def test_what_is_past_a_limit_is_named_and_left_whole(fuselens, write, tmp_path):
+    large = function("f", "todo_a") + "/*" + "é" * 16_000_000 + "*/"
+    write({"large.c": large, "deep.c": f"int f(void) {{ return {'(' * 999}1{')' * 999}; }}"})
+    result = fuselens("fix", ".")
+    assert "large.c: not analysed: it is past the limit of 16,000,000 characters" in result.stderr
+    assert "deep.c: `f` was not analysed: past the limit" in result.stderr
+    assert (tmp_path / "large.c").stat().st_size == len(large.encode())
+
+
 def test_a_header_that_two_fixes_need_is_included_once(fuselens, write, tmp_path):
     write({"a.c": function("f", "todo_include") + function("g", "todo_include")})
     fuselens("fix", "a.c")

@@ -103,4 +103,4 @@ async def test_no_worker_outlives_the_server(tmp_path, probes, ending):
 async def test_a_file_past_the_size_limit_is_refused(vs_code, tmp_path):
     buffer = vs_code.open(tmp_path / "a.c", "int x;\n" + " " * 2**24)
     (found,) = await buffer.diagnostics()
-    assert found.code == "not-analysed" and "limit of 16 MB" in found.message
+    assert found.code == "not-analysed" and "limit of 16,000,000 characters" in found.message

@@ -16,7 +16,7 @@ from fuselens.workspace.pool import Pool, processors
 from fuselens.workspace.project import configure, is_excluded
 from fuselens.workspace.reading import in_workers
 from fuselens.workspace.settings import Settings, SettingsError
-from fuselens.workspace.text import MAX_FILE_BYTES, SUFFIXES, Text, read_text
+from fuselens.workspace.text import BYTES_PAST_THE_LIMIT, SUFFIXES, Text, read_text
 
 _T = TypeVar("_T")
 
@@ -64,7 +64,7 @@ class Batch:
 
     def _open(self, path: Path, folder: Path | None, pool: Pool) -> Document | None:
         try:
-            text = read_text(path, MAX_FILE_BYTES + 1)
+            text = read_text(path, BYTES_PAST_THE_LIMIT)
         except OSError as error:
             self.fail(path, f"{path}: {error.strerror}")
             return None

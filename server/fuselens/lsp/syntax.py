@@ -12,14 +12,14 @@ from fuselens.lsp.convert import Places
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Asked, Session
 from fuselens.workspace.reading import in_front_end_thread
-from fuselens.workspace.text import MAX_FILE_BYTES
+from fuselens.workspace.text import MAX_CHARACTERS
 
 LEGEND = types.SemanticTokensLegend(token_types=list(pseudocode.TOKEN_TYPES), token_modifiers=[])
 
 
 async def _for_pseudocode(session: Session, uri: str, compute: Callable[[Places], Json]) -> Json:
     async def computed(asked: Asked) -> Json:
-        if asked.file.document.language is ir.Language.PSEUDOCODE and len(asked.places.text.content) <= MAX_FILE_BYTES:
+        if asked.file.document.language is ir.Language.PSEUDOCODE and len(asked.places.text.content) <= MAX_CHARACTERS:
             return await in_front_end_thread(partial(compute, asked.places))
         return None
 

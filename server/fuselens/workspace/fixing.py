@@ -52,6 +52,8 @@ def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()
 async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> list[ir.Edit]:
     await revision.linked()
     offers, problems = await queries.offers(revision, ir.Span(0, len(revision.text.content)))
+    problems += [note.message for function in revision.functions if function.failed for note in function.notes()]
+    problems += [f"not analysed: {revision.failure.cause}"] if revision.failure else []
     fixed.problems |= dict.fromkeys(problems)
     candidates: dict[Function, list[Offered]] = {}
     for offered in offers:

@@ -27,12 +27,13 @@ from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
 from fuselens.workspace.subjects import Target
 from fuselens.workspace.suppression import Suppressions
-from fuselens.workspace.text import MAX_FILE_BYTES, TOO_LARGE, Text, stamp
+from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
 from fuselens.workspace.tickets import Ticket
 
 _serials = itertools.count(1)
 _NO_CONTEXT = Context()
 _PENDING = Report()
+_TOO_LARGE = Failure(f"it is past the limit of {MAX_CHARACTERS:,} characters")
 
 
 @dataclass(eq=False, slots=True)
@@ -90,6 +91,8 @@ class Revision:
         self.text, self.configuration, self.open_files, self.memo = text, configuration, open_files, memo
         self.outline = Outline(())
         self.functions: list[Function] = []
+        self.failure: Failure | None = None
+        """Why the whole file was skipped."""
         self._header_stamps: dict[Path, object] | None = None
         self._tickets: Sequence[Ticket[Any]] = ()
         self._outlined: asyncio.Future[None] = asyncio.Future()
@@ -165,8 +168,8 @@ class Revision:
 
     async def _link(self, read: Read) -> None:
         text, seconds = self.text.content, self.configuration.time_limit
-        too_large = len(text) > MAX_FILE_BYTES
-        outline = Failure(TOO_LARGE) if too_large else await read(text, self.configuration.flags, self.open_files)
+        too_large = len(text) > MAX_CHARACTERS
+        outline = _TOO_LARGE if too_large else await read(text, self.configuration.flags, self.open_files)
         self.outline = self._skipped(outline) if isinstance(outline, Failure) else outline
         self._header_stamps = {path: stamp(path) for path in self.outline.headers}
 
@@ -185,6 +188,7 @@ class Revision:
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
+        self.failure = failure
         first_word = re.search(r"[^\s\ufeff]{1,40}", self.text.content)
         span = ir.Span(*first_word.span()) if first_word else ir.Span(0, 0)
         return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])

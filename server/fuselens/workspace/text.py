@@ -8,8 +8,9 @@ from pathlib import Path
 
 from fuselens import ir
 
-MAX_FILE_BYTES = 16 * 2**20
-TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+MAX_CHARACTERS = 16_000_000
+BYTES_PAST_THE_LIMIT = 4 * (MAX_CHARACTERS + 1)
+"""So many bytes hold too many characters in any script, so the rest of the file need not be read."""
 SUFFIXES = {".c": ir.Language.C, ".h": ir.Language.C, ".pseudo": ir.Language.PSEUDOCODE}
 
 # For each way to count columns: the codec, and its bytes in one column.
