@@ -94,11 +94,15 @@ class Bench:
         text, count = sources.functions(10_000), self.options.soak
         with self.fuselens(self.saved(text)) as server:
             server.open(text)
+            server.ask("codeLens")
             sizes = [server.megabytes()]
             for number, edit in enumerate(islice(sources.edits(text), count), 1):
                 server.edit(*edit)
+                if number % 10 == 0:
+                    server.ask("codeLens")
                 if number % (count // 5) == 0:
                     sizes.append(server.megabytes())
+                    print(f"{number} edits: {sizes[-1]:.0f} MB", file=sys.stderr)
         course = ", ".join(f"{size:.0f}" for size in sizes)
         verdict = "met" if max(sizes) <= 300 else "MISSED"
         print(f"| memory, 10,000 lines, over {count:,} edits | {course} MB | | | 300 MB: {verdict} |", flush=True)

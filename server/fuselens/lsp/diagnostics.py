@@ -2,11 +2,13 @@
 
 import asyncio
 import uuid
+from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Asked, Session
+from fuselens.rules.rule import Finding
 from fuselens.workspace import queries
 from fuselens.workspace.workspace import OpenFile
 
@@ -21,6 +23,8 @@ _REFRESHES = {
     types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
     types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
 }
+_converted: WeakKeyDictionary[OpenFile, dict[object, tuple[Finding, Json]]] = WeakKeyDictionary()
+"""Each entry keeps its finding alive, so that the `id` in its key is not used again."""
 
 
 def pulls(session: Session) -> bool:
@@ -44,7 +48,14 @@ async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json
 
 
 def _diagnostics(asked: Asked) -> list[Json]:
-    return [asked.places.diagnostic(placed) for placed in asked.revision.findings()]
+    """An edit leaves most functions' findings, and their lines, as they were; those are not converted again."""
+    before = _converted.get(asked.file, {})
+    now: dict[object, tuple[Finding, Json]] = {}
+    for placed in asked.revision.findings():
+        key = id(placed.finding), placed.level, asked.places.text.position(placed.base, asked.places.encoding)
+        now[key] = before.get(key) or (placed.finding, asked.places.diagnostic(placed))
+    _converted[asked.file] = now
+    return [diagnostic for _, diagnostic in now.values()]
 
 
 def follow(session: Session, file: OpenFile, edited: bool) -> None:
