@@ -38,9 +38,15 @@ def test_silenced_turned_off_and_unselected_fixes_are_left(fuselens, write, tmp_
 
 def test_fixes_that_fail_or_never_end_are_reported(fuselens, write, tmp_path):
     write({"a.c": function("f", "todo_refused", "todo_unparsable", "todo_a"), "b.c": function("f", "todo_ping")})
+    write({"c.pseudo": "todo_a = = 1\n"})
     result = fuselens("fix", ".")
     assert (tmp_path / "a.c").read_text() == function("f", "todo_refused", "todo_unparsable", "done_a")
-    for message in ("it would not do", "would not parse", "b.c: the fixes do not come to an end"):
+    for message in (
+        "it would not do",
+        "would not parse",
+        "b.c: the fixes do not come to an end",
+        "c.pseudo: a program with",
+    ):
         assert message in result.stderr
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.rewrite.offer import Safety
+from fuselens.rules import syntax_error
 from fuselens.rules.rule import Level
 from fuselens.workspace import queries
 from fuselens.workspace.document import Document
@@ -54,6 +55,8 @@ async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> l
     offers, problems = await queries.offers(revision, ir.Span(0, len(revision.text.content)))
     problems += [note.message for function in revision.functions if function.failed for note in function.notes()]
     problems += [f"not analysed: {revision.failure.cause}"] if revision.failure else []
+    if any(note.code == syntax_error.RULE.code for note in revision.outline.notes):
+        problems.append("a program with a syntax error gets no fixes; `fuselens check` shows the error")
     fixed.problems |= dict.fromkeys(problems)
     candidates: dict[Function, list[Offered]] = {}
     for offered in offers:
