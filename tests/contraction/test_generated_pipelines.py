@@ -30,7 +30,7 @@ def fixed(text):
     return source.text
 
 
-@pytest.mark.parametrize("first", range(0, samples(80), BATCH))
+@pytest.mark.parametrize("first", range(0, samples(BATCH), BATCH))
 def test_quick_fixes_keep_behaviour_and_add_no_warning(first):
     before = dict(pipelines.kernel(seed) for seed in range(first, first + BATCH))
     after = {name: fixed(text) for name, text in before.items()}

@@ -201,3 +201,9 @@ def ancestors(subject: Subject, node: ir.Node) -> list[ir.Node]:
 def depth_of(subject: Subject, statement: ir.Stmt) -> int:
     """How many loops are around it."""
     return sum(isinstance(holder, ir.Loop) for holder in ancestors(subject, statement))
+
+
+@fact
+def declarators(subject: Subject) -> dict[ir.Symbol, ir.Declarator]:
+    found = (statement for statement in statements(subject) if isinstance(statement, ir.Declare))
+    return {declarator.symbol: declarator for statement in found for declarator in statement.declarators}

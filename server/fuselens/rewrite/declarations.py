@@ -5,18 +5,12 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from fuselens import ir
-from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.flow import parents
 from fuselens.analysis.storage.hosting import why_not_edited
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject
 from fuselens.rewrite.layout import layout
 
 _LAST_LINE_END = re.compile(r"(?:\r\n|\r|\n)[ \t]*(?=[^\r\n]*\Z)")
-
-
-@fact
-def declarators(subject: Subject) -> dict[ir.Symbol, ir.Declarator]:
-    found = (statement for statement in statements(subject) if isinstance(statement, ir.Declare))
-    return {declarator.symbol: declarator for statement in found for declarator in statement.declarators}
 
 
 def declaration(subject: Subject, declarator: ir.Declarator) -> ir.Declare:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from fuselens import ir
-from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 
 
@@ -50,7 +50,7 @@ def allocation_of(subject: Subject, declarator: ir.Declarator, names: list[ir.Na
     call = _uncast(values[0])
     if not isinstance(call, ir.Call) or _callee(call) not in ("malloc", "calloc"):
         return None
-    if call.origin is not ir.Origin.WRITTEN or not all(is_inert(subject, argument) for argument in call.arguments):
+    if call.origin is not ir.Origin.WRITTEN or not all(is_pure(subject, argument) for argument in call.arguments):
         return None
     allocation = Allocation(call)
     for name in names:
@@ -104,7 +104,7 @@ def _settle_tests(subject: Subject, allocation: Allocation, resets: list[ir.Assi
             continue
         if branch and branch.test is test and not branch.otherwise and not isinstance(test, ir.Assign):
             inside = branch.then.statements
-            if is_inert(subject, test) and inside and all(statement in allocation.upkeep for statement in inside):
+            if is_pure(subject, test) and inside and all(statement in allocation.upkeep for statement in inside):
                 allocation.upkeep = [branch, *(other for other in allocation.upkeep if other not in inside)]
                 del allocation.tests[test]
                 continue

@@ -6,7 +6,6 @@ from fuselens import ir
 from fuselens.analysis.contraction import Contraction, feasible, is_gain, pragmas_over, split_uses
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
-from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import depth_of, parents
@@ -15,6 +14,7 @@ from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic.streams import streams
 
@@ -77,7 +77,7 @@ def sinkable(subject: Subject, plan: Plan, temporary: Temporary) -> tuple[list[i
     passed = [one for one in stretch if isinstance(one, ir.Stmt) and one not in moved]
     if any(isinstance(one, ir.Declare) for one in passed) or any(one.origin is not ir.Origin.WRITTEN for one in moved):
         return None
-    if not all(is_inert(subject, part) for store in moved for part in ir.children(ir.children(store)[0])):
+    if not all(is_pure(subject, part) for store in moved for part in ir.children(ir.children(store)[0])):
         return None
     ours, theirs = ([access for one in side for access in model.within(one)] for side in (moved, passed))
     shared = plan.members[0].nest.depth - 1

@@ -6,9 +6,9 @@ from enum import Enum, auto
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
-from fuselens.analysis.contraction.purity import is_inert
-from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.flow import ancestors, declarators, parents, statements
 from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import is_watched, nodes, returns_twice
 
@@ -81,26 +81,20 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
     others = [name for name, element in uses.items() if not element]
     if not elements or not all(is_replaceable(subject, element, symbol) for element in elements):
         return None
-    declarator = _declarators(subject).get(symbol)
+    declarator = declarators(subject).get(symbol)
     if isinstance(symbol.type, ir.PointerType):
         allocation = declarator and allocation_of(subject, declarator, others)
         if not allocation:
             return None
         start = Start.ZERO if allocation.zeroed else Start.NOTHING
         found = Temporary(symbol, elements, start, block_of(subject, allocation.call), declarator, allocation)
-    elif others or (declarator and not all(is_inert(subject, part) for part in ir.children(declarator))):
+    elif others or (declarator and not all(is_pure(subject, part) for part in ir.children(declarator))):
         return None
     elif declarator and symbol.automatic and subject.function.language is ir.Language.C:
         found = Temporary(symbol, elements, _start(declarator.value), block_of(subject, declarator), declarator)
     else:
         found = Temporary(symbol, elements, Start.DATA, subject.function.body, declarator)
     return found if _is_plainly_scoped(subject, found) else None
-
-
-@fact
-def _declarators(subject: Subject) -> dict[ir.Symbol, ir.Declarator]:
-    found = (statement for statement in statements(subject) if isinstance(statement, ir.Declare))
-    return {declarator.symbol: declarator for statement in found for declarator in statement.declarators}
 
 
 def _start(initialiser: ir.Expr | None) -> Start:
@@ -135,7 +129,7 @@ def is_replaceable(subject: Subject, element: ir.Index, symbol: ir.Symbol) -> bo
     parts = subscripts(element)
     return (
         element.origin is not ir.Origin.HIDDEN
-        and all(is_inert(subject, part) for part in parts)
+        and all(is_pure(subject, part) for part in parts)
         and not any(name.symbol is symbol for name in ir.find(ir.Name, *parts))
         and not any(element.span.overlaps(kept) for kept in (*subject.function.comments, *subject.function.directives))
     )

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
-from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.contraction.recomputation import Recipe
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
 from fuselens.rewrite.contraction.shrink import declaration_of, scalar_names, undeclared
@@ -87,7 +87,7 @@ def _emptied(subject: Subject, doomed: set[ir.Stmt]) -> set[ir.Stmt]:
     for block in {parents(subject)[statement] for statement in doomed}:
         branch = parents(subject).get(block)
         if isinstance(branch, ir.If) and not branch.otherwise and doomed.issuperset(branch.then.statements):
-            is_plain = branch.origin is ir.Origin.WRITTEN and is_inert(subject, branch.test)
+            is_plain = branch.origin is ir.Origin.WRITTEN and is_pure(subject, branch.test)
             if is_plain and not any(ir.find(ir.Index, branch.test)):
                 return _emptied(subject, doomed.difference(branch.then.statements) | {branch})
     return doomed

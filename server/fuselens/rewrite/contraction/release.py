@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, branch_of
-from fuselens.analysis.contraction.purity import is_inert
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of
@@ -57,7 +57,7 @@ def _simplified(subject: Subject, test: ir.Expr, known: dict[ir.Expr, bool]) -> 
     if isinstance(left, bool):
         return left if left == decisive else right
     if isinstance(right, bool):
-        if right != decisive or is_inert(subject, test.left):
+        if right != decisive or is_pure(subject, test.left):
             return right if right == decisive else left
         right = _Condition(str(int(right)), Binding.POSTFIX)
     left_text, right_text = (

@@ -4,13 +4,13 @@ import re
 from itertools import takewhile
 
 from fuselens import ir
-from fuselens.analysis.contraction.purity import is_inert
 from fuselens.analysis.contraction.temporaries import mentions
-from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.flow import declarators, parents, statements
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import is_watched, named
-from fuselens.rewrite.declarations import declarators, is_editable, remove
+from fuselens.rewrite.declarations import is_editable, remove
 
 
 def leftovers(original: Subject, subject: Subject) -> list[ir.Edit]:
@@ -60,17 +60,17 @@ def _unread(subject: Subject) -> dict[ir.Symbol, list[ir.Stmt | ir.Declarator]]:
     found: dict[ir.Symbol, list[ir.Stmt | ir.Declarator]] = {}
     in_pragmas = named(*(statement for statement in statements(subject) if isinstance(statement, ir.Pragma)))
     for symbol, declarator in declarators(subject).items():
-        stores = [_inert_store(subject, name) for name in mentions(subject).get(symbol, [])]
+        stores = [_pure_store(subject, name) for name in mentions(subject).get(symbol, [])]
         is_plain = ir.is_scalar(symbol.type) and not is_watched(symbol) and symbol not in in_pragmas
-        if is_plain and all(stores) and is_editable(subject, declarator) and is_inert(subject, declarator):
+        if is_plain and all(stores) and is_editable(subject, declarator) and is_pure(subject, declarator):
             found[symbol] = [declarator, *filter(None, stores)]
     return found
 
 
-def _inert_store(subject: Subject, name: ir.Name) -> ir.Stmt | None:
+def _pure_store(subject: Subject, name: ir.Name) -> ir.Stmt | None:
     store = parents(subject)[name]
     statement = parents(subject).get(store)
-    if isinstance(store, ir.Assign) and store.target is name and is_inert(subject, store.value):
+    if isinstance(store, ir.Assign) and store.target is name and is_pure(subject, store.value):
         is_written = isinstance(statement, ir.Evaluate) and statement.origin is ir.Origin.WRITTEN
         if is_written and isinstance(statement, ir.Stmt) and isinstance(parents(subject)[statement], ir.Block):
             return statement
