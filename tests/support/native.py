@@ -23,7 +23,7 @@ def samples(default):
 
 
 @cache
-def output_of(program, *flags):
+def output_of(program, *flags, timeout=120):
     """What the program prints. It must compile, and run to a clean end."""
     with tempfile.TemporaryDirectory() as folder:
         source, binary = Path(folder, "program.c"), Path(folder, "program")
@@ -32,7 +32,9 @@ def output_of(program, *flags):
         built = subprocess.run(command, capture_output=True, text=True, errors="replace")
         assert built.returncode == 0, built.stderr[:2000]
         environment = {"ASAN_OPTIONS": "detect_leaks=0", "OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
-        ran = subprocess.run([binary], capture_output=True, text=True, errors="replace", timeout=120, env=environment)
+        ran = subprocess.run(
+            [binary], capture_output=True, text=True, errors="replace", timeout=timeout, env=environment
+        )
         assert ran.returncode == 0, f"{ran.stdout[-200:]}\n{ran.stderr[:2000]}"
         return ran.stdout
 

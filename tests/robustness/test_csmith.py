@@ -1,0 +1,61 @@
+"""Every kind of safe action on csmith's programs, which print a checksum of their state."""
+
+import random
+import shutil
+import subprocess
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+
+from fuselens import ir
+from fuselens.frontend.outline import BuildFlags
+from fuselens.rules.rule import all_rules
+from tests.support.analyse import Source
+from tests.support.native import output_of, samples
+
+HEADERS = Path("/usr/include/csmith")
+FLAGS = (f"-I{HEADERS}", "-w", "-fno-sanitize=all", "-Wno-incompatible-pointer-types", "-fopenmp")
+VERSIONS = 4
+# Pointers and volatile objects pin most code in place, so every other program has none.
+STYLES = [[], ["--no-pointers", "--no-volatiles", "--no-unions", "--max-expr-complexity", "2", "--max-block-size", "6"]]
+
+
+def generated(seed, folder):
+    command = ["csmith", "--seed", str(seed), "--max-funcs", "4", "--max-block-depth", "3", *STYLES[seed % 2]]
+    return subprocess.run(command, capture_output=True, text=True, check=True, cwd=folder).stdout
+
+
+def rewritten_versions(source, rng, applied):
+    """In each version every function gets one action, of the kind that has been tried least."""
+    offers = {subject.function.name: defaultdict(list) for subject in source.starts}
+    for name, by_kind in offers.items():
+        for offer in source.offers(function=name):
+            by_kind[offer.name].append(offer)
+    for _ in range(VERSIONS):
+        edits = []
+        for name, by_kind in offers.items():
+            if kind := min((kind for kind in by_kind if by_kind[kind]), key=applied.__getitem__, default=None):
+                applied[kind] += 1
+                edits += source.edits(by_kind[kind].pop(rng.randrange(len(by_kind[kind]))), name)
+        yield ir.apply_edits(source.text, dict.fromkeys(edits))
+
+
+@pytest.mark.skipif(not shutil.which("csmith"), reason="csmith is not installed")
+def test_no_action_changes_a_checksum(tmp_path):
+    applied, programs = Counter(), 0
+    for seed in range(samples(4)):
+        text = generated(seed, tmp_path)
+        try:
+            expected = output_of(text, *FLAGS, timeout=2)
+        except subprocess.TimeoutExpired:
+            continue  # csmith does not promise that a program ends.
+        programs += 1
+        source = Source(text, flags=BuildFlags(include_paths=(HEADERS,)))
+        for subject in source.starts:
+            findings = [finding for rule in all_rules() if rule.check for finding in rule.check(subject)]
+            assert not [finding for finding in findings if finding.code == "uninitialised-read"], seed
+        for version in rewritten_versions(source, random.Random(seed), applied):
+            assert output_of(version, *FLAGS) == expected, seed
+    print(f"{programs} programs, {applied.total()} actions: {dict(applied.most_common())}")
+    assert len(applied) >= 5
