@@ -116,7 +116,7 @@ def _within(
         return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
     depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
     needs_cover = depth > outermost or temporary.start is Start.DATA or bool(pragmas_over(subject, temporary))
-    if needs_cover and not may_be_covered(uses, depth):
+    if (needs_cover and not _may_be_covered(uses, depth)) or not _has_linear_axis(uses, depth):
         return None
     lifetimes = Lifetimes(subject, home, depth, uses)
     if not lifetimes.is_affordable or (needs_cover and not lifetimes.is_covered):
@@ -129,7 +129,15 @@ def _within(
     return Contraction(temporary, uses, home, windows, width, lifetimes)
 
 
-def may_be_covered(uses: Sequence[Use], depth: int) -> bool:
+def _has_linear_axis(uses: Sequence[Use], depth: int) -> bool:
+    """isl can bound no subscript that multiplies what varies, and would be slow to say so."""
+    return any(
+        all(len(term) == 1 or all(atom.depth <= depth for atom in term) for part in axis for term in part.terms)
+        for axis in zip(*(use.position for use in uses), strict=True)
+    )
+
+
+def _may_be_covered(uses: Sequence[Use], depth: int) -> bool:
     def may_meet(write: Use, read: Use) -> bool:
         pairs = zip(write.position, read.position, strict=True)
         return not any(ours.depth <= depth and (ours - theirs).number for ours, theirs in pairs)

@@ -12,7 +12,7 @@ from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.subject import Subject
 
 _WIDEST_WINDOW = 4096
-_MOST_ROUTES = 400
+_MOST_ROUTES = 200
 
 
 class Lifetimes:
