@@ -45,6 +45,13 @@ def test_pragmas_that_keep_loops_apart(body, cause):
     assert cause in refused.refusals("fuse")[0]
 
 
+@pytest.mark.parametrize("pragma", ["simd", "parallel for", "parallel for lastprivate(i, j)"])
+@pytest.mark.parametrize(("index", "fuses"), [("i", True), ("j", False)])
+def test_an_index_that_is_read_later_must_count_the_fused_loop(pragma, index, fuses):
+    loops = (f"#pragma omp {pragma}\nfor ({k} = 0; {k} < n; {k}++) a[{k}]++;\n" for k in ("i", index))
+    assert bool(source(f"int i, j;\n{''.join(loops)}total = {index};").offers("fuse")) == fuses
+
+
 def pragma_for(body, safety=SAFE, **options):
     before = source(body, **options)
     offer = before.offers("parallelise", safety)[0]
@@ -61,6 +68,8 @@ def pragma_for(body, safety=SAFE, **options):
         ("for (int i = 0; i < n; i++) total += a[i];", " reduction(+:total)"),
         ("for (int i = 0; i < n; i++) if (a[i] > m) m = a[i];\ntotal = m;", " reduction(max:m)"),
         ("int k = 0;\nfor (int i = 0; i < n; i++) { a[k] = i; k += 2; }", " linear(k:2)"),
+        ("int ok = 1;\nfor (int i = 0; i < n; i++) ok = ok && a[i];\ntotal = ok;", " reduction(&&:ok)"),
+        ("_Bool any = m;\nfor (int i = 0; i < n; i++) any = any || a[i];\ntotal = any;", " reduction(||:any)"),
     ],
 )
 def test_the_clauses(body, clauses):
@@ -88,6 +97,11 @@ def test_what_is_only_assumed_is_an_assuming_action(body, assumption):
         "static _Thread_local int own[N];\nfor (int i = 0; i < n; i++) own[i] = 0;",
         "#pragma omp parallel\n{\nfor (int i = 0; i < n; i++) a[i] = 0;\n}",
         "for (int i = 0; i < n; i++) { static int t; t = i; a[i] = t; }",
+        "for (int i = 0; (i < n); i++) a[i] = 0;",
+        "for (int i = 0; i + 1 < n; i++) a[i] = 0;",
+        "for (int i = n; i-- > 0;) a[i] = 0;",
+        "long count = n;\nfor (unsigned i = 0; i < count; i++) a[i] = 0;",
+        "for (int i = 0; i < n; i++) m = m && a[i];\ntotal = m;",
     ],
 )
 def test_not_offered(body):

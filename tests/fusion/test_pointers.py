@@ -92,3 +92,36 @@ def test_the_run_time_test_catches_every_overlap(body):
     after = before.settled("fuse", SAFE)
     assert "uintptr_t" in after.text, before.refusals("fuse")
     assert_same_behaviour(before.text, after.text)
+
+
+@pytest.mark.parametrize(
+    ("above", "body", "cause"),
+    [
+        (
+            "struct vector { int n; int items[]; };",
+            "for (int i = 0; i < n; i++) v->items[i] = i;\nfor (int i = 0; i < n; i++) x[i] = v->items[i];",
+            "`v` ends in an array whose length is not known",
+        ),
+        (
+            "struct vector; int *cursor; static void advance(void) { cursor += c[0]; }",
+            "for (int i = 0; i < n; i++) x[i] = i;\nadvance();\nfor (int i = 0; i < n; i++) cursor[i] = x[i];",
+            "`cursor` is not at hand",
+        ),
+        (
+            "struct vector { int *items; };",
+            "for (int i = 0; i < n; i++) v->items[i] = i;\nfor (int i = 0; i < n; i++) x[i] = v->items[i];",
+            "`v->items` is not at hand",  # `v` may be null if `n` is 0.
+        ),
+    ],
+)
+def test_no_run_time_test_where_it_could_be_wrong(above, body, cause):
+    untestable = source(body, "int n, int *x, struct vector *v", above)
+    assert not untestable.offers("fuse")
+    assert cause in untestable.refusals("fuse")[0]
+
+
+def test_a_member_may_be_tested_once_its_struct_has_been_read():
+    before = Source(PROGRAM % f"n = l->n;\n{LOOPS.replace('x[', 'l->in[').replace('y[', 'l->out[')}")
+    after = before.settled("fuse", SAFE)
+    assert "uintptr_t" in after.text, before.refusals("fuse")
+    assert_same_behaviour(before.text, after.text)

@@ -4,6 +4,13 @@ import pytest
 
 from tests.fusion.cases import source
 
+ABOVE = """
+#define TRACE(...)
+#define CHECK(x) ((void)0)
+volatile int port;
+static long now(void) { return clock(); }
+static void done(int *p) { total += *p; }
+"""
 FIRST = "for (int i = 0; i < n; i++) a[i] = i;"
 SECOND = "for (int i = 0; i < n; i++) b[i] = a[i];"
 
@@ -43,10 +50,23 @@ def first_with(statement):
         (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[c[i]];", "perhaps at any distance"),
         (f"{FIRST}\nfor (int j = 0; j < a[3]; j++) b[j] = 0;", "one of the two is in a header"),
         ("int i;\nfor (i = 0; i < n; i++) a[i] = 1;\nfor (int j = 0; j < n; j++) b[j] = a[j] + i;", "`i`"),
+        (f"{FIRST}\ntotal = now();\n{SECOND}", "`now` reads the clock"),
+        (f'{FIRST}\nTRACE("%d", a[3]);\n{SECOND}', "may do more in another configuration"),
+        (f"{FIRST}\nCHECK(a[3]);\n{SECOND}", "may do more in another configuration"),
+        (first_with("int t __attribute__((cleanup(done))) = i;"), "its cleanup function runs"),
+        (
+            "for (int i = 0; i < n; i++) a[i] = total;\nint total = 0;\nwhile (total < n) { b[total] = 1; total++; }",
+            "`total` is declared between the loops",
+        ),
+        (
+            "int i, s, t = 0;\nfor (i = 0; i < n; i++) a[i] = t = c[i];\n"
+            "for (i = 0, s = t; i < n; i++) { t = a[i]; b[i] = t + s; }",
+            "`t`",
+        ),
     ],
 )
 def test_the_refusal_names_the_cause(body, cause):
-    refused = source(body, above="volatile int port;")
+    refused = source(body, above=ABOVE)
     assert not refused.offers("fuse")
     (refusal,) = refused.refusals("fuse")
     assert cause in refusal

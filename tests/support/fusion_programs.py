@@ -122,6 +122,8 @@ class _Awkward:
                 if step == 1
                 else f"{index} += {step}"
             )
+            if self.odd():
+                test = f"{index} + {rng.randint(1, 2)} {rng.choice(['<', '<='])} {high}"
             if step == 1 and self.odd():
                 start, test = "3", f"{index} != n + {rng.randint(3, 4)}"
         declared = "" if self.outside != self.odd(0.5) or index == "counter" else f"{type_} "

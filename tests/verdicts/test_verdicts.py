@@ -8,6 +8,7 @@ from tests.fusion.cases import source
 
 PARAMETERS = "int n, int m, float *x, float *y, int *index, int *size, struct layer *l, float **rows"
 ABOVE = """
+#define BUFFER ((short *)0x2000)
 struct layer { int n; float *out; float fixed[N]; };
 union either { int whole[N]; short halves[N]; } u;
 static int square(int v) { return v * v; }
@@ -72,6 +73,14 @@ def outermost(body):
         (f"{EACH} a[i] = next();", "carried: state"),
         (f"{EACH} memset(A[i], 0, m * sizeof(int));", "parallel"),
         (f"{EACH} memcpy(x + i, x + i + 1, 2 * sizeof *x);", "carried: x"),
+        (f"{EACH} memmove(A[i], B[i], m * sizeof A[0]);", "unknown"),
+        (f"{EACH} memset(&A[i][0], 0, 512);", "unknown"),
+        (f"{EACH} BUFFER[i + 1] = BUFFER[i];", "carried: BUFFER"),
+        (f"{EACH} BUFFER[i] += 1;", "parallel"),
+        (f"short *p = (short *)0x2004; {EACH} p[i] = BUFFER[i];", "parallel if no overlap"),
+        (f"{EACH} m = m && a[i];", "reduction: m"),
+        (f"{EACH} m = m && ++a[i];", "carried: m"),
+        (f"{EACH} {{ int t __attribute__((cleanup(bump))) = i; a[i] = t; }}", "unknown"),
         (f'{EACH} printf("%d", i);', "carried: side effects"),
         (f"{EACH} unknown();", "unknown"),
         ("int i = 0; if (m) goto in; for (; i < n; i++) { in: a[i] = 0; }", "unknown"),

@@ -32,6 +32,8 @@ class Summary:
     volatile: bool = False
     per_thread: bool = False
     """It uses thread-local variables."""
+    timed: bool = False
+    """It reads the clock."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,6 +125,7 @@ class _Digester:
         opaque = any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in everything) or any(
             call.function is None or stores_a_count(call) for call in calls
         )
+        opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
         volatile = any(isinstance(node, ir.Expr) and node.type.volatile for node in everything)
         threaded = any(isinstance(node, ir.Pragma) and node.text.startswith("omp") for node in everything)
         own = frozenset([Effect(True, "world")] if volatile or threaded else [])

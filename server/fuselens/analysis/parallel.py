@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.liveness import liveness
-from fuselens.analysis.memory.arithmetic import can_wrap
-from fuselens.analysis.memory.model import hopeful_model
+from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as
+from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
+from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import plain_scalars
@@ -53,13 +54,33 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
         lists.setdefault("lastprivate(", []).append(member.index.name)
     for reduction in verdict.reductions:
         target = reduction.target
-        if not isinstance(target, ir.Name) or target.symbol in inside or target.type == ir.IntType(1, False):
+        if not isinstance(target, ir.Name) or target.symbol in inside or not _combines(subject, reduction):
             raise Refused(f"OpenMP cannot reduce into `{ir.excerpt(subject.function, target.span)}`")
         lists.setdefault(f"reduction({reduction.operator}:", []).append(target.symbol.name)
     clauses = [f"{opening}{', '.join(names)})" for opening, names in lists.items()]
     floats = (one.target for one in verdict.reductions if isinstance(one.target.type, ir.FloatType))
     reordered = tuple(target.symbol.name for target in floats if isinstance(target, ir.Name))
     return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, reordered)
+
+
+def _combines(subject: Subject, reduction: Reduction) -> bool:
+    """Joining the threads' results leaves a value as it was if no iteration runs, and saturates nothing."""
+    target, logical = reduction.target, reduction.operator in ("&&", "||")
+    if target.type == ir.IntType(1, False):
+        return logical or reduction.operator in ("&", "|")
+    if not logical:
+        return True
+    assert isinstance(target, ir.Name)
+    accesses = function_model(subject).accesses
+    targets = (access.node for access in accesses if access.writes and access.place.region.variable is target.symbol)
+    stores = (node if isinstance(node, ir.Declarator) else parents(subject)[node] for node in targets)
+    values = (getattr(store, "value", None) for store in stores)
+    local = target.symbol in plain_scalars(subject) and target.symbol.storage is ir.Storage.LOCAL
+    return local and all(map(_is_truth_value, values))
+
+
+def _is_truth_value(value: ir.Expr | None) -> bool:
+    return getattr(value, "operator", "") in ("&&", "||", "!", *NEGATED) or getattr(value, "value", None) in (0, 1)
 
 
 def _linear(subject: Subject, member: Member, inside: set[ir.Symbol]) -> list[str]:
@@ -72,6 +93,22 @@ def _linear(subject: Subject, member: Member, inside: set[ir.Symbol]) -> list[st
     return clauses
 
 
+def _is_bare(subject: Subject, test: ir.Expr | None) -> bool:
+    assert test
+    return test.origin is ir.Origin.WRITTEN and not subject.function.text[test.span.end :].lstrip().startswith(")")
+
+
+def _counts_alike(member: Member) -> bool:
+    """OpenMP converts the bound to the index's type, and works out the number of iterations in advance."""
+    counted, index = member.range, member.index.type
+    wraps = counted.modular and (counted.relation == "!=" or not can_wrap(index))
+    signed_test = not can_wrap(compared_as(index, counted.bound.type))
+    becomes_huge = can_wrap(index) and signed_test and counted.limit.interval()[0] < 0
+    narrow = (ir.scalar_bytes(index) or 0) < 4 and counted.limit.number is None
+    unequal = counted.relation == "!=" and not member.has_unit_step
+    return counted.step.number is not None and not (wraps or becomes_huge or narrow or unequal)
+
+
 def _canonical(subject: Subject, loop: ir.Loop) -> Member:
     if not isinstance(loop, ir.For) or not loop.init or not loop.step:
         raise Refused("OpenMP needs a `for` with all three parts")
@@ -79,13 +116,11 @@ def _canonical(subject: Subject, loop: ir.Loop) -> Member:
     member = member_at(subject, model, Site((loop,), loop))
     if isinstance(member, Refused):
         raise member
-    counted, index = member.range, member.index.type
     if member.setup or member.trailer:
         raise Refused("OpenMP allows only the index in a loop's header")
-    wraps = counted.modular and (counted.relation == "!=" or not can_wrap(index))
-    narrow = (ir.scalar_bytes(index) or 0) < 4 and counted.limit.number is None
-    unequal = counted.relation == "!=" and not member.has_unit_step
-    if wraps or narrow or unequal or counted.step.number is None or isinstance(counted.bound.type, ir.FloatType):
+    if member.range.margin or not _is_bare(subject, loop.test):
+        raise Refused("OpenMP needs a test that compares the index itself, with no parentheses around it")
+    if not _counts_alike(member):
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)

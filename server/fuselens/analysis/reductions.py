@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fuselens import ir
 from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.access import Access, Nest, Place
+from fuselens.analysis.memory.inductions import has_effects
 from fuselens.analysis.subject import Subject
 
 _FAMILIES = {"+": "+", "-": "+", "*": "*", "&": "&", "|": "|", "^": "^", "&&": "&&", "||": "||"}
@@ -56,7 +57,7 @@ def _update(subject: Subject, target: ir.Node, own: set[ir.Node]) -> tuple[str, 
         return None  # Rounding at each step does not associate.
     if store.operator:
         return (_FAMILIES[store.operator], [target]) if store.operator in _FAMILIES else None
-    found = _folded(store.value, own) or _guarded_extreme(subject, store, own)
+    found = _folded(subject, store.value, own) or _guarded_extreme(subject, store, own)
     return (found[0], [target, *found[1]]) if found else None
 
 
@@ -67,12 +68,16 @@ def _is_discarded(store: ir.Node, parent_of: dict[ir.Node, ir.Node]) -> bool:
     return isinstance(parent, ir.Evaluate) or (isinstance(parent, ir.For) and parent.step is store)
 
 
-def _folded(value: ir.Expr, own: set[ir.Node]) -> tuple[str, list[ir.Node]] | None:
+def _folded(subject: Subject, value: ir.Expr, own: set[ir.Node]) -> tuple[str, list[ir.Node]] | None:
     match value:
         case ir.Binary(operator=operator, left=left, right=right) if operator in _FAMILIES:
             family = _FAMILIES[operator]
+            if operator in ("&&", "||") and has_effects(subject, right):
+                return None  # Whether it runs depends on the earlier iterations.
             for side in (left,) if operator in ("-", "&&", "||") else (left, right):
-                inner = (family, [side]) if side in own else _folded(side, own) if isinstance(side, ir.Binary) else None
+                if side in own:
+                    return family, [side]
+                inner = _folded(subject, side, own) if isinstance(side, ir.Binary) else None
                 if inner and inner[0] == family:
                     return family, list(inner[1])
         case ir.Call(function=ir.Symbol(name=name) as callee, arguments=[_, _] as arguments) if name in _EXTREMES:

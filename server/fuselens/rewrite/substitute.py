@@ -71,9 +71,9 @@ class Offset:
 
     @staticmethod
     def of(function: ir.Function, expression: ir.Expr) -> Offset:
-        if (number := _plain_integer(expression)) is not None:
+        if (number := _plain_integer(function, expression)) is not None:
             return Offset("", number)
-        if (split := _split_constant(expression)) and split[0].origin is not ir.Origin.HIDDEN:
+        if (split := _split_constant(function, expression)) and split[0].origin is not ir.Origin.HIDDEN:
             return Offset.of(function, split[0]) + split[1]
         return Offset(copy_of(function, expression, Binding.COMMA), 0, binding_of(expression))
 
@@ -91,20 +91,25 @@ class Offset:
         return text if binding >= at_least else f"({text})"
 
 
-def _plain_integer(expression: ir.Expr) -> int | None:
+def is_character(function: ir.Function, literal: ir.Expr) -> bool:
+    """`'a'` would not be recognised as 97."""
+    return function.text[literal.span.end - 1] == "'"
+
+
+def _plain_integer(function: ir.Function, expression: ir.Expr) -> int | None:
     match expression:
         case ir.Literal(value=int(value), origin=ir.Origin.WRITTEN, type=ir.INT | ir.WHOLE_NUMBER):
-            return value
+            return None if is_character(function, expression) else value
     return None
 
 
-def _split_constant(expression: ir.Node) -> tuple[ir.Expr, int] | None:
+def _split_constant(function: ir.Function, expression: ir.Node) -> tuple[ir.Expr, int] | None:
     """`x + 1`, `1 + x` or `x - 1` in integers, as x and the constant."""
     match expression:
         case ir.Binary(operator="+" | "-" as operator, origin=ir.Origin.WRITTEN, type=ir.IntType()):
-            if (right := _plain_integer(expression.right)) is not None:
+            if (right := _plain_integer(function, expression.right)) is not None:
                 return expression.left, right if operator == "+" else -right
-            if operator == "+" and (left := _plain_integer(expression.left)) is not None:
+            if operator == "+" and (left := _plain_integer(function, expression.left)) is not None:
                 return expression.right, left
     return None
 
@@ -115,8 +120,8 @@ def binding_needed(subject: Subject, node: ir.Expr) -> Binding:
     if text[node.span.start - 1 : node.span.start] == "(" and text[node.span.end : node.span.end + 1] == ")":
         return Binding.POSTFIX if node.origin is ir.Origin.ARGUMENT else Binding.ASSIGNMENT
     match parent := parents(subject).get(node):
-        case ir.Index(index=index, origin=origin) if index is node and origin is not ir.Origin.HIDDEN:
-            return Binding.POSTFIX if origin is ir.Origin.MACRO else Binding.ASSIGNMENT
+        case ir.Index(base=base, index=index, origin=origin) if index is node and origin is not ir.Origin.HIDDEN:
+            return Binding.POSTFIX if origin is ir.Origin.MACRO or node.span < base.span else Binding.ASSIGNMENT
         case _ if node.origin is ir.Origin.ARGUMENT:
             return Binding.POSTFIX
         case ir.Binary():
@@ -149,7 +154,8 @@ def substitute(
         node: ir.Expr = name
         constant = 0
         parent = parent_of.get(name)
-        if (value.constant or not value.base) and parent and (split := _split_constant(parent)) and split[0] is name:
+        split = _split_constant(subject.function, parent) if parent and (value.constant or not value.base) else None
+        if parent and split and split[0] is name:
             assert isinstance(parent, ir.Expr)
             if not any(parent.span.covers(comment) for comment in subject.function.comments):
                 node, constant = parent, split[1]

@@ -9,7 +9,6 @@ from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.access import Access, Model
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.history import stores
-from fuselens.analysis.memory.library import CLOCKS
 from fuselens.analysis.memory.meetings import conflicting, meetings
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
@@ -34,7 +33,7 @@ def obstacle(subject: Subject, node: ir.Node) -> tuple[str, ir.Span] | None:
                     f"`{name}` may {'end the program' if known else 'do anything: its effects are not known'}",
                     call.span,
                 )
-            if name in CLOCKS:
+            if summary.timed:
                 return f"`{name}` reads the clock, so moving code across it would change what is timed", call.span
             if summary.configured:
                 return f"what `{name}` does depends on an `#if`", call.span

@@ -17,6 +17,7 @@ from fuselens.analysis.memory.meetings import conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named
 from fuselens.analysis.verdicts import private_scalars
 
 _LONGEST_BOUNDARY = 8
@@ -82,6 +83,8 @@ def _refusal_to_move(subject: Subject, model: Model, statement: ir.Stmt) -> Refu
         return Refused(f"no code moves across `{text}`", statement.span)
     if statement.origin is ir.Origin.HIDDEN:
         return Refused(f"`{text}` is a macro for several statements", statement.span)
+    if _is_switched_off(subject, statement):
+        return Refused(f"`{text}` between them may do more in another configuration", statement.span)
     if isinstance(statement, ir.Declare) and not statement.declarators:
         return Refused(f"`{text}` between them declares a type or an outside name", statement.span)
     try:
@@ -89,6 +92,14 @@ def _refusal_to_move(subject: Subject, model: Model, statement: ir.Stmt) -> Refu
     except Refused as refusal:
         return refusal
     return None
+
+
+def _is_switched_off(subject: Subject, statement: ir.Stmt) -> bool:
+    """A macro that is empty here or that drops a variable, as those for tracing and timing do."""
+    if isinstance(statement, ir.Empty):
+        return subject.function.text_of(statement.span) != ";"
+    obscured = {symbol.name for symbol in subject.function.symbols if symbol.obscured}
+    return bool(obscured and (obscured & names_in(subject, statement)) - {one.name for one in named(statement)})
 
 
 @fact

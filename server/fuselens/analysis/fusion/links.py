@@ -14,6 +14,7 @@ from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import named
 
 LONGEST_SHIFT = 64
 
@@ -107,7 +108,8 @@ class _Linker:
 
     def run(self) -> Link:
         first, second = self.first, self.second
-        apart = {symbol for symbol in first.renewed & second.renewed if self._keeps_last_value(symbol)}
+        renewed = (first.renewed & second.renewed) - named(*second.setup)
+        apart = {symbol for symbol in renewed if self._keeps_last_value(symbol)}
         apart |= {member.index for member in (first, second) if member.declaration and len(member.site.statements) == 1}
 
         def kept(accesses: Iterable[Access]) -> list[Access]:

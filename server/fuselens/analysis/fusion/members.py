@@ -1,13 +1,14 @@
 """A loop as fusion sees it: a header that can be taken apart, and a body that can be moved."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
-from fuselens.analysis.memory.access import Access, Assumption, Model, Nest, Range
+from fuselens.analysis.memory.access import Access, Assumption, Guard, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.meetings import conflicting, meetings
@@ -56,6 +57,8 @@ class Member:
     """The index, and the scalars that each iteration sets before it reads them."""
     names: frozenset[str]
     """Every name that it uses or declares, apart from its index."""
+    entry: tuple[tuple[Guard, ...], frozenset[Hashable]]
+    """The guards and doubts of what every iteration does."""
     assumptions: frozenset[Assumption] = frozenset()
     """Under which the body leaves the first value of the index, and the `if` around the loop, alone."""
 
@@ -66,6 +69,11 @@ class Member:
     @property
     def index(self) -> ir.Symbol:
         return self.range.index
+
+    @property
+    def declaration_above(self) -> ir.Declare | None:
+        """Of the index, where that is a statement of its own just above the loop."""
+        return self.declaration if len(self.site.statements) > 1 else None
 
     @property
     def accesses(self) -> tuple[Access, ...]:
@@ -86,9 +94,8 @@ class Member:
 
     def always_sets(self, symbol: ir.Symbol) -> bool:
         """Every iteration stores to it."""
-        top = self.body_accesses[0]
         stores = (access for access in self.body_accesses if access.writes and access.place.region.variable is symbol)
-        return any((store.guards, store.doubts) == (top.guards, top.doubts) for store in stores)
+        return any((store.guards, store.doubts) == self.entry for store in stores)
 
     @cached_property
     def is_nest(self) -> bool:
@@ -113,7 +120,7 @@ def site_at(block: ir.Block, position: int) -> Site | None:
     match previous:
         case (
             ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=index)))
-            | ir.Declare(declarators=[ir.Declarator(symbol=index, value=ir.Expr())])
+            | ir.Declare(declarators=[ir.Declarator(symbol=ir.Symbol(automatic=True) as index, value=ir.Expr())])
         ) if inner.test and index in named(inner.test):
             return Site((previous, statement), inner)
     return None
@@ -138,10 +145,12 @@ def _initialisation(site: Site, index: ir.Symbol) -> tuple[ir.Expr, ir.Declare |
     raise Refused(f"its header does more than give `{index.name}` a first value", site.loop.header)
 
 
-def _stepping(subject: Subject, loop: ir.Loop, index: ir.Symbol) -> tuple[ir.Expr, tuple[ir.Expr, ...], list[ir.Stmt]]:
+def _stepping(loop: ir.Loop, counted: Range) -> tuple[ir.Expr, tuple[ir.Expr, ...], list[ir.Stmt]]:
     """The move of the index, what else follows each iteration, and the body without them."""
-    body = loop.body.statements
+    body, index = loop.body.statements, counted.index
     parts = _comma_parts(loop.step if isinstance(loop, ir.For) else None)
+    if counted.moves_in_test and loop.test:
+        parts = [*ir.find(ir.Increment, loop.test), *parts]
     if not parts and body and isinstance(body[-1], ir.Evaluate) and body[-1].origin is ir.Origin.WRITTEN:
         parts, body = _comma_parts(body[-1].expression), body[:-1]
     own = [part for part in parts if index in named(part)]
@@ -182,7 +191,7 @@ def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
     for access in model.within(statement):
         if access.volatile:
             raise Refused(f"{describe(function, access)} accesses a volatile object", access.node.span)
-        if isinstance(access.node, ir.Opaque | ir.OpaqueExpr):
+        if access.vague and not isinstance(access.node, ir.Call):
             raise Refused(f"{access.vague} is not understood", access.node.span)
         if (symbol := access.place.region.variable) and symbol.storage is ir.Storage.UNDECLARED:
             raise Refused(f"`{symbol.name}` is not declared, so it could be any macro", access.node.span)
@@ -255,7 +264,7 @@ def member_at(subject: Subject, model: Model, site: Site) -> Member | Refused:
 def _member(subject: Subject, model: Model, site: Site) -> Member:
     counted, loop = _require_counted(subject, model, site), site.loop
     start, declaration, setup = _initialisation(site, counted.index)
-    move, trailer, body = _stepping(subject, loop, counted.index)
+    move, trailer, body = _stepping(loop, counted)
     written: list[ir.Node | None] = [start, counted.bound, *setup, *trailer, site.condition]
     if subject.function.language is ir.Language.C:
         written += [loop.test, move, declaration]
@@ -283,5 +292,6 @@ def _member(subject: Subject, model: Model, site: Site) -> Member:
         tuple(access for access in accesses if access in inside or access.node in repeated),
         private_scalars(subject, loop) | {counted.index},
         names_in(subject, *site.statements, but=counted.index),
+        (model.guards[loop.body], model.doubts[loop.body]),
     )
     return replace(member, assumptions=_steady_header(subject, member))

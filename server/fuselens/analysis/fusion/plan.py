@@ -9,7 +9,7 @@ from fuselens import ir
 from fuselens.analysis.fusion import pragmas
 from fuselens.analysis.fusion.bystanders import Bystander, Placement, place
 from fuselens.analysis.fusion.links import Arrow, Link, blocked_by, is_temporary, link
-from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.members import Member, names_in
 from fuselens.analysis.memory.access import Assumption, Model
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.openmp import pragma_in_other_configuration
@@ -178,6 +178,7 @@ def groups_of(
     _require_no_directives(subject, statements)
     for first, second in combinations(members, 2):
         pragmas.require_matching(subject, first, second)
+    _require_no_captured_index(subject, members, statements)
     own = {statement for member in members for statement in member.site.statements}
     between = [statement for statement in statements if statement not in own]
     found, refusals = [], []
@@ -205,6 +206,16 @@ def _checked_link(subject: Subject, first: Member, second: Member, by_index: boo
     if first.site.pragma and (arrow := next((a for a in found.arrows if not a.low == a.high == 0), None)):
         raise blocked_by(subject, arrow.source, arrow.sink, " in another iteration, which would break the pragma")
     return found
+
+
+def _require_no_captured_index(subject: Subject, members: Sequence[Member], statements: Sequence[ir.Stmt]) -> None:
+    """The `int j = 0;` that starts a later loop moves above all of them."""
+    for member in members[1:]:
+        if declaration := member.declaration_above:
+            own = {one: other.names for other in members for one in other.site.statements}
+            earlier = statements[: statements.index(declaration)]
+            if any(member.index.name in (own[one] if one in own else names_in(subject, one)) for one in earlier):
+                raise Refused(f"`{member.index.name}` is declared between the loops", declaration.span)
 
 
 def _require_no_directives(subject: Subject, statements: Sequence[ir.Stmt]) -> None:

@@ -37,6 +37,10 @@ class Range:
     """The other side of the test."""
     modular: bool
     """Unsigned arithmetic in the header may wrap, so `start` and `limit` are right only modulo the type's size."""
+    margin: int = 0
+    """What the test adds to the index: 1 in `i + 1 < n`. `limit` allows for it."""
+    moves_in_test: bool = False
+    """As in `i-- > 0`. `start` and `limit` are values as the body sees them."""
 
 
 @dataclass(eq=False, slots=True)

@@ -67,9 +67,21 @@ def _counted_bytes(machine: Machine, call: ir.Call, pointer: Place, argument: ir
     if not (size and isinstance(count, Poly) and pointer.path and isinstance(pointer.path[-1], Poly)):
         return None
     offset, total = Poly.of(Atom("offset", machine.depth + 1, sweep=True)), unwrapped(count)
+    if len(pointer.path) > 1 and isinstance(pointer.path[-2], Poly) and _spans_rows(argument, total, size):
+        return None
     elements, rest = total.divided(Poly.of(size))
     last = elements - 1 - offset if rest == ZERO else total - 1 - offset * size
     return machine.moved(pointer, offset), (at_least_zero(offset), at_least_zero(last)), False
+
+
+def _spans_rows(pointer: ir.Expr, total: Poly, size: int) -> bool:
+    """A count of bytes that is a multiple of some length, as in `memmove(A[i], A[i + 1], k * sizeof A[0])`."""
+    if total.number is None:
+        return any(len(monomial) > 1 or abs(factor) > size for monomial, factor in total.terms.items() if monomial)
+    rows = (part.type for part in ir.find(ir.Index, pointer) if isinstance(part.type, ir.ArrayType))
+    length = next((row.length for row in rows), None)
+    known = length.symbol.value if isinstance(length, ir.Name) else getattr(length, "value", None)
+    return isinstance(known, int) and total.number > known * size
 
 
 def _same_element(call: ir.Call, position: int, effect: Effect) -> bool:

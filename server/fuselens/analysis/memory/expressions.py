@@ -194,6 +194,8 @@ class Evaluator(Machine):
         return distance_between(left, right) if operator == "-" and is_whole(result) else None
 
     def converted(self, value: Value, source: ir.Type, target: ir.Type, cast: ir.Cast | None = None) -> Value:
+        if isinstance(value, Poly) and value != ZERO and cast and isinstance(target, ir.PointerType):
+            value = self.as_pointer(value, cast)
         if isinstance(value, Poly):
             return self.names.arithmetic.converted(value, source, target) if is_whole(target) else None
         if value is None or not isinstance(target, ir.PointerType):

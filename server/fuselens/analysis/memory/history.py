@@ -95,6 +95,8 @@ def _written_by(subject: Subject, store: ir.Node) -> Iterator[Touch]:
                 if not (isinstance(target, ir.Name) and target.symbol in plain):
                     yield points.touch(target)
         case ir.Declarator(symbol=symbol):
+            if "cleanup" in symbol.attributes:
+                yield Touch(ANYTHING)
             if symbol.automatic and symbol not in plain:
                 yield points.touch(ir.Name(symbol, span=store.span, type=symbol.type))
         case ir.Call(arguments=arguments):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from fuselens import ir
@@ -102,16 +103,16 @@ def steady_moves(machine: Evaluator, loop: ir.Loop) -> dict[ir.Symbol, list[Move
 
 
 def _targets(store: ir.Node) -> list[ir.Symbol]:
-    if isinstance(store, ir.Declarator):
-        return [store.symbol]
-    targets = (
-        store.targets
-        if isinstance(store, ir.Input)
-        else [store.target]
-        if isinstance(store, ir.Assign | ir.Increment)
-        else []
-    )
-    return [target.symbol for target in targets if isinstance(target, ir.Name)]
+    match store:
+        case (
+            ir.Declarator(symbol=symbol)
+            | ir.Assign(target=ir.Name(symbol=symbol))
+            | ir.Increment(target=ir.Name(symbol=symbol))
+        ):
+            return [symbol]
+        case ir.Input(targets=targets):
+            return [target.symbol for target in targets if isinstance(target, ir.Name)]
+    return []
 
 
 def _only_named(machine: Evaluator, moves: list[Move], all_stores: list[ir.Node]) -> bool:
@@ -141,20 +142,48 @@ def step_of(machine: Evaluator, moves: list[Move]) -> Poly | None:
 
 def range_of(machine: Evaluator, nest: Nest, starts: dict[ir.Symbol, Poly]) -> Range | None:
     test = nest.loop.test
-    if isinstance(nest.loop, ir.DoWhile) or not isinstance(test, ir.Binary) or has_effects(machine.subject, test):
+    if isinstance(nest.loop, ir.DoWhile) or test is None:
         return None
-    if test.operator not in ("<", "<=", ">", ">=", "!="):
+    if has_effects(machine.subject, test):
+        return _countdown(nest, test, starts)
+    if not isinstance(test, ir.Binary) or test.operator not in ("<", "<=", ">", ">=", "!="):
         return None
-    for name, relation, bound in (
+    for side, relation, bound in (
         (test.left, test.operator, test.right),
         (test.right, MIRRORED[test.operator], test.left),
     ):
+        name, margin = _with_margin(side)
         if isinstance(name, ir.Name) and name.symbol in starts:
-            value = machine.peek(bound)
+            value, start, common = machine.peek(bound), starts[name.symbol], compared_as(side.type, bound.type)
+            if margin and can_wrap(common) and (relation[0] != "<" or start.interval()[0] + margin < 0):
+                return None
             if isinstance(value, Poly) and value.depth < nest.depth:
-                common = compared_as(name.type, bound.type)
                 limit = machine.names.arithmetic.converted(value, bound.type, common)
-                return _range(nest, name.symbol, starts[name.symbol], relation, bound, limit)
+                counted = _range(nest, name.symbol, start, relation, bound, limit - margin)
+                return replace(counted, margin=margin) if counted and margin else counted
+    return None
+
+
+def _with_margin(side: ir.Expr) -> tuple[ir.Expr, int]:
+    match side:
+        case ir.Binary(operator="+" | "-" as sign, right=ir.Literal(value=int(number), type=ir.INT | ir.WHOLE_NUMBER)):
+            return side.left, number if sign == "+" else -number
+    return side, 0
+
+
+def _countdown(nest: Nest, test: ir.Expr, starts: dict[ir.Symbol, Poly]) -> Range | None:
+    """`i-- > 0` or `i--`: how an unsigned index gets down to zero."""
+    move, relation, bound = test, "!=", test
+    match test:
+        case ir.Binary(operator=">" | "!=", right=ir.Literal(value=0, type=ir.INT)):
+            move, relation, bound = test.left, test.operator, test.right
+    match move:
+        case ir.Increment(target=ir.Name(symbol=index), by=-1, prefix=False) if index in starts and not nest.exit:
+            start, step = unwrapped(starts[index]), nest.inductions[index]
+            narrow_and_signed = isinstance(index.type, ir.IntType) and index.type.signed and can_wrap(index.type)
+            if step.number == -1 and limits_of(index.type) and not narrow_and_signed:
+                modular = start != starts[index]
+                return Range(index, start - 1, step, Poly.of(-1), False, relation, bound, modular, moves_in_test=True)
     return None
 
 

@@ -48,12 +48,13 @@ _GROUPS: list[tuple[str, Summary]] = [
     ("printf fprintf puts fputs fwrite perror fopen", Summary(frozenset({_WORLD, _READS_ARGUMENTS}))),
     (
         "putchar putc fputc getchar getc fgetc feof ferror fflush fclose fseek ftell rewind rand srand random drand48 "
-        "clock omp_get_wtime omp_get_thread_num omp_get_num_threads omp_get_max_threads",
+        "omp_get_thread_num omp_get_num_threads omp_get_max_threads",
         Summary(frozenset({_WORLD})),
     ),
+    ("scanf fscanf sscanf fread fgets", Summary(frozenset({_WORLD, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT)}))),
     (
-        "scanf fscanf sscanf fread fgets time gettimeofday clock_gettime",
-        Summary(frozenset({_WORLD, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT)})),
+        "clock omp_get_wtime time gettimeofday clock_gettime",
+        Summary(frozenset({_WORLD, *_writes(EVERY_ARGUMENT)}), timed=True),
     ),
     ("abort assert __assert_fail _Exit trap unreachable", Summary(frozenset({_WORLD}), returns=False)),
     ("exit", Summary(frozenset({_WORLD, Effect(False, "anything")}), returns=False)),
@@ -62,7 +63,6 @@ _SUMMARIES = {name: summary for names, summary in _GROUPS for name in names.spli
 
 BYTE_COUNTED = frozenset({"memset", "memcpy", "memmove", "memcmp"})
 """Their last argument is the number of bytes that they touch."""
-CLOCKS = frozenset({"clock", "clock_gettime", "gettimeofday", "omp_get_wtime", "time"})
 RETURNS_FIRST_ARGUMENT = frozenset({"memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat", "strncat", "fgets"})
 
 

@@ -88,6 +88,8 @@ class Pointers:
                 return self.of_variable(symbol)
             case ir.Unary(operator="&", operand=operand):
                 return self.place_roots(operand)
+            case ir.Cast(operand=ir.Expr(type=ir.IntType()) as address) if getattr(address, "value", None) != 0:
+                return self.roots(address) or UNKNOWN  # A fixed address, as of a device's memory.
             case ir.Binary(operator=",", right=inner) | ir.Cast(operand=inner) | ir.Assign(operator="", value=inner):
                 return self.roots(inner)
             case ir.Increment(target=inner) | ir.Assign(target=inner):

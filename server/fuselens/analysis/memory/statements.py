@@ -93,6 +93,8 @@ class Runner(Evaluator):
             return
         roots = frozenset({Root(RootKind.OBJECT, symbol)})
         self.names.regions.setdefault(symbol, Region(symbol.name, roots, self.depth, symbol, renewed=True))
+        if "cleanup" in symbol.attributes:
+            self.opaque(declarator, "its cleanup function runs at the end of the block")
         if initial is None:
             self.forget(declarator)
             self.forget_scalars([symbol])

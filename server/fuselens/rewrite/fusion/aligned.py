@@ -272,7 +272,7 @@ class Aligned:
         return c_header(self.subject, reference, index, start, (" && " if self.remainders else " || ").join(tests))
 
     def _test(self, limit: End, given: list[Guard]) -> str:
-        if (owner := self._owner(limit)) and self._compares_plainly(owner):
+        if (owner := self._owner(limit)) and not owner.range.margin and self._compares_plainly(owner):
             return renamed(self.subject, owner, owner.loop.test, self.index.name)
         return self.prover.comparison(self.cursor, "<" if self.sign > 0 else ">", limit, given)
 
@@ -283,9 +283,9 @@ class Aligned:
     def _compares_plainly(self, member: Member) -> bool:
         """A negative start would become a huge value in an unsigned comparison."""
         common = compared_as(member.index.type, member.range.bound.type)
-        return self._start_text() is None or all(
-            self.prover.fits(start.value, common, []) for start in self.main_starts
-        )
+        if self._start_text() is None:
+            return True
+        return not member.range.margin and all(self.prover.fits(start.value, common, []) for start in self.main_starts)
 
     def _body(self, members: Sequence[Member], given: list[Guard], copy: bool) -> Code:
         parts = []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from fuselens import ir
+from fuselens.analysis.flow import parents
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
@@ -47,10 +48,22 @@ class Assembly:
         parts = (part for member in self.plan.members for part in member.setup)
         return [line for part in parts for line in as_statement(self.subject, self.text.cut(part.span))]
 
-    def declarations(self) -> Code:
-        """Of the indices that were declared just above their loops."""
-        own = (member.declaration for member in self.plan.members if len(member.site.statements) > 1)
-        return [line for declaration in own if declaration for line in self.text.cut(declaration.span)]
+    def preamble(self, bystanders: Sequence[Bystander]) -> Code:
+        """The statements that move above the loops, and the indices that were declared just above theirs."""
+        early = (one.statement for one in bystanders if one.placement is Placement.BEFORE)
+        moved = {statement: self.statement(statement) for statement in early}
+        declarations = filter(None, (member.declaration_above for member in self.plan.members))
+        moved |= {declaration: self.text.cut(declaration.span) for declaration in declarations}
+        ordered = [statement for statement in self.plan.statements if statement in moved]
+        code = [line for statement in ordered for line in moved[statement]]
+        return [";", *code] if ordered and isinstance(ordered[0], ir.Declare) and self._is_labelled() else code
+
+    def _is_labelled(self) -> bool:
+        """Before C23 no declaration may follow a label."""
+        first = self.plan.statements[0]
+        siblings = ir.children(parents(self.subject)[first])
+        earlier = siblings[: siblings.index(first)]
+        return bool(earlier) and isinstance(earlier[-1], ir.Label | ir.Case)
 
     def tests(self, member: Member, tests: Sequence[str]) -> str:
         condition = member.site.condition

@@ -28,7 +28,8 @@ def index_edits(
 @fact
 def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
     function, index, span = subject.function, member.index, member.body_span
-    uses = [name for name in ir.find(ir.Name, *member.body, *member.trailer) if name.symbol is index]
+    header = [member.move] if function.language is ir.Language.C else []
+    uses = [name for name in ir.find(ir.Name, *member.body, *member.trailer, *header) if name.symbol is index]
     if hidden := next((name for name in uses if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO)), None):
         return Refused(f"the macro in `{ir.excerpt(function, hidden.span)}` uses `{index.name}`", hidden.span)
     if index in addressed(subject):

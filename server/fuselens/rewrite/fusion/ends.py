@@ -14,7 +14,7 @@ from fuselens.analysis.memory.arithmetic import at_least_zero, can_wrap, compare
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
-from fuselens.rewrite.substitute import Binding, Offset
+from fuselens.rewrite.substitute import Binding, Offset, is_character
 
 _LARGEST_ARRAY = 1 << 30
 _LONGEST_LOOP = 1 << 62
@@ -37,14 +37,13 @@ class End:
 
 
 def _end(subject: Subject, expression: ir.Expr, value: Poly) -> End:
+    negated = expression.operand if isinstance(expression, ir.Unary) and expression.operator == "-" else None
+    match negated or expression:
+        case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) as literal if number < _LARGEST_ARRAY:
+            if not is_character(subject.function, literal) and not (negated and can_wrap(literal.type)):
+                number *= -1 if negated else 1
+                return End(Poly.of(number), Offset("", number), ir.INT)
     type_ = compared_as(expression.type, ir.INT) if limits_of(expression.type) else expression.type
-    match expression:
-        case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) if number < _LARGEST_ARRAY:
-            return End(Poly.of(number), Offset("", number), ir.INT)
-        case ir.Unary(
-            operator="-", operand=ir.Literal(value=int(number), type=ir.INT | ir.WHOLE_NUMBER, origin=ir.Origin.WRITTEN)
-        ):
-            return End(Poly.of(-number), Offset("", -number), ir.INT)
     return End(value, Offset.of(subject.function, expression), type_)
 
 
@@ -52,10 +51,18 @@ def start_of(subject: Subject, member: Member) -> End:
     return _end(subject, member.start, member.range.start)
 
 
+def _bound_of(subject: Subject, member: Member) -> End:
+    """What the test compares with."""
+    return _end(subject, member.range.bound, member.range.limit - _past_bound(member))
+
+
 def limit_of(subject: Subject, member: Member) -> End:
     """The first value that the index does not take, if it moves by one."""
-    inclusive = member.sign if member.range.relation in ("<=", ">=") else 0
-    return _end(subject, member.range.bound, member.range.limit - inclusive) + inclusive
+    return _bound_of(subject, member) + _past_bound(member)
+
+
+def _past_bound(member: Member) -> int:
+    return (member.sign if member.range.relation in ("<=", ">=") else 0) - member.range.margin
 
 
 def _walks(plan: Plan, member: Member) -> Iterator[Access]:
@@ -80,32 +87,30 @@ def _on_entry(polynomial: Poly) -> Poly:
 def is_regular(subject: Subject, plan: Plan, member: Member) -> bool:
     """Its start and its limit are the mathematical values of their text, on every run that is defined."""
     counted = member.range
-    real = [plan.model.values.get(part) for part in (member.start, counted.bound)]
-    if not isinstance(counted.bound.type, ir.IntType) or not isinstance(member.start.type, ir.IntType):
+    if counted.moves_in_test or not all(isinstance(end.type, ir.IntType) for end in (member.start, counted.bound)):
         return False
     if not counted.modular:
-        return all(value is not None for value in real)
-    if counted.relation == "!=" or not any(_walks(plan, member)):
+        return member.start in plan.model.values and counted.bound in plan.model.values
+    if counted.relation == "!=" or not (counted.upward or can_wrap(member.index.type)):
         return False
-    # Wrapping below zero at the far end of the range makes the loop run off its array.
-    near, far = (start_of(subject, member), limit_of(subject, member).base + _written_constant(subject, counted.bound))
-    near, far = (near, far) if counted.upward else (far, near)
-    if near.text.base and (
-        real[not counted.upward] != unwrapped(real[not counted.upward] or ZERO) or near.type != member.index.type
-    ):
-        return False
-    if not can_wrap(member.index.type) and not counted.upward:
-        return False
-    others = (other for other in plan.members if other.range.upward and any(_walks(plan, other)))
-    shorter = any(
-        ((o.range.limit - far.base.value).number or 0) <= 0 and (o.range.limit - far.base.value).number is not None
-        for o in others
-    )
-    return far.text.constant <= 0 or shorter
+    start, bound = (member.start, start_of(subject, member)), (counted.bound, _bound_of(subject, member))
+    lower, (_, upper) = (start, bound) if counted.upward else (bound, start)
+    return _never_wraps(plan, member, *lower) and _wrapping_would_fault(plan, member, upper)
 
 
-def _written_constant(subject: Subject, expression: ir.Expr) -> int:
-    return Offset.of(subject.function, expression).constant
+def _never_wraps(plan: Plan, member: Member, expression: ir.Expr, end: End) -> bool:
+    """Wrapping at the lower end would just skip the loop, which is defined."""
+    value = plan.model.values.get(expression)
+    return not end.text.base or (value is not None and value == unwrapped(value) and end.type == member.index.type)
+
+
+def _wrapping_would_fault(plan: Plan, member: Member, upper: End) -> bool:
+    """`n - 1` that wraps makes the loop run off its array; `n + 1` wraps only where a loop up to `n` does so."""
+    if not any(_walks(plan, member)):
+        return False
+    walkers = (other for other in plan.members if other.range.upward and any(_walks(plan, other)))
+    gaps = ((other.range.limit - upper.base.value).number for other in walkers)
+    return upper.text.constant <= 0 or any(gap is not None and gap <= 0 for gap in gaps)
 
 
 def _within(value: Poly, limits: tuple[int, int] | None) -> list[Guard]:
@@ -119,8 +124,7 @@ class Prover:
         self.unbounded = subject.function.language is ir.Language.PSEUDOCODE
         facts = [guard for guard in plan.model.guards[plan.statements[0]] if guard.operator != "or"]
         for member in plan.members:
-            start, limit = start_of(subject, member), limit_of(subject, member)
-            bound = limit.base + _written_constant(subject, member.range.bound) if limit.text.base else limit
+            start, bound = start_of(subject, member), _bound_of(subject, member)
             for end in (start, start.base, bound, bound.base):
                 facts += _within(end.value, limits_of(end.type))
                 constants = (atom for atom in end.value.atoms() if atom.symbol and atom.symbol.value is not None)

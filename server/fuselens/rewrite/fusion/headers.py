@@ -24,14 +24,16 @@ def renamed(subject: Subject, member: Member, part: ir.Expr | None, name: str) -
 def c_header(subject: Subject, member: Member, index: Index, start: str | None, test: str | None) -> str:
     """In the member's own spelling as far as it goes. An empty `start` leaves the initialiser out."""
     loop, text = member.loop, layout(subject)
-    whole = isinstance(loop, ir.For) and loop.init and loop.step and not (member.setup or member.trailer)
+    moved = member.range.moves_in_test
+    whole = isinstance(loop, ir.For) and loop.init and (loop.step or moved) and not (member.setup or member.trailer)
     unchanged = start is None and test is None and index == own_index(subject, member)
     if whole and unchanged and text.same_line(*loop.header) and not text.comments_in(loop.header):
         return subject.function.text_of(loop.header)
     first = renamed(subject, member, member.start, index.name) if start is None else start
     init = f"{index.declaration} {index.name} = {first}".lstrip() if first else ""
     test = test or renamed(subject, member, loop.test, index.name)
-    return f"for ({init}; {test}; {renamed(subject, member, member.move, index.name)})"
+    step = "" if moved else f" {renamed(subject, member, member.move, index.name)}"
+    return f"for ({init}; {test};{step})"
 
 
 def pseudocode_header(subject: Subject, member: Member, index: Index, start: str | None, last: str | None) -> str:

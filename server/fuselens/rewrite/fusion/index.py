@@ -1,13 +1,16 @@
 """Which variable counts the fused loop, and what the original indices hold afterwards."""
 
+import re
 from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member, names_in
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.openmp import Directive, directive_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import plain_scalars
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.bodies import refusal_to_substitute
 
@@ -22,14 +25,15 @@ class Index:
 
 
 def declares_own_index(member: Member) -> bool:
-    return member.declaration is not None and len(member.site.statements) == 1
+    return bool(member.declaration) and not member.declaration_above
 
 
 def type_name(subject: Subject, member: Member) -> str:
     if subject.function.language is ir.Language.PSEUDOCODE:
         return ""
     if member.declaration:
-        return subject.function.text_of(member.declaration.specifiers)
+        specifiers = subject.function.text_of(member.declaration.specifiers)
+        return re.sub(r"\bregister\b", "", specifiers).strip() or "int"  # It must also serve in a cast.
     if not member.index.type.spelling:
         raise Refused(f"the type of `{member.index.name}` cannot be spelled here", member.loop.header)
     return member.index.type.spelling
@@ -64,16 +68,19 @@ def indices_read_later(subject: Subject, plan: Plan) -> list[Member]:
     for position, member in enumerate(plan.members):
         overwritten = any(other.index is member.index for other in plan.members[position + 1 :])
         if not declares_own_index(member) and not overwritten and live.after(member.site.statements[-1], member.index):
-            if member.site.condition or member.site.pragma:
-                if (
-                    member.site.pragma
-                    and "lastprivate" not in member.site.pragma.text
-                    and "omp" in member.site.pragma.text
-                ):
-                    continue  # OpenMP leaves the variable outside as it was.
+            if member.site.condition:
                 raise Refused(f"`{member.index.name}` is read after a loop that may not run", member.loop.header)
-            found.append(member)
+            if not (member.site.pragma and (directive := directive_of(member.site.pragma))):
+                found.append(member)
+            elif _is_handed_on(subject, member, directive) and shared_index(subject, plan).symbol is not member.index:
+                raise Refused(f"`{member.index.name}` is read after a loop that is under a pragma", member.loop.header)
     return found
+
+
+def _is_handed_on(subject: Subject, member: Member, directive: Directive) -> bool:
+    """A global index only might be read, and OpenMP leaves it as it was unless the pragma says otherwise."""
+    exported = "simd" in directive.construct or bool(directive.arguments("lastprivate"))
+    return exported or member.index in plain_scalars(subject)
 
 
 def require_no_capture(subject: Subject, plan: Plan) -> None:

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from fuselens import ir
+from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import Access, Nest, Place, Region
+from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import assigned, named, object_of
+from fuselens.analysis.usage import assigned, named, nodes, object_of
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.assembly import FALLBACK, Assembly
 from fuselens.rewrite.fusion.bodies import refusal_to_copy
@@ -112,6 +116,8 @@ class OverlapTest:
         subscript = access.place.path[0] if access.place.path else None
         if access.partial or not isinstance(subscript, Poly):
             raise Refused(f"how much of `{access.place.region.name}` is accessed is not known")
+        if not _flexible_members(self.subject).isdisjoint(part for part in access.place.path if isinstance(part, str)):
+            raise Refused(f"`{access.place.region.name}` ends in an array whose length is not known")
         loops = access.nest.chain()[self.shared :] if access.nest else []
         low, high = (self._extreme(subscript, loops, sign) for sign in (-1, 1))
         guarded = len(access.guards) - len(self.model.guards[self.statements[0]]) > len(loops)
@@ -181,7 +187,7 @@ class OverlapTest:
         return text[3:] if text.startswith(" +") else f"-{text[3:]}" if text else "0"
 
     def _atom(self, atom: Atom) -> str:
-        for expression in self._steady_expressions():
+        for expression in self._steady_expressions:
             value = self.model.values.get(expression)
             if value is not None and (gap := (value - Poly.of(atom)).number) is not None:
                 text = copy_of(self.subject.function, expression, Binding.PREFIX)
@@ -195,7 +201,7 @@ class OverlapTest:
         """An expression that points into the region before the loops, and at which element."""
         if region.variable and self._is_visible(region.variable):
             return region.name, ZERO
-        for expression in self._steady_expressions():
+        for expression in self._steady_expressions:
             match self.model.addresses.get(expression):
                 case Place(found, (Poly() as offset,)) if found is region and offset.depth <= self.shared:
                     return copy_of(self.subject.function, expression, Binding.PREFIX), offset
@@ -218,24 +224,59 @@ class OverlapTest:
         namesakes = [other for other in self.subject.function.symbols if other.name == symbol.name]
         return symbol not in self.declared and (namesakes == [symbol] or symbol in named(*self.statements))
 
-    def _steady_expressions(self) -> Iterator[ir.Expr]:
+    @cached_property
+    def _steady_expressions(self) -> list[ir.Expr]:
         """Those in the loops that can be evaluated before them, with the same value and without a fault."""
         headers = (part for m in self.plan.members if not m.site.condition for part in (m.start, m.range.bound))
         evaluated = set(ir.walk(*headers))
-        valid = {access.place.region for access in self.accesses if access.node in evaluated}
-        loads = {access.node: access.place for access in self.accesses if not access.writes}
-        for node in ir.walk(*self.statements):
-            if isinstance(node, ir.Expr) and node.origin is not ir.Origin.HIDDEN and not isinstance(node, ir.Literal):
-                place = loads.get(node)
-                member = (
-                    isinstance(node, ir.Member)
-                    and place
-                    and (object_of(node) or (place.region in valid and isinstance(node.base, ir.Name)))
-                )
-                if (isinstance(node, ir.Name) or member or node in evaluated) and named(node).isdisjoint(
-                    self.changed | self.declared
-                ):
-                    yield node
+        certain = [*(access for access in self.accesses if access.node in evaluated), *self._made_earlier()]
+        valid = {_record_at(access.place) for access in certain}
+        loads = {access.node: access for access in self.accesses if not access.writes}
+
+        def cannot_fault(node: ir.Expr) -> bool:
+            if isinstance(node, ir.Member) and node in loads and not any(ir.find(ir.Index, node)):
+                named_pointer = isinstance(node.base, ir.Name) and _record_at(loads[node].place) in valid
+                return bool(object_of(node)) or named_pointer or node in evaluated
+            return isinstance(node, ir.Name) or node in evaluated
+
+        return [
+            node
+            for node in ir.find(ir.Expr, *self.statements)
+            if node.origin is not ir.Origin.HIDDEN
+            and not isinstance(node, ir.Literal)
+            and cannot_fault(node)
+            and named(node).isdisjoint(self.changed | self.declared)
+            and not any(self._is_overwritten(loads[part]) for part in ir.walk(node) if part in loads)
+        ]
+
+    def _made_earlier(self) -> Iterator[Access]:
+        """The accesses that have been made whenever the loops are reached."""
+        whole, first = function_model(self.subject), self.plan.statements[0]
+        guards, doubts = whole.guards[first], whole.doubts[first]
+        for access in whole.accesses[: whole.extents[first][0]] if not jumps(self.subject).stretches else ():
+            if not access.vague and access.doubts <= doubts and access.guards == guards[: len(access.guards)]:
+                yield access
+
+    def _is_overwritten(self, load: Access) -> bool:
+        """Between the test and the load, even if no pointers overlap."""
+        writes = (access for access in self.accesses if access.writes and access.order < load.order)
+        return any(not clash.assumption for clash in clashes(self.subject, writes, [load], self.shared))
+
+
+def _record_at(place: Place) -> Place:
+    return Place(place.region, place.path[:1])
+
+
+@fact
+def _flexible_members(subject: Subject) -> frozenset[str]:
+    """As paths name them. `sizeof` leaves out what lies in `data[]`, or past the end of `data[1]`."""
+    arrays = ((node.name, node.type) for node in nodes(subject) if isinstance(node, ir.Member))
+    return frozenset(
+        prefix + name
+        for name, type_ in arrays
+        if isinstance(type_, ir.ArrayType) and (type_.length is None or getattr(type_.length, "value", 2) <= 1)
+        for prefix in ("", "|")
+    )
 
 
 @fact

@@ -11,7 +11,7 @@ from fuselens.rewrite.fusion.assembly import REMAINDER, Assembly
 from fuselens.rewrite.fusion.bodies import refusal_to_copy, refusal_to_substitute
 from fuselens.rewrite.fusion.ends import is_regular
 from fuselens.rewrite.fusion.headers import renamed
-from fuselens.rewrite.fusion.index import Index, fresh_index, indices_read_later, is_free, own_index
+from fuselens.rewrite.fusion.index import Index, declares_own_index, fresh_index, indices_read_later, is_free, own_index
 from fuselens.rewrite.layout import Code
 from fuselens.rewrite.substitute import Offset, copy_of
 
@@ -26,16 +26,18 @@ class Running:
             raise Refused("the loops' starts cannot be compared")
         if any(one.placement in (Placement.HEAD, Placement.TAIL) for one in plan.bystanders):
             raise Refused("a statement between them cannot be placed among their iterations")
-        if any(member.site.pragma or member.site.condition for member in plan.members):
+        if any(member.site.pragma or member.site.condition or member.range.moves_in_test for member in plan.members):
             raise Refused("they cannot share one header")
         self.indices: dict[Member, Index] = {}
+        self.read_later = indices_read_later(subject, plan)
         for member in plan.members:
             taken = {index.name for index in self.indices.values()}
+            if declares_own_index(member):  # It would hide the variable that gets a final value.
+                taken |= {other.index.name for other in self.read_later}
             keeps = is_free(plan, member) and member.index.name not in taken
             if refusal := refusal_to_copy(member) or (None if keeps else refusal_to_substitute(subject, member)):
                 raise refusal
             self.indices[member] = own_index(subject, member) if keeps else fresh_index(subject, member, taken)
-        self.read_later = indices_read_later(subject, plan)
 
     def write(self) -> Code:
         writer, assembly, members = dialect(self.subject), Assembly(self.subject, self.plan), self.plan.members

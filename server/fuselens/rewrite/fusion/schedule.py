@@ -54,8 +54,7 @@ def schedule(subject: Subject, plan: Plan, wrap: Callable[[Code], Code] | None =
         *fused_loop(subject, plan),
         *assembly.moved(Placement.AFTER, inside),
     ]
-    before = [*assembly.moved(Placement.BEFORE, outside), *assembly.declarations()]
-    code = [*before, *(wrap(core) if wrap else core), *assembly.moved(Placement.AFTER, outside)]
+    code = [*assembly.preamble(outside), *(wrap(core) if wrap else core), *assembly.moved(Placement.AFTER, outside)]
     return layout(subject).replace(
         assembly.span,
         code,
@@ -97,13 +96,11 @@ def _require_safe_bounds(plan: Plan) -> None:
 
 def _same_range(plan: Plan, one: Member, other: Member, subject: Subject) -> bool:
     first, second = one.range, other.range
-    if (first.start, first.step, first.limit, one.index.type) != (
-        second.start,
-        second.step,
-        second.limit,
-        other.index.type,
-    ):
+    courses = {(r.start, r.step, r.limit, r.index.type, r.moves_in_test) for r in (first, second)}
+    if len(courses) > 1:
         return False
+    if first.moves_in_test:
+        return first.relation == second.relation and one.nest.starts[one.index] == other.nest.starts[other.index]
     same_values = all(
         plan.model.values.get(left) == plan.model.values.get(right) and left.type == right.type
         for left, right in ((one.start, other.start), (first.bound, second.bound))

@@ -1,0 +1,56 @@
+"""Headers and indices as people write them: each pair must fuse, and keep its behaviour."""
+
+from tests.fusion.cases import fused
+from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
+
+BODIES = [
+    """for (size_t i = 0; i < (size_t)n; i++) a[i] += i;
+    for (size_t i = 1; i + 1 < (size_t)n; i++) b[i] = a[i - 1] + a[i + 1];""",
+    """int j;
+    for (int i = 0; i < n; i++) a[i] += i;
+    for (j = 0; j + 4 <= n; j++) b[j] = a[j];
+    note(j);""",
+    """for (int i = n; i - 1 >= 0; i--) a[i - 1] += i;
+    for (int i = n; i > 1; i--) b[i] = a[i - 2];""",
+    """for (unsigned i = n; i-- > 0;) a[i] += i;
+    for (unsigned j = n; j-- > 0;) b[j] = a[j] + a[j + 1];""",
+    """int i = n, j;
+    i = n;
+    while (i--) a[i] += i;
+    j = n;
+    while (j--) { if (j == m) continue; b[j] = a[j]; }
+    note(i + j);""",
+    """int i;
+    for (int i = 0; i < n; i++) a[i] += i;
+    for (i = 0; i < m; i += 2) b[i] += 1;
+    note(i);""",
+    """int i = 0;
+    while (i < n) { a[i] += i; i++; }
+    for (i = 0; i < m; i++) if (c[i] & 1) break;
+    for (i = 0; i < n; i++) b[i] = a[i];""",
+    """for (register size_t i = 0; i < (size_t)n; i++) a[i] += i;
+    for (register size_t i = 1; i < (size_t)n; i++) b[i] = a[i];""",
+    """for (int i = 0; i < n; i++) a[i] += i;
+    for (int i = 0; i < n - 1; i++) b[i] = a[i + 1] + i[c];""",
+]
+
+
+def test_they_fuse_and_behave_alike():
+    cases = [every_fusion(f"void kernel(int n, int m) {{\n    {body}\n}}\n") for body in BODIES]
+    assert [case[0] for case in cases if len(case) == 1] == []
+    assert_all_behave_alike(cases)
+
+
+def test_no_declaration_comes_to_follow_a_label():
+    loops = "for (int i = 0; i < n; i++) a[i] = i;\nint k = m;\nfor (int i = 0; i < n; i++) b[i] = a[i] + k;"
+    assert fused(f"switch (m) {{\ncase 1:\n{loops}\n}}").startswith("switch (m) {\ncase 1:\n;\nint k = m;")
+
+
+def test_characters_stay_characters():
+    text = fused(
+        """
+        for (char k = 'a'; k <= 'z'; k++) a[k - 'a'] = k;
+        for (char k = 'a'; k < 'z'; k++) b[k - 'a'] = a[k - 'a' + 1];
+        """
+    )
+    assert "for (char k = 'a' + 1; k <= 'z'; k++)" in text
