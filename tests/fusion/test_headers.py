@@ -4,6 +4,14 @@ from tests.fusion.cases import fused
 from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
 
 BODIES = [
+    """for (int i = 0; i < m; i++) a[i] += i;
+    for (int i = 0; i != n; i++) b[i] = a[i];""",
+    """for (int i = 0; i != m; i++) for (int j = 0; j < 2; j++) a[i] += j;
+    for (int i = 0; i != n; i++) b[i] = a[i];""",
+    """for (int i = 0; i != n; i++) a[i] += i;
+    for (int i = 2; i != n + 3; i++) b[i] = a[i];""",
+    """for (int i = -2; i < n; i++) for (int j = 0; j < 2; j++) a[i + 2] += j;
+    for (int i = 0; i < (unsigned)n; i++) b[i] = a[i + 2];""",
     """for (size_t i = 0; i < (size_t)n; i++) a[i] += i;
     for (size_t i = 1; i + 1 < (size_t)n; i++) b[i] = a[i - 1] + a[i + 1];""",
     """int j;
@@ -36,7 +44,10 @@ BODIES = [
 
 
 def test_they_fuse_and_behave_alike():
-    cases = [every_fusion(f"void kernel(int n, int m) {{\n    {body}\n}}\n") for body in BODIES]
+    cases = [
+        every_fusion(f"void kernel(int n, int m, unsigned *p, unsigned *q, int *size) {{\n    {body}\n}}\n")
+        for body in BODIES
+    ]
     assert [case[0] for case in cases if len(case) == 1] == []
     assert_all_behave_alike(cases)
 

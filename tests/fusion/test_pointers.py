@@ -103,7 +103,7 @@ def test_the_run_time_test_catches_every_overlap(body):
             "`v` ends in an array whose length is not known",
         ),
         (
-            "struct vector; int *cursor; static void advance(void) { cursor += c[0]; }",
+            "struct vector; int *cursor; static void advance(void) { cursor += total; }",
             "for (int i = 0; i < n; i++) x[i] = i;\nadvance();\nfor (int i = 0; i < n; i++) cursor[i] = x[i];",
             "`cursor` is not at hand",
         ),

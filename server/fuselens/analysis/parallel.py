@@ -8,6 +8,7 @@ from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as
 from fuselens.analysis.memory.model import function_model, hopeful_model
+from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
 from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.refusal import Refused
@@ -101,12 +102,19 @@ def _is_bare(subject: Subject, test: ir.Expr | None) -> bool:
 def _counts_alike(member: Member) -> bool:
     """OpenMP converts the bound to the index's type, and works out the number of iterations in advance."""
     counted, index = member.range, member.index.type
-    wraps = counted.modular and (counted.relation == "!=" or not can_wrap(index))
     signed_test = not can_wrap(compared_as(index, counted.bound.type))
+    from_zero_up = counted.upward and counted.start.interval()[0] >= 0
+    wraps = counted.modular and (counted.relation == "!=" or not (can_wrap(index) or signed_test or from_zero_up))
     becomes_huge = can_wrap(index) and signed_test and counted.limit.interval()[0] < 0
     narrow = (ir.scalar_bytes(index) or 0) < 4 and counted.limit.number is None
     unequal = counted.relation == "!=" and not member.has_unit_step
-    return counted.step.number is not None and not (wraps or becomes_huge or narrow or unequal)
+    return _is_fixed(counted.step * member.sign) and not (wraps or becomes_huge or narrow or unequal)
+
+
+def _is_fixed(step: Poly) -> bool:
+    """A number or a size macro. OpenMP divides by it even if no iteration runs, when a variable might be 0."""
+    constant = step.atom.symbol if step.atom else None
+    return step.number is not None or bool(constant and constant.value and constant.value > 0)
 
 
 def _canonical(subject: Subject, loop: ir.Loop) -> Member:

@@ -57,7 +57,9 @@ def _update(subject: Subject, target: ir.Node, own: set[ir.Node]) -> tuple[str, 
         return None  # Rounding at each step does not associate.
     if store.operator:
         return (_FAMILIES[store.operator], [target]) if store.operator in _FAMILIES else None
-    found = _folded(subject, store.value, own) or _guarded_extreme(subject, store, own)
+    found = _folded(store.value, own) or _guarded_extreme(subject, store, own)
+    if found and found[0] in ("min", "max", "&&", "||") and has_effects(subject, store.value):
+        return None  # Which parts run depends on the earlier iterations.
     return (found[0], [target, *found[1]]) if found else None
 
 
@@ -68,16 +70,14 @@ def _is_discarded(store: ir.Node, parent_of: dict[ir.Node, ir.Node]) -> bool:
     return isinstance(parent, ir.Evaluate) or (isinstance(parent, ir.For) and parent.step is store)
 
 
-def _folded(subject: Subject, value: ir.Expr, own: set[ir.Node]) -> tuple[str, list[ir.Node]] | None:
+def _folded(value: ir.Expr, own: set[ir.Node]) -> tuple[str, list[ir.Node]] | None:
     match value:
         case ir.Binary(operator=operator, left=left, right=right) if operator in _FAMILIES:
             family = _FAMILIES[operator]
-            if operator in ("&&", "||") and has_effects(subject, right):
-                return None  # Whether it runs depends on the earlier iterations.
             for side in (left,) if operator in ("-", "&&", "||") else (left, right):
                 if side in own:
                     return family, [side]
-                inner = _folded(subject, side, own) if isinstance(side, ir.Binary) else None
+                inner = _folded(side, own) if isinstance(side, ir.Binary) else None
                 if inner and inner[0] == family:
                     return family, list(inner[1])
         case ir.Call(function=ir.Symbol(name=name) as callee, arguments=[_, _] as arguments) if name in _EXTREMES:

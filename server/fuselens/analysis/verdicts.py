@@ -7,7 +7,8 @@ from enum import Enum
 from fuselens import ir
 from fuselens.analysis.dependence.pairs import Dependence, carried, clause, conflicting, describe
 from fuselens.analysis.flow import control_flow, statements
-from fuselens.analysis.memory.access import WORLD, Access, Assumption, Model, Nest, condition_of
+from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
+from fuselens.analysis.memory.inductions import move_of
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact
@@ -52,7 +53,9 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     if nest.entered:
         return Verdict(loop, Kind.UNKNOWN, "a jump from outside lands in its body")
     private = private_scalars(subject, loop)
-    accesses = [a for a in repeated(model, nest) if a.place.region.variable not in private | nest.inductions.keys()]
+    accesses = repeated(model, nest)
+    own = private | nest.inductions.keys() | _lost_indices(loop, accesses)
+    accesses = [access for access in accesses if access.place.region.variable not in own]
     accumulated = reductions(subject, nest, accesses)
     set_aside = {access: reduction.operator for reduction in accumulated for access in reduction.accesses}
     assumptions, doubtful, worst = set(model.assumptions), None, None
@@ -78,6 +81,13 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     kind = Kind.REDUCTION if accumulated else Kind.PARALLEL
     conditions = tuple(sorted(assumptions, key=lambda assumption: assumption.text))
     return Verdict(loop, kind, assumptions=conditions, reductions=tuple(accumulated), private=private)
+
+
+def _lost_indices(loop: ir.Loop, accesses: list[Access]) -> set[ir.Symbol]:
+    """An index that unknown code might change is no induction variable, but that code is the one to blame."""
+    move = move_of(loop.step) if isinstance(loop, ir.For) and loop.step else None
+    unknown = move and any(access.writes and access.place.region.roots == ANYTHING for access in accesses)
+    return {move.name.symbol} if move and unknown else set()
 
 
 def repeated(model: Model, nest: Nest) -> list[Access]:

@@ -110,13 +110,13 @@ def _is_restrict(root: Root) -> bool:
 
 
 def _rules_out(owner: object, touch: Touch) -> bool:
-    """A constant object is never written, and an object of a scalar type has no members."""
+    """A constant object is never written, and a scalar has no members. An array may be seen as pairs, say."""
     if not isinstance(owner, ir.Symbol):
         return False
     element = ir.element_type(owner.type)
     if element.const and not owner.automatic:
         return True
-    return bool(touch.member) and ir.is_scalar(element) and ir.scalar_bytes(element) != 1
+    return bool(touch.member) and ir.is_scalar(owner.type)
 
 
 @fact

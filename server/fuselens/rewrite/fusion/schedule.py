@@ -10,12 +10,13 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.dialect import dialect
-from fuselens.rewrite.fusion.aligned import Aligned, origin, shapes
+from fuselens.rewrite.fusion.aligned import Aligned
 from fuselens.rewrite.fusion.assembly import Assembly
 from fuselens.rewrite.fusion.ends import Prover, is_regular, limit_of
 from fuselens.rewrite.fusion.headers import c_header, pragma_of, pseudocode_header
 from fuselens.rewrite.fusion.index import indices_read_later, shared_index
 from fuselens.rewrite.fusion.running import Running
+from fuselens.rewrite.fusion.timeline import Timeline, origin, shapes
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Offset
 
@@ -145,7 +146,7 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | Non
         written = []
         for shape in alternatives:
             try:
-                writer = Aligned(subject, plan, prover, shape)
+                writer = Aligned(subject, Timeline(subject, plan, prover, shape))
                 written.append((writer.write(), writer))
             except Refused as found:
                 refusal = found
