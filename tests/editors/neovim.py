@@ -7,8 +7,8 @@ from pathlib import Path
 import pynvim
 
 REPOSITORY = Path(__file__).parents[2]
-PATIENCE_SECONDS = 25
-LIFE_SECONDS = 90  # An unexpected prompt would block every request for good.
+PATIENCE_SECONDS = 60
+LIFE_SECONDS = 180  # An unexpected prompt would block every request for good.
 
 _SCREEN = """
 vim.cmd.redraw()

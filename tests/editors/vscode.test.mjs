@@ -146,11 +146,17 @@ describe("everyday work, in a workspace of two folders", () => {
   it("indents pseudocode as it is typed", async () => {
     await code.open("empty.pseudo");
     await code.goTo(1);
-    await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x - 1 \nend while ");
+    await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x - 1 \nend ");
+    // VS Code outdents only once it has coloured the lines above.
+    await code.line("end").getByText("end", { exact: true }).waitFor();
+    await code.page.keyboard.type("while ");
     await code.run("File: Save");
     await code.page.locator(".tab.active.dirty").waitFor(GONE);
     const saved = fs.readFileSync(path.join(code.project, "first/empty.pseudo"), "utf8");
-    assert.deepEqual(saved.split("\n").map((line) => line.search(/\S/)), [0, 2, 2, 0]);
+    assert.deepEqual(
+      saved.split("\n").map((line) => line.search(/\S/)),
+      [0, 2, 2, 0],
+    );
   });
 
   it("fixes a whole file of the second folder, after a restart", async () => {
@@ -186,7 +192,10 @@ describe("the first run, in an untrusted folder that names a server of its own",
 
   it("obeys the folder once it is trusted, and says what to do about a wrong path", async () => {
     await code.run("Manage Workspace Trust");
-    await code.page.getByRole("button", { name: /^Trust\b/ }).first().click();
+    await code.page
+      .getByRole("button", { name: /^Trust\b/ })
+      .first()
+      .click();
     await code.notification("is not a working Fuselens server").waitFor();
   });
 });

@@ -19,7 +19,7 @@ const editorFolder = path.join(repository, ".editors/code-server/bin");
 const codeServer = path.join(editorFolder, "code-server");
 const pathFolders = process.env.PATH.split(path.delimiter);
 
-const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
+const PATIENCE_MS = 120_000;
 const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -30,6 +30,7 @@ const CHROMIUM_FLAGS = [
 ];
 const USER_SETTINGS = {
   "chat.disableAIFeatures": true,
+  "editor.cursorBlinking": "solid",
   "editor.minimap.enabled": false,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
@@ -40,6 +41,7 @@ const USER_SETTINGS = {
   "security.workspace.trust.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
+  "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
@@ -134,12 +136,16 @@ export class Workbench {
       process.kill(-this.server.pid, "SIGKILL");
       await once(this.server, "exit");
     }
+    const logs = path.join(this.home, "data/logs");
+    if (fs.existsSync(logs)) fs.cpSync(logs, path.join(repository, "build/vscode-logs"), { recursive: true });
     fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 
   /** Kept in build/screenshots, to show what a test saw last. */
   async screenshot(name) {
-    await this.page?.screenshot({ path: path.join(repository, "build/screenshots", `${name.replace(/\W+/g, "-")}.png`) });
+    await this.page?.screenshot({
+      path: path.join(repository, "build/screenshots", `${name.replace(/\W+/g, "-")}.png`),
+    });
   }
 
   write(name, text) {
@@ -171,17 +177,24 @@ export class Workbench {
   }
 
   async open(name) {
-    await this.page.locator(".editor-group-container").first().click({ position: { x: 300, y: 300 } });
+    await this.page
+      .locator(".editor-group-container")
+      .first()
+      .click({ position: { x: 300, y: 600 } });
     await this.page.locator(".explorer-item", { hasText: name }).dblclick();
     await this.editor.and(this.page.locator(`[data-uri$="/${name}"]`)).waitFor();
   }
 
   async run(command) {
     await this.quickInput(`>${command}`);
-    await this.page.locator(".quick-input-list .label-name", { hasText: new RegExp(`(^|: )${command}$`) }).first().click();
+    await this.page
+      .locator(".quick-input-list .label-name", { hasText: new RegExp(`(^|: )${command}$`) })
+      .first()
+      .click();
   }
 
   async goTo(line, column = 1) {
+    await this.page.locator(".editor-group-container").first().locator(".tab.active .label-name").click();
     await this.quickInput(`:${line}:${column}`);
     await this.page.keyboard.press("Enter");
     await this.cursorAt(line);

@@ -125,7 +125,11 @@ export class Panel implements vscode.Disposable {
     try {
       const result = await client.sendRequest(viewRequest, { ...place, ...choice, format }, token);
       const subject = result.function ? `${result.function} in ${file}` : file;
-      return { subject, [format]: result.text, notice: result.refusal && `Nothing to show: ${result.refusal}.` };
+      return {
+        subject,
+        [format]: result.text,
+        notice: result.refusal?.replace(/^./, (first) => first.toUpperCase()).concat("."),
+      };
     } catch (error) {
       // A newer edit ends the request, and its own analysis brings the next picture.
       return document.version === version ? { subject: file, notice: describe(error) } : undefined;

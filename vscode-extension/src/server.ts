@@ -71,8 +71,8 @@ export class Server {
   }
 
   private async start(): Promise<void> {
-    await this.stop();
     this.setState("starting");
+    await this.stop();
     if (process.platform === "win32") throw new Error("On Windows, reopen the folder in WSL to use Fuselens.");
     const command = await locateServer(this.ownCopy.executable);
     if (!command) {
@@ -111,6 +111,7 @@ export class Server {
     );
     client.onNotification(statusNotification, (status) => this.fileChanged.fire(status));
     client.onDidChangeState(({ newState }) => {
+      if (client !== this.current) return;
       this.setState(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped");
     });
     return client;
