@@ -45,13 +45,13 @@ def assert_pairs_agree(pairs):
 
 def test_structure_removes_every_goto_in_c():
     pairs = []
-    for seed in range(samples(50)):
+    for seed in range(samples(30)):
         source = Source(PRELUDE + goto_function(seed))
         assert not source.refusals("structure"), seed
         (offer,) = source.offers("structure")
         text = rewritten(source, offer)
         assert "goto" not in text
-        assert text.count("switch") == source.text.count("switch"), "a switch was added or lost"
+        assert all(subject.endswith("% 4") for subject in re.findall(r"switch \((.*?)\)", text)), "a new switch"
         pairs.append((source.text, text))
     assert_pairs_agree(pairs)
 

@@ -48,14 +48,12 @@ def _out_of_branch(facts: Survey, test: ir.If, outer: ir.If) -> Change:
     def make(draft: Draft) -> None:
         item, flag = draft.item(test, t.If), draft.flag("taken")
         lifted = t.If(Raised(flag), t.Body([*item.then.items, *draft.take_comments_beside(item)]))
-        others = item.otherwise.items + (draft.take(rest[0], rest[-1]) if rest else [])
+        if rest:
+            draft.put_after(item, [t.If(Raised(flag, negated=True), t.Body(draft.take(rest[0], rest[-1])))])
         if test.otherwise:
-            item.then.items, item.otherwise.items = [t.Store(flag, True)], item.otherwise.items
-            if rest:
-                draft.put_after(item, [t.If(Raised(flag, negated=True), t.Body(others[len(item.otherwise.items) :]))])
+            item.then.items = [t.Store(flag, True)]
         else:
-            guarded = [t.If(Raised(flag, negated=True), t.Body(others))] if rest else others
-            draft.replace(item, [t.Store(flag, item.test), *guarded])
+            draft.replace(item, [t.Store(flag, item.test)])
         draft.put_before(outer, [t.Store(flag, False, declares=True)])
         draft.put_after(outer, [lifted])
 

@@ -32,7 +32,8 @@ class Draft:
         block = survey(subject).block_of(run[0])
         assert block
         home = layout.column(run[0].span.start)
-        home = self._lifter.home_of(block, home) if isinstance(run[0], ir.Label | ir.Case) else home
+        if isinstance(run[0], ir.Label | ir.Case) or not layout.starts_line(run[0].span.start):
+            home = self._lifter.home_of(block, home + layout.step)
         self._place = t.Place(self._lifter.lines_of(span), home)
         self._root = Body(self._lifter.items(run, self._place.span, home))
 
@@ -93,9 +94,7 @@ class Draft:
         loop = self.item(source, t.Loop)
         assert loop.test
         guard = t.If(negation(loop.test), Body([t.Leave("break")]))
-        loop.body.items.insert(
-            len(loop.body.items) if loop.shape is t.Shape.DO else t.end_of(loop.body.items, -1), guard
-        )
+        (append if loop.shape is t.Shape.DO else prepend)(loop.body, [guard])
         loop.shape = t.Shape.FOR if loop.shape is t.Shape.FOR else t.Shape.WHILE
         loop.test = loop.header = loop.first_word = None
         return guard

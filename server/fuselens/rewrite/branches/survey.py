@@ -11,6 +11,7 @@ from fuselens.analysis.gotos import enclosing, owners
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import addressed, is_watched, named, nodes
+from fuselens.rewrite.draft.tree import own_size
 from fuselens.rewrite.draft.written import (
     always_leaves,
     bare_text,
@@ -69,8 +70,8 @@ class Survey:
             holds |= Holds.EXIT
         elif isinstance(statement, ir.Declare) and any(not d.symbol.automatic for d in statement.declarators):
             holds |= Holds.STATIC
-        counts = not isinstance(statement, ir.Block | ir.Label | ir.Case | ir.Empty)
-        self._holds[statement], self._sizes[statement] = holds, counts + sum(self._sizes[part] for part in parts)
+        self._holds[statement] = holds
+        self._sizes[statement] = own_size(statement) + sum(self._sizes[part] for part in parts)
 
     def holds(self, kinds: Holds, *roots: ir.Stmt | None) -> bool:
         return any(root and self._holds[root] & kinds for root in roots)

@@ -308,8 +308,14 @@ def own_flags(item: Item) -> list[Flag]:
     return [item.flag] if isinstance(item, Store) else []
 
 
+def own_size(statement: ir.Stmt) -> int:
+    """What it adds to a count of all statements. A `for` and its initialisation are one."""
+    has_init = isinstance(statement, ir.For) and statement.init is not None
+    return 0 if has_init or isinstance(statement, ir.Block | ir.Label | ir.Case | ir.Empty) else 1
+
+
 def count_statements(*roots: ir.Stmt) -> int:
-    return sum(not isinstance(s, ir.Block | ir.Label | ir.Case | ir.Empty) for s in ir.walk_statements(*roots))
+    return sum(map(own_size, ir.walk_statements(*roots)))
 
 
 def size(items: Sequence[Item]) -> int:
