@@ -72,6 +72,7 @@ class Bench:
             medians = [median(column) for column in zip(*times[WARM_UP_EDITS:], strict=True)]
             row(f"edit, {name}", *medians, target)
             self.requests(name, ours, text, within, medians[1])
+            print(f"| memory, {name} | {ours.megabytes():.0f} MB | {theirs.megabytes():.0f} MB | | |", flush=True)
 
     def requests(self, name, server, text, within, edit_time):
         places = [edit[:2] for edit in islice(sources.edits(text, within, seed=3), self.options.edits)]

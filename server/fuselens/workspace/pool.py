@@ -17,13 +17,13 @@ from fuselens.workspace.jobs import Job, R
 from fuselens.workspace.tickets import Priority, Queue, Ticket
 from fuselens.workspace.worker import HEADER_BYTES, INTERRUPT, STUCK, Interrupted, frame
 
-SLOW_SECONDS = 0.5
+SLOW_SECONDS = 1.0
 """A job that runs longer may get a spare worker started beside it."""
 OVERDUE_SECONDS = 2.0
 """A job that runs longer is no longer waited for by those who can be told later."""
 
 _INTERRUPT_GRACE_SECONDS = 1.0
-_SPARE_IDLE_SECONDS = 10.0
+_SPARE_SECONDS = 10.0
 _BLOCKED_FACTOR = 20
 _MAX_TRIES = 3
 _REMEMBERED_TOPICS = 512
@@ -35,7 +35,6 @@ class _Worker:
         self.topics: OrderedDict[Hashable, None] = OrderedDict()
         self.busy_with: Hashable = None
         self.slow = False
-        self.retirement: asyncio.TimerHandle | None = None
 
     @classmethod
     async def start(cls) -> _Worker:
@@ -80,6 +79,7 @@ class Pool:
         self._idle: list[_Worker] = []
         self._starting = self._failed_starts = 0
         self._tasks: set[asyncio.Task[None]] = set()
+        self._retirement: asyncio.TimerHandle | None = None
         self._closed = False
 
     async def __aenter__(self) -> Pool:
@@ -130,8 +130,6 @@ class Pool:
         while self._idle and (match := self._match()):
             worker, ticket = match
             self._idle.remove(worker)
-            if worker.retirement:
-                worker.retirement.cancel()
             ticket.running, worker.busy_with = True, ticket.job.topic
             self._spawn(self._serve(worker, ticket))
         allowed = self._size + min(self._spare, sum(worker.slow for worker in self._workers))
@@ -232,13 +230,19 @@ class Pool:
             self._discard(worker)
         else:
             self._idle.append(worker)
-            if len(self._workers) > self._size:
-                worker.retirement = asyncio.get_running_loop().call_later(_SPARE_IDLE_SECONDS, self._retire, worker)
+            self._plan_retirement()
         self._dispatch()
 
-    def _retire(self, worker: _Worker) -> None:
-        if sum(not each.slow for each in self._workers) > self._size:
-            self._discard(worker)
+    def _plan_retirement(self) -> None:
+        if len(self._workers) > self._size and not self._retirement:
+            self._retirement = asyncio.get_running_loop().call_later(_SPARE_SECONDS, self._retire)
+
+    def _retire(self) -> None:
+        """Ends the spare workers, starting with the one that has been idle longest."""
+        while self._idle and sum(not worker.slow for worker in self._workers) > self._size:
+            self._discard(self._idle[0])
+        self._retirement = None
+        self._plan_retirement()
 
     def _discard(self, worker: _Worker) -> None:
         self._workers.discard(worker)

@@ -51,7 +51,7 @@ class _Recent(Generic[_T]):
 # A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.
 _lowered = _Recent[ir.Function](200_000)
 # Facts refer back to their subject; emptying it frees most of them without the cycle collector.
-_analysed = _Recent[Subject](40_000, lambda subject: subject.facts.clear())
+_analysed = _Recent[Subject](30_000, lambda subject: subject.facts.clear())
 
 
 def function_of(target: Target) -> ir.Function:

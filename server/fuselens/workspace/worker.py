@@ -88,7 +88,7 @@ def _set_limit(kind: int, value: int, *, only_lower: bool) -> None:
 def settle_collector() -> None:
     """Call once the imports are done. With its default thresholds, the cycle collector slows analysis markedly."""
     gc.freeze()
-    gc.set_threshold(100_000, 2, 2)
+    gc.set_threshold(30_000, 5, 5)
     gc.enable()
 
 
