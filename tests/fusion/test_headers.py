@@ -1,9 +1,14 @@
 """Headers and indices as people write them: each pair must fuse, and keep its behaviour."""
 
-from tests.fusion.cases import fused
+from tests.fusion.cases import assert_fuses_to, fused
 from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
 
 BODIES = [
+    """if (m > 0) for (int i = 0; i < n; i += m) a[i] += i;
+    if (m > 0) for (int i = 0; i < n; i += m) b[i] = a[i];""",
+    """enum { K = 1 };
+    for (int i = 0; i < n; i++) { enum { K = 5 } t = K; struct pair { int v; } u = {t}; a[i] += u.v; }
+    for (int i = 0; i < n; i++) { struct pair { long v; } w = {K}; b[i] = a[i] + w.v; }""",
     """for (int i = 0; i < m; i++) a[i] += i;
     for (int i = 0; i != n; i++) b[i] = a[i];""",
     """for (int i = 0; i != m; i++) for (int j = 0; j < 2; j++) a[i] += j;
@@ -65,3 +70,43 @@ def test_characters_stay_characters():
         """
     )
     assert "for (char k = 'a' + 1; k <= 'z'; k++)" in text
+
+
+def test_an_index_that_is_left_unused_goes():
+    assert_fuses_to(
+        """
+        int i, j;
+        for (i=0; i<n; i++) { a[i] = s.j; };
+        for (j=0; j<n; j++) b[j] = a[j] + s.i; // like i
+        """,
+        """
+        int i;
+        for (i=0; i<n; i++) {
+          a[i] = s.j;
+          b[i] = a[i] + s.i; // like i
+        }
+        """,
+        above="struct { int i, j; } s;",
+    )
+
+
+def test_a_macro_for_several_statements_gets_the_index_once():
+    assert_fuses_to(
+        """
+        for (int i=0; i<8; i++) { SET(i); }
+        for (int i=1; i<8; i++) b[i] = /* same */ a[i];
+        """,
+        """
+        SET(0);
+        for (int i=1; i<8; i++) {
+          SET(i);
+          b[i] = /* same */ a[i];
+        }
+        """,
+        above="#define SET(k) a[k] = k; c[k] = 1",
+    )
+
+
+def test_a_macro_that_drops_the_index_does_not_stand_in_the_way():
+    loops = "for (int i = 0; i < n; i++) { a[i] = i; TRACE(i); }\nfor (int i = 0; i < n; i++) b[i] = a[i];"
+    assert fused(loops, above="#define TRACE(x)").count("for") == 1

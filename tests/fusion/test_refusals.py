@@ -8,6 +8,9 @@ ABOVE = """
 #define TRACE(...)
 #define CHECK(x) ((void)0)
 volatile int port;
+static void wait_for_all(void) {
+#pragma omp barrier
+}
 static long now(void) { return clock(); }
 static void done(int *p) { total += *p; }
 """
@@ -50,6 +53,12 @@ def first_with(statement):
         (f"{FIRST}\nfor (int i = 0; i < n; i++) b[i] = a[c[i]];", "perhaps at any distance"),
         (f"{FIRST}\nfor (int j = 0; j < a[3]; j++) b[j] = 0;", "one of the two is in a header"),
         ("int i;\nfor (i = 0; i < n; i++) a[i] = 1;\nfor (int j = 0; j < n; j++) b[j] = a[j] + i;", "`i`"),
+        (f"{FIRST}\nwait_for_all();\n{SECOND}", "may wait for other threads"),
+        (f"{FIRST}\nenum {{ K = 2 }} k = K;\n{SECOND}", "declares a type"),
+        (f"{FIRST}\nm = a[n - 1];\nfor (int i = 0; i < n; i++) b[i] = sizeof(int[m]);", "a type uses `m`"),
+        ("for (int i = 0; i < n; i++) m += i;\nfor (int i = 0; i < n; i++) { b[i] = 0; TRACE(m); }", "a type uses `m`"),
+        (f"if (n > 0) {FIRST.replace('<', '!=')}\n{SECOND}", "only under its `if`"),
+        (f"{FIRST}\nif (m < 9) {SECOND.replace('< n', '< m')}", "only under its `if`"),
         (f"{FIRST}\ntotal = now();\n{SECOND}", "`now` reads the clock"),
         (f'{FIRST}\nTRACE("%d", a[3]);\n{SECOND}', "may do more in another configuration"),
         (f"{FIRST}\nCHECK(a[3]);\n{SECOND}", "may do more in another configuration"),

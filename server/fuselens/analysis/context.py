@@ -34,6 +34,8 @@ class Summary:
     """It uses thread-local variables."""
     timed: bool = False
     """It reads the clock."""
+    synchronises: bool = False
+    """It may wait for the other threads of its caller's parallel region."""
 
 
 @dataclass(frozen=True, slots=True)

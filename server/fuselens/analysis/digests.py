@@ -11,6 +11,7 @@ from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
 from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL
 from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address
+from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import addressed, assigned, nodes, object_of
 
@@ -127,10 +128,14 @@ class _Digester:
         )
         opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
         volatile = any(isinstance(node, ir.Expr) and node.type.volatile for node in everything)
-        threaded = any(isinstance(node, ir.Pragma) and node.text.startswith("omp") for node in everything)
+        pragmas = (node for node in everything if isinstance(node, ir.Pragma))
+        threaded = [directive for pragma in pragmas if (directive := directive_of(pragma))]
+        waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         own = frozenset([Effect(True, "world")] if volatile or threaded else [])
         per_thread = any("thread_local" in symbol.attributes for symbol in function.symbols)
-        known = Summary(own, configured=bool(function.directives), volatile=volatile, per_thread=per_thread)
+        known = Summary(
+            own, configured=bool(function.directives), volatile=volatile, per_thread=per_thread, synchronises=waits
+        )
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         return Digest(
             frozenset(symbol.name for symbol in outside),

@@ -99,6 +99,7 @@ class _Linker:
             configured=any(part.configured for part in parts),
             volatile=any(part.volatile for part in parts),
             per_thread=any(part.per_thread for part in parts),
+            synchronises=any(part.synchronises for part in parts),
             timed=any(part.timed for part in parts),
         )
         changed, self.summaries[name] = summary != self.summaries[name], summary

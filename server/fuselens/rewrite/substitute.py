@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -138,7 +139,11 @@ def binding_needed(subject: Subject, node: ir.Expr) -> Binding:
 
 
 def substitute(
-    subject: Subject, root: ir.Node, symbol: ir.Symbol, value: Offset, exact_type: Offset | None = None
+    subject: Subject,
+    root: ir.Node | Sequence[ir.Node],
+    symbol: ir.Symbol,
+    value: Offset,
+    exact_type: Offset | None = None,
 ) -> list[ir.Edit]:
     """Edits that put `value` in the place of each use of `symbol`, and fold a constant next to it.
 
@@ -146,7 +151,7 @@ def substitute(
     """
     parent_of = parents(subject)
     edits: dict[ir.Span, str] = {}
-    for name in ir.find(ir.Name, root):
+    for name in ir.find(ir.Name, *([root] if isinstance(root, ir.Node) else root)):
         if name.symbol is not symbol:
             continue
         if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO):

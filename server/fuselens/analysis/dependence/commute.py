@@ -35,6 +35,8 @@ def obstacle(subject: Subject, node: ir.Node) -> tuple[str, ir.Span] | None:
                 )
             if summary.timed:
                 return f"`{name}` reads the clock, so moving code across it would change what is timed", call.span
+            if summary.synchronises:
+                return f"`{name}` may wait for other threads", call.span
             if summary.configured:
                 return f"what `{name}` does depends on an `#if`", call.span
     return None

@@ -9,7 +9,8 @@ from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.dependence.pairs import Dependence
 from fuselens.analysis.dependence.problem import Problem
 from fuselens.analysis.fusion.links import blocked_by, distinct, is_temporary
-from fuselens.analysis.fusion.members import Member, names_in, require_movable
+from fuselens.analysis.fusion.members import Member, require_movable
+from fuselens.analysis.fusion.naming import declares_more, names_in, unseen_conflict, unseen_uses
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import Access, Assumption, Model
 from fuselens.analysis.memory.jumps import jumps
@@ -17,7 +18,6 @@ from fuselens.analysis.memory.meetings import conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import named
 from fuselens.analysis.verdicts import private_scalars
 
 _LONGEST_BOUNDARY = 8
@@ -85,7 +85,7 @@ def _refusal_to_move(subject: Subject, model: Model, statement: ir.Stmt) -> Refu
         return Refused(f"`{text}` is a macro for several statements", statement.span)
     if _is_switched_off(subject, statement):
         return Refused(f"`{text}` between them may do more in another configuration", statement.span)
-    if isinstance(statement, ir.Declare) and not statement.declarators:
+    if isinstance(statement, ir.Declare) and declares_more(subject, statement):
         return Refused(f"`{text}` between them declares a type or an outside name", statement.span)
     try:
         require_movable(subject, model, statement)
@@ -98,8 +98,7 @@ def _is_switched_off(subject: Subject, statement: ir.Stmt) -> bool:
     """A macro that is empty here or that drops a variable, as those for tracing and timing do."""
     if isinstance(statement, ir.Empty):
         return subject.function.text_of(statement.span) != ";"
-    obscured = {symbol.name for symbol in subject.function.symbols if symbol.obscured}
-    return bool(obscured and (obscured & names_in(subject, statement)) - {one.name for one in named(statement)})
+    return bool(unseen_uses(subject, statement))
 
 
 @fact
@@ -121,7 +120,8 @@ def _tie(subject: Subject, model: Model, member: Member, statement: ir.Stmt) -> 
         cause = Refused(f"`{min(captured)}` is declared between the loops", statement.span)
         reaches = [Reach(cause, 0 if later else None)]
     else:
-        reaches = []
+        unseen = unseen_conflict(subject, member.site.statements[-1], statement)
+        reaches = [Reach(Refused(unseen, statement.span))] if unseen else []
     # Scratch that both set afresh matters only if it lands in the middle of the fused loop.
     both = {s for s in scratch & member.renewed if not liveness(subject).after(member.site.statements[-1], s)}
     accesses = [access for access in accesses if access.place.region.variable not in both]

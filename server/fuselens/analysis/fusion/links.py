@@ -8,6 +8,7 @@ from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.dependence.pairs import clause, describe, kind_of
 from fuselens.analysis.dependence.problem import Answer, Problem, twins
 from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.naming import unseen_conflict
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Region
 from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
@@ -108,6 +109,8 @@ class _Linker:
 
     def run(self) -> Link:
         first, second = self.first, self.second
+        if unseen := unseen_conflict(self.subject, first.site.statements[-1], second.site.statements[-1]):
+            raise Refused(unseen, second.loop.header)
         renewed = (first.renewed & second.renewed) - named(*second.setup)
         apart = {symbol for symbol in renewed if self._keeps_last_value(symbol)}
         apart |= {member.index for member in (first, second) if member.declaration and len(member.site.statements) == 1}

@@ -1,6 +1,5 @@
 """A loop as fusion sees it: a header that can be taken apart, and a body that can be moved."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
+from fuselens.analysis.fusion.naming import names_in
 from fuselens.analysis.memory.access import Access, Assumption, Guard, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
 from fuselens.analysis.memory.jumps import jumps
@@ -202,15 +202,6 @@ def _is_landing(subject: Subject, marker: ir.Label | ir.Case, holder: ir.Stmt) -
     if isinstance(marker, ir.Case):
         return not stretch or not holder.span.covers(stretch[0].span)
     return bool(stretch) or subject.function.language is ir.Language.C
-
-
-def names_in(subject: Subject, *nodes: ir.Node, but: ir.Symbol | None = None) -> frozenset[str]:
-    """A declaration of any of these could change what the code means."""
-    symbols = named(*nodes)
-    words = {word for node in nodes for word in re.findall(r"\w+", subject.function.text_of(node.span))}
-    types = {word for node in ir.walk(*nodes) if isinstance(node, ir.Cast) for word in node.type.spelling.split()}
-    hidden = {symbol.name for symbol in symbols if symbol is not but}
-    return frozenset((words | types) - {but.name if but else ""} | hidden)
 
 
 def _require_counted(subject: Subject, model: Model, site: Site) -> Range:

@@ -9,7 +9,8 @@ from fuselens import ir
 from fuselens.analysis.fusion import pragmas
 from fuselens.analysis.fusion.bystanders import Bystander, Placement, place
 from fuselens.analysis.fusion.links import Arrow, Link, blocked_by, is_temporary, link
-from fuselens.analysis.fusion.members import Member, names_in
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.naming import names_in
 from fuselens.analysis.memory.access import Assumption, Model
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.openmp import pragma_in_other_configuration
@@ -49,6 +50,12 @@ class Plan:
     def reuse(self) -> int:
         """How many of the reads find their element already touched by another member."""
         return len({a.sink for one in self.links.values() for a in (*one.arrows, *one.shared_reads) if a.reuses})
+
+    @cached_property
+    def common_condition(self) -> ir.Expr | None:
+        """The test of the `if` around each loop, where it is the same for all."""
+        first, *others = (member.site.condition for member in self.members)
+        return first if first and all(other and ir.same_expression(first, other) for other in others) else None
 
     @cached_property
     def starts(self) -> dict[Member, Poly]:

@@ -1,5 +1,7 @@
 """C's integer operators on symbolic values."""
 
+import re
+
 from fuselens import ir
 from fuselens.analysis.memory.access import Guard
 from fuselens.analysis.memory.polynomial import Atom, Poly
@@ -7,6 +9,8 @@ from fuselens.analysis.memory.polynomial import Atom, Poly
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
+_NARROW = re.compile(r"8|16|byte|char|short|bool", re.IGNORECASE)
+"""In the name of a type from a missing header. Any other is taken to hold the values that it is given."""
 _WORD = 1 << 32
 _SMALL_STRIDE = 1 << 16
 
@@ -99,6 +103,8 @@ class Arithmetic:
         return self.applied("wrap", value, Poly.of(limits[0]), Poly.of(modulus), limits=limits)
 
     def converted(self, value: Poly, source: ir.Type, target: ir.Type) -> Poly:
+        if isinstance(target, ir.UnknownType) and source != target and _NARROW.search(target.name):
+            return value if value.number in range(128) else self.applied(f"({target.name})", value)
         have, want = limits_of(source), limits_of(target)
         if have and want and not (want[0] <= have[0] and have[1] <= want[1]):
             return self.wrapped(value, target)

@@ -19,8 +19,9 @@ floor fma fmax fmin fmod hypot ilogb ldexp llrint llround log log10 log1p log2 l
 remainder rint round scalbn sin sinh sqrt tan tanh tgamma trunc cabs carg ccos cexp cimag clog conj cpow creal csin
 csqrt"""
 _INTEGER = """abs labs llabs isnan isinf isfinite isnormal signbit fpclassify isalnum isalpha isdigit islower isprint
-ispunct isspace isupper isxdigit tolower toupper expect clz clzl clzll ctz ctzl ctzll popcount popcountl popcountll
-bswap16 bswap32 bswap64"""
+ispunct isspace isupper isxdigit tolower toupper"""
+_BUILT_IN = "expect clz clzl clzll ctz ctzl ctzll popcount popcountl popcountll bswap16 bswap32 bswap64"
+"""Without their prefix these are names that any program may give its own functions."""
 
 
 def _writes(*positions: int, single: bool = False) -> set[Effect]:
@@ -34,6 +35,7 @@ def _reads(*positions: int) -> set[Effect]:
 _GROUPS: list[tuple[str, Summary]] = [
     (" ".join(name + suffix for name in _MATHS.split() for suffix in ("", "f", "l")), CONSTANT),
     (_INTEGER, CONSTANT),
+    (" ".join(f"__builtin_{name}" for name in _BUILT_IN.split()), CONSTANT),
     ("frexp frexpf frexpl modf modff modfl", Summary(frozenset(_writes(1, single=True)))),
     ("sincos sincosf", Summary(frozenset(_writes(1, 2, single=True)))),
     ("memset bzero", Summary(frozenset(_writes(0)))),
@@ -56,7 +58,10 @@ _GROUPS: list[tuple[str, Summary]] = [
         "clock omp_get_wtime time gettimeofday clock_gettime",
         Summary(frozenset({_WORLD, *_writes(EVERY_ARGUMENT)}), timed=True),
     ),
-    ("abort assert __assert_fail _Exit trap unreachable", Summary(frozenset({_WORLD}), returns=False)),
+    (
+        "abort assert __assert_fail _Exit __builtin_trap __builtin_unreachable",
+        Summary(frozenset({_WORLD}), returns=False),
+    ),
     ("exit", Summary(frozenset({_WORLD, Effect(False, "anything")}), returns=False)),
 ]
 _SUMMARIES = {name: summary for names, summary in _GROUPS for name in names.split()}
@@ -72,7 +77,7 @@ def library_name(name: str) -> str:
 
 def declared_summary(name: str, attributes: frozenset[str]) -> Summary:
     """Of a function whose body is not in sight."""
-    if known := _SUMMARIES.get(library_name(name)):
+    if known := _SUMMARIES.get(name) or _SUMMARIES.get(library_name(name)):
         return known
     if "const" in attributes:
         return CONSTANT

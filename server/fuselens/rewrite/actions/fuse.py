@@ -6,7 +6,7 @@ for (int i = 0; i < n; i++)              b[i] = 2 * a[i];
   b[i] = 2 * a[i];                     }
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,12 +15,14 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.rewrite.contraction.tidy import leftovers
 from fuselens.rewrite.fusion.nests import fuse
 from fuselens.rewrite.fusion.overlap import overlap_test
 from fuselens.rewrite.fusion.proposals import Blocked, Proposal, outlook
 from fuselens.rewrite.fusion.restrict import restrict_edits
 from fuselens.rewrite.fusion.splitting import after_splitting
 from fuselens.rewrite.fusion.wording import details
+from fuselens.rewrite.layout import line_edits
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
@@ -40,7 +42,7 @@ def offer_for_blocked(subject: Subject, blocked: Blocked) -> Offer:
     title = f"Split {', '.join(split.names)} and f{offer.title[1:]}"
 
     def build() -> Rewrite:
-        text = ir.apply_edits(split.subject.function.text, fuse(split.subject, split.proposal.plan).edits)
+        text = ir.apply_edits(split.subject.function.text, _build(split.subject, split.proposal.plan).edits)
         return Rewrite([ir.edit_between(subject.function.text, text)])
 
     return replace(offer, title=title, span=blocked.span, build=build, code="fusion-blocked", variant="split", rank=95)
@@ -55,7 +57,7 @@ def offers_for(subject: Subject, proposal: Proposal) -> list[Offer]:
     def offer(safety: Safety, how: str, variant: str) -> Offer:
         title = f"Fuse {count} loops{how}{f' ({more})' if more else ''}".replace("`", "")
         code = "fusable-if-disjoint" if plan.assumptions else "fusable-loops"
-        build = partial(fuse, subject, plan)
+        build = partial(_build, subject, plan)
         return Offer("fuse", safety, title, plan.span, build, code=code, variant=f"{count}{variant}", rank=rank)
 
     if not plan.assumptions:
@@ -67,12 +69,19 @@ def offers_for(subject: Subject, proposal: Proposal) -> list[Offer]:
     if isinstance(test, Refused):
         tested = replace(tested, build=None, refusal=str(test))
     else:
-        tested = replace(tested, build=partial(fuse, subject, plan, tested=True), rank=rank + 1)
+        tested = replace(tested, build=partial(_build, subject, plan, tested=True), rank=rank + 1)
     keywords = restrict_edits(subject, plan)
     how = f"{' and add restrict' if keywords else ''}, assuming that {condition_of(plan.assumptions)}"
     assuming = offer(Safety.ASSUMING, how, f"-assumed{proposal.prominent * '!'}")
-    return [tested, replace(assuming, build=partial(_with_keywords, subject, plan, keywords or []))]
+    return [tested, replace(assuming, build=partial(_build, subject, plan, keywords=keywords or []))]
 
 
-def _with_keywords(subject: Subject, plan: Plan, keywords: list[ir.Edit]) -> Rewrite:
-    return Rewrite([*keywords, *fuse(subject, plan).edits])
+def _build(subject: Subject, plan: Plan, tested: bool = False, keywords: Sequence[ir.Edit] = ()) -> Rewrite:
+    """An index that no loop uses any more goes too, since compilers would warn of it."""
+    rewrite = fuse(subject, plan, tested)
+    edits = [*keywords, *rewrite.edits]
+    if subject.function.language is ir.Language.C:
+        fused = subject.rewritten(edits)
+        if unused := leftovers(subject, fused):
+            edits = line_edits(subject.function.text, ir.apply_edits(fused.function.text, unused))
+    return replace(rewrite, edits=edits)

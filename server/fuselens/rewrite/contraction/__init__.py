@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from difflib import SequenceMatcher
-from itertools import accumulate
 
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction, contractions
@@ -18,6 +16,7 @@ from fuselens.rewrite.contraction.forward import forward
 from fuselens.rewrite.contraction.recompute import recompute
 from fuselens.rewrite.contraction.shrink import shrink
 from fuselens.rewrite.contraction.tidy import leftovers
+from fuselens.rewrite.layout import line_edits
 from fuselens.rewrite.offer import Rewrite
 from fuselens.rewrite.retiming import peeled
 
@@ -54,7 +53,7 @@ def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = 
     while edits := leftovers(subject, draft):
         draft = draft.rewritten(edits)
     unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & set(arrays)))
-    return Rewrite(_differences(subject.function.text, draft.function.text), unused=unused)
+    return Rewrite(line_edits(subject.function.text, draft.function.text), unused=unused)
 
 
 def _pending(subject: Subject, arrays: Collection[str]) -> list[Contraction]:
@@ -111,10 +110,3 @@ def _forwarded(subject: Subject, rotating: set[str]) -> Subject:
                 if uses[0].element.type.spelling:
                     return _forwarded(subject.rewritten(forward(subject, block, array, uses, turning)), rotating)
     return subject
-
-
-def _differences(old: str, new: str) -> list[ir.Edit]:
-    olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    starts = [0, *accumulate(map(len, olds))]
-    changes = (change for change in SequenceMatcher(None, olds, news).get_opcodes() if change[0] != "equal")
-    return [ir.Edit(ir.Span(starts[a], starts[b]), "".join(news[c:d])) for _, a, b, c, d in changes]

@@ -22,7 +22,9 @@ Part = tuple[Member, Offset, list[str]]
 
 
 class Assembly:
-    def __init__(self, subject: Subject, plan: Plan) -> None:
+    def __init__(self, subject: Subject, plan: Plan, conditions: bool = True) -> None:
+        """Without `conditions`, the caller writes the `if` that was around each loop."""
+        self._conditions = conditions
         self.subject, self.plan = subject, plan
         self.text, self.writer = layout(subject), dialect(subject)
         self.braces = any(member.loop.body.braced for member in plan.members)
@@ -38,7 +40,8 @@ class Assembly:
             start = end
 
     def statement(self, statement: ir.Stmt) -> Code:
-        return self.text.cut(self._stretch[statement], column=self.text.column(statement.span.start))
+        code = self.text.cut(self._stretch[statement], column=self.text.column(statement.span.start))
+        return [] if code == [";"] else code
 
     def moved(self, placement: Placement, bystanders: Sequence[Bystander]) -> Code:
         return [line for one in bystanders if one.placement is placement for line in self.statement(one.statement)]
@@ -66,7 +69,7 @@ class Assembly:
         return bool(earlier) and isinstance(earlier[-1], ir.Label | ir.Case)
 
     def tests(self, member: Member, tests: Sequence[str]) -> str:
-        condition = member.site.condition
+        condition = member.site.condition if self._conditions else None
         binding = Binding.AND if tests else Binding.COMMA
         own = [copy_of(self.subject.function, condition, binding)] if condition else []
         return self.writer.conjunction.join([*own, *tests])
@@ -78,7 +81,7 @@ class Assembly:
             code = body_of(self.subject, member, value, copy=copy, last=not later)
             test = self.tests(member, tests)
             alone = test and (not later or self.tests(later[0], parts[position + 1][2]) != test)
-            if leaks_into(member, later) and not alone:
+            if leaks_into(self.subject, member, later) and not alone:
                 code = self.writer.scope(code)
             pieces.append((test, code if copy else self._with_comments(member, code)))
         code = []

@@ -1,10 +1,11 @@
 """The text of a member's body, with another value in the place of its index."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.naming import declares_more
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -15,14 +16,14 @@ from fuselens.rewrite.substitute import Offset, substitute
 
 
 def index_edits(
-    subject: Subject, member: Member, parts: Iterable[ir.Node], value: Offset, exact_type: Offset | None = None
+    subject: Subject, member: Member, parts: Sequence[ir.Node], value: Offset, exact_type: Offset | None = None
 ) -> list[ir.Edit]:
     index = member.index
     if value == Offset(index.name):
         return []
     if refusal := refusal_to_substitute(subject, member):
         raise refusal
-    return [edit for part in parts for edit in substitute(subject, part, index, value, exact_type)]
+    return substitute(subject, parts, index, value, exact_type)
 
 
 @fact
@@ -54,11 +55,11 @@ def declares(member: Member) -> bool:
     return any(isinstance(statement, ir.Declare) for statement in member.body)
 
 
-def leaks_into(member: Member, others: Sequence[Member]) -> bool:
+def leaks_into(subject: Subject, member: Member, others: Sequence[Member]) -> bool:
     """A declaration at the top of its body would capture or clash with a name of the others."""
     declarations = [statement for statement in member.body if isinstance(statement, ir.Declare)]
     names = {declarator.symbol.name for declaration in declarations for declarator in declaration.declarators}
-    untracked = any(not declaration.declarators for declaration in declarations)
+    untracked = any(declares_more(subject, declaration) for declaration in declarations)
     return bool(others) and (untracked or any(names & (other.names | {other.index.name}) for other in others))
 
 
@@ -79,6 +80,15 @@ def body_of(
     return code + [line for part in member.trailer for line in as_statement(subject, text.cut(part.span, edits))]
 
 
+def without_comments(subject: Subject, span: ir.Span) -> list[ir.Edit]:
+    """Edits that drop each comment, with the blanks before it unless they are the line's indentation."""
+    text, source, edits = layout(subject), subject.function.text, []
+    for start, end in text.comments_in(span):
+        first = start if text.starts_line(start) else max(span.start, len(source[:start].rstrip(" \t")))
+        edits.append(ir.Edit(ir.Span(first, end), "" if source[end : end + 1] in " \t\r\n;,)]" else " "))
+    return edits
+
+
 def as_statement(subject: Subject, expression: Code) -> Code:
     return [*expression[:-1], *dialect(subject).statement(expression[-1])]
 
@@ -91,7 +101,7 @@ def _statements(subject: Subject, member: Member, edits: list[ir.Edit], copy: bo
     column = text.column(first) + (0 if text.starts_line(first) else text.step)
     if copy:
         kept = [edit for edit in edits if not any(edit.span.overlaps(comment) for comment in text.comments_in(span))]
-        edits = kept + [ir.Edit(comment, " ") for comment in text.comments_in(span)]
+        edits = kept + without_comments(subject, span)
         span = ir.Span(first, member.body[-1].span.end)
     code = text.cut(span, edits, column)
     if span.start < first and text.starts_line(span.start):

@@ -125,7 +125,8 @@ class Prover:
         facts = [guard for guard in plan.model.guards[plan.statements[0]] if guard.operator != "or"]
         for member in plan.members:
             start, bound = start_of(subject, member), _bound_of(subject, member)
-            for end in (start, start.base, bound, bound.base):
+            # Under an `if`, `n - 1` may not have been evaluated.
+            for end in (start.base, bound.base, *(() if member.site.condition else (start, bound))):
                 facts += _within(end.value, limits_of(end.type))
                 constants = (atom for atom in end.value.atoms() if atom.symbol and atom.symbol.value is not None)
                 facts += (g for atom in constants for g in _within(Poly.of(atom), (-_LARGEST_ARRAY, _LARGEST_ARRAY)))

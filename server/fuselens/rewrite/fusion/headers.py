@@ -7,7 +7,9 @@ from fuselens import ir
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.pragmas import listed
 from fuselens.analysis.openmp import directive_of
+from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.rewrite.fusion.bodies import without_comments
 from fuselens.rewrite.fusion.index import Index, own_index
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Offset, substitute
@@ -17,7 +19,7 @@ def renamed(subject: Subject, member: Member, part: ir.Expr | None, name: str) -
     """A part of the member's header, on one line, with another name for its index."""
     assert part
     edits = [] if name == member.index.name else substitute(subject, part, member.index, Offset(name))
-    edits += [ir.Edit(comment, " ") for comment in layout(subject).comments_in(part.span)]
+    edits += without_comments(subject, part.span)
     return " ".join(line.strip() for line in layout(subject).cut(part.span, edits))
 
 
@@ -30,7 +32,8 @@ def c_header(subject: Subject, member: Member, index: Index, start: str | None, 
     if whole and unchanged and text.same_line(*loop.header) and not text.comments_in(loop.header):
         return subject.function.text_of(loop.header)
     first = renamed(subject, member, member.start, index.name) if start is None else start
-    init = f"{index.declaration} {index.name} = {first}".lstrip() if first else ""
+    equals = "=" if subject.function.text[member.start.span.start - 1] == "=" else " = "
+    init = f"{index.declaration} {index.name}{equals}{first}".lstrip() if first else ""
     test = test or renamed(subject, member, loop.test, index.name)
     step = "" if moved else f" {renamed(subject, member, member.move, index.name)}"
     return f"for ({init}; {test};{step})"
@@ -46,6 +49,8 @@ def pseudocode_header(subject: Subject, member: Member, index: Index, start: str
         edits = (ir.Edit(span.shifted(-loop.header.start), text) for span, text in changes if text)
         return ir.apply_edits(header, edits)
     assert last
+    if member.range.step.number is None:
+        raise Refused("the step of a `while` loop is not a number", loop.header)
     step = "" if member.range.step.number == 1 else f", {member.range.step}"
     return f"for {index.name} = {start or function.text_of(member.start.span)}, {last}{step}"
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.fusion.members import Member, names_in
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.fusion.naming import names_in
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.openmp import Directive, directive_of

@@ -69,6 +69,8 @@ class OverlapTest:
             raise Refused("the condition cannot be tested at run time")
         if any(isinstance(statement, ir.Declare) for statement in self.statements):
             raise Refused("a declaration between the loops would end up inside the test")
+        if any(ir.find(ir.Initialiser, *self.inside)):
+            raise Refused("a compound literal between the loops would live only inside the test")
         for member in self.plan.members:
             if refusal := refusal_to_copy(member):
                 raise refusal

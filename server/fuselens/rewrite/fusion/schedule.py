@@ -18,7 +18,7 @@ from fuselens.rewrite.fusion.index import indices_read_later, shared_index
 from fuselens.rewrite.fusion.running import Running
 from fuselens.rewrite.fusion.timeline import Timeline, origin, shapes
 from fuselens.rewrite.layout import Code, layout
-from fuselens.rewrite.substitute import Offset
+from fuselens.rewrite.substitute import Binding, Offset, copy_of
 
 
 def require_writable(subject: Subject, plan: Plan) -> None:
@@ -34,7 +34,6 @@ def require_writable(subject: Subject, plan: Plan) -> None:
 @fact
 def fused_loop(subject: Subject, plan: Plan) -> Code:
     """The loop with its boundary code, less the statements that only move before or after it."""
-    _require_safe_bounds(plan)
     refusals = []
     for form in (_in_step, aligned_loop, lambda subject, plan: Running(subject, plan).write()):
         try:
@@ -83,16 +82,24 @@ def relying(plan: Plan) -> list[Bystander]:
     ]
 
 
-def _require_safe_bounds(plan: Plan) -> None:
-    """The header of a loop under an `if` is now evaluated even where that is false."""
+def _require_safe_headers(plan: Plan) -> None:
+    """The header of a loop under an `if` now runs even where that is false, so it must not fault or run away."""
+    always = [member for member in plan.members if not member.site.condition]
+    evaluated = [part for member in always for part in (member.start, member.range.bound)]
     for member in plan.members:
-        for part in (member.start, member.range.bound) if member.site.condition else ():
-            always = (p for other in plan.members if not other.site.condition for p in (other.start, other.range.bound))
-            harmless = all(
-                isinstance(n, ir.Name | ir.Literal) or getattr(n, "operator", "") in ("+", "-") for n in ir.walk(part)
-            )
-            if not harmless and not any(ir.same_expression(part, other) for other in always):
+        if not member.site.condition:
+            continue
+        counted = member.range
+        for part in (member.start, counted.bound):
+            if not (_is_a_sum(part) or any(ir.same_expression(part, other) for other in evaluated)):
                 raise Refused("a bound may be valid only under its `if`", part.span)
+        ends = counted.step.number and counted.relation != "!=" and not counted.modular
+        if not ends or all((member.trips - other.trips).number is None for other in always or plan.members[:1]):
+            raise Refused("a loop's range may make sense only under its `if`", member.loop.header)
+
+
+def _is_a_sum(part: ir.Expr) -> bool:
+    return all(isinstance(n, ir.Name | ir.Literal) or getattr(n, "operator", "") in ("+", "-") for n in ir.walk(part))
 
 
 def _same_range(plan: Plan, one: Member, other: Member, subject: Subject) -> bool:
@@ -113,10 +120,13 @@ def _same_range(plan: Plan, one: Member, other: Member, subject: Subject) -> boo
 
 def _in_step(subject: Subject, plan: Plan) -> Code | None:
     """One range and no delays: the first header, and the bodies one after another."""
-    first, assembly = plan.members[0], Assembly(subject, plan)
+    first, around = plan.members[0], plan.common_condition
+    assembly = Assembly(subject, plan, conditions=not around)
     joined = any(one.placement in (Placement.HEAD, Placement.TAIL) for one in plan.bystanders)
     if joined or any(plan.delays) or not all(_same_range(plan, first, member, subject) for member in plan.members):
         return None
+    if not around:
+        _require_safe_headers(plan)
     index, writer = shared_index(subject, plan), dialect(subject)
     later = [member for member in indices_read_later(subject, plan) if member.index is not index.symbol]
     if later and not index.symbol:
@@ -128,7 +138,8 @@ def _in_step(subject: Subject, plan: Plan) -> Code | None:
         last = None if isinstance(first.loop, ir.For) else (limit_of(subject, first) + -first.sign).text.text()
         header = pseudocode_header(subject, first, index, None, last)
     finals = [line for member in later for line in writer.assign(member.index.name, index.name)]
-    return [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
+    code = [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
+    return writer.if_(copy_of(subject.function, around, Binding.COMMA), code) if around else code
 
 
 def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | None:
@@ -140,6 +151,7 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | Non
             return None
         if member.site.pragma or not is_regular(subject, plan, member):
             return None
+    _require_safe_headers(plan)
     prover, refusal = Prover(subject, plan), None
     allowed = (shape for shape in shapes(plan) if peels or not (shape.peels_head or shape.peels_tail))
     for _, alternatives in groupby(allowed, key=lambda shape: (shape.peels_head, shape.peels_tail)):
