@@ -120,6 +120,13 @@ CONTRACTED = {
         "t_1 = t_0;",
     ),
     "static_at_file_scope": ("static unsigned u[N][M];", ROWS.replace("t[", "u["), "static unsigned u[3][M];"),
+    "array_typedef": ("typedef unsigned line[N];", f"line t; {LAG}", "unsigned t_0 = 0, t_1;"),
+    "row_typedef": ("typedef unsigned strip[M];", f"strip t[N]; {ROWS}", "unsigned t[3][M];"),
+    "rows_of_pointers": (
+        "",
+        f"unsigned *t[N][M]; {LOOP} {{ {COLUMNS} t[i][j] = &in2[i][j]; if (i) {COLUMNS} out2[i][j] = *t[i - 1][0]; }}",
+        "unsigned *t[2][M];",
+    ),
     "rows": ("", f"unsigned t[N][M]; {ROWS}", "unsigned t[3][M];"),
     "one_row": ("", f"unsigned t[N][M]; {ROWS.replace('i - 2', 'i')}", "unsigned t[M];"),
     "flattened_rows": (

@@ -11,7 +11,7 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
-from fuselens.rewrite.contraction.shrink import declaration_of, scalar_names, undeclared
+from fuselens.rewrite.contraction.shrink import declaration_of, scalar_names, typed, undeclared
 from fuselens.rewrite.declarations import remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code, layout
@@ -37,7 +37,7 @@ def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.E
             made.append((around[0], (read.position, seen), name))
             # The declaration's type makes the conversion that storing the value made.
             value = _value(subject, recipe, read, edges)
-            additions.setdefault(statement, []).extend(dialect(subject).declare(type_.spelling, name, value))
+            additions.setdefault(statement, []).extend(dialect(subject).assign(typed(type_, name), value))
         if edits.setdefault(read.element.span, name) != name:
             raise Refused("a macro reads the array at more than one place", read.element.span)
     changes = [ir.Edit(span, text) for span, text in edits.items()]

@@ -4,6 +4,7 @@ from fuselens import ir
 from fuselens.analysis.contraction import Contraction, pragmas_over
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.rotation import Rotation, rotation
+from fuselens.analysis.contraction.sizes import lengths
 from fuselens.analysis.contraction.temporaries import Start, Temporary
 from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.refusal import Refused
@@ -21,7 +22,8 @@ def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
     name, declarator = temporary.symbol.name, temporary.declarator
     if declarator and not is_editable(subject, declarator):
         raise Refused(f"a macro or a type definition is part of the declaration of `{name}`", declarator.span)
-    if subject.function.language is ir.Language.C and not temporary.element_type.spelling:
+    spelling = temporary.element_type.spelling
+    if subject.function.language is ir.Language.C and (not spelling or "(" in spelling):
         raise Refused(f"the type of the elements of `{name}` has no name")
 
 
@@ -75,9 +77,14 @@ def moving_on(subject: Subject, names: list[str]) -> Code:
 def declaration_of(subject: Subject, type_: ir.Type, declarators: list[str]) -> Code:
     """Each starts at zero, so that neither a compiler nor a first turn meets an unset value."""
     style = dialect(subject)
-    if subject.function.language is not ir.Language.C or "*" in type_.spelling:
-        return [line for name in declarators for line in style.declare(type_.spelling, name, _zero(type_, name))]
-    return style.declare(type_.spelling, _initialised(type_, declarators))
+    if subject.function.language is not ir.Language.C:
+        return [line for name in declarators for line in style.assign(name, "0")]
+    groups = [[name] for name in declarators] if "*" in type_.spelling else [declarators]
+    return [line for group in groups for line in style.statement(typed(type_, _initialised(type_, group)))]
+
+
+def typed(type_: ir.Type, declarator: str) -> str:
+    return type_.spelling + " " * (not type_.spelling.endswith("*")) + declarator
 
 
 def _initialised(type_: ir.Type, declarators: list[str]) -> str:
@@ -100,17 +107,16 @@ def _redeclared(
     type_, old = temporary.element_type, temporary.declarator
     home = _declaring_block(subject, found)
     first = next(statement for statement in home.statements if statement in ancestors(subject, temporary.elements[0]))
-    if old and _stays_in_place(subject, found, home):
-        has_contents = not found.has_rows or (temporary.start is Start.ZERO and temporary.symbol.automatic)
-        text = _initialised(type_, declarators) if has_contents else declarators[0]
-        stars = "*" * (len(type_.spelling) - len(type_.spelling.rstrip("* "))) if found.has_rows else ""
-        return inserted(subject, additions, [*edits, ir.Edit(old.span, stars + text + erase(subject, old.span).text)])
+    is_bare = found.has_rows and temporary.start is not Start.ZERO
+    text = declarators[0] if is_bare else _initialised(type_, declarators)
+    if old and _stays_in_place(subject, found, old, home):
+        return inserted(subject, additions, [*edits, ir.Edit(old.span, text + erase(subject, old.span).text)])
     if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
-        edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), f"{type_.spelling} "))
+        edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), typed(type_, "")))
     else:
         code = declaration_of(subject, type_, declarators)
         if found.has_rows:
-            code = dialect(subject).declare(f"static {type_.spelling}", declarators[0])
+            code = dialect(subject).statement("static " * (not temporary.symbol.automatic) + typed(type_, text))
         additions = {**additions, first: code + additions.get(first, [])}
     return inserted(subject, additions, edits + undeclared(subject, temporary))
 
@@ -130,12 +136,15 @@ def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
     return next(block for block in around if block.braced and not isinstance(parents(subject).get(block), ir.Switch))
 
 
-def _stays_in_place(subject: Subject, found: Contraction, home: ir.Block) -> bool:
+def _stays_in_place(subject: Subject, found: Contraction, old: ir.Declarator, home: ir.Block) -> bool:
+    """The old declaration's specifiers are the element's type, and it stands where the new one should."""
     temporary = found.temporary
-    if found.has_rows or temporary.allocation or not temporary.symbol.automatic:
-        return found.has_rows
-    is_local = depth_of(subject, home) > depth_of(subject, temporary.scope) or pragmas_over(subject, temporary)
-    return not is_local and not isinstance(temporary.element_type, ir.PointerType)
+    if temporary.allocation or isinstance(temporary.element_type, ir.PointerType):
+        return False
+    if len(old.lengths) != len(lengths(temporary.symbol.type)):
+        return False
+    is_deeper = depth_of(subject, home) > depth_of(subject, temporary.scope) or pragmas_over(subject, temporary)
+    return found.has_rows or (temporary.symbol.automatic and not is_deeper)
 
 
 def _can_declare(subject: Subject, found: Contraction, first: ir.Stmt) -> bool:
