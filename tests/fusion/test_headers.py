@@ -1,9 +1,13 @@
 """Headers and indices as people write them: each pair must fuse, and keep its behaviour."""
 
-from tests.fusion.cases import assert_fuses_to, fused
+import pytest
+
+from tests.fusion.cases import assert_fuses_to, fused, source
 from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
 
 BODIES = [
+    """for (short i = 0; i < n; i++) a[i] += sizeof i;
+    for (short i = 1; i < n; i++) b[i] = a[i];""",
     """if (m > 0) for (int i = 0; i < n; i += m) a[i] += i;
     if (m > 0) for (int i = 0; i < n; i += m) b[i] = a[i];""",
     """enum { K = 1 };
@@ -110,3 +114,34 @@ def test_a_macro_for_several_statements_gets_the_index_once():
 def test_a_macro_that_drops_the_index_does_not_stand_in_the_way():
     loops = "for (int i = 0; i < n; i++) { a[i] = i; TRACE(i); }\nfor (int i = 0; i < n; i++) b[i] = a[i];"
     assert fused(loops, above="#define TRACE(x)").count("for") == 1
+
+
+@pytest.mark.parametrize(
+    ("between", "store", "fuses"),
+    [("", "x[i] = i;", True), ("v->n--;", "x[i] = i;", False), ("", "v->n = x[i];", False), ("", "grow(v);", False)],
+)
+def test_a_call_is_a_bound_while_nothing_changes_what_it_reads(between, store, fuses):
+    above = """struct vector { int n; };
+    static int length(const struct vector *v) { return v->n; }
+    static void grow(struct vector *v) { v->n++; }"""
+    each = "for (int i = 0; i < length(v); i++)"
+    loops = source(f"{each} {{ {store} }}\n{between}\n{each} x[i] *= 2;", "struct vector *v, float *x", above)
+    assert bool(loops.offers("fuse")) == fuses
+
+
+def test_a_shifted_index_gets_only_the_casts_and_parentheses_that_it_needs():
+    assert_fuses_to(
+        """
+        for (size_t i = 0; i < n; i++) a[i] = i;
+        for (size_t i = 0; i + 1 < n; i++) b[i] = a[i + 1] + (i + 1) * 2;
+        """,
+        """
+        if (n > 0)
+          a[0] = 0;
+        for (size_t i = 1; i < n; i++) {
+          a[i] = i;
+          b[i - 1] = a[i] + i * 2;
+        }
+        """,
+        parameters="size_t n",
+    )

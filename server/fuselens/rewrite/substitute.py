@@ -154,8 +154,8 @@ def substitute(
     for name in ir.find(ir.Name, *([root] if isinstance(root, ir.Node) else root)):
         if name.symbol is not symbol:
             continue
-        if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO):
-            raise Refused(f"the macro in `{ir.excerpt(subject.function, name.span)}` uses `{symbol.name}`", name.span)
+        if refusal := refusal_to_replace(subject, name):
+            raise refusal
         node: ir.Expr = name
         constant = 0
         parent = parent_of.get(name)
@@ -166,7 +166,27 @@ def substitute(
                 node, constant = parent, split[1]
         holder = parent_of.get(node)
         is_subscript = isinstance(holder, ir.Index) and holder.index is node
-        chosen = value if is_subscript or exact_type is None else exact_type
-        text = (chosen + constant).text(binding_needed(subject, node))
-        edits[node.span] = max(text, edits.get(node.span, ""), key=len)
+        is_converted = node is name and isinstance(holder, ir.Assign) and not holder.operator
+        chosen = (value if is_subscript or is_converted or exact_type is None else exact_type) + constant
+        text = chosen.text(binding_needed(subject, node))
+        span = _with_parentheses(subject, node) if node is not name and text.isidentifier() else node.span
+        edits[span] = max(text, edits.get(span, ""), key=len)
     return [ir.Edit(span, text) for span, text in edits.items()]
+
+
+def refusal_to_replace(subject: Subject, name: ir.Name) -> Refused | None:
+    if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO):
+        return Refused(f"the macro in `{ir.excerpt(subject.function, name.span)}` uses `{name.symbol.name}`", name.span)
+    if isinstance(parents(subject).get(name), ir.SizeOf):
+        return Refused(f"the size of `{name.symbol.name}` is taken", name.span)
+    return None
+
+
+def _with_parentheses(subject: Subject, operand: ir.Expr) -> ir.Span:
+    """Takes in those of `(i + 1) * n`, which a plain name does not need."""
+    (start, end), holder = operand.span, parents(subject).get(operand)
+    if isinstance(holder, ir.Binary) and holder.origin is ir.Origin.WRITTEN and start > 1:
+        text = subject.function.text
+        if text[start - 1] + text[end] == "()" and not text[start - 2].isalnum():
+            return ir.Span(start - 1, end + 1)
+    return operand.span

@@ -2,7 +2,7 @@
 
 from fuselens import ir
 from fuselens.analysis.context import Effect
-from fuselens.analysis.memory.access import Guard, Place, Region, RootKind, Touch
+from fuselens.analysis.memory.access import Access, Guard, Place, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import at_least_zero, is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.calls import defined_callees, positions, summary_of
@@ -21,12 +21,14 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
     summary = summary_of(machine.subject, call)
     name = callee.name if callee else ir.excerpt(machine.function, call.callee.span)
     unknown = Effect(True, "anything") in summary.effects
+    accesses = []
     for effect in sorted(summary.effects):
         for place, guards, partial in _reached(machine, call, effect, values):
             access = machine.record(effect.writes, place, Touch(place.region.roots, effect.alias_class), call)
             access.guards += guards
             access.vague, access.volatile = f"the call to `{name}`", summary.volatile
             access.partial = unknown if effect.root == "world" else partial
+            accesses.append(access)
     machine.note_write(written_by(machine.subject, call))
     if isinstance(call.type, ir.PointerType) or (summary.allocates and may_be_address(call.type)):
         roots = machine.pointers.roots(call)
@@ -37,7 +39,22 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         builtin = machine.function.language is ir.Language.PSEUDOCODE and len(values) == 2
         operator = name.lower() if builtin and name.lower() in ("min", "max") else f"{name}()"
         return machine.names.arithmetic.applied(operator, *numbers, limits=limits_of(call.type))
-    return None
+    only_reads = accesses and not any(effect.writes for effect in summary.effects)
+    return _looked_up(machine, call, values, accesses) if only_reads and is_whole(call.type) else None
+
+
+def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list[Access]) -> Value:
+    """A call such as `length(v)` gives the same result until something that it reads is written."""
+    arguments = [value for value in values if value is not None]
+    if len(arguments) < len(values):
+        return None
+    changes = [machine.state.history.last_write(machine.subject, read.place, read.touch) for read in reads]
+    key = (call.function, *arguments, *changes)
+    if key not in machine.names.values:
+        depth = max((part.depth for part in (*arguments, *changes)), default=0)
+        name = ir.excerpt(machine.function, call.span)
+        machine.names.values[key] = machine.unknown(call.type, name, depth=depth)
+    return machine.names.values[key]
 
 
 def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> list[_Reach]:

@@ -29,16 +29,16 @@ class Change:
     place: Place | None = None
     value: Value = None
     serial: int = field(default_factory=count().__next__)
-    answers: dict[Place, Change] = field(default_factory=dict)
+    answers: dict[tuple[Place, str], Change] = field(default_factory=dict)
 
     def last_write(self, subject: Subject, place: Place, touch: Touch) -> Change:
         """The latest change that may have set `place`, or that is older than its address."""
-        change, depth = self, place.depth
-        while place not in change.answers and change.depth >= depth and not change.may_set(subject, place, touch):
+        change, depth, key = self, place.depth, (place, touch.alias_class)
+        while key not in change.answers and change.depth >= depth and not change.may_set(subject, place, touch):
             assert change.previous
             change = change.previous
-        self.answers[place] = change.answers.get(place, change)
-        return self.answers[place]
+        self.answers[key] = change.answers.get(key, change)
+        return self.answers[key]
 
     def may_set(self, subject: Subject, place: Place, touch: Touch) -> bool:
         if self.touches is None:

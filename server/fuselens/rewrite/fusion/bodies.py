@@ -12,7 +12,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import addressed
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code, layout
-from fuselens.rewrite.substitute import Offset, substitute
+from fuselens.rewrite.substitute import Offset, refusal_to_replace, substitute
 
 
 def index_edits(
@@ -31,8 +31,8 @@ def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
     function, index, span = subject.function, member.index, member.body_span
     header = [member.move] if function.language is ir.Language.C else []
     uses = [name for name in ir.find(ir.Name, *member.body, *member.trailer, *header) if name.symbol is index]
-    if hidden := next((name for name in uses if name.origin in (ir.Origin.HIDDEN, ir.Origin.MACRO)), None):
-        return Refused(f"the macro in `{ir.excerpt(function, hidden.span)}` uses `{index.name}`", hidden.span)
+    if refusal := next(filter(None, (refusal_to_replace(subject, name) for name in uses)), None):
+        return refusal
     if index in addressed(subject):
         return Refused(f"the address of `{index.name}` is taken", member.loop.header)
     if index.obscured:

@@ -233,11 +233,14 @@ class OverlapTest:
         evaluated = set(ir.walk(*headers))
         certain = [*(access for access in self.accesses if access.node in evaluated), *self._made_earlier()]
         valid = {_record_at(access.place) for access in certain}
-        loads = {access.node: access for access in self.accesses if not access.writes}
+        loads: dict[ir.Node, list[Access]] = {}
+        for access in self.accesses:
+            if not access.writes:
+                loads.setdefault(access.node, []).append(access)
 
         def cannot_fault(node: ir.Expr) -> bool:
             if isinstance(node, ir.Member) and node in loads and not any(ir.find(ir.Index, node)):
-                named_pointer = isinstance(node.base, ir.Name) and _record_at(loads[node].place) in valid
+                named_pointer = isinstance(node.base, ir.Name) and _record_at(loads[node][0].place) in valid
                 return bool(object_of(node)) or named_pointer or node in evaluated
             return isinstance(node, ir.Name) or node in evaluated
 
@@ -248,7 +251,7 @@ class OverlapTest:
             and not isinstance(node, ir.Literal)
             and cannot_fault(node)
             and named(node).isdisjoint(self.changed | self.declared)
-            and not any(self._is_overwritten(loads[part]) for part in ir.walk(node) if part in loads)
+            and not any(self._is_overwritten(load) for part in ir.walk(node) for load in loads.get(part, ()))
         ]
 
     def _made_earlier(self) -> Iterator[Access]:
