@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuselens.rewrite.offer import Safety
 from tests.fusion.cases import assert_fuses_to, fused, source
 from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
 
@@ -145,3 +146,15 @@ def test_a_shifted_index_gets_only_the_casts_and_parentheses_that_it_needs():
         """,
         parameters="size_t n",
     )
+
+
+def test_sizes_with_casts_are_not_taken_to_be_equal():
+    above = "#define ROWS ((size_t)8)\n#define COLUMNS ((size_t)8)"
+    loops = "for (size_t i = 0; i < ROWS; i++) a[i] = i;\nfor (size_t i = 0; i < COLUMNS; i++) b[i] = a[i];"
+    assert "i < ROWS && i < COLUMNS" in fused(loops, above=above)
+    assert fused(loops.replace("COLUMNS", "ROWS"), above=above).count("for") == 1
+
+
+def test_a_step_is_not_taken_for_the_stride_of_rows():
+    loops = source("for (int i = 0; i < n; i++) a[i] = i;\nfor (int i = 0; i < n; i += N) b[i] = a[i];")
+    assert not loops.offers("fuse", tuple(Safety))

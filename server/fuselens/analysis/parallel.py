@@ -7,6 +7,7 @@ from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as
+from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
@@ -58,10 +59,21 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
         if not isinstance(target, ir.Name) or target.symbol in inside or not _combines(subject, reduction):
             raise Refused(f"OpenMP cannot reduce into `{ir.excerpt(subject.function, target.span)}`")
         lists.setdefault(f"reduction({reduction.operator}:", []).append(target.symbol.name)
+    _require_no_thread_addresses(loop, {member.index.name}.union(*lists.values()))
     clauses = [f"{opening}{', '.join(names)})" for opening, names in lists.items()]
     floats = (one.target for one in verdict.reductions if isinstance(one.target.type, ir.FloatType))
     reordered = tuple(target.symbol.name for target in floats if isinstance(target, ir.Name))
     return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, reordered)
+
+
+def _require_no_thread_addresses(loop: ir.Loop, copied: set[str]) -> None:
+    """A pointer into a thread's own stack would dangle after the loop."""
+    for node in ir.walk(loop.body):
+        match node:
+            case ir.Unary(operator="&", operand=ir.Name(symbol=symbol)) if symbol.name in copied:
+                raise Refused(f"each thread has its own `{symbol.name}`, and its address is taken")
+            case ir.Call(function=ir.Symbol(name=name)) if library_name(name) == "alloca":
+                raise Refused("`alloca` would take memory from each thread's own stack")
 
 
 def _combines(subject: Subject, reduction: Reduction) -> bool:

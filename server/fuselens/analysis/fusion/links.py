@@ -156,6 +156,9 @@ class _Linker:
         if answer is None:
             return
         if not self._is_constant(problem, answer):
+            steps = [member.range.step for member in (self.first, self.second)]
+            if steps[0] != steps[1] and any(step.number is None for step in steps):  # A step is no stride of rows.
+                raise blocked_by(self.subject, source, sink, _why_unbounded(source, sink, answer))
             in_rows = None if answer.doubt else problem.solve_by_rows(self.lead)
             if answer.assumption and not in_rows:
                 self.link.assumptions.add(answer.assumption)

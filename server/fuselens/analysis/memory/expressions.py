@@ -90,7 +90,8 @@ class Evaluator(Machine):
             case ir.Conditional():
                 return self._choice(expression)
             case ir.Cast(operand=operand):
-                return self.converted(self.value(operand), operand.type, expression.type, cast=expression)
+                value = self.converted(self.value(operand), operand.type, expression.type, cast=expression)
+                return self._as_size(expression, value) if expression.origin is ir.Origin.MACRO else value
             case ir.Call():
                 return evaluate_call(self, expression, self._arguments(expression))
             case ir.SizeOf(measured=measured):
@@ -257,6 +258,15 @@ class Evaluator(Machine):
                 if test.true in (comparison(">", difference), comparison(">=", difference)):
                     return self.names.arithmetic.applied(name, one, other, limits=limits_of(expression.type))
         return one if one == other else None
+
+    def _as_size(self, macro: ir.Cast, value: Value) -> Value:
+        """`#define N ((size_t)64)` may change, like a macro that is a plain number."""
+        name = self.function.text_of(macro.span)
+        if not (isinstance(value, Poly) and value.number is not None and name.isidentifier()):
+            return value
+        symbol = ir.Symbol(name, macro.type, ir.Storage.CONSTANT, value=value.number)
+        key = (name, value)
+        return self.names.values.get(key) or self.names.values.setdefault(key, self.scalar(symbol))
 
     def _size(self, measured: ir.Type) -> Value:
         if isinstance(measured, ir.ArrayType):
