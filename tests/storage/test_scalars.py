@@ -31,6 +31,8 @@ def body_of(source):
             "int a = n; use(a); int b, *p = out + (b = 1); use(b + *p);",
             "int a = n; use(a); int *p = out + (a = 1); use(a + *p);",
         ),
+        ("int a = n; use(a); int b = a; use(b);", "int a = n; use(a); use(a);"),
+        ("int a = n, b; use(a); b = a; use(b);", "int a = n; use(a); use(a);"),
         ("int a = n; int b = a + 1; use(b);", "int a = n; a = a + 1; use(a);"),
         (
             "int a, b; if (n) { a = 1; use(a); } else { b = 2; use(b); }",

@@ -231,6 +231,12 @@ def test_a_measured_array_does_not_move_into_one_that_grows():
     assert len(set(results_of([source.text, source.settled("share").text], SIZES[2]))) == 1
 
 
+def test_a_length_does_not_move_above_its_macro():
+    later = "#define LATER 40\nunsigned bb[LATER];\n" + life("bb", "LATER")
+    fixed = kernel("unsigned a[8];\n" + life("a", "8") + later).settled("share").text
+    assert fixed.index("#define LATER") < fixed.index("[LATER")
+
+
 def test_another_branch_does_not_vouch_for_a_length():
     branch = "if (n > 11) { unsigned c[n - 11];\n" + life("c", "n - 11") + "}\n"
     source = kernel("unsigned a[n + 1], bb[8];\n" + life("a", "n + 1") + branch + life("bb", "8"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage import hosting
+from fuselens.analysis.storage.dead import stands_alone
 from fuselens.analysis.storage.mentions import Variable, variables
 from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
@@ -38,8 +39,11 @@ def fold_scalar(subject: Subject, guest: Variable, hosts: Mapping[Scope, Variabl
     assert declarator
     edits = renamed({scope: host.name for scope, host in hosts.items()})
     initialised = next((host for scope, host in hosts.items() if scope.is_declared), None)
-    if initialised is None:
-        return edits + remove(subject, [declarator])
+    copies = _copies(subject, hosts)
+    edits = [edit for edit in edits if not any(copy.span.covers(edit.span) for copy in copies)]
+    if initialised is None or _names(declarator.value, initialised):
+        return edits + remove(subject, [declarator, *copies])
+    edits += remove(subject, copies)
     statement, equals = declaration(subject, declarator), _equals_sign(subject, declarator)
     assert equals
     place, text = statement.declarators.index(declarator), layout(subject)
@@ -56,6 +60,23 @@ def fold_scalar(subject: Subject, guest: Variable, hosts: Mapping[Scope, Variabl
         gap = erase(subject, ir.Span(declarator.span.end, statement.declarators[place + 1].span.start))
         edits.append(ir.Edit(gap.span, f"{end_statement(gap.text)}{subject.function.text_of(statement.specifiers)} "))
     return edits
+
+
+def _names(value: ir.Expr | None, variable: Variable) -> bool:
+    return isinstance(value, ir.Name) and value.symbol is variable.symbol and value.origin is ir.Origin.WRITTEN
+
+
+def _copies(subject: Subject, hosts: Mapping[Scope, Variable]) -> list[ir.Stmt]:
+    """The statements that would become `a = a;`."""
+    found: list[ir.Stmt] = []
+    for scope, host in hosts.items():
+        for mention in scope.mentions:
+            match mention.step.node:
+                case ir.Evaluate(expression=ir.Assign(operator="", target=target, value=value)) as statement:
+                    is_copy = mention.name in (target, value) and (_names(target, host) or _names(value, host))
+                    if is_copy and stands_alone(subject, statement):
+                        found.append(statement)
+    return found
 
 
 def _equals_sign(subject: Subject, declarator: ir.Declarator) -> int | None:

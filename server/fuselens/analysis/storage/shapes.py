@@ -80,8 +80,15 @@ def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> L
         and expression.origin is not ir.Origin.HIDDEN
         and not any(isinstance(part, ir.SizeOf | ir.Cast) for part in parts)
         and all(symbol.declared is None and is_only_meaning(subject, symbol) for symbol in symbols)
+        and not _follows_a_definition(subject.function, expression)
     )
     return Length(value, count, not guessed, constant, expression if portable else None)
+
+
+def _follows_a_definition(function: ir.Function, expression: ir.Expr) -> bool:
+    """Further up, a macro that the function defines does not exist yet."""
+    above = (directive for directive in function.directives if directive.start < expression.span.start)
+    return any("define" in function.text_of(directive) for directive in above)
 
 
 def is_only_meaning(subject: Subject, symbol: ir.Symbol) -> bool:
