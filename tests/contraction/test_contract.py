@@ -158,6 +158,35 @@ CONTRACTED = {
         f"unsigned t[N];\n{LOOP} t[i] = in[i] * 3;\n{LOOP} out[i] = t[i] + 1;\n",
         "unsigned t = in[i] * 3;",
     ),
+    "zeros_where_unwritten": (
+        "",
+        f"unsigned t[N] = {{0}}; {LOOP} {{ if (in[i] & 1) t[i] = 1; out[i] = t[i]; }}",
+        "{ unsigned t = 0; if (in[i] & 1) t = 1;",
+    ),
+    "sums_from_calloc": (
+        "",
+        f"unsigned *t = calloc(n + 1, sizeof *t); {LOOP} {COLUMNS} t[i] += in2[i][j]; {LOOP} out[i] = t[i]; free(t);",
+        "unsigned t = 0;",
+    ),
+    "static_set_by_members": (
+        "typedef struct { unsigned re, im; } wave;",
+        f"static wave t[N]; {LOOP} {{ t[i].re = in[i]; t[i].im = 2; }} "
+        f"{LOOP} {{ wave copy = t[i]; out[i] = copy.re * t[i].im; }}",
+        "wave copy = t;",
+    ),
+    "rows_by_an_index_macro": (
+        "#define AT(i, j) ((i) * M + (j))\nstatic unsigned flat[N * M];",
+        f"{LOOP} {{ for (int j = 0; j < M; j++) flat[AT(i, j)] = in2[i][j] * 3; "
+        "if (i) for (int j = 0; j < M; j++) out2[i][j] = flat[AT(i - 1, j)] + flat[AT(i, M - 1 - j)]; }",
+        "static unsigned flat[2 * M];",
+    ),
+    "rows_by_a_variable": (
+        "",
+        f"int cells = n * m + 1; unsigned *t = malloc(cells * sizeof *t); {LOOP} {{ "
+        f"{COLUMNS} {{ int at = i * m + j; t[at] = in2[i][j] * 3; }} "
+        f"if (i) {COLUMNS} {{ int at = i * m + j; out2[i][j] = t[at - m] + t[i * m + m - 1 - j]; }} }} free(t);",
+        "t[((i - 1) % 2) * m + j]",
+    ),
 }
 
 LEFT_ALONE = {
@@ -167,7 +196,16 @@ LEFT_ALONE = {
     "distance_by_a_macro": f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; if (i >= M) out[i] = t[i - M]; }}",
     "indirect": f"unsigned t[N] = {{0}}; {LOOP} {{ t[i] = in[i]; out[i] = t[in[i] % N]; }}",
     "zeros_between_writes": f"unsigned t[2 * N] = {{0}}; {LOOP} {{ t[2 * i] = in[i]; out[i] = t[i]; }}",
-    "zeros_where_unwritten": f"unsigned t[N] = {{0}}; {LOOP} {{ if (in[i] & 1) t[i] = 1; out[i] = t[i]; }}",
+    "sums_over_rounds": (
+        f"unsigned t[N] = {{0}}; for (int r = 0; r < 2; r++) {LOOP} {{ t[i] += in[i]; out[i] = t[i]; }}"
+    ),
+    "sums_over_pairs": f"unsigned t[N] = {{0}}; {LOOP} {{ t[in[i] % N] += 1; out[i] = t[in[i] % N]; }}",
+    "member_from_the_last_call": (
+        f"struct pair {{ unsigned re, im; }}; static struct pair t[N]; "
+        f"{LOOP} {{ t[i].re = in[i]; if (m) t[i].im = m; out[i] = t[i].re * t[i].im; }}"
+    ),
+    "type_name_is_hidden": f"size_t t[N]; {LOOP} {{ unsigned size_t = in[i]; t[i] = size_t; out[i] = t[i]; }}",
+    "name_is_declared_again": f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; out[i] = t[i]; unsigned t = 2; total += t; }}",
     "initialiser_is_read": f"unsigned t[N] = {{7}}; {FROM_1} {{ t[i] = in[i]; out[i] = t[i - 1]; }}",
     "kept_from_the_last_call": f"static unsigned t[N]; {LOOP} {{ out[i] = t[i]; t[i] = in[i]; }}",
     "kept_from_the_last_round": (

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
-from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.lifetimes import Lifetimes
+from fuselens.analysis.contraction.single import uses_one_element
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
 from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
 from fuselens.analysis.flow import ancestors, depth_of, parents
@@ -25,7 +26,7 @@ class Contraction:
     width: ir.Expr | None = None
     """Of a row, where the array is flattened."""
     lifetimes: Lifetimes | None = None
-    """None where each run of `home` plainly writes one element and then uses only that."""
+    """None where each run of `home` plainly uses one element, which it sets first or finds zero."""
 
     @property
     def has_rows(self) -> bool:
@@ -111,8 +112,7 @@ def _homes(subject: Subject, temporary: Temporary) -> Iterator[ir.Block]:
 def _within(
     subject: Subject, temporary: Temporary, uses: list[Use], home: ir.Block, width: ir.Expr | None
 ) -> Contraction | None:
-    first = store_of(subject, uses[0])
-    if first and parents(subject)[first] is home and all(use.position == uses[0].position for use in uses):
+    if uses_one_element(subject, temporary, uses, home):
         return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
     depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
     needs_cover = depth > outermost or temporary.start is Start.DATA or bool(pragmas_over(subject, temporary))

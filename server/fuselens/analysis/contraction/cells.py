@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from fuselens import ir
 from fuselens.analysis.contraction.temporaries import subscripts
 from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.flow import declarators
 from fuselens.analysis.memory.access import Access, Guard, Place
 from fuselens.analysis.memory.arithmetic import unwrapped
 from fuselens.analysis.memory.model import function_model
@@ -22,7 +24,7 @@ class Use:
     original: Access
     position: tuple[Poly, ...]
     row: ir.Expr | None = None
-    """In a flattened array: the factor that the width multiplies, unless the row is 0."""
+    """In a flattened array: the factor that the width multiplies, if the subscript spells the row out."""
 
     @property
     def access(self) -> Access:
@@ -87,19 +89,33 @@ def in_rows(subject: Subject, uses: Sequence[Use], depth: int) -> tuple[ir.Expr,
     if len(uses[0].position) > 1 or not any(use.original.depth > depth + 1 for use in uses):
         return None
     for use in uses:
-        for row, width in _products(use.element.index):
+        for row, width in _factors(subject, use.element.index):
             row_value, width_value = value_of(subject, row), value_of(subject, width)
             if row_value and width_value and row_value.depth > depth >= width_value.depth:
-                split = [_in_row(subject, other, width_value) for other in uses]
-                return (width, split) if all(_stays_in_row(other, width_value) for other in split) else None
+                split = list(takewhile(bool, (_in_row(subject, other, width_value) for other in uses)))
+                return (width, list(filter(None, split))) if len(split) == len(uses) else None
     return None
 
 
-def _in_row(subject: Subject, use: Use, width: Poly) -> Use:
-    for row, factor in _products(use.element.index):
-        if value_of(subject, factor) == width and (value := value_of(subject, row)):
-            return replace(use, position=(value, use.position[0] - value * width), row=row)
-    return replace(use, position=(ZERO, use.position[0]))
+def _factors(subject: Subject, subscript: ir.Expr) -> Iterator[tuple[ir.Expr, ir.Expr]]:
+    """Its own products, then those behind its variables, as after `int at = i * w + j`."""
+    yield from _products(subscript)
+    for name in ir.find(ir.Name, subscript):
+        declarator = declarators(subject).get(name.symbol)
+        yield from _products(declarator.value) if declarator and declarator.value else ()
+
+
+def _in_row(subject: Subject, use: Use, width: Poly) -> Use | None:
+    (place,) = use.position
+    rows = [
+        (value, row)
+        for row, factor in _products(use.element.index)
+        if value_of(subject, factor) == width and (value := value_of(subject, row))
+    ]
+    quotient = place.divided(width)[0] if width.number is None else ZERO
+    ways = [*rows[:1], *((value, None) for value in dict.fromkeys([quotient, ZERO]))]
+    split = (replace(use, position=(value, place - value * width), row=row) for value, row in ways)
+    return next((one for one in split if _stays_in_row(one, width)), None)
 
 
 def _stays_in_row(use: Use, width: Poly) -> bool:

@@ -6,6 +6,7 @@ from fuselens import ir
 from fuselens.analysis.contraction import Contraction, feasible, is_gain, pragmas_over, split_uses
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.single import is_set_first, starts_at_zero
 from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import depth_of, parents
@@ -46,9 +47,10 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     ):
         return None  # The model loses track of an index that goes on into a remainder loop.
     window = _window(plan, looped, axis)
-    if window is None or not _is_fresh(subject, temporary, block, uses, depth):
-        return None
     in_step = window == 1 and all(_inner(use, axis) == _inner(first, axis) for use in looped)
+    is_single = in_step and len(looped) == len(uses) and _will_use_one_element(subject, plan, temporary, looped)
+    if window is None or not (is_single or _is_fresh(subject, temporary, block, uses, depth)):
+        return None
     windows = [
         window if at == axis else 1 if in_step or 0 < part.depth <= depth else None
         for at, part in enumerate(first.position)
@@ -118,6 +120,20 @@ def _is_at_an_end(plan: Plan, use: Use, model: Use, member: Member, axis: int, s
     placement = next((one.placement for one in plan.bystanders if one.statement.span.covers(use.element.span)), None)
     is_early = placement in (Placement.BEFORE, Placement.HEAD) or use.element.span.start < plan.span.start
     return (use.position[axis] - (start if is_early and not sunk else start + member.trips * stride)).number is not None
+
+
+def _will_use_one_element(subject: Subject, plan: Plan, temporary: Temporary, looped: dict[Use, Member]) -> bool:
+    """The loops run in full side by side, and each iteration of the fused one has an element to itself."""
+    uses, depth = list(looped), plan.members[0].nest.depth
+    places = {
+        tuple(part.replaced({member.nest.counter: Poly.of(plan.members[0].nest.counter)}.get) for part in use.position)
+        for use, member in looped.items()
+    }
+    is_aligned = len({(member.trips, plan.starts[member]) for member in plan.members}) == 1
+    if not is_aligned or len(places) > 1 or any(part.depth > depth for part in uses[0].position):
+        return False
+    bodies = [member.nest.loop.body for member in plan.members]
+    return is_set_first(subject, uses, bodies) or starts_at_zero(subject, temporary, uses[0], depth)
 
 
 def _is_fresh(subject: Subject, temporary: Temporary, block: ir.Block, uses: list[Use], depth: int) -> bool:

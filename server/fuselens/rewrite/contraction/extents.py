@@ -6,9 +6,12 @@ from fuselens import ir
 from fuselens.analysis.contraction.cells import value_of
 from fuselens.analysis.contraction.sizes import lengths
 from fuselens.analysis.contraction.temporaries import Temporary
+from fuselens.analysis.flow import ancestors
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.mentions import variables
+from fuselens.analysis.storage.shapes import is_only_meaning
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import assigned, named, nodes, plain_scalars
+from fuselens.analysis.usage import named, nodes, plain_scalars
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of
 
 
@@ -78,26 +81,48 @@ def row_width(subject: Subject, temporary: Temporary, width: ir.Expr) -> str:
         sizes = temporary.declarator.lengths
     written = (part for part in ir.find(ir.Expr, *sizes) if part.origin is not ir.Origin.HIDDEN)
     found = next((part for part in written if value_of(subject, part) == value), None)
-    if found is None and _is_fixed(subject, temporary, width):
-        found = width
-    if found is None or not (temporary.symbol.automatic or _is_fixed(subject, temporary, found)):
-        raise Refused(f"the width `{ir.excerpt(subject.function, width.span)}` is not known where the array is made")
-    text = copy_of(subject.function, found, Binding.PREFIX)
+    if found and temporary.symbol.automatic:
+        text = copy_of(subject.function, found, Binding.PREFIX)
+    else:
+        text = width_from(subject, width, temporary.allocation and temporary.allocation.call)
     is_constant = all(atom.symbol and atom.symbol.storage is ir.Storage.CONSTANT for atom in value.atoms())
     # `(h - 2) * (w - 2)` is a valid size for an empty picture, and `3 * (w - 2)` is not.
     return f"({text} > 0 ? {text} : 1)" if min(value.terms.values(), default=0) < 0 and not is_constant else text
 
 
-def _is_fixed(subject: Subject, temporary: Temporary, size: ir.Expr) -> bool:
-    """It means the same throughout the function, and for a static array it is a constant."""
-    fixed = set(subject.function.parameters) & plain_scalars(subject) - assigned(subject, subject.function.body)
-    inner_names = {symbol.name for symbol in subject.function.symbols if symbol.storage is ir.Storage.LOCAL}
+def width_from(subject: Subject, width: ir.Expr, place: ir.Node | None) -> str:
+    """An expression for the width that holds at `place` and ever after. Without a place, a constant one."""
+    value = value_of(subject, width)
+    # An equal number elsewhere may be so by chance, and stay behind when a macro changes.
+    others = ir.find(ir.Name, subject.function.body) if value and value.number is None else []
+    for node in (width, *others):
+        if value_of(subject, node) == value and _is_fixed(subject, node, place):
+            if node.origin is not ir.Origin.HIDDEN:
+                return copy_of(subject.function, node, Binding.PREFIX)
+            if isinstance(node, ir.Name):
+                return node.symbol.name
+    raise Refused(f"the width `{ir.excerpt(subject.function, width.span)}` is not known where the array is made")
+
+
+def _is_fixed(subject: Subject, size: ir.Expr, place: ir.Node | None) -> bool:
     return all(
         isinstance(node, ir.Literal | ir.Binary | ir.Cast)
         or (
             isinstance(node, ir.Name)
-            and node.symbol.name not in inner_names
-            and (node.symbol.storage is ir.Storage.CONSTANT or (bool(temporary.allocation) and node.symbol in fixed))
+            and is_only_meaning(subject, node.symbol)
+            and (_is_constant(subject, node) or (place is not None and _is_settled(subject, node.symbol, place)))
         )
         for node in ir.walk(size)
+    )
+
+
+def _is_settled(subject: Subject, symbol: ir.Symbol, place: ir.Node) -> bool:
+    """A parameter, or a variable that is initialised above the place, which nothing sets again."""
+    variable = variables(subject).get(symbol)
+    if not variable or symbol not in plain_scalars(subject) or any(mention.writes for mention in variable.mentions):
+        return False
+    return variable.declarator is None or (
+        variable.initialised
+        and variable.declarator.span.end <= place.span.start
+        and variable.block in ancestors(subject, place)
     )

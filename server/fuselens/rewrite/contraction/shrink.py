@@ -17,6 +17,8 @@ from fuselens.rewrite.declarations import erase, is_editable, remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code
 
+_TAGS = frozenset({"struct", "union", "enum"})
+
 
 def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
     name, declarator = temporary.symbol.name, temporary.declarator
@@ -25,6 +27,12 @@ def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
     spelling = temporary.element_type.spelling
     if subject.function.language is ir.Language.C and (not spelling or "(" in spelling):
         raise Refused(f"the type of the elements of `{name}` has no name")
+    spelling = temporary.element_type.spelling.replace("*", " ").split()
+    needed = {name, *(spelling if _TAGS.isdisjoint(spelling) else ())}
+    for other in subject.function.symbols:
+        is_inner = other.declared and temporary.scope.span.covers(other.declared)
+        if is_inner and other.name in needed and other is not temporary.symbol:
+            raise Refused(f"another `{other.name}` may be in the way of the new declaration", other.declared)
 
 
 def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir.Edit]:
@@ -37,7 +45,7 @@ def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir
         edits = [ir.Edit(element.span, names[age]) for element, age in turning.ages.items()]
         return _redeclared(subject, found, names, edits, {turn: moving_on(subject, names) for turn in turning.turns})
     if found.width and found.has_rows:
-        edits = flattened_rows(subject, found.uses, found.windows[0] or 1)
+        edits = flattened_rows(subject, found.uses, found.windows[0] or 1, found.width)
     else:
         edits = [ring_element(subject, name, use, found.windows, found.stays_allocated) for use in found.uses]
     if temporary.allocation and found.stays_allocated:

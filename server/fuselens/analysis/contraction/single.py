@@ -1,0 +1,55 @@
+"""Arrays of which each run of a block uses one element, and hands nothing on. These need no isl."""
+
+from collections.abc import Container, Sequence
+
+from fuselens import ir
+from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.temporaries import Start, Temporary
+from fuselens.analysis.flow import depth_of, parents
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.subject import Subject
+
+_Part = tuple[str, ...]
+"""The members that lead from an element to a part of it."""
+
+
+def uses_one_element(subject: Subject, temporary: Temporary, uses: Sequence[Use], home: ir.Block) -> bool:
+    depth, position = depth_of(subject, home), uses[0].position
+    if any(use.position != position for use in uses) or any(part.depth > depth for part in position):
+        return False
+    return is_set_first(subject, uses, [home]) or (home.braced and starts_at_zero(subject, temporary, uses[0], depth))
+
+
+def is_set_first(subject: Subject, uses: Sequence[Use], blocks: Container[ir.Node]) -> bool:
+    """Whatever is read of the element, a statement at the top of one of the blocks has set it: whole, or by members."""
+    done: set[_Part] = set()
+    for use in uses:
+        access, statement = use.original, use.original.statement
+        part = tuple(step for step in access.place.path if isinstance(step, str))
+        if not access.writes and not _is_set(done, part, use.element.type if use.is_whole else None):
+            return False
+        is_store = isinstance(statement, ir.Evaluate) and parents(subject)[access.node] is statement.expression
+        if access.writes and is_store and parents(subject)[statement] in blocks:
+            done.add(part)
+    return True
+
+
+def _is_set(done: set[_Part], part: _Part, type_: ir.Type | None) -> bool:
+    if any(part[:length] in done for length in range(len(part) + 1)):
+        return True
+    members = type_.record.members if isinstance(type_, ir.RecordType) else {}
+    return bool(members) and all(_is_set(done, (*part, name), inner) for name, inner in members.items())
+
+
+def starts_at_zero(subject: Subject, temporary: Temporary, use: Use, depth: int) -> bool:
+    """The array is cleared when it is made, and each iteration of the loops down to `depth` has a new element."""
+    if temporary.start is not Start.ZERO or (temporary.allocation and not temporary.allocation.removable):
+        return False
+    loops = use.original.nest.chain()[depth_of(subject, temporary.scope) : depth] if use.original.nest else []
+    return bool(loops) and all(
+        any(
+            stride.number and rest.depth < nest.depth
+            for stride, rest in (part.divided(Poly.of(nest.counter)) for part in use.position)
+        )
+        for nest in loops
+    )
