@@ -16,7 +16,7 @@ function workbench(options) {
 
 describe("everyday work, in a workspace of two folders", () => {
   const code = workbench({
-    settings: { "fuselens.path": serverProgram },
+    server: serverProgram,
     files: {
       "two.code-workspace": JSON.stringify({ folders: [{ path: "first" }, { path: "second" }] }),
       "first/smooth.c": fixture("smooth.c"),

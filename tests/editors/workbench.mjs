@@ -62,9 +62,11 @@ export class Workbench {
   policyViolations = [];
 
   /** `files` go into the project's folder; one named *.code-workspace is opened in place of that folder. */
-  async start({ files, settings = {}, viewport = { width: 1400, height: 860 } }) {
+  async start({ files, server, settings = {}, viewport = { width: 1400, height: 860 } }) {
     for (const [name, text] of Object.entries(files)) this.write(path.join("project", name), text);
     this.write("data/User/settings.json", JSON.stringify({ ...USER_SETTINGS, ...settings }));
+    // A remote window, which this is, takes a machine's paths only from that machine's settings.
+    this.write("data/Machine/settings.json", JSON.stringify({ "fuselens.path": server }));
     const password = randomUUID();
     const address = await this.startServer(password);
 
@@ -180,7 +182,7 @@ export class Workbench {
     await this.page
       .locator(".editor-group-container")
       .first()
-      .click({ position: { x: 300, y: 600 } });
+      .click({ position: { x: 300, y: 480 } });
     await this.page.locator(".explorer-item", { hasText: name }).dblclick();
     await this.editor.and(this.page.locator(`[data-uri$="/${name}"]`)).waitFor();
   }
