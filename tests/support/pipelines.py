@@ -237,7 +237,7 @@ class _Kernel:
         top, bottom, left, right = array.margins
         if array.form == "sometimes" or self.rng.random() > 0.25:
             return []
-        there = f"if (n > {top + bottom} && m > {left + right})"
+        there = f"if (n > {max(8 * self.ends_first, top + bottom)} && m > {left + right})"
         first, last = (self.element(array, row, str(left)) for row in (str(top), plus("n", -bottom - 1)))
         return _under(there, [self.rng.choice([f"total += {first};", f"total += {last};", f"inspect(&{last}, n);"])])
 

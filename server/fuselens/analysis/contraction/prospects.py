@@ -42,9 +42,8 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
         use.original.statement in movable and _is_at_an_end(plan, use, first, member, axis, sunk=True) for use in strays
     ):
         return None
-    if any(
-        (other.trips - member.trips).number is None or other.range.step != member.range.step for other in plan.members
-    ):
+    paces = {(other.range.step, other.index.type) for other in plan.members}
+    if len(paces) > 1 or any((other.trips - member.trips).number is None for other in plan.members):
         return None  # The model loses track of an index that goes on into a remainder loop.
     window = _window(plan, looped, axis)
     in_step = window == 1 and all(_inner(use, axis) == _inner(first, axis) for use in looped)

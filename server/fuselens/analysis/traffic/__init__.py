@@ -48,7 +48,9 @@ class Gain:
     def text(self) -> str:
         """Such as `reads ≈ 7*n → 0, writes ≈ 5*n → 2*n`."""
         changes = [("reads", self.before.reads, self.after.reads), ("writes", self.before.writes, self.after.writes)]
-        return ", ".join(_change(name, old, new) for name, old, new in changes if old.value != new.value)
+        return ", ".join(
+            filter(None, (_change(name, old, new) for name, old, new in changes if old.roughly != new.roughly))
+        )
 
 
 def _change(name: str, old: Formula, new: Formula) -> str:
@@ -56,7 +58,8 @@ def _change(name: str, old: Formula, new: Formula) -> str:
     formulas = f"{old.roughly} → {new.roughly}"
     if len(formulas) <= _LONGEST_CHANGE and "trips" not in formulas:
         return f"{name} ≈ {formulas}"
-    return f"about {round(100 - 100 * new.at_size(1000) / (old.at_size(1000) or 1))}% fewer {name}"
+    share = round(100 - 100 * new.at_size(1000) / (old.at_size(1000) or 1))
+    return f"about {share}% fewer {name}" if share else ""
 
 
 def is_element(access: Access) -> bool:

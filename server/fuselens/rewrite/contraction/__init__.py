@@ -41,6 +41,7 @@ def is_writable(subject: Subject, found: Contraction) -> bool:
 def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = None) -> Rewrite:
     """Contracts those of the named arrays that can be, in the function or in a `fused` version of it."""
     draft = fused or subject
+    arrays = {*arrays, *_contractible(draft) - _contractible(subject)}
     is_c = subject.function.language is ir.Language.C
     if is_c:
         with suppress(Refused):
@@ -52,8 +53,12 @@ def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = 
         draft = _forwarded(draft, {s.name for s in draft.function.symbols} - {s.name for s in before.function.symbols})
     while edits := leftovers(subject, draft):
         draft = draft.rewritten(edits)
-    unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & set(arrays)))
+    unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & arrays))
     return Rewrite(line_edits(subject.function.text, draft.function.text), unused=unused)
+
+
+def _contractible(subject: Subject) -> set[str]:
+    return {found.temporary.symbol.name for found in writable_contractions(subject)}
 
 
 def _pending(subject: Subject, arrays: Collection[str]) -> list[Contraction]:
