@@ -44,6 +44,14 @@ def on_one_line(body, **options):
         ("if (x < 1) goto A; f(1); goto B; A: f(2); B: f(3);", "if (x < 1) f(2); else f(1); f(3);"),
         ("if (n) goto L; f(1); f(2); f(3); L: ;", "if (n) return; f(1); f(2); f(3);"),
         ("if (n) goto L; f(1); f(2); f(3); return; L: f(4);", "if (n) { f(4); return; } f(1); f(2); f(3); return;"),
+        (
+            "if (n) goto L; int k = f(1); char v[sizeof k]; f(k); L: use(v);",
+            "int k; char v[sizeof k]; if (!n) { k = f(1); f(k); } use(v);",
+        ),
+        (
+            "if (n) goto L; static int k; static int *p = &k; f(k); L: f(*p);",
+            "static int k; static int *p = &k; if (!n) f(k); f(*p);",
+        ),
         ("while (f(1)) { if (n) goto L; f(2); } L: f(3);", "while (f(1)) { if (n) break; f(2); } f(3);"),
         (
             "while (f(1)) { if (n) goto L; f(2); f(3); f(4); L: ; }",
@@ -236,6 +244,9 @@ def test_conditional_code_without_jumps_moves_whole():
         ("L: f(1);\n#define K 2\nif (n) goto L;", "", "`#define`"),
         ("int *p = 0; if (n) goto L; p = (int[]){1}; L: use(p);", "", "end the life"),
         ("if (n) goto L; typedef int T; L: f((T)x);", "", "would have to move"),
+        ("if (n) goto L; typedef int T; T v; v = f(1); L: use(&v);", "", "`typedef int T;` would have to move"),
+        ("if (n) goto L; enum { K = 3 }; int v[K]; f(1); L: use(v);", "", "would have to move"),
+        ("if (n) goto L; { f(1); L: ; double *restrict p = a; *p = 1; } a[0]++;", "", "`restrict`"),
         ("if (n) goto L;\n" * 501 + "L: ;", "", "the limit is 500"),
     ],
 )

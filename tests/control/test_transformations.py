@@ -3,12 +3,12 @@
 import pytest
 
 from fuselens import ir
-from fuselens.rewrite.draft.tree import count_statements
+from fuselens.rewrite.draft.price import count_statements
 from tests.support.analyse import Source
 from tests.support.branch_programs import branch_function
 from tests.support.goto_programs import PRELUDE
 
-HEAD = "int a[9], s, t;\nvolatile int port;\nint f(int);\n#define STOP if (s) break\n"
+HEAD = "int a[9], s, t;\nvolatile int port;\nint f(int);\n#define TRUE 1\n#define STOP if (s) break\n"
 
 
 def source(body):
@@ -32,12 +32,15 @@ CASES = {
         ("for (;;) { if (n) continue; s++; }", "for (;;) { if (!n) s++; }"),
         ("for (;;) { if (n) { s++; } }", "for (;;) { if (!n) { continue; } s++; }"),
         ("for (;;) { if (n) break; s++; }", "for (;;) { if (!n) s++; else break; }"),
+        ("if (m && ! /* why */ n) s = 1; else s = 2;", "if (!m || /* why */ n) s = 2; else s = 1;"),
+        ("for (;;) { if (n) continue /* why */; s++; }", "for (;;) { /* why */ if (!n) s++; }"),
         ("while (n < m) n++;", "for (;;) { if (n >= m) break; n++; }"),
     ],
     "reorder-merges": [
         ("if (n) goto A; s++; A: goto B; t++; B: f(1);", "if (n) goto B; s++; goto B; t++; B: f(1);"),
         ("if (n) goto A; if (m) goto B; s++; A: B: f(1);", "if (n) goto A; if (m) goto A; s++; A: f(1);"),
         ("while (n) { if (m) goto A; } A: f(1);", "while (n) { if (m) break; } f(1);"),
+        ("while (n) { if (m) goto A; s++;\nB:\nA: ;\n}", "while (n) { if (m) continue; s++; B: ; }"),
         ("while (n) { if (m) break; } goto A; A: f(1);", "while (n) { if (m) goto A; } goto A; A: f(1);"),
     ],
     "hoist-branch": [
@@ -57,6 +60,12 @@ CASES = {
             "for (;;) { if (n) break; if (m) break; } t++;",
             "for (;;) { if (n) { t++; break; } if (m) { t++; break; } }",
         ),
+        (
+            "while (TRUE) { if (n) break; if (m) break; } t++;",
+            "while (TRUE) { if (n) { t++; break; } if (m) { t++; break; } }",
+        ),
+        ("if (n) { enum { K }; f(K); } t++;", "if (n) { enum { K }; f(K); t++; } else { t++; }"),
+        ("if (n) { int *restrict q = p; } m++;", "if (n) { int *restrict q = p; m++; } else { m++; }"),
         ("if (n) goto A; s++; A: t++; f(1);", "if (n) { t++; goto A; } s++; t++; A: f(1);"),
     ],
     "duplicate-branch": [
@@ -81,11 +90,14 @@ CASES = {
         ("if (*p) { s++; f(1); } else { s++; }", "int taken = *p != 0; s++; if (taken) { f(1); }"),
         ("if (n) { f(1); s++; } else { f(2); s++; }", "if (n) { f(1); } else { f(2); } s++;"),
         ("for (;;) { if (n) break; s++; f(1); } s++;", "for (;;) { s++; if (n) break; f(1); }"),
+        ("while (TRUE) { if (n) break; s++; } s++;", "while (TRUE) { s++; if (n) break; }"),
         ("while (n) { s++; n--; } s++;", "for (;;) { s++; if (!n) { break; } n--; }"),
     ],
     "sink-statement": [
         ("s++; if (n) f(1); else f(2);", "if (n) { s++; f(1); } else { s++; f(2); }"),
         ("for (;;) { s++; if (n) break; }", "for (;;) { if (n) { s++; break; } s++; }"),
+        ("n = -m; if (3-n > 1) return;", "int taken = 3-(-m) > 1; if (taken) { n = -m; return; } n = -m;"),
+        ("n = *p; if (3/n > 1) return;", "int taken = 3/(*p) > 1; if (taken) { n = *p; return; } n = *p;"),
         ("n++; if (n < m) return;", "int taken = n + 1 < m; if (taken) { n++; return; } n++;"),
     ],
 }
@@ -110,6 +122,11 @@ def test_result(name, before, after):
         ("duplicate-statement", "if (n) { int s = 1; f(s); } s++;", "`s` would mean something else"),
         ("duplicate-statement", "while (n) { STOP; n--; } t++;", "hides a jump"),
         ("duplicate-statement", "while (n) { UNSEEN(n); n--; } t++;", "hides a jump"),
+        ("duplicate-statement", "A: t = s; int s = 2; if (f(s)) goto A;", "`s` would mean something else"),
+        ("duplicate-statement", "if (n) goto A; typedef char T; A: t = (T)m;", "declares a name"),
+        ("duplicate-statement", "if (n) { int *restrict q = p; *q = 1; } s = *p;", "`restrict` reserves"),
+        ("sink-statement", "*p = 0; if (n) { int *restrict q = p; ++*q; }", "`restrict` reserves"),
+        ("hoist-statement", "for (;;) { int k __attribute__((cleanup(g))); if (n) break; s++; } s++;", "cleanup"),
         ("duplicate-branch", "if (n) s++; if (m) { static int k; k++; }", "static variable of its own"),
         ("reorder-branches", "if (p) { if (*p) s++; }", "`p` guards the use of `p`"),
         ("reorder-branches", "if (n > 8) return; if (a[n]) return;", "guards the use of `n`"),

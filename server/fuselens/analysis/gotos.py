@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
+from fuselens.analysis.flow import ancestors, parents, statements
 from fuselens.analysis.subject import Subject, fact
 
 
@@ -21,19 +21,9 @@ class Jump:
         return self.backward or self.enters is not None
 
 
-@fact
-def owners(subject: Subject) -> dict[ir.Stmt, ir.Stmt]:
-    """The statement or block that each statement is directly in."""
-    return {c: parent for parent in statements(subject) for c in ir.children(parent) if isinstance(c, ir.Stmt)}
-
-
 def enclosing(subject: Subject, statement: ir.Stmt) -> list[ir.Stmt]:
-    """Innermost first."""
-    owner_of, found = owners(subject), []
-    while statement in owner_of:
-        statement = owner_of[statement]
-        found.append(statement)
-    return found
+    """The statements and blocks around one, innermost first."""
+    return [outer for outer in ancestors(subject, statement) if isinstance(outer, ir.Stmt)]
 
 
 def bound_to(subject: Subject, statement: ir.Stmt, kind: type[ir.Stmt] | None = None) -> ir.Stmt | None:
@@ -58,7 +48,7 @@ def gotos_of(subject: Subject) -> list[Jump]:
         label_place, label = labels[goto.label]
         around_goto = set(enclosing(subject, goto))
         entered = [outer for outer in enclosing(subject, label) if outer not in around_goto]
-        owner = owners(subject)[entered[-1]] if entered else None
+        owner = parents(subject)[entered[-1]] if entered else None
         enters = owner if isinstance(owner, ir.If) else entered[-1] if entered else None
         result.append(Jump(goto, label, label_place < place, enters))
     return result

@@ -32,6 +32,8 @@ _BINARY = {
     ]
     for operator in operators
 }
+_OTHER_TOKENS = ("--", "++", "&&", "/*", "<-")
+"""What an operator and the first character of its operand must not spell."""
 
 
 def binding_of(expression: ir.Expr) -> Binding:
@@ -170,6 +172,8 @@ def substitute(
         chosen = (value if is_subscript or is_converted or exact_type is None else exact_type) + constant
         text = chosen.text(binding_needed(subject, node))
         span = _with_parentheses(subject, node) if node is not name and text.isidentifier() else node.span
+        if subject.function.text[span.start - 1] + text[0] in _OTHER_TOKENS:
+            text = f"({text})"
         edits[span] = max(text, edits.get(span, ""), key=len)
     return [ir.Edit(span, text) for span, text in edits.items()]
 

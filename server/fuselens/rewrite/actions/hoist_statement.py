@@ -24,6 +24,7 @@ from fuselens.rewrite.branches.survey import (
     survey,
 )
 from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.written import truth
 from fuselens.rewrite.offer import Offer
 
 _NAME = "hoist-statement"
@@ -96,18 +97,23 @@ def _above_test(facts: Survey, test: ir.If, operator: ir.Stmt, twin: ir.Stmt | N
 
 
 def _above_exit(facts: Survey, test: ir.If, loop: ir.Loop, operator: ir.Stmt, twin: ir.Stmt | None) -> Change:
-    is_endless = loop.test is None or (isinstance(loop.test, ir.Literal) and loop.test.origin is ir.Origin.WRITTEN)
-    is_endless = is_endless and not (isinstance(loop.test, ir.Literal) and not loop.test.value)
-    if _are_twins(facts, operator, twin) and (not is_endless or len(facts.exits_of(loop)) > 1):
-        raise Refused(f"the loop's other exits also lead to {facts.quote(operator)}")
+    if _are_twins(facts, operator, twin):
+        _require_only_exit(facts, loop, operator, others=len(facts.exits_of(loop)) > 1 or not truth(loop.test))
     return _above_test(facts, test, operator, twin)
 
 
 def _above_loop_test(facts: Survey, loop: ir.Loop, operator: ir.Stmt, twin: ir.Stmt) -> Change:
     facts.require_movable_test(loop)
-    if facts.exits_of(loop):
-        raise Refused(f"the loop's other exits also lead to {facts.quote(twin)}")
+    _require_only_exit(facts, loop, operator, others=bool(facts.exits_of(loop)))
     return _lifting(facts, loop, operator, twin, lambda draft: draft.expose_test(loop), statements=1)
+
+
+def _require_only_exit(facts: Survey, loop: ir.Loop, operator: ir.Stmt, others: bool) -> None:
+    """The operator's twin after the loop can go inside it."""
+    if others:
+        raise Refused(f"the loop's other exits also lead to {facts.quote(operator)}")
+    facts.require_same_names([operator], [loop, loop.body])
+    facts.require_no_restrict(operator, [loop, loop.body])
 
 
 def _below(facts: Survey, test: ir.If, one: ir.Stmt, other: ir.Stmt) -> Change:

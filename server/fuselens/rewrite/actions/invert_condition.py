@@ -80,11 +80,13 @@ def _invert_guard(facts: Survey, test: ir.If) -> Change | None:
 
     def make(draft: Draft) -> None:
         item = draft.item(test, t.If)
+        if jump and is_idle:
+            draft.remove(jump)
         jumping, item.test, item.then.items = item.then.items, negation(item.test), []
         jumping += draft.take_comments_beside(item)
         append(item.then, draft.take(start, end))
         if is_idle:
-            draft.put_before(item, t.on_own_lines(t.remarks(jumping)))
+            draft.put_before(item, t.on_own_lines(jumping))
         elif always_leaves(end) and not declares(test.then.statements):
             draft.put_after(item, jumping)
         else:

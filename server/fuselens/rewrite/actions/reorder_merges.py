@@ -115,11 +115,8 @@ def _removal(subject: Subject, label: ir.Label) -> ir.Edit:
     if following and block and lines.starts_line(label.span.start):
         between = subject.function.text[label.span.end : following.span.start]
         if bare_text(subject)[following.span.start] == ";" and not between.strip() and len(block.statements) > 2:
-            return (
-                lines.delete(ir.Span(label.span.start, following.span.end))
-                if block.braced
-                else lines.delete(label.span)
-            )
+            is_needed = not block.braced or isinstance(facts.neighbour(label, -1), ir.Label | ir.Case)
+            return lines.delete(label.span if is_needed else ir.Span(label.span.start, following.span.end))
         if not between.strip(" \t"):
             starts = (s.span.start for s in block.statements if not isinstance(s, ir.Label | ir.Case))
             column = next((lines.column(start) for start in starts if lines.starts_line(start)), 0)

@@ -40,6 +40,8 @@ def _sink(facts: Survey, operator: ir.Stmt, owner: ir.If | ir.Loop) -> Change:
     facts.require_copyable(operator)
     if isinstance(owner, ir.Loop):
         facts.require_movable_test(owner)
+    else:
+        facts.require_no_restrict(operator, [owner.then, owner.otherwise])
     reason = conflict(facts.subject, operator, owner.test)
     ahead = _test_of_new_value(facts, operator, owner.test, reason) if reason else ()
 

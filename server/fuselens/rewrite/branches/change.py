@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fuselens import ir
-from fuselens.analysis.gotos import enclosing, owners
+from fuselens.analysis.gotos import enclosing
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import returns_twice
@@ -165,7 +165,7 @@ def _has_room(subject: Subject, block: ir.Stmt) -> bool:
         return False
     if block is subject.function.body or block.braced:
         return True
-    owner = owners(subject)[block]
+    owner = enclosing(subject, block)[0]
     is_link = block.span.end == owner.span.end  # An `else if`, or a jump on the line of its `if`.
     return subject.function.language is ir.Language.PSEUDOCODE and not is_link and not _on_one_line(subject, owner)
 

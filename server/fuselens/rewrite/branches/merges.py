@@ -8,11 +8,10 @@ from fuselens.analysis.flow import statements
 from fuselens.analysis.gotos import enclosing, gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import named
 from fuselens.rewrite.branches.change import Change, Draft, append, offer
 from fuselens.rewrite.branches.survey import Holds, Survey, has_test, is_written, only, survey
 from fuselens.rewrite.draft import tree as t
-from fuselens.rewrite.draft.written import always_leaves
+from fuselens.rewrite.draft.written import always_leaves, truth
 from fuselens.rewrite.offer import Offer
 
 
@@ -47,8 +46,9 @@ def _outlets(test: ir.If) -> list[tuple[ir.If, bool]]:
 
 def _into_branches(facts: Survey, statement: ir.Stmt, outlets: list[tuple[ir.If, bool]]) -> Change:
     facts.require_copyable(statement)
-    blocks = (test.then if is_then else test.otherwise for test, is_then in outlets)
-    facts.require_same_names([statement], [block for block in blocks if block])
+    blocks = [block for test, is_then in outlets if (block := test.then if is_then else test.otherwise)]
+    facts.require_same_names([statement], blocks)
+    facts.require_no_restrict(statement, blocks)
 
     def make(draft: Draft) -> None:
         original = draft.take(statement)
@@ -73,14 +73,16 @@ def _require_portable(facts: Survey, statement: ir.Stmt, sites: list[ir.Stmt]) -
     for site in sites:
         if not isinstance(site, ir.Break | ir.Goto) or site.origin is not ir.Origin.WRITTEN:
             raise Refused(f"{facts.quote(site)} hides a jump", site.span)
-        facts.require_same_names([statement], _blocks_between(facts, site, statement))
+        blocks = _blocks_between(facts, site, statement)
+        facts.require_same_names([statement], blocks)
+        facts.require_no_restrict(statement, blocks)
 
 
 def _to_exits(facts: Survey, statement: ir.Stmt, loop: ir.Loop, breaks: list[ir.Stmt]) -> Change:
     _require_portable(facts, statement, breaks)
     if has_test(loop):
         facts.require_movable_test(loop)
-    elif isinstance(loop.test, ir.Literal) and not (loop.test.value and loop.test.origin is ir.Origin.WRITTEN):
+    elif not truth(loop.test):
         raise Refused("the loop can also end at its test")
 
     def make(draft: Draft) -> None:
@@ -109,12 +111,14 @@ def _to_jumps(facts: Survey, statement: ir.Stmt, label: ir.Label, gotos: list[ir
     if facts.may_hide_jumps or facts.has_directives or any(jump.label is None for jump in gotos_of(facts.subject)):
         raise Refused(f"there may be jumps to `{label.name}` that are not in sight")
     _require_portable(facts, statement, [*gotos])
-    own = {declarator.symbol for declarator in ir.find(ir.Declarator, statement)}
+    block = facts.block_of(label)
+    assert block
     for goto in gotos:
-        declared = (symbol.declared for symbol in named(statement) - own)
-        if statement.span.covers(goto.span) or any(span and span.start > goto.span.start for span in declared):
+        between = ir.Span(*sorted((goto.span.start, label.span.start)))
+        facts.require_undeclared([statement], [passed for passed in block.statements if between.covers(passed.span)])
+        if statement.span.covers(goto.span):
             raise Refused(f"{facts.quote(statement)} cannot stand at {facts.quote(goto)}", goto.span)
-        if any(block not in enclosing(facts.subject, goto) for block in enclosing(facts.subject, label)):
+        if block not in enclosing(facts.subject, goto):
             raise Refused(f"{facts.quote(goto)} jumps into a block", goto.span)
     previous = facts.neighbour(label, -1)
     stays = not always_leaves(previous)

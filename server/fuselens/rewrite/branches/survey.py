@@ -6,19 +6,22 @@ from enum import Flag, auto
 from functools import cached_property
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
-from fuselens.analysis.gotos import enclosing, owners
+from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.gotos import enclosing
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import addressed, is_watched, named, nodes
-from fuselens.rewrite.draft.tree import own_size
+from fuselens.analysis.usage import addressed, is_watched, named, nodes, plain_scalars
+from fuselens.rewrite.draft.price import own_size
 from fuselens.rewrite.draft.written import (
     always_leaves,
     bare_text,
-    defines_type,
     is_same,
     is_unseen_macro,
     kept_literal,
+    may_mention,
+    restricted,
+    truth,
+    type_words,
 )
 
 
@@ -42,7 +45,7 @@ _OWN = {ir.Label: Holds.LABEL, ir.Case: Holds.CASE, ir.Break: Holds.BREAK, ir.Co
 class Survey:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.function = subject, subject.function
-        self._owners = owners(subject)
+        self._parents = parents(subject)
         self._holds: dict[ir.Stmt, Holds] = {}
         self._sizes: dict[ir.Stmt, int] = {}
         self._places: dict[ir.Stmt, int] = {}
@@ -80,13 +83,14 @@ class Survey:
         return sum(self._sizes[root] for root in roots if root)
 
     def block_of(self, statement: ir.Stmt) -> ir.Block | None:
-        block = self._owners.get(statement)
+        block = self._parents.get(statement)
         return block if isinstance(block, ir.Block) else None
 
     def holder_of(self, statement: ir.Stmt) -> ir.Stmt | None:
         """The statement whose body this one is directly in."""
         block = self.block_of(statement)
-        return self._owners.get(block) if block else None
+        holder = self._parents.get(block) if block else None
+        return holder if isinstance(holder, ir.Stmt) else None
 
     def place_of(self, statement: ir.Stmt) -> int:
         return self._places[statement]
@@ -177,17 +181,31 @@ class Survey:
         """Code that goes into or out of these blocks and loops still means the same."""
         if self.has_cleanups and blocks:
             raise Refused("a variable's cleanup could run at another time")
-        declarations = [part for block in blocks for part in ir.children(block) if isinstance(part, ir.Declare)]
+        self.require_undeclared(moved, [part for block in blocks for part in ir.children(block)])
+
+    def require_undeclared(self, moved: Sequence[ir.Node], passed: Sequence[ir.Node]) -> None:
+        """None of the declarations among `passed` declares a name that the moved code uses."""
+        declarations = [part for part in passed if isinstance(part, ir.Declare)]
         if not declarations:
             return
         own = {declarator.symbol for declarator in ir.find(ir.Declarator, *moved)}
         names = {symbol.name for symbol in named(*moved) - own}
         for declaration in declarations:
-            if defines_type(self.function, declaration):
+            if may_mention(self.subject, type_words(self.subject, declaration), moved):
                 raise Refused(f"{self.quote(declaration)} declares a name that the moved code may use")
             for declarator in declaration.declarators:
                 if declarator.symbol.name in names and declarator.symbol not in own:
                     raise Refused(f"`{declarator.symbol.name}` would mean something else there", declarator.span)
+
+    def require_no_restrict(self, moved: ir.Node, blocks: Sequence[ir.Stmt | None]) -> None:
+        """Code that goes into these blocks and loops breaks no promise that a pointer of theirs makes."""
+        parts = (part for block in blocks if block for part in ir.children(block))
+        if (pointer := next(filter(None, map(restricted, parts)), None)) and not self._keeps_to_scalars(moved):
+            raise Refused(f"{self.quote(moved)} may touch what `restrict` reserves for `{pointer.name}` there")
+
+    def _keeps_to_scalars(self, code: ir.Node) -> bool:
+        symbols = {symbol for symbol in named(code) if symbol.storage is not ir.Storage.CONSTANT}
+        return symbols <= plain_scalars(self.subject) and not any(isinstance(s.type, ir.PointerType) for s in symbols)
 
     def require_no_lifetime_ends(self, blocks: Sequence[ir.Stmt]) -> None:
         """Code that leaves these blocks and loops cannot reach what lives only in them."""
@@ -228,7 +246,7 @@ def is_break_guard(statement: ir.Stmt | None) -> bool:
 
 
 def has_test(loop: ir.Loop) -> bool:
-    return loop.test is not None and not isinstance(loop.test, ir.Literal)
+    return truth(loop.test) is None
 
 
 def only(block: ir.Block | None) -> ir.Stmt | None:

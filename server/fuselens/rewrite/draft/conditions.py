@@ -158,7 +158,7 @@ class Phrasing:
             return None
         if test.origin is ir.Origin.WRITTEN:
             match test:
-                case ir.Unary(operator="!") if sign := _NOT.match(self._bare, test.span.start):
+                case ir.Unary(operator="!") if sign := _NOT.match(self._dialect.function.text, test.span.start):
                     return [ir.Edit(ir.Span(*sign.span()), "")] if self._is_written(test.operand) else None
                 case ir.Binary(operator="&&" | "||"):
                     return self._de_morgan(test)

@@ -1,5 +1,17 @@
 """What a change of control flow costs, for the title of its action."""
 
+from fuselens import ir
+
+
+def own_size(statement: ir.Stmt) -> int:
+    """What it adds to a count of all statements. A `for` and its initialisation are one."""
+    has_init = isinstance(statement, ir.For) and statement.init is not None
+    return 0 if has_init or isinstance(statement, ir.Block | ir.Label | ir.Case | ir.Empty) else 1
+
+
+def count_statements(*roots: ir.Stmt) -> int:
+    return sum(map(own_size, ir.walk_statements(*roots)))
+
 
 def price(statements: int, variables: int = 0) -> str:
     costs = (statements, "statement"), (variables, "variable")

@@ -1,6 +1,7 @@
 """Questions about statements as the user wrote them."""
 
 import re
+from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.flow import ends_function
@@ -8,6 +9,10 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named, nodes
 
 _NOT_LINE_END = re.compile(r"[^\r\n]")
+_KEYWORDS = frozenset(
+    {"char", "const", "double", "enum", "extern", "float", "int", "long", "short", "signed", "static", "struct"}
+    | {"typedef", "union", "unsigned", "void", "volatile"}
+)
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|\w+|\+\+|--|&&|\S')
 
 
@@ -53,6 +58,37 @@ def is_unseen_macro(statement: ir.Node) -> bool:
 def defines_type(function: ir.Function, node: ir.Node) -> bool:
     """A declaration of names that have no symbols: a typedef, a tag, enumerators, a prototype or an `extern`."""
     return isinstance(node, ir.Declare) and (not node.declarators or "{" in function.text_of(node.specifiers))
+
+
+def type_words(subject: Subject, declaration: ir.Declare) -> set[str]:
+    """The names that a declaration may declare besides its variables."""
+    if not defines_type(subject.function, declaration):
+        return set()
+    return {word for word in tokens_of(subject, declaration) if word.isidentifier()} - _KEYWORDS
+
+
+def may_mention(subject: Subject, words: set[str], parts: Sequence[ir.Node]) -> bool:
+    """One of the words stands in these parts, or a macro in them may hide it."""
+    has_macro = bool(words) and any(node.origin is not ir.Origin.WRITTEN for node in ir.walk(*parts))
+    return has_macro or any(words.intersection(tokens_of(subject, part)) for part in parts)
+
+
+def restricted(statement: ir.Node) -> ir.Symbol | None:
+    """A `restrict` pointer that a statement declares. Its promise covers the whole block, and nothing else."""
+    symbols = (d.symbol for d in statement.declarators) if isinstance(statement, ir.Declare) else ()
+    return next((s for s in symbols if isinstance(s.type, ir.PointerType) and s.type.restrict), None)
+
+
+def truth(test: ir.Expr | None) -> bool | None:
+    """The value of a loop's test, if it has one whatever the macros are set to."""
+    match test:
+        case None:
+            return True
+        case ir.Literal(value=value, origin=ir.Origin.WRITTEN):
+            return value != 0
+        case ir.Name(symbol=ir.Symbol(name="true" | "false" | "TRUE" | "FALSE", value=int(value)) as symbol):
+            return value != 0 if symbol.storage is ir.Storage.CONSTANT else None
+    return None
 
 
 @fact

@@ -6,6 +6,7 @@ from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.draft import tree as t
+from fuselens.rewrite.draft.price import count_statements
 from fuselens.rewrite.draft.printing import edit_for
 from fuselens.rewrite.offer import Rewrite
 from fuselens.rewrite.structuring.counting import complete_loops
@@ -34,7 +35,7 @@ class Plan:
         """In statements."""
         bodies = t.all_bodies(self.body)
         disabled = sum(t.needs_disabling(body.items, place) for body in bodies for place in range(len(body.items)))
-        return t.size(self.body.items) + disabled - t.count_statements(self.subject.function.body)
+        return t.size(self.body.items) + disabled - count_statements(self.subject.function.body)
 
     def build(self) -> Rewrite:
         return Rewrite([edit_for(self.subject, self.body.items, self.place, self.renames)], self.includes)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import groupby
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
-from fuselens.analysis.gotos import bound_to, enclosing, gotos_of, owners
+from fuselens.analysis.flow import parents, statements
+from fuselens.analysis.gotos import bound_to, enclosing, gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft import tree as t
@@ -35,7 +35,7 @@ def _opened(subject: Subject) -> set[ir.Stmt]:
     for statement in statements(subject):
         if isinstance(statement, ir.Break | ir.Continue | ir.Case) and bound_to(subject, statement) in opened:
             opened.update([statement, *enclosing(subject, statement)])
-    loops = {owners(subject)[jump.label] for jump in gotos_of(subject) if jump.label and jump.backward}
+    loops = {parents(subject)[jump.label] for jump in gotos_of(subject) if jump.label and jump.backward}
     for block in loops:
         for test in ir.children(block):
             if isinstance(test, ir.If) and always_leaves(test.then) and _is_all_written(subject, test):
@@ -108,7 +108,7 @@ class _JumpLifter(Lifter):
         text, switch = t.Text([case.span], [case], place), bound_to(self._subject, case)
         if case.origin is ir.Origin.HIDDEN:
             raise Refused(f"the macro in `{ir.excerpt(self.function, case.span)}` hides a `case`", case.span)
-        if isinstance(switch, ir.Switch) and owners(self._subject)[case] is switch.body:
+        if isinstance(switch, ir.Switch) and parents(self._subject)[case] is switch.body:
             return text
         mark = Mark("case")
         text.place = Place(case.span, self.layout.column(case.span.start) + self.layout.step)

@@ -14,14 +14,9 @@ from fuselens.analysis.usage import addressed, named
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.tree import Body, Item
-from fuselens.rewrite.draft.written import defines_type, kept_literal, tokens_of
+from fuselens.rewrite.draft.written import kept_literal, may_mention, restricted, type_words
 from fuselens.rewrite.structuring.hoisting import split_declaration
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
-
-_KEYWORDS = frozenset(
-    {"char", "const", "double", "enum", "extern", "float", "int", "long", "short", "signed", "static", "struct"}
-    | {"typedef", "union", "unsigned", "void", "volatile"}
-)
 
 
 class _Level(NamedTuple):
@@ -56,9 +51,12 @@ def mend_scopes(root: Body, setting: Setting) -> tuple[list[ir.Edit], tuple[str,
     if not any(_declarations(path[-1].item) or _declares_index(path[-1].item) for path in paths[opening:]):
         return [], ()
     includes: set[str] = set()
-    for item in [path[-1].item for path in paths[opening:] if _declarations(path[-1].item)]:
+    hoisted: list[Item] = []
+    # The last goes first, because a declaration that moves up takes along those that it uses.
+    for item in [path[-1].item for path in reversed(paths[opening:]) if _declarations(path[-1].item)]:
         assert isinstance(item, t.Text)
-        if _hoist_if_needed(item, paths, setting, includes):
+        if ahead := _hoist_if_needed(item, paths, setting, includes, hoisted):
+            hoisted += ahead
             paths = list(_paths(root, root))
     return _renamings(root, setting), tuple(includes)
 
@@ -95,12 +93,11 @@ def _users(item: t.Text, paths: list[Path], setting: Setting) -> list[int]:
     subject, declaration = setting.subject, _declarations(item)[0]
     symbols = {declarator.symbol for node in _declarations(item) for declarator in node.declarators}
     users = [n for n, path in enumerate(paths) if symbols & setting.named_by(path[-1].item)]
-    words = _type_words(declaration, setting)
+    words = type_words(subject, declaration)
     is_reached, is_obscured = bool(_lasting(item, setting)), any(symbol.obscured for symbol in symbols)
     for number in _rest_of_block(declaration, paths, setting) if words or is_reached or is_obscured else ():
         parts = t.own_nodes(paths[number][-1].item)
-        has_macro = any(node.origin is not ir.Origin.WRITTEN for node in ir.walk(*parts))
-        names_type = words and (has_macro or any(words.intersection(tokens_of(subject, part)) for part in parts))
+        names_type = may_mention(subject, words, parts)
         if is_obscured or names_type or (is_reached and any(map(_follows_pointer, ir.walk(*parts)))):
             users.append(number)
     if is_obscured:
@@ -124,25 +121,25 @@ def _follows_pointer(node: ir.Node) -> bool:
     return is_value or isinstance(node, ir.Opaque | ir.OpaqueExpr | ir.Cast)
 
 
-def _type_words(declaration: ir.Declare, setting: Setting) -> set[str]:
-    """The names that a declaration may declare besides its variables."""
-    if not defines_type(setting.function, declaration):
-        return set()
-    return {word for word in tokens_of(setting.subject, declaration) if word.isidentifier()} - _KEYWORDS
-
-
 def _require_safe_to_rescope(declaration: ir.Declare, path: Path, setting: Setting) -> None:
     function, block = setting.function, parents(setting.subject).get(declaration)
     text = ir.excerpt(function, declaration.span)
     if any("cleanup" in declarator.symbol.attributes for declarator in declaration.declarators):
         raise Refused(f"the cleanup of `{text}` could run at another time", declaration.span)
-    if block and (words := _type_words(declaration, setting)) and all(level.body.source is not block for level in path):
+    if not block or any(level.body.source is block for level in path):
+        return
+    if restricted(declaration):
+        raise Refused(f"`{text}` would leave its block, and `restrict` would then promise more", declaration.span)
+    if words := type_words(setting.subject, declaration):
         outside = function.text[: block.span.start] + function.text[block.span.end :]
         if words.intersection(re.findall(r"\w+", outside)):
             raise Refused(f"`{text}` would leave its block, and may then hide other names", declaration.span)
 
 
-def _hoist_if_needed(item: t.Text, paths: list[Path], setting: Setting, includes: set[str]) -> bool:
+def _hoist_if_needed(
+    item: t.Text, paths: list[Path], setting: Setting, includes: set[str], hoisted: list[Item]
+) -> list[Item]:
+    """Returns what has moved up. It goes above the later declarations, `hoisted`, that moved to the same place."""
     number = next(n for n, path in enumerate(paths) if path[-1].item is item)
     path, declaration = paths[number], _declarations(item)[0]
     _require_safe_to_rescope(declaration, path, setting)
@@ -153,7 +150,7 @@ def _hoist_if_needed(item: t.Text, paths: list[Path], setting: Setting, includes
     # A backward jump kept the variable alive, but each iteration of a new loop would end it.
     restarts = any(depth >= own_depth for depth in _new_loops(path))
     if not is_lost and not (restarts and not all(map(has_variable_length, _lasting(item, setting)))):
-        return False
+        return []
     ways = [path, *(paths[n] for n in users)]
     depth = min([_shared_depth(ways), *_new_loops(path)])
     while depth and isinstance(path[depth].scope, t.Switch):
@@ -164,8 +161,10 @@ def _hoist_if_needed(item: t.Text, paths: list[Path], setting: Setting, includes
     first = min(body.items.index(way[depth].item) for way in ways)
     holder[holder.index(item) : holder.index(item) + 1] = here
     first = t.start_of(body.items, first)
+    while first and body.items[first - 1] in hoisted:
+        first -= 1
     body.items[first:first] = ahead
-    return True
+    return ahead
 
 
 def _shared_depth(ways: list[Path]) -> int:

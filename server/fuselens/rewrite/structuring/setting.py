@@ -13,7 +13,7 @@ from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Flag, Phrasing, Written, expressions, leaves
 from fuselens.rewrite.draft.tree import Item, Mark
-from fuselens.rewrite.draft.written import bare_text, defines_type
+from fuselens.rewrite.draft.written import bare_text, defines_type, restricted
 from fuselens.rewrite.layout import layout
 
 GENERAL_NAMES = frozenset({"resume", "done", "skip"})
@@ -51,19 +51,19 @@ class Setting:
         return self.can_move(items)
 
     def can_move(self, items: Sequence[Item]) -> bool:
-        """No inner declaration could capture a name in them."""
+        """No inner declaration could capture a name in them, or extend its `restrict` to them."""
         nodes = t.nodes_of(items)
         own = {declarator.symbol for declarator in ir.find(ir.Declarator, *nodes)}
-        return not self._has_inner_types and not any(symbol.name in self._shadowed for symbol in named(*nodes) - own)
+        return not self._has_special_blocks and not any(symbol.name in self._shadowed for symbol in named(*nodes) - own)
 
     @cached_property
     def _shadowed(self) -> set[str]:
         return {name for name, count in Counter(s.name for s in self.function.symbols).items() if count > 1}
 
     @cached_property
-    def _has_inner_types(self) -> bool:
-        outermost = set(self.function.body.statements)
-        return any(defines_type(self.function, s) and s not in outermost for s in statements(self.subject))
+    def _has_special_blocks(self) -> bool:
+        inner = set(statements(self.subject)).difference(self.function.body.statements)
+        return any(defines_type(self.function, statement) or restricted(statement) for statement in inner)
 
     def is_pure(self, *roots: ir.Node) -> bool:
         return all(
