@@ -187,6 +187,17 @@ CONTRACTED = {
         f"if (i) {COLUMNS} {{ int at = i * m + j; out2[i][j] = t[at - m] + t[i * m + m - 1 - j]; }} }} free(t);",
         "t[((i - 1) % 2) * m + j]",
     ),
+    "chained_start": (
+        "",
+        f"unsigned t[N + 2]; t[0] = t[1] = 1; {LOOP} t[i + 2] = in[i] + 3 * t[i + 1] + t[i]; "
+        f"{LOOP} out[i] = t[i + 2] * t[i];",
+        "t_2 = t_1;",
+    ),
+    "unreached_handler": (
+        "",
+        f"{HEAP} if (!t) goto fail; {PASS} free(t); return; fail: total++; if (n) out[0] = 0;",
+        "return; }",
+    ),
 }
 
 LEFT_ALONE = {
@@ -204,6 +215,11 @@ LEFT_ALONE = {
         f"struct pair {{ unsigned re, im; }}; static struct pair t[N]; "
         f"{LOOP} {{ t[i].re = in[i]; if (m) t[i].im = m; out[i] = t[i].re * t[i].im; }}"
     ),
+    "write_under_a_directive": (
+        f"unsigned t[N]; {LOOP} {{\n#ifndef FAST\nt[i] = in[i]; out[i] = t[i];\n#endif\n"
+        "t[i] = 2 * in[i]; kept[i] = t[i]; }"
+    ),
+    "two_stores_to_one_cell": f"unsigned t[N + 1]; {LOOP} {{ t[i] = t[i + 1] = in[i]; out[i] = t[i]; }}",
     "type_name_is_hidden": f"size_t t[N]; {LOOP} {{ unsigned size_t = in[i]; t[i] = size_t; out[i] = t[i]; }}",
     "name_is_declared_again": f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; out[i] = t[i]; unsigned t = 2; total += t; }}",
     "initialiser_is_read": f"unsigned t[N] = {{7}}; {FROM_1} {{ t[i] = in[i]; out[i] = t[i - 1]; }}",
@@ -263,6 +279,16 @@ def test_is_not_offered(name):
     source = Source(unit("kernel", LEFT_ALONE[name]))
     assert source.subject().function.editable
     assert not source.offers("contract") and not source.findings("contractible-array")
+
+
+def test_a_macro_in_the_length_of_a_row_is_not_written_out():
+    fixed = Source(unit("kernel", ROWS, "#define PADDED (M + 2)\nstatic unsigned t[N][PADDED];")).settled("contract")
+    assert "PADDED];" in fixed.text
+
+
+def test_the_programs_own_allocator_is_still_called():
+    own = "static void *malloc(size_t bytes) { total += bytes; return kept; }"
+    assert not Source(unit("kernel", f"{HEAP} {PASS}", own)).offers("contract")
 
 
 def test_five_loops_end_with_no_local_array():

@@ -100,3 +100,9 @@ def test_retimed_c_keeps_behaviour_and_comments():
 )
 def test_is_not_offered(text):
     assert not Source(text).offers("retime")
+
+
+def test_a_local_stays_in_scope_for_the_pointers_to_it():
+    body = "int own[1] = {c[i]}; p = own; a[i] = c[i]; b[i] = a[i - 2] + *p;"
+    head = "void kernel(int n, int *restrict a, int *restrict b, int *restrict c)"
+    assert not Source(f"{head} {{ int *p; for (int i = 2; i < n; i++) {{ {body} }} }}").offers("retime")

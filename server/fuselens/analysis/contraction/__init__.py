@@ -1,7 +1,9 @@
 """Which temporary arrays can shrink, and to what. It looks only at the accesses, not at how the code came about."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
@@ -62,14 +64,13 @@ def split_uses(subject: Subject, temporary: Temporary) -> tuple[ir.Expr | None, 
 def contraction_of(subject: Subject, temporary: Temporary) -> Contraction | None:
     width, uses = split_uses(subject, temporary)
     depth = depth_of(subject, temporary.scope)
-    if not _is_streamed(uses, depth) or not all(_stands_alone(subject, use, uses) for use in uses):
+    if not _is_streamed(uses, depth):
         return None
     for home in _homes(subject, temporary):
         found = _within(subject, temporary, uses, home, width)
         if found:
-            return (
-                found if is_gain(subject, temporary, found.windows, width) and _suits_threads(subject, found) else None
-            )
+            is_sound = _suits_threads(subject, found) and keeps_order(subject, found)
+            return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
     return None
 
 
@@ -84,15 +85,27 @@ def _is_streamed(uses: Sequence[Use], depth: int) -> bool:
     return any((nest, not writes) in kinds for nest, writes in kinds)
 
 
-def _stands_alone(subject: Subject, use: Use, uses: Sequence[Use]) -> bool:
+def keeps_order(subject: Subject, found: Contraction) -> bool:
     """Sharing a cell will not make two accesses in one expression undefined."""
-    if not use.original.writes:
-        return True
-    neighbours = [o for o in uses if o.original.statement is use.original.statement and o.element is not use.element]
-    if not neighbours:
-        return True
-    outermost = isinstance(parents(subject)[parents(subject)[use.original.node]], ir.Evaluate)
-    return outermost and not any(other.original.writes for other in neighbours)
+    by_statement: dict[ir.Stmt, list[Use]] = defaultdict(list)
+    for use in found.uses:
+        by_statement[use.original.statement].append(use)
+    for uses in by_statement.values():
+        writes = [use for use in uses if use.original.writes]
+        if not writes or len({use.element for use in uses}) == 1:
+            continue
+        if len(writes) == 1:
+            if not isinstance(parents(subject)[parents(subject)[writes[0].original.node]], ir.Evaluate):
+                return False
+        elif writes != uses or not all(_lie_apart(*pair, found.windows) for pair in combinations(writes, 2)):
+            return False
+    return True
+
+
+def _lie_apart(one: Use, other: Use, windows: Sequence[int | None]) -> bool:
+    """As in `t[0] = t[1] = 0`, where the ring has a cell for each."""
+    gaps = ((ours - theirs).number for ours, theirs in zip(one.position, other.position, strict=True))
+    return any(gap and (window is None or abs(gap) < window) for gap, window in zip(gaps, windows, strict=True))
 
 
 def _homes(subject: Subject, temporary: Temporary) -> Iterator[ir.Block]:

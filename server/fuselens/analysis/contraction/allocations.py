@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 
@@ -49,6 +50,8 @@ def allocation_of(subject: Subject, declarator: ir.Declarator, names: list[ir.Na
         return None
     call = _uncast(values[0])
     if not isinstance(call, ir.Call) or _callee(call) not in ("malloc", "calloc"):
+        return None
+    if not {_callee(call), "free"}.isdisjoint(defined_callees(subject)):
         return None
     if call.origin is not ir.Origin.WRITTEN or not all(is_pure(subject, argument) for argument in call.arguments):
         return None

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from fuselens import ir
-from fuselens.analysis.contraction import Contraction, feasible, is_gain, pragmas_over, split_uses
+from fuselens.analysis.contraction import Contraction, feasible, is_gain, keeps_order, pragmas_over, split_uses
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
 from fuselens.analysis.contraction.single import is_set_first, starts_at_zero
@@ -57,7 +57,7 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     found = Contraction(temporary, uses, temporary.scope, feasible(temporary, windows, width), width)
     if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
         return None
-    return found if is_gain(subject, temporary, found.windows, width) else None
+    return found if is_gain(subject, temporary, found.windows, width) and keeps_order(subject, found) else None
 
 
 def sinkable(subject: Subject, plan: Plan, temporary: Temporary) -> tuple[list[ir.Stmt], ir.Stmt] | None:

@@ -8,6 +8,7 @@ from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
 from fuselens.analysis.flow import ancestors, declarators, parents, statements
 from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.storage.configuration import directive_groups
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import is_watched, nodes, returns_twice
@@ -142,6 +143,9 @@ def _is_plainly_scoped(subject: Subject, temporary: Temporary) -> bool:
         return False
     if isinstance(parents(subject).get(temporary.scope), ir.Switch):
         return False
+    for group in directive_groups(subject):
+        if len({group.covers(element.span) for element in temporary.elements}) > 1:
+            return False  # Another configuration keeps only some of the uses.
     start = temporary.scope.span.start
     if temporary.allocation and first.span.start < temporary.allocation.call.span.end:
         return False

@@ -18,7 +18,7 @@ from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts, cost_
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import is_element
 from fuselens.analysis.traffic.streams import streams
-from fuselens.analysis.usage import named
+from fuselens.analysis.usage import addressed, named
 
 _MOST_ACCESSES = 400
 _LONGEST_SHIFT = 64
@@ -41,7 +41,7 @@ class Body:
 
     def __init__(self, subject: Subject, nest: Nest, values_only: bool = False) -> None:
         self._subject, self._nest, self._model = subject, nest, function_model(subject)
-        self.members = _members(nest.loop.body)
+        self.members = _members(subject, nest.loop.body)
         index = nest.range.index if nest.range else None
         self._places = {
             access: place
@@ -95,7 +95,7 @@ class Body:
         return [(place, sorted(uses), 1) for (place, _), uses in readers.items()]
 
 
-def _members(body: ir.Block) -> list[Member]:
+def _members(subject: Subject, body: ir.Block) -> list[Member]:
     members: list[Member] = []
     last_use = {symbol: place for place, statement in enumerate(body.statements) for symbol in named(statement)}
     reach = -1
@@ -104,6 +104,8 @@ def _members(body: ir.Block) -> list[Member]:
         if isinstance(statement, ir.Declare):
             ends = [last_use[declarator.symbol] for declarator in statement.declarators] or [len(body.statements)]
             reach = max(reach, *ends)
+            if any(declarator.symbol in addressed(subject) for declarator in statement.declarators):
+                reach = len(body.statements)  # A pointer may use it to the end of the body.
     return members
 
 

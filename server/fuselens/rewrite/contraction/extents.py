@@ -59,9 +59,10 @@ def _constant_text(subject: Subject, size: ir.Expr | None, at_least: Binding) ->
     match size:
         case ir.Name(symbol=symbol) if _is_constant(subject, size):
             return symbol.name
-        case ir.Literal(value=int(value)):
+        # What a macro expands to is not written out, since the macro may change.
+        case ir.Literal(value=int(value), origin=ir.Origin.WRITTEN):
             return str(value)
-        case ir.Binary(operator="+" | "-" | "*" | "/" | "<<" as operator):
+        case ir.Binary(operator="+" | "-" | "*" | "/" | "<<" as operator, origin=ir.Origin.WRITTEN):
             left, right = (_constant_text(subject, side, Binding.PREFIX) for side in (size.left, size.right))
             return f"{left} {operator} {right}" if binding_of(size) >= at_least else f"({left} {operator} {right})"
     raise Refused("the length of a row cannot be written here")
@@ -84,7 +85,7 @@ def row_width(subject: Subject, temporary: Temporary, width: ir.Expr) -> str:
     if found and temporary.symbol.automatic:
         text = copy_of(subject.function, found, Binding.PREFIX)
     else:
-        text = width_from(subject, width, temporary.allocation and temporary.allocation.call)
+        text = width_from(subject, width, temporary.allocation.call if temporary.allocation else None)
     is_constant = all(atom.symbol and atom.symbol.storage is ir.Storage.CONSTANT for atom in value.atoms())
     # `(h - 2) * (w - 2)` is a valid size for an empty picture, and `3 * (w - 2)` is not.
     return f"({text} > 0 ? {text} : 1)" if min(value.terms.values(), default=0) < 0 and not is_constant else text

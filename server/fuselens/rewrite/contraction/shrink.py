@@ -27,8 +27,8 @@ def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
     spelling = temporary.element_type.spelling
     if subject.function.language is ir.Language.C and (not spelling or "(" in spelling):
         raise Refused(f"the type of the elements of `{name}` has no name")
-    spelling = temporary.element_type.spelling.replace("*", " ").split()
-    needed = {name, *(spelling if _TAGS.isdisjoint(spelling) else ())}
+    words = temporary.element_type.spelling.replace("*", " ").split()
+    needed = {name, *(words if _TAGS.isdisjoint(words) else ())}
     for other in subject.function.symbols:
         is_inner = other.declared and temporary.scope.span.covers(other.declared)
         if is_inner and other.name in needed and other is not temporary.symbol:

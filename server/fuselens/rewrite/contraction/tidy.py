@@ -1,6 +1,7 @@
 """Removes the variables and labels that a contraction has left without a use, of which compilers would warn."""
 
 import re
+from functools import partial
 from itertools import takewhile
 
 from fuselens import ir
@@ -29,8 +30,17 @@ def _reached_only_by(subject: Subject, label: ir.Label) -> list[ir.Stmt]:
     place = siblings.index(label)
     if not place or not isinstance(siblings[place - 1], ir.Return | ir.Goto):
         return [label]
-    following = takewhile(lambda statement: isinstance(statement, ir.Evaluate | ir.Return), siblings[place + 1 :])
+    following = takewhile(partial(_is_plain, subject), siblings[place + 1 :])
     return [label, *(statement for statement in following if isinstance(statement, ir.Stmt))]
+
+
+def _is_plain(subject: Subject, statement: ir.Node) -> bool:
+    """Nothing jumps into it, and nothing after it depends on its text."""
+    return not (
+        isinstance(statement, ir.Declare)
+        or any(isinstance(node, ir.Label | ir.Case | ir.Opaque | ir.Pragma) for node in ir.walk(statement))
+        or any(statement.span.overlaps(directive) for directive in subject.function.directives)
+    )
 
 
 def _needless_zeros(original: Subject, subject: Subject) -> list[ir.Edit]:
