@@ -198,6 +198,21 @@ CONTRACTED = {
         f"{HEAP} if (!t) goto fail; {PASS} free(t); return; fail: total++; if (n) out[0] = 0;",
         "return; }",
     ),
+    "sums_from_memset": (
+        "#include <string.h>",
+        f"{HEAP} memset(t, 0, n * sizeof *t); {LOOP} {COLUMNS} t[i] += in2[i][j]; {LOOP} out[i] = t[i]; free(t);",
+        "unsigned t = 0;",
+    ),
+    "first_zero_from_memset": (
+        "#include <string.h>",
+        f"unsigned t[n + 1]; memset(t, 0, sizeof t); {FROM_1} {{ t[i] = in[i]; out[i] = t[i - 1] + 2 * t[i]; }}",
+        "{ unsigned t[2] = {0}; for",
+    ),
+    "static_from_memset": (
+        "#include <string.h>",
+        f"static unsigned t[N]; memset(t, 0, sizeof t); {FROM_1} {{ t[i] = t[i - 1] + in[i]; out[i] = t[i]; }}",
+        "unsigned t = 0;",
+    ),
 }
 
 LEFT_ALONE = {
@@ -220,6 +235,9 @@ LEFT_ALONE = {
         "t[i] = 2 * in[i]; kept[i] = t[i]; }"
     ),
     "two_stores_to_one_cell": f"unsigned t[N + 1]; {LOOP} {{ t[i] = t[i + 1] = in[i]; out[i] = t[i]; }}",
+    "cleared_in_part": (f"static unsigned t[N]; memset(t, 0, sizeof *t); {LOOP} {{ t[i] += in[i]; out[i] = t[i]; }}"),
+    "cleared_afterwards": f"unsigned t[N]; {PASS} memset(t, 0, sizeof t);",
+    "filled_with_ones": f"unsigned t[N]; memset(t, 1, sizeof t); {LOOP} {{ t[i] += in[i]; out[i] = t[i]; }}",
     "type_name_is_hidden": f"size_t t[N]; {LOOP} {{ unsigned size_t = in[i]; t[i] = size_t; out[i] = t[i]; }}",
     "name_is_declared_again": f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; out[i] = t[i]; unsigned t = 2; total += t; }}",
     "initialiser_is_read": f"unsigned t[N] = {{7}}; {FROM_1} {{ t[i] = in[i]; out[i] = t[i - 1]; }}",

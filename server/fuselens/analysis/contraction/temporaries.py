@@ -1,12 +1,13 @@
 """The arrays that nothing outside the function can see, and that it uses one element at a time."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
 from fuselens.analysis.flow import ancestors, declarators, parents, statements
+from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.storage.configuration import directive_groups
 from fuselens.analysis.storage.dead import is_pure
@@ -34,6 +35,8 @@ class Temporary:
     """It holds every use, and each run of it has a new array."""
     declarator: ir.Declarator | None = None
     allocation: Allocation | None = None
+    clearing: ir.Evaluate | None = None
+    """The `memset` that makes its start zero."""
 
     @property
     def element_type(self) -> ir.Type:
@@ -83,6 +86,8 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
     if not elements or not all(is_replaceable(subject, element, symbol) for element in elements):
         return None
     declarator = declarators(subject).get(symbol)
+    clearing = _clearing(subject, others, elements[0])
+    others = [name for name in others if not (clearing and clearing in ancestors(subject, name))]
     if isinstance(symbol.type, ir.PointerType):
         allocation = declarator and allocation_of(subject, declarator, others)
         if not allocation:
@@ -95,7 +100,37 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
         found = Temporary(symbol, elements, _start(declarator.value), block_of(subject, declarator), declarator)
     else:
         found = Temporary(symbol, elements, Start.DATA, subject.function.body, declarator)
+    if clearing:
+        if not _clears_all_that_is_set(subject, found, clearing):
+            return None
+        found = replace(found, start=Start.ZERO, clearing=clearing)
     return found if _is_plainly_scoped(subject, found) else None
+
+
+def _clearing(subject: Subject, names: list[ir.Name], first: ir.Index) -> ir.Evaluate | None:
+    """A statement `memset(t, 0, ...)` above the first element."""
+    for name in names:
+        match statement := parents(subject).get(parents(subject)[name]):
+            case ir.Evaluate(
+                expression=ir.Call(function=ir.Symbol(name="memset"), arguments=[target, ir.Literal(value=0), size]),
+                origin=ir.Origin.WRITTEN,
+            ) if target is name and statement.span.end <= first.span.start:
+                is_plain = is_pure(subject, size) and not any(
+                    group.overlaps(statement.span) for group in directive_groups(subject)
+                )
+                return statement if is_plain and "memset" not in defined_callees(subject) else None
+    return None
+
+
+def _clears_all_that_is_set(subject: Subject, temporary: Temporary, clearing: ir.Evaluate) -> bool:
+    """It runs once for each array. Where that starts unset, a count that stops short leaves nothing to read."""
+    allocation = temporary.allocation
+    if parents(subject)[clearing] is not temporary.scope or (allocation and clearing.span < allocation.call.span):
+        return False
+    match clearing.expression:
+        case ir.Call(arguments=[_, _, ir.SizeOf(operand=ir.Name(symbol=temporary.symbol))]):
+            return True
+    return temporary.start is not Start.DATA
 
 
 def _start(initialiser: ir.Expr | None) -> Start:

@@ -18,8 +18,8 @@ class _Condition(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
-def release(subject: Subject, declarator: ir.Declarator, allocation: Allocation) -> list[ir.Edit]:
-    doomed: list[ir.Stmt | ir.Declarator] = [declarator, *allocation.upkeep]
+def release(subject: Subject, own: list[ir.Stmt | ir.Declarator], allocation: Allocation) -> list[ir.Edit]:
+    doomed = [*own, *allocation.upkeep]
     edits = []
     for branch in {branch_of(subject, test) for test in allocation.tests}:
         assert branch

@@ -40,6 +40,8 @@ def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir
     temporary = found.temporary
     name = temporary.symbol.name
     require_redeclarable(subject, temporary)
+    if temporary.clearing and (found.has_rows or found.stays_allocated):
+        raise Refused(f"`memset` is given the whole size of `{name}`", temporary.clearing.span)
     if rotate and (turning := _rotation(subject, found)):
         names = scalar_names(subject, name, turning.size)
         edits = [ir.Edit(element.span, names[age]) for element, age in turning.ages.items()]
@@ -118,6 +120,7 @@ def _redeclared(
     is_bare = found.has_rows and temporary.start is not Start.ZERO
     text = declarators[0] if is_bare else _initialised(type_, declarators)
     if old and _stays_in_place(subject, found, old, home):
+        edits += remove(subject, [temporary.clearing] if temporary.clearing else [])
         return inserted(subject, additions, [*edits, ir.Edit(old.span, text + erase(subject, old.span).text)])
     if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
         edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), typed(type_, "")))
@@ -130,9 +133,8 @@ def _redeclared(
 
 
 def undeclared(subject: Subject, temporary: Temporary) -> list[ir.Edit]:
-    if temporary.declarator and temporary.allocation:
-        return release(subject, temporary.declarator, temporary.allocation)
-    return remove(subject, [temporary.declarator]) if temporary.declarator else []
+    own: list[ir.Stmt | ir.Declarator] = [node for node in (temporary.declarator, temporary.clearing) if node]
+    return release(subject, own, temporary.allocation) if temporary.allocation else remove(subject, own)
 
 
 def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
