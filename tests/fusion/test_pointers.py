@@ -108,6 +108,11 @@ def test_the_run_time_test_catches_every_overlap(body):
             "`cursor` is not at hand",
         ),
         (
+            "struct vector; int *kept;",
+            "for (int i = 0; i < n; i++) x[i] = i;\nkept = (int[]){c[0]};\nfor (int i = 0; i < n; i++) a[i] = x[i];",
+            "a compound literal",
+        ),
+        (
             "struct vector { int *items; };",
             "for (int i = 0; i < n; i++) v->items[i] = i;\nfor (int i = 0; i < n; i++) x[i] = v->items[i];",
             "`v->items` is not at hand",  # `v` may be null if `n` is 0.

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fusion.cases import source
+from tests.support.analyse import Source
 
 ABOVE = """
 #define TRACE(...)
@@ -96,3 +97,10 @@ def test_a_scalar_is_named_once_with_the_part_of_each_loop():
         "fuse"
     )
     assert refusal == "the second loop reads `m`, which the first loop sets until its end"
+
+
+def test_a_step_that_has_no_text_of_its_own_is_not_written_into_a_header():
+    loop = "i = 1\nwhile i < n\n  a[i] = a[i] + 1\n  i = i + k\nend while\n"
+    refused = Source(f"k = 2 * m\nm = 0\n{loop}{loop}", "case.pseudo")
+    assert not refused.offers("fuse")
+    assert "step" in refused.refusals("fuse")[0]

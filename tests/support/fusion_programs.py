@@ -164,7 +164,7 @@ class _Awkward:
         lines = [f"{self.type} i = 1, j = 2;", "int k = 0, w = 3;", "unsigned s = 5, r = 6, u = n, *walker = pool;"]
         lines += ["unsigned t[SIZE] = {1, 2, 3, 4, 5};"]
         for number in range(rng.choice([2, 2, 3, 4])):
-            lines += [self.between(number) for _ in range(rng.choice([0, 0, 1, 2]) if number else 0)]
+            lines += [self.between(f"{number}{at}") for at in range(rng.choice([0, 0, 1, 2]) if number else 0)]
             lines += self.loop()
         lines += ["done:;"] if any("goto" in line for line in lines) else []
         read_later = [name for name in ["i", "j", "k", "s", "r", "t[5]", "t[n + 2]"] if rng.random() < 0.3]
