@@ -67,6 +67,7 @@ class Bench:
             servers = ours, theirs
             opened = [self.timed(server, server.open, text) for server in servers]
             row(f"first open, {name}, {ours.progress_reports} progress reports", *opened, open_target)
+            row(f"then every lens, {name}", self.timed(ours, ours.ask, "codeLens"), opened[1], None)
             # Turn and turn about, so that a change in the machine's load touches both.
             times = [[self.timed(server, server.edit, *edit) for server in servers] for edit in edits]
             medians = [median(column) for column in zip(*times[WARM_UP_EDITS:], strict=True)]
