@@ -51,7 +51,10 @@ def test_a_full_disk_leaves_the_old_text(path, tmp_path, monkeypatch, failing_ca
 
 
 @pytest.mark.parametrize("new", [b"short\n", b"a longer text than before\n"])
-def test_the_file_is_whole_at_every_step_and_an_interrupt_waits(path, monkeypatch, new):
+def test_the_file_is_whole_at_every_step_and_an_interrupt_waits(path, monkeypatch, request, new):
+    # A shell starts background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     seen = set()
 
     def fsync(_):

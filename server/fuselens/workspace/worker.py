@@ -86,9 +86,9 @@ def _set_limit(kind: int, value: int, *, only_lower: bool) -> None:
 
 
 def settle_collector() -> None:
-    """Call once the imports are done. With its default thresholds, the cycle collector slows analysis markedly."""
+    """Call after the imports. Young collections are few, for speed; full ones follow soon, so memory stays flat."""
     gc.freeze()
-    gc.set_threshold(30_000, 5, 5)
+    gc.set_threshold(30_000, 1, 1)
     gc.enable()
 
 
