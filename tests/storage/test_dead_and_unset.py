@@ -174,3 +174,10 @@ def test_a_fetch_with_no_preimage():
     assert [finding.message for finding in source.findings("uninitialised-read")] == [
         "`M2` is read but never set: this fetch has no preimage"
     ]
+
+
+@pytest.mark.parametrize(("order", "reported"), [(2, 0), (3, 1)])
+def test_an_element_is_reported_only_if_this_configuration_reads_it(order, reported):
+    body = "int t[ORDER]; t[0] = t[1] = n; if (ORDER > 2) n += t[2]; return n + t[0] + t[1];"
+    source = Source(f"#define ORDER {order}\nint kernel(int n) {{ {body} }}")
+    assert len(source.findings("uninitialised-read")) == reported

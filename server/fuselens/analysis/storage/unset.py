@@ -7,9 +7,11 @@ import islpy as isl
 
 from fuselens import ir
 from fuselens.analysis.dependence.relations import is_affine
+from fuselens.analysis.dependence.system import is_possible
 from fuselens.analysis.flow import Step, control_flow, parents, statements
-from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.access import Access, Guard
 from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.coverage import MOST_WRITES
 from fuselens.analysis.storage.elements import (
@@ -156,8 +158,16 @@ def _unset_elements(subject: Subject, array: Variable) -> Iterator[UnsetRead]:
         earlier = [write for write in writes if not never_meet(write, read) and may_precede(write, read)]
         if len(earlier) > MOST_WRITES or any(plainly_precedes(subject, write, read) for write in earlier):
             continue
-        if (missing := _certainly_missing(subject, array, read, earlier)) is not None:
+        if (missing := _certainly_missing(subject, array, read, earlier)) is not None and _may_run(read):
             yield UnsetRead(array, mentions[read.node], _first_element(missing))
+
+
+def _may_run(read: Access) -> bool:
+    """With the present values of the macros: `if (ORDER > 4)` is there for another configuration."""
+    atoms = {atom for guard in read.guards for value in guard.polynomials() for atom in value.atoms()}
+    values = ((atom, atom.symbol.value) for atom in atoms if atom.symbol)
+    given = (Guard("=", (Poly.of(atom) - value,)) for atom, value in values if isinstance(value, int))
+    return is_possible([*read.guards, *given])
 
 
 def _certainly_missing(subject: Subject, array: Variable, read: Access, writes: list[Access]) -> isl.Map | None:
