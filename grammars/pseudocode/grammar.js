@@ -119,13 +119,15 @@ module.exports = grammar({
         field("index", $.identifier),
         choice(becomes, keyword("from"), keyword("in")),
         field("first", $._expression),
-        field("direction", choice(",", "..", keyword("to"), keyword("downto"), $.down_to)),
+        field("direction", choice(",", "..", ":", $.and_so_on, keyword("to"), keyword("downto"), $.down_to)),
         field("last", $._expression),
         optional(seq(choice(",", keyword("step"), keyword("by")), field("step", $._expression))),
         opener($, "do"),
         body($),
         closer("for"),
       ),
+    // The middle of `1, 2, …, n`. As one token, its `2` is never taken for the last value.
+    and_so_on: () => /,[ \t]*([0-9]+[ \t]*,[ \t]*)?(\. ?\. ?\.|…|⋯)[ \t]*,/,
     down_to: () => seq(keyword("down"), keyword("to")),
 
     while_statement: ($) =>
@@ -215,7 +217,7 @@ module.exports = grammar({
           [prec.left, PREC.or, choice(keyword("or"), alias("∨", "or"), alias("||", "or"))],
           [prec.left, PREC.and, choice(keyword("and"), alias("∧", "and"), alias("&&", "and"))],
           [prec.left, PREC.compare, choice("=", "==", spelled("!=", "≠", "<>"), "<", ">")],
-          [prec.left, PREC.compare, choice(spelled("<=", "≤", "⩽"), spelled(">=", "≥", "⩾"))],
+          [prec.left, PREC.compare, choice(spelled("<=", "≤", "⩽", "≦"), spelled(">=", "≥", "⩾", "≧"))],
           [prec.left, PREC.add, choice("+", minus)],
           [prec.left, PREC.multiply, choice(spelled("*", "×", "·", "⋅", "∗"), spelled("/", "÷", "∕"))],
           [prec.left, PREC.multiply, choice(keyword("div"), keyword("mod"), alias("%", "mod"))],

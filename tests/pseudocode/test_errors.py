@@ -15,6 +15,7 @@ from tests.support.analyse import Source, example
 from tests.support.native import samples
 from tests.support.pseudocode_programs import random_program
 
+DOTS = "expected `to` or `downto`: dots only count up by one, from 0, 1 or 2"
 SOUND = "for k = 1, n\n  z[k] = k\nend for\n"
 
 
@@ -32,6 +33,8 @@ SOUND = "for k = 1, n\n  z[k] = k\nend for\n"
         ("a(i) = 3", "=", "expected square brackets around the subscripts of an element"),
         ("F(M1) →", "→", "expected a name, found the end of the line"),
         ("for i = 1 n\n  a[i] = 0\nend for", "n", "expected `,` or `to`, found `n`"),
+        ("for i = n, …, 1\nend for", ", …,", DOTS),
+        ("for i = 1, 3, ..., n\nend for", ", 3, ...,", DOTS),
         ("for i = 1, n\n  a[i] = 0", "for i = 1, n", "expected `end for` to close this block"),
         ("if x then goto L\nL:", "if x then goto L", "expected `end if` to close this block"),
         ("while a\n  while b\n    x = 1\nend while", "while b", "expected `end while` to close this block"),

@@ -53,3 +53,12 @@ def test_the_example_loop_is_retimed_from_five_cells_to_three():
     costs = [all_views()["traffic"].data(each.subject(), ViewRequest())["before"]["cost"] for each in (source, fixed)]
     assert costs == [5, 3]
     assert_faithful(source.text, fixed.text)
+
+
+@pytest.mark.parametrize("series", ["1:n", "1, …, n", "1,2,...,n", "1, 2, . . . , n"])
+@pytest.mark.parametrize("shift", ["- 1", "+ 1"])
+def test_a_range_as_papers_print_it_fuses_like_any_other(series, shift):
+    loops = "for i = {0}\n  a[i] = b[i]\nend for\nfor i = {0}\n  c[i] = a[i {1}]\nend for\n"
+    after = Source(loops.format(series, shift), "case.pseudo").settled("fuse")
+    assert after.text.count("end for") == 1
+    assert_same_results(loops.format("1, n", shift), after.text)

@@ -180,9 +180,19 @@ class Lowering:
     def _for_statement(self, node: Node) -> ir.Stmt:
         header = self._header(node, node.child_by_field_name("step") or field(node, "last"))
         limits = self._one(node, "first"), self._one(node, "last"), self._optional(node, "step")
-        downto = field(node, "direction").type.startswith("down")
+        direction = field(node, "direction")
+        if direction.type == "and_so_on":
+            self._check_series(field(node, "first"), direction)
+        downto = direction.type.startswith("down")
         body = self.body(node.named_children, header.end)
         return self.draft.counted_loop(self._one(node, "index"), limits, downto, body, header, self.span(node))
+
+    def _check_series(self, first: Node, dots: Node) -> None:
+        """Only `1, 2, …, n` and its like say for certain which way a loop counts, and by how much."""
+        start, second = self.parsed.text_of(first), re.search(r"\d+", self.parsed.text_of(dots))
+        if start not in ("0", "1", "2") or (second and second[0] != str(int(start) + 1)):
+            message = "expected `to` or `downto`: dots only count up by one, from 0, 1 or 2"
+            self.draft.reject(self.span(dots), message)
 
     def _while_statement(self, node: Node) -> ir.Stmt:
         header = self._header(node, field(node, "condition"))

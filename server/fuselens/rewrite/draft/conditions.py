@@ -11,7 +11,7 @@ from fuselens.rewrite.dialect import Dialect
 from fuselens.rewrite.substitute import Binding, binding_of
 
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
-_OPPOSITE_SIGN = {"≤": ">", "⩽": ">", "≥": "<", "⩾": "<", "=": "!=", "≠": "=", "<>": "="}
+_OPPOSITE_SIGN = dict.fromkeys("≤⩽≦", ">") | dict.fromkeys("≥⩾≧", "<") | {"=": "!=", "≠": "=", "<>": "="}
 _OPPOSITE_JOINT = {"&&": "||", "||": "&&", "and": "or", "or": "and", "∧": "∨", "∨": "∧"}
 _OPERATOR = re.compile(r"[^\s()\\]+")
 _NOT = re.compile(r"(?:!|¬|not)[ \t]*", re.IGNORECASE)

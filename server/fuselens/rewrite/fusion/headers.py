@@ -14,6 +14,9 @@ from fuselens.rewrite.fusion.index import Index, own_index
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Offset, substitute
 
+_AND_SO_ON = re.compile(r"[\s\d,]*[.…⋯][. ]*\s*,")
+"""The middle of `1, 2, …, n`, which is true of one first value only."""
+
 
 def renamed(subject: Subject, member: Member, part: ir.Expr | None, name: str) -> str:
     """A part of the member's header, on one line, with another name for its index."""
@@ -46,6 +49,8 @@ def pseudocode_header(subject: Subject, member: Member, index: Index, start: str
         name = re.compile(rf"(?<=\s){re.escape(member.index.name)}\b").search(function.text, *loop.header)
         assert name
         changes = [(ir.Span(*name.span()), index.name), (member.start.span, start), (member.range.bound.span, last)]
+        if start and (dots := _AND_SO_ON.match(function.text, member.start.span.end)):
+            changes.append((ir.Span(*dots.span()), ","))
         edits = (ir.Edit(span.shifted(-loop.header.start), text) for span, text in changes if text)
         return ir.apply_edits(header, edits)
     assert last
