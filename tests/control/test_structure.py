@@ -52,6 +52,10 @@ def on_one_line(body, **options):
             "if (n) goto L; static int k; static int *p = &k; f(k); L: f(*p);",
             "static int k; static int *p = &k; if (!n) f(k); f(*p);",
         ),
+        (
+            "int i = n;\n#pragma omp barrier\nA: if (i >= 9) goto B; a[i] = 0; i++; goto A; B: ;",
+            "int i = n; #pragma omp barrier for (; i < 9; i++) { a[i] = 0; }",
+        ),
         ("while (f(1)) { if (n) goto L; f(2); } L: f(3);", "while (f(1)) { if (n) break; f(2); } f(3);"),
         (
             "while (f(1)) { if (n) goto L; f(2); f(3); f(4); L: ; }",

@@ -5,6 +5,7 @@ from functools import reduce
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.memory.arithmetic import MIRRORED, NEGATED
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import nodes, plain_scalars, uses
 from fuselens.analysis.widths import intervals
@@ -12,9 +13,6 @@ from fuselens.analysis.widths.intervals import ANY, TRUTH, ZERO, Interval, commo
 
 State = dict[ir.Symbol, Interval]
 """A variable that is left out may hold any value of its type."""
-
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def joined(first: State | None, second: State | None) -> State | None:
@@ -89,15 +87,15 @@ class Evaluator:
                 holds, fails = self.branches(test.left, state)
                 second_holds, fails = self.branches(test.right, fails)
                 return joined(holds, second_holds), fails
-            case ir.Binary(operator=relation, left=left, right=right) if relation in _OPPOSITE:
+            case ir.Binary(operator=relation, left=left, right=right) if relation in NEGATED:
                 one, other = self.value(left, state), self.value(right, state)
                 common = common_type(left.type, right.type)
                 if (converted(one, common), converted(other, common)) != (one, other) or one == other == ANY:
                     return state, dict(state)
-                sides = [(left, relation, one, other), (right, _MIRRORED[relation], other, one)]
+                sides = [(left, relation, one, other), (right, MIRRORED[relation], other, one)]
             case _:
                 sides = [(test, "!=", self.value(test, state), ZERO)]
-        opposite = [(side, _OPPOSITE[relation], one, other) for side, relation, one, other in sides]
+        opposite = [(side, NEGATED[relation], one, other) for side, relation, one, other in sides]
         return self._narrowed(test, sides, dict(state)), self._narrowed(test, opposite, state)
 
     def _narrowed(

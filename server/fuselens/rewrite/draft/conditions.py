@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fuselens import ir
+from fuselens.analysis.memory.arithmetic import NEGATED
 from fuselens.rewrite.dialect import Dialect
 from fuselens.rewrite.substitute import Binding, binding_of
 
-_OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 _OPPOSITE_SIGN = dict.fromkeys("≤⩽≦", ">") | dict.fromkeys("≥⩾≧", "<") | {"=": "!=", "≠": "=", "<>": "="}
 _OPPOSITE_JOINT = {"&&": "||", "||": "&&", "and": "or", "or": "and", "∧": "∨", "∨": "∧"}
 _OPERATOR = re.compile(r"[^\s()\\]+")
@@ -90,8 +90,8 @@ def comparison(condition: Condition | None) -> tuple[ir.Expr, str, ir.Expr] | No
     test, negated = condition.expression, condition.negated
     while isinstance(test, ir.Unary) and test.operator == "!":
         test, negated = test.operand, not negated
-    if isinstance(test, ir.Binary) and test.operator in _OPPOSITE and _totally_ordered(test):
-        return test.left, _OPPOSITE[test.operator] if negated else test.operator, test.right
+    if isinstance(test, ir.Binary) and test.operator in NEGATED and _totally_ordered(test):
+        return test.left, NEGATED[test.operator] if negated else test.operator, test.right
     return None
 
 
@@ -162,9 +162,9 @@ class Phrasing:
                     return [ir.Edit(ir.Span(*sign.span()), "")] if self._is_written(test.operand) else None
                 case ir.Binary(operator="&&" | "||"):
                     return self._de_morgan(test)
-                case ir.Binary(operator=operator) if operator in _OPPOSITE:
+                case ir.Binary(operator=operator) if operator in NEGATED:
                     exact = operator in ("==", "!=") or _totally_ordered(test) or not self._in_c
-                    return self._swap_operator(test, _OPPOSITE | _OPPOSITE_SIGN) if exact else None
+                    return self._swap_operator(test, NEGATED | _OPPOSITE_SIGN) if exact else None
         if binding_of(test) >= Binding.PREFIX:
             return [_insertion(test.span.start, self._dialect.negation)]
         if binding_of(test) is Binding.BIT_AND:

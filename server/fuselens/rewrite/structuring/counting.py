@@ -75,7 +75,8 @@ def _start_of(index: ir.Symbol, before: list[Item], setting: Setting) -> t.Text 
         if isinstance(item, t.Text) and (value := _first_value(item, index)):
             stays = index in plain_scalars(setting.subject) and setting.is_steady([value], [item, *later])
             return item if stays or not later else None
-        if index in setting.writes([item]):
+        # Past a barrier, another thread may have changed what the first value reads.
+        if index in setting.writes([item]) or any(ir.find(ir.Pragma, *t.nodes_of([item]))):
             return None
         later.append(item)
     return None

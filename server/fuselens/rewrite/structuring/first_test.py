@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from fuselens import ir
+from fuselens.analysis.memory.arithmetic import MIRRORED
 from fuselens.analysis.usage import plain_scalars
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Joined, Written, comparison, negation
 from fuselens.rewrite.draft.tree import Body, If, Item
 from fuselens.rewrite.draft.written import is_same
 from fuselens.rewrite.structuring.setting import Setting
-
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "!=": "!=", "==": "=="}
 
 Known = Sequence[Condition | Item]
 """The way to a place: the tests that held and the statements that ran, in order."""
@@ -24,7 +23,7 @@ def oriented_on(test: Condition | None, index: ir.Symbol) -> tuple[str, ir.Expr]
     left = left.target if isinstance(left, ir.Increment) and isinstance(test, Written) and test.edits else left
     if isinstance(left, ir.Name) and left.symbol is index:
         return operator, right
-    return (_MIRRORED[operator], left) if isinstance(right, ir.Name) and right.symbol is index else None
+    return (MIRRORED[operator], left) if isinstance(right, ir.Name) and right.symbol is index else None
 
 
 def plain_number(node: ir.Expr | None) -> int | None:
