@@ -216,3 +216,15 @@ def test_an_index_inside_a_macro_is_never_rewritten():
         above="#define AT_I a[i]\n#define AT_J a[j]",
     )
     assert text == "for (int i = 0, j = 0; i < n; i++, j++) {\n  AT_I = 1;\n  b[j] = AT_J;\n}"
+
+
+def test_a_long_filter_reuses_its_window():
+    before = source(
+        """
+        int t[N];
+        for (int i = 0; i < n; i++) t[i] = a[i] * a[i];
+        for (int i = 31; i < n; i++)
+          for (int k = 0; k < 32; k++) b[i] += c[k] * t[i - k];
+        """
+    )
+    assert before.offers("fuse")[0].kind == "quickfix.fuselens.fuse"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes
@@ -18,6 +19,8 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named
 
 LONGEST_SHIFT = 64
+_NEARBY = 8
+"""Two reads of an element count as reuse within this many iterations."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,7 +199,8 @@ class _Linker:
 
     def _is_steady(self, low: int | None, high: int) -> bool:
         trips = self.first.trips.number
-        return low is not None and (low == high or (high - low <= 8 and (trips is None or 2 * (high - low) < trips)))
+        window = None if low is None else high - low
+        return window is not None and (not window or (window <= LONGEST_SHIFT and 2 * window < (trips or inf)))
 
     def _shared_reads(self, earlier: list[Access], later: list[Access]) -> Iterator[Arrow]:
         served = {arrow.sink for arrow in self.link.arrows if arrow.reuses}
@@ -214,7 +218,7 @@ class _Linker:
                 problem = Problem.of(self.subject, source, sink, self.shared, meeting)
                 if (answer := problem.solve(objectives=self.lead)) and not answer.doubt:
                     ((low, high),) = answer.bounds
-                    if high is not None and self._is_steady(low, high) and abs(high - self._natural_lead()) <= 8:
+                    if high is not None and self._is_steady(low, high) and abs(high - self._natural_lead()) <= _NEARBY:
                         return [Arrow(source, sink, low, high)]
         return []
 
