@@ -8,7 +8,7 @@ from fuselens.analysis.contraction import MOST_USES
 from fuselens.analysis.contraction.cells import Use, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
 from fuselens.analysis.contraction.rotation import Rotation, rotation
-from fuselens.analysis.contraction.temporaries import element_at, is_replaceable, temporaries
+from fuselens.analysis.contraction.temporaries import element_at, is_replaceable
 from fuselens.analysis.dependence.pairs import conflicting
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.jumps import jumps
@@ -28,9 +28,9 @@ def forwardable(subject: Subject, loop: ir.Loop) -> Iterator[tuple[ir.Symbol, li
     for name in ir.find(ir.Name, block):
         if (element := element_at(subject, name)) and ir.is_scalar(element.type) and not element.type.volatile:
             elements[name.symbol].append(element)
-    for temporary in temporaries(subject):
-        elements.pop(temporary.symbol, None)  # It could be left written and never read.
     for symbol, found in elements.items():
+        if symbol.declared and isinstance(symbol.type, ir.ArrayType):
+            continue  # It could be left set and never read, of which compilers warn.
         if len(found) > MOST_USES or is_watched(symbol) or not all(is_replaceable(subject, e, symbol) for e in found):
             continue
         if fed := _fed_uses(subject, block, loop, uses_of(subject, found)):

@@ -7,12 +7,11 @@ import islpy as isl
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use
-from fuselens.analysis.contraction.timeline import Timeline, extremes, union
+from fuselens.analysis.contraction.timeline import Timeline, extremes, union, within_effort
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.subject import Subject
 
 _WIDEST_WINDOW = 4096
-_MOST_ROUTES = 200
 
 
 class Lifetimes:
@@ -38,11 +37,15 @@ class Lifetimes:
             is_overwrite = use.is_whole and timeline.is_certain(access)
             (self._overwrites if is_overwrite else partial).append(timeline.events(access))
         self._writes = union([*self._overwrites, *partial])
-        # A write that hides no earlier one multiplies the routes that isl must follow.
-        self.is_affordable = (len(self._overwrites) + len(partial) ** 2) * len(self._last_reads) <= _MOST_ROUTES
+        self._answer = within_effort(self._follow)
+        self.is_affordable = self._answer is not None
 
-    @cached_property
+    @property
     def _flow(self) -> isl.UnionFlow:
+        assert self._answer is not None
+        return self._answer
+
+    def _follow(self) -> isl.UnionFlow:
         moments = isl.Map.identity(self._writes.get_space().domain().map_from_set())
         question = isl.UnionAccessInfo.from_sink(self._reads).set_may_source(self._writes).set_schedule_map(moments)
         return (question.set_must_source(union(self._overwrites)) if self._overwrites else question).compute_flow()
@@ -75,7 +78,11 @@ class Lifetimes:
         Two elements that are alive together differ first in some dimension, and there by less than its window.
         `keeps_start` says that the elements' first contents matter.
         """
-        gaps, written = self._gaps(keeps_start), self._writes.range()
+        unwritten = self._unwritten if keeps_start else None
+        return within_effort(lambda: self._windows(unwritten)) or (None,) * self._rank
+
+    def _windows(self, unwritten: isl.Map | None) -> tuple[int | None, ...]:
+        gaps, written = self._gaps(unwritten), self._writes.range()
         windows: list[int | None] = []
         for dimension in range(self._rank):
             reach = (0, 0) if gaps.is_empty() else extremes(gaps, dimension)
@@ -86,7 +93,7 @@ class Lifetimes:
             gaps = gaps.fix_val(isl.dim_type.set, dimension, 0)
         return tuple(windows)
 
-    def _gaps(self, keeps_start: bool) -> isl.Set:
+    def _gaps(self, unwritten: isl.Map | None) -> isl.Set:
         """From each element to those that are written while it is alive."""
         moments = self._writes.domain()
         clashes = [isl.Map.empty(self._writes.get_space().range().map_from_set())]
@@ -100,9 +107,9 @@ class Lifetimes:
             for route in map(isl.Map.from_basic_map, carried.get_basic_maps()):
                 meanwhile = isl.Map.from_domain_and_range(route.domain(), moments).intersect(later).intersect(sooner)
                 clashes.append(route.reverse().apply_range(meanwhile.apply_range(self._writes)))
-        if keeps_start:
-            sooner = self._unwritten.domain().lex_gt_set(moments)
-            clashes.append(self._unwritten.reverse().apply_range(sooner.apply_range(self._writes)))
+        if unwritten is not None:
+            sooner = unwritten.domain().lex_gt_set(moments)
+            clashes.append(unwritten.reverse().apply_range(sooner.apply_range(self._writes)))
         return union(clashes).deltas()
 
 

@@ -8,7 +8,7 @@ import islpy as isl
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, at
 from fuselens.analysis.contraction.lifetimes import store_of
-from fuselens.analysis.contraction.timeline import Timeline, before, extremes, union
+from fuselens.analysis.contraction.timeline import Timeline, before, extremes, union, within_effort
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.polynomial import Poly
@@ -109,8 +109,12 @@ def _turns_by_write(
 
 def _lag(newest: isl.Map, events: isl.Map) -> int | None:
     """How far the events' element is behind the newest one, if always equally far."""
-    lags = events.reverse().apply_range(before(newest, events).lexmax().apply_range(newest)).deltas()
-    bounds = (0, 0) if lags.is_empty() else extremes(lags, 0)
+
+    def spread() -> tuple[int, int] | None:
+        lags = events.reverse().apply_range(before(newest, events).lexmax().apply_range(newest)).deltas()
+        return (0, 0) if lags.is_empty() else extremes(lags, 0)
+
+    bounds = within_effort(spread)
     return bounds[0] if bounds and bounds[0] == bounds[1] else None
 
 

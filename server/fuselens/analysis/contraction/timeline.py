@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import pairwise
+from typing import TypeVar
 
 import islpy as isl
 
@@ -18,6 +19,8 @@ from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
 
+_T = TypeVar("_T")
+_MOST_OPERATIONS = 200_000
 _ANY_SIZES = isl.Set("{ : }")
 
 
@@ -100,6 +103,21 @@ class Timeline:
                 is_after = access.order >= self._model.extents[branch][1] and access.node not in ir.walk(branch)
                 return is_after and set(leaving(branch)) <= set(leaving(self._block))
         return False
+
+
+def within_effort(question: Callable[[], _T]) -> _T | None:
+    """None where isl would hold up the editor. The question must cache nothing: past the limit isl may be wrong."""
+    context = isl.DEFAULT_CONTEXT
+    context.reset_operations()
+    context.set_max_operations(_MOST_OPERATIONS)
+    try:
+        answer = question()
+        isl.Set("{ [i] : i > 0 }")  # This fails if the limit was passed in silence.
+        return answer
+    except isl.Error:
+        return None
+    finally:
+        context.set_max_operations(0)
 
 
 def union(maps: Iterable[isl.Map]) -> isl.Map:
