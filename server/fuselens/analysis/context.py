@@ -1,6 +1,14 @@
 """What one function's analysis knows about the rest of its file. Plain data: hashable and picklable."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Subscript(NamedTuple):
+    """A constant, plus the callee's parameter at this position unless that is negative."""
+
+    parameter: int
+    constant: int
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -15,7 +23,9 @@ class Effect:
     name: str = ""
     alias_class: str = ""
     single: bool = False
-    """It touches only the one element that the parameter points to."""
+    """It touches only the one element that the parameter points to, or a global that is no array."""
+    subscripts: tuple[Subscript, ...] = ()
+    """It touches only the element or row of the parameter or global array that these select."""
 
 
 @dataclass(frozen=True, slots=True)

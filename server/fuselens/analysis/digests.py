@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.context import Effect, Summary
+from fuselens.analysis.context import Effect, Subscript, Summary
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
@@ -13,7 +14,10 @@ from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL
 from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import addressed, assigned, nodes, object_of
+from fuselens.analysis.usage import addressed, assigned, nodes, object_of, plain_scalars
+
+_MOST_SUBSCRIPTED = 16
+"""Each becomes an access at every call."""
 
 
 class Source(NamedTuple):
@@ -41,6 +45,7 @@ class Use(NamedTuple):
     writes: bool
     alias_class: str
     single: bool
+    subscripts: tuple[Subscript, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,11 +97,41 @@ class _Digester:
 
     def _is_first_element(self, place: ir.Expr) -> bool:
         match place:
+            case ir.Name():
+                return True
             case ir.Member(arrow=False, base=base):
                 return self._is_first_element(base)
             case ir.Member(base=base) | ir.Unary(operand=base) | ir.Index(base=base, index=ir.Literal(value=0)):
                 return self._is_unmoved(base)
         return False
+
+    def _subscript(self, index: ir.Expr) -> Subscript | None:
+        match index:
+            case ir.Literal(value=int(constant), origin=ir.Origin.WRITTEN) if index.type == ir.INT:
+                return Subscript(-1, constant)
+            case ir.Name(symbol=symbol) if self._is_unmoved(index) and symbol in plain_scalars(self.subject):
+                # An old-style definition narrows a `char` without its callers' seeing it.
+                wide = isinstance(symbol.type, ir.IntType) and (symbol.type.bits or 0) >= 32
+                return Subscript(self.function.parameters.index(symbol), 0) if wide else None
+            case ir.Binary(operator="+" | "-" as sign, left=ir.Name() as left, right=ir.Literal() as right):
+                if (base := self._subscript(left)) and (offset := self._subscript(right)):
+                    return Subscript(base.parameter, offset.constant if sign == "+" else -offset.constant)
+        return None
+
+    def _subscripts(self, place: ir.Expr) -> tuple[Subscript, ...]:
+        """The leading ones that a caller can work out from its arguments."""
+        while isinstance(place, ir.Member) and not place.arrow:
+            place = place.base
+        indices = []
+        while isinstance(place, ir.Index) and isinstance(place.base.type, ir.ArrayType):
+            indices.append(place.index)
+            place = place.base
+        if isinstance(place, ir.Index) and not indices and self._is_unmoved(place.base):
+            return tuple(filter(None, [self._subscript(place.index)]))
+        if not isinstance(place, ir.Name) or place.symbol.automatic:
+            return ()
+        known = tuple(filter(None, takewhile(bool, map(self._subscript, reversed(indices)))))
+        return known if any(subscript.parameter >= 0 for subscript in known) else ()
 
     def uses(self) -> frozenset[Use]:
         stored = {node.target for node in nodes(self.subject) if isinstance(node, ir.Assign | ir.Increment)}
@@ -106,7 +141,12 @@ class _Digester:
             if _is_memory(node) and node not in bases:
                 assert isinstance(node, ir.Expr)
                 touch, single = self.pointers.touch(node), self._is_first_element(node)
-                found |= {Use(at, node in stored, touch.alias_class, single) for at in self.sources(touch.roots)}
+                subscripts = () if single else self._subscripts(node)
+                found |= {
+                    Use(at, node in stored, touch.alias_class, single, subscripts) for at in self.sources(touch.roots)
+                }
+        if sum(bool(use.subscripts) for use in found) > _MOST_SUBSCRIPTED:
+            found = {use._replace(subscripts=()) for use in found}
         return frozenset(use for use in found if use.source.kind != "local")
 
     def call_site(self, call: ir.Call, callee: ir.Symbol) -> CallSite:

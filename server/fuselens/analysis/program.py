@@ -69,20 +69,22 @@ class _Linker:
     def _effects_on(self, source: Source, effect: Effect) -> Iterator[Effect]:
         if source.kind == "parameter":
             yield replace(effect, root="parameter", parameter=source.number, name="")
+        elif source.kind == "global":
+            yield replace(effect, root="global", parameter=-1, name=source.name)
         elif source.kind != "local" and not self._is_fresh(source):
-            root, name = ("global", source.name) if source.kind == "global" else ("memory", "")
-            yield Effect(effect.writes, root, name=name, alias_class=effect.alias_class)
+            yield Effect(effect.writes, "memory", alias_class=effect.alias_class)
 
     def _summarise(self, name: str) -> list[str]:
         one = self.digests[name]
         effects = set(one.known.effects)
         for use in one.uses:
-            effect = Effect(use.writes, "", alias_class=use.alias_class, single=use.single)
+            effect = Effect(use.writes, "", alias_class=use.alias_class, single=use.single, subscripts=use.subscripts)
             effects.update(self._effects_on(use.source, effect))
         parts = [one.known]
         for site in one.calls:
             parts.append(self.summary(site.callee))
-            for effect in parts[-1].effects:
+            for own in parts[-1].effects:
+                effect = replace(own, subscripts=()) if own.subscripts else own  # They name the callee's parameters.
                 if effect.root != "parameter":
                     effects.add(effect)
                     continue

@@ -58,10 +58,13 @@ def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list
 
 
 def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> list[_Reach]:
+    subscripts = _subscripts(machine, call, effect, values) if effect.subscripts else ()
     if effect.root != "parameter":
         place = machine.everywhere(aliasing(machine.subject).effect_roots(effect))
+        if subscripts:
+            return [(Place(place.region, subscripts), (), False)]
         variable = place.region.variable
-        return [(place, (), not (ir.is_scalar(variable.type) if variable else effect.root == "global"))]
+        return [(place, (), not (ir.is_scalar(variable.type) if variable else effect.single))]
     reached: list[_Reach] = []
     for at in positions(effect.parameter, len(values)):
         argument = call.arguments[at]
@@ -70,11 +73,29 @@ def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value
             whole_variable = pointer.region.variable and not pointer.path and ir.is_scalar(pointer.region.variable.type)
             if whole_variable or (effect.single and _same_element(call, at, effect)):
                 reached.append((pointer, (), False))
+            elif subscripts and _same_element(call, at, effect):
+                reached.append((machine.moved(pointer, subscripts[0]), (), False))
             else:
                 reached.append(
                     _counted_bytes(machine, call, pointer, argument, values[-1]) or (_whole_array(pointer), (), True)
                 )
     return reached
+
+
+def _subscripts(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> tuple[Poly, ...]:
+    """Their values at this call; none if one is not known."""
+    declared = call.callee.type.parameters if isinstance(call.callee.type, ir.FunctionType) else None
+    if not declared or len(declared) != len(values):
+        return ()
+    found = []
+    for at, constant in effect.subscripts:
+        value = ZERO if at < 0 else values[at]
+        if not isinstance(value, Poly) or (at >= 0 and not isinstance(declared[at], ir.IntType)):
+            return ()
+        if at >= 0:
+            value = machine.names.arithmetic.converted(value, call.arguments[at].type, declared[at])
+        found.append(unwrapped(value) + constant)
+    return tuple(found)
 
 
 def _counted_bytes(machine: Machine, call: ir.Call, pointer: Place, argument: ir.Expr, count: Value) -> _Reach | None:
@@ -106,6 +127,8 @@ def _same_element(call: ir.Call, position: int, effect: Effect) -> bool:
     callee = call.callee.type
     declared = callee.parameters if isinstance(callee, ir.FunctionType) else None
     passed = pointee(call.arguments[position].type)
+    if isinstance(passed, ir.VoidType):
+        return False
     if declared and position < len(declared):
         return pointee(declared[position]) == passed
     return bool(effect.alias_class) and ir.is_scalar(passed)

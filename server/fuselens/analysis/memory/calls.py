@@ -37,5 +37,6 @@ def summary_of(subject: Subject, call: ir.Call) -> Summary:
         return defined
     summary = declared_summary(callee.name, callee.attributes)
     if not _SEES_FLOATING_POINT_STATE.isdisjoint(subject.function.names) and "library" in callee.attributes:
-        return replace(summary, effects=summary.effects | {Effect(True, "world"), Effect(True, "global", name="errno")})
+        errno = Effect(True, "global", name="errno", single=True)
+        return replace(summary, effects=summary.effects | {Effect(True, "world"), errno})
     return summary

@@ -121,8 +121,9 @@ class OverlapTest:
         if not _flexible_members(self.subject).isdisjoint(part for part in access.place.path if isinstance(part, str)):
             raise Refused(f"`{access.place.region.name}` ends in an array whose length is not known")
         loops = access.nest.chain()[self.shared :] if access.nest else []
-        low, high = (self._extreme(subscript, loops, sign) for sign in (-1, 1))
-        guarded = len(access.guards) - len(self.model.guards[self.statements[0]]) > len(loops)
+        first, last = _swept(access, subscript)
+        low, high = self._extreme(first, loops, -1), self._extreme(last, loops, 1)
+        guarded = bool(access.vague) or len(access.guards) - len(self.model.guards[self.statements[0]]) > len(loops)
         return Stretch(low, high + 1, not guarded and access.doubts == self.model.doubts[self.statements[0]])
 
     def _extreme(self, subscript: Poly, loops: list[Nest], sign: int) -> Poly:
@@ -266,6 +267,16 @@ class OverlapTest:
         """Between the test and the load, even if no pointers overlap."""
         writes = (access for access in self.accesses if access.writes and access.order < load.order)
         return any(not clash.assumption for clash in clashes(self.subject, writes, [load], self.shared))
+
+
+def _swept(access: Access, subscript: Poly) -> tuple[Poly, Poly]:
+    """The first and the last element that a call such as `memset` touches."""
+    for offset in (Poly.of(atom) for atom in subscript.atoms() if atom.sweep):
+        (room,) = access.guards[-1].polynomials()
+        if any(atom.sweep for atom in (room + offset).atoms()):
+            raise Refused(f"{access.vague} may end in the middle of an element")
+        return subscript - offset, subscript + room
+    return subscript, subscript
 
 
 def _record_at(place: Place) -> Place:
