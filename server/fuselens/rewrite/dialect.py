@@ -76,9 +76,6 @@ class Dialect:
     def while_(self, test: str, body: Sequence[str]) -> Code:
         return self.compound(f"while ({test})", body)
 
-    def forever(self, body: Sequence[str]) -> Code:
-        return self.compound("for (;;)", body)
-
     def do_while(self, body: Sequence[str], test: str, negated_test: str) -> Code:
         """Each language writes one of the two tests."""
         return [*self.compound("do", body)[:-1], f"}} while ({test});"]
@@ -112,9 +109,6 @@ class PseudocodeDialect(Dialect):
 
     def while_(self, test: str, body: Sequence[str]) -> Code:
         return self.compound(f"while {test}", body)
-
-    def forever(self, body: Sequence[str]) -> Code:
-        return self.while_(self.true, body)
 
     def do_while(self, body: Sequence[str], test: str, negated_test: str) -> Code:
         return ["repeat", *self.layout.indented(body), f"until {negated_test}"]
