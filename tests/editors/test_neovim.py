@@ -93,7 +93,7 @@ def test_lenses_that_highlight_and_show(nvim):
     nvim.until(highlighted)
     assert highlighted()[0].rstrip(";") == "y = '<'"
     nvim.run_lens("incompatible")
-    assert not highlighted()
+    nvim.until(lambda: not highlighted())
 
     nvim.command("edit chain.pseudo")
     assert nvim.api.current.buffer.options["commentstring"] == "# %s"
