@@ -1,4 +1,4 @@
-/* Two five-tap filters in a row. Working the first out again would cost too much, so its values rotate. */
+/* Two five-tap filters in a row. One loop would be slower than two, so no quick fix may fuse them. */
 #define N (1 << 24)
 typedef float REAL;
 

@@ -228,3 +228,15 @@ def test_a_long_filter_reuses_its_window():
         """
     )
     assert before.offers("fuse")[0].kind == "quickfix.fuselens.fuse"
+
+
+def test_long_float_filters_that_would_lose_their_vectors_fuse_only_on_request():
+    def five_taps(array):
+        return " + ".join(f"0.2f * {array}[i + {tap}]" for tap in range(5))
+
+    body = f"""
+        for (int i = 0; i < n; i++) t[i] = {five_taps("x")};
+        for (int i = 0; i < n - 4; i++) y[i] = {five_taps("t")};
+        """
+    offers = source(body, above="float x[N], t[N], y[N];").offers("fuse")
+    assert [offer.kind for offer in offers] == ["refactor.rewrite.fuselens.fuse"]

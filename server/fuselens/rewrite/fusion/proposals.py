@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from fuselens import ir
-from fuselens.analysis.contraction.rows import is_better_by_rows
+from fuselens.analysis.contraction.vectors import feeds_a_long_filter, is_better_by_rows
 from fuselens.analysis.fusion.members import Site, site_at
 from fuselens.analysis.fusion.partition import Overlap, Partition
 from fuselens.analysis.fusion.plan import Plan
@@ -138,7 +138,8 @@ def _proposals(subject: Subject, partition: Partition) -> list[Proposal]:
 
 def _is_worthwhile(subject: Subject, plan: Plan) -> bool:
     guarded = any(member.site.condition for member in plan.members)
-    return not (guarded or lost_by_fusing(subject, plan.statements) or is_better_by_rows(subject, plan))
+    slower = is_better_by_rows(subject, plan) or feeds_a_long_filter(subject, plan)
+    return not (guarded or slower or lost_by_fusing(subject, plan.statements))
 
 
 def _holds(plan: Plan, *sites: Site) -> bool:
