@@ -1,11 +1,12 @@
 """What Fuselens makes of folders of real C: how much it analyses, its verdicts, and its findings.
 
-Usage: python benchmarks/survey.py FOLDER... [--sample N] [--clang PROGRAM]
+Usage: python benchmarks/survey.py FOLDER... [--sample N] [--clang COMMAND]
 """
 
 import argparse
 import json
 import random
+import shlex
 import subprocess
 import sys
 from collections import Counter
@@ -34,12 +35,17 @@ def tally(files):
 
 
 def fused_by_clang(clang, folder):
-    """The fusions that LLVM reports, and in how many files it could look, with every header folder on its path."""
+    """A release build of LLVM reports no fusion even where it makes one, so the files whose code changes count too."""
     includes = sorted({f"-I{header.parent}" for header in folder.rglob("*.h")})
-    flags = ["-O3", "-fexperimental-loop-fusion", "-Rpass=loop-fusion", "-std=gnu99", "-Wno-error", "-w", "-S", "-o-"]
-    runs = [subprocess.run([clang, *flags, *includes, path], capture_output=True) for path in folder.rglob("*.c")]
-    fusions = sum(run.stderr.count(b"[-Rpass=loop-fusion]") for run in runs)
-    return f"{fusions} in {sum(not run.returncode for run in runs)} of {len(runs)} files"
+    plain = [*shlex.split(clang), "-O3", "-S", "-o-", *includes]
+    reported = changed = compiled = 0
+    for path in folder.rglob("*.c"):
+        fused = subprocess.run([*plain, "-fexperimental-loop-fusion", "-Rpass=loop-fusion", path], capture_output=True)
+        if not fused.returncode:
+            compiled += 1
+            reported += fused.stderr.count(b"[-Rpass=loop-fusion]")
+            changed += fused.stdout != subprocess.run([*plain, path], capture_output=True).stdout
+    return f"{reported} reported; code changes in {changed} of {compiled} files"
 
 
 def main():
