@@ -65,3 +65,9 @@ def test_no_fusion_overflows_at_the_ends_of_a_type(seeds):
     cases = [every_fusion(extreme_sequence(seed)) for seed in seeds]
     assert sum(len(case) > 1 for case in cases) > len(cases) / 2
     assert_all_behave_alike(cases)
+
+
+def test_a_declaration_after_a_store_that_could_go_late():
+    case = every_fusion(awkward_sequence(6516))
+    assert len(case) > 1
+    assert_all_behave_alike([case])

@@ -96,7 +96,10 @@ class Group:
     def plans(self) -> Iterator[Plan]:
         """Best first; the later ones shift less, for when the best cannot be written."""
         phases, seen = self._phases(), set()
-        late = place(self.subject, self.model, self.members, [one.statement for one in self.bystanders], late=True)
+        try:
+            late = place(self.subject, self.model, self.members, [one.statement for one in self.bystanders], late=True)
+        except Refused:  # What follows a late statement may have to come early.
+            late = self.bystanders
         for bystanders, values in (
             (late, self._values(phases)),
             (self.bystanders, self._values(phases)),
