@@ -99,7 +99,9 @@ describe("everyday work, in a workspace of two folders", () => {
 
   it("highlights the statements of a branch's lens", async () => {
     await code.lens("incompatible").click();
-    await code.editor.locator(".view-overlays [class*=TextEditorDecorationType]").first().waitFor();
+    // A decoration that is drawn while the editor is being laid out has no width, and so counts as hidden.
+    const decorations = code.editor.locator(".view-overlays [class*=TextEditorDecorationType]");
+    await decorations.first().waitFor({ state: "attached" });
   });
 
   it("draws each picture, and a click goes to the source", async () => {
