@@ -1,5 +1,6 @@
 """`fuselens fix`."""
 
+import asyncio
 import difflib
 import re
 import sys
@@ -26,9 +27,9 @@ async def run(options: Namespace) -> int:
             return path, fixed.titles, _diff(path, original, fixed.text)
         try:
             if fixed.text != original:
-                save(path, encode(original), encode(fixed.text))
+                await asyncio.to_thread(save, path, encode(original), encode(fixed.text))
         except OSError as error:
-            batch.fail(path, f"{path}: {error.strerror}; the file is unchanged")
+            batch.fail(path, f"{path}: {error.strerror}")
             return path, [], ""
         return path, fixed.titles, ""
 
