@@ -73,3 +73,19 @@ def test_a_write_that_the_system_cuts_short_leaves_the_file_whole(fuselens, writ
     result = fuselens("fix", "a.c", preexec_fn=small_files, environment={"PYTHONDONTWRITEBYTECODE": "1"})
     assert (result.returncode, result.stderr) == (2, "fuselens: a.c: File too large; the file is unchanged\n")
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_a_forced_header_decides_what_a_macro_means(fuselens, write, tmp_path):
+    source = """#ifndef AT
+#define AT(i) (i)
+#endif
+double a[99], b[99];
+void f(void) {
+  for (int i = 0; i < 99; i++) a[i] = i;
+  for (int i = 0; i < 99; i++) b[i] = a[AT(i)];
+}
+"""
+    write({"a.c": source, "build/config.h": "#define AT(i) (98 - (i))\n", "flags.rsp": "-include build/config.h"})
+    assert "Would apply 1 fix" in fuselens("fix", "--diff", "a.c").stderr
+    write({"compile_flags.txt": "@flags.rsp\n"})
+    assert fuselens("fix", "a.c").stdout == "Nothing to fix.\n"

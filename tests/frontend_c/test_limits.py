@@ -1,5 +1,6 @@
 import pytest
 
+from fuselens.frontend.c import bounds
 from fuselens.limits import LimitExceeded
 from tests.support.c_reading import lower, read
 
@@ -45,6 +46,30 @@ def test_a_header_that_includes_itself(tmp_path):
     (tmp_path / "self.h").write_text('#include "self.h"\n#include "self.h"\n')
     outline = read('#include "self.h"\nvoid g(void) {}', path=tmp_path / "main.c")
     assert "nested includes" in outline.notes[0].message and len(outline.units) == 1
+
+
+def test_a_file_with_too_many_declarations():
+    with pytest.raises(LimitExceeded, match="100,000 declarations"):
+        read("int x;" * 200_000)
+
+
+@pytest.mark.parametrize("text", ['#include "slow.h"', "int x;", ""])
+def test_a_reading_that_runs_out_of_time_gives_no_outline(tmp_path, monkeypatch, text):
+    (tmp_path / "slow.h").write_text("/**/" * 1000)
+    unit = read("void f(void) {" + "/**/" * 1000 + "}").units[0][1]
+    monkeypatch.setattr(bounds, "READING", bounds.READING._replace(most=0))
+    with pytest.raises(LimitExceeded, match="seconds of processor time"):
+        read(text, path=tmp_path / "main.c")
+    assert unit.lower().editable
+
+
+def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "a/b/far.h").touch()
+    assert not read('#include "far.h"', path=tmp_path / "main.c").notes
+    monkeypatch.setattr(bounds, "SEARCH", bounds.SEARCH._replace(most=30))
+    (note,) = read('#include "far.h"', path=tmp_path / "main.c").notes
+    assert "limit of 30 folder entries" in note.message
 
 
 def test_what_real_code_has_is_within_the_limits():

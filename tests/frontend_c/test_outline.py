@@ -218,6 +218,23 @@ def test_only_regular_files_are_included(tmp_path):
     os.mkfifo(tmp_path / "pipe.h")
     (tmp_path / "folder.h").mkdir()
     (tmp_path / "loop.h").symlink_to("loop.h")
-    text = '#include "pipe.h"\n#include "folder.h"\n#include "loop.h"\n#include "\0"\nvoid f(void) {}'
+    (tmp_path / "wide.h").write_text("int a;", encoding="utf-16")
+    causes = {
+        "pipe.h": "not a regular file",
+        "wide.h": "UTF-16",
+        **dict.fromkeys(["folder.h", "loop.h", "\0"], "found"),
+    }
+    text = "".join(f'#include "{name}"\n' for name in causes) + "void f(void) {}"
     outline = read(text, path=tmp_path / "main.c")
-    assert len(outline.notes) == 4 and len(outline.units) == 1
+    assert all(cause in note.message for cause, note in zip(causes.values(), outline.notes, strict=True))
+    assert len(outline.units) == 1
+
+
+def test_forced_headers_come_first(tmp_path):
+    guarded = "#ifndef OWN\n#define OWN\n#ifndef N\n#define N 1\n#endif\nint f(void) { return N; }\n#endif\n"
+    write(tmp_path, {"build/all.h": '#define N 2\n#include "../own.h"', "all.h": "#define N 3", "own.h": guarded})
+    forced = ((tmp_path / "build", "all.h"), (tmp_path, "gone.h"))
+    outline = read(guarded, path=tmp_path / "own.h", forced_headers=forced)
+    assert symbol(outline.units[0][1].lower(), "N").value == 2
+    assert ['"gone.h" was not found' in note.message for note in outline.notes] == [True]
+    assert tmp_path / "build/all.h" in outline.headers

@@ -69,12 +69,16 @@ def test_every_setting(tmp_path, saved):
         ("compile_commands.json", "{}", "expected a list"),
         ("compile_commands.json", '[{"file": "a.c"}]', "entry 1 needs `directory`"),
         ("compile_commands.json", '[{"file": "a.c", "directory": ".", "command": "cc \'"}]', "no closing quotation"),
+        ("compile_flags.txt", "@gone.rsp", "gone.rsp was not read: No such file"),
+        ("compile_flags.txt", "@.", "was not read: Not a regular file"),
+        ("compile_flags.txt", "@compile_flags.txt", "past the limit of 100 response files"),
     ],
 )
 def test_a_bad_file_is_named_with_its_line(tmp_path, name, text, message):
     (error,) = configured(tmp_path, {name: text}).errors
     assert str(error).startswith(str(tmp_path / name))
     assert message in str(error)
+    assert configured(tmp_path, {}).errors == (error,)
 
 
 def test_later_sources_win(tmp_path):
@@ -119,6 +123,27 @@ def test_compile_commands(tmp_path):
 def test_compile_flags_as_windows_saves_them(tmp_path):
     flags = configured(tmp_path, {"compile_flags.txt": "\ufeff-I\r\nmy include\r\n\r\n-std=c11\r\n-DN=2 \r\n"}).flags
     assert (flags.include_paths, flags.defines) == ((tmp_path / "my include",), ("N=2",))
+
+
+def test_response_files_are_followed_as_they_change(tmp_path):
+    entry = {"directory": str(tmp_path / "build"), "file": "../src/a.c", "command": "cc -DA @flags.rsp -DZ a.c"}
+    files = {
+        "compile_commands.json": json.dumps([entry]),
+        "build/flags.rsp": '\ufeff-I"my include"\r\n@more/inner.rsp\r\n',
+        "build/more/inner.rsp": "-D N=1",
+    }
+    flags = configured(tmp_path, files).flags
+    assert (flags.include_paths, flags.defines) == ((tmp_path / "build/my include",), ("A", "N=1", "Z"))
+    assert configured(tmp_path, {"build/more/inner.rsp": "-DN=22 -UA"}).flags.defines == ("N=22", "Z")
+
+
+def test_flags_take_effect_in_the_compilers_order(tmp_path):
+    arguments = """-idirafter d -isystem c --include-directory=b -iquote a -include 2.h -imacros 1.h --include=3.h
+        -Xclang -include-pch -Xclang 4.pch -Xclang -include -Xclang 4.h -Wp,-DA,-DB --undefine-macro B -fopenmp"""
+    flags = configured(tmp_path, {"compile_flags.txt": "\n".join(arguments.split())}).flags
+    assert [path.name for path in flags.include_paths] == ["a", "b", "c", "d"]
+    assert flags.forced_headers == tuple((tmp_path, f"{number}.h") for number in (1, 2, 3, 4))
+    assert flags.defines == ("A", "_OPENMP=201511")
 
 
 def test_rules_are_named_after_their_codes():

@@ -15,6 +15,8 @@ class BuildFlags:
     """As after `-D`: `NAME` or `NAME=VALUE`."""
     root: Path | None = None
     """The project's folder, where a header is looked for when no include path has it."""
+    forced_headers: tuple[tuple[Path, str], ...] = ()
+    """As after `-include`, each with the folder in which it is looked for first."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from fuselens.analysis.subject import Options
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rules.rule import Level
-from fuselens.workspace.compilation import Database, from_flags_file
+from fuselens.workspace.compilation import Command, Database, from_flags_file
 from fuselens.workspace.settings import Settings, SettingsError, from_toml
 from fuselens.workspace.text import read_text, stamp
 
@@ -50,9 +50,9 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
             errors.append(error)
     settings = overrides.over(settings)
     marker = toml or _nearest(file, ".git")
-    defaults = Options()
+    root, defaults = marker.parent if marker else folder or file.parent, Options()
     return Configuration(
-        BuildFlags(settings.include_paths, settings.defines, marker.parent if marker else folder or file.parent),
+        BuildFlags(settings.include_paths, settings.defines, root, settings.forced_headers),
         Options(
             _either(settings.read_energy, defaults.read_energy), _either(settings.write_energy, defaults.write_energy)
         ),
@@ -87,12 +87,14 @@ def _settings_in(path: Path, file: Path) -> Settings:
     parsed = _parsed(path, stamp(path))
     if isinstance(parsed, SettingsError):
         raise parsed.with_traceback(None)
-    return parsed.settings(file) if isinstance(parsed, Database) else parsed
+    if isinstance(parsed, Database):
+        parsed = parsed.command(file)
+    return parsed.settings() if isinstance(parsed, Command) else parsed
 
 
 @lru_cache(maxsize=16)
-def _parsed(path: Path, _stamp: Any) -> Settings | Database | SettingsError:
-    parsers: dict[str, Callable[[str, Path], Settings | Database]] = {
+def _parsed(path: Path, _stamp: Any) -> Settings | Database | Command | SettingsError:
+    parsers: dict[str, Callable[[str, Path], Settings | Database | Command]] = {
         SETTINGS_FILE: from_toml,
         COMMANDS_FILE: Database,
         FLAGS_FILE: from_flags_file,

@@ -33,10 +33,16 @@ _EDITOR_NAMES = {re.sub(r"-(.)", lambda dash: dash[1].upper(), key): name for ke
 _DEFINE = re.compile(r"[^\W\d]\w*(\([^()\r\n]*\))?(=[^\r\n]*)?")
 
 
+@dataclass(unsafe_hash=True)
 class SettingsError(Exception):
-    def __init__(self, cause: str, path: Path, line: int = 1) -> None:
-        super().__init__(f"{path}:{line}: {cause}")
-        self.path = path
+    """Compares by value, so that meeting a mistake again does not count as a change of configuration."""
+
+    cause: str
+    path: Path
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.cause}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Settings:
 
     include_paths: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
+    forced_headers: tuple[tuple[Path, str], ...] = ()
     exclude: tuple[str, ...] = ()
     levels: Mapping[str, Level] = field(default_factory=dict)
     hints: bool | None = None
@@ -58,6 +65,7 @@ class Settings:
         chosen = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
         chosen["include_paths"] = self.include_paths + below.include_paths
         chosen["defines"] = below.defines + self.defines
+        chosen["forced_headers"] = below.forced_headers + self.forced_headers
         chosen["exclude"] = below.exclude + self.exclude
         chosen["levels"] = {**below.levels, **self.levels}
         return replace(below, **chosen)

@@ -17,10 +17,12 @@ class Suppressions:
     def __init__(self, text: Text) -> None:
         self._text = text
         self._lines: dict[str, set[int]] = defaultdict(set)
-        for found in _DIRECTIVE.finditer(text.content):
-            line, column = text.position(found.start())
-            if _COMMENT_START.search(text.line(line)[:column]):
-                for code in re.findall(r"[\w-]+", found[1]):
+        for line in sorted({text.lines.number(found.start()) for found in _DIRECTIVE.finditer(text.content)}):
+            written = text.line(line)
+            comment = _COMMENT_START.search(written)
+            listed = " ".join(_DIRECTIVE.findall(written, comment.end())) if comment else ""
+            for code in re.findall(r"[\w-]+", listed):
+                if line not in self._lines[code]:
                     self._lines[code].update(range(line, self._next_code(line) + 1))
 
     def _next_code(self, line: int) -> int:

@@ -1,6 +1,11 @@
 """The front end's stated limits, all well above what real code has."""
 
+import math
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from fuselens.limits import LimitExceeded
@@ -14,12 +19,13 @@ class Limit(NamedTuple):
     def message(self) -> str:
         return f"past the limit of {self.most:,} {self.what}"
 
-    def check(self, amount: int) -> None:
+    def check(self, amount: float) -> None:
         if amount > self.most:
             raise LimitExceeded(self.message)
 
 
 FILE_SIZE = Limit(32_000_000, "characters in a file")
+ITEMS = Limit(100_000, "declarations and functions in a file or header")
 TEXT_SIZE = Limit(2_000_000, "characters in a function or declaration")
 TOKENS = Limit(250_000, "tokens in a function or declaration")
 BRACKETS = Limit(256, "nested brackets")
@@ -31,6 +37,24 @@ INCLUDE_DEPTH = Limit(64, "nested includes")
 INCLUDES = Limit(10_000, "includes in a file and its headers")
 INCLUDED_SIZE = Limit(64_000_000, "characters in the headers of a file")
 SEARCH = Limit(50_000, "folder entries searched for a header")
+READING = Limit(10, "seconds of processor time to read a file and its headers")
+
+_reading_since = ContextVar("reading_since", default=math.inf)
+
+
+@contextmanager
+def timed_reading() -> Iterator[None]:
+    """The server reads in a thread, which nothing can interrupt, so each loop over a file calls `check_time`."""
+    token = _reading_since.set(time.thread_time())
+    try:
+        yield
+        check_time()  # The failure of an earlier check may have been taken for that of one header or declaration.
+    finally:
+        _reading_since.reset(token)
+
+
+def check_time() -> None:
+    READING.check(time.thread_time() - _reading_since.get())
 
 
 def allow_recursion() -> None:

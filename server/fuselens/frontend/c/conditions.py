@@ -72,7 +72,7 @@ def _shield_operands(tokens: list[Token]) -> list[Token]:
 def _numbers(tokens: list[Token], lookup: Lookup, has_header: Callable[[str], bool]) -> Iterator[str]:
     """Replaces every name by its value, and widens numbers to `intmax_t`."""
     texts = [token.text for token in tokens]
-    at = 0
+    at, last_closer = 0, max((at for at, text in enumerate(texts) if text == ")"), default=-1)
     while at < len(texts):
         text = texts[at]
         at += 1
@@ -80,7 +80,7 @@ def _numbers(tokens: list[Token], lookup: Lookup, has_header: Callable[[str], bo
             yield text.replace("l", "").replace("L", "") + "L" if is_number(text) else text
             continue
         operand = ""
-        if texts[at : at + 1] == ["("] and ")" in texts[at:]:
+        if texts[at : at + 1] == ["("] and at < last_closer:
             end = texts.index(")", at)
             operand, at = spelled(tokens[at + 1 : end]), end + 1
         elif text == "defined" and at < len(texts):

@@ -25,6 +25,7 @@ class UnitMaker:
     _needs: dict[Definition, set[str]] = field(default_factory=dict)
 
     def make(self, name: str, text: str, clock: int) -> CUnit:
+        bounds.check_time()
         lookup = self.history.at(clock)
         words = lexing.words_in(text)  # Those of comments too: a definition too many does no harm.
         names, used = macros.reach(words & self.history.changes.keys(), lookup)
@@ -59,8 +60,12 @@ class UnitMaker:
     def _closure(self, words: set[str]) -> tuple[Definition, ...]:
         names = words & self.definitions.keys()
         pending = list(names)
+        seen: set[Definition] = set()
         while pending:
             for definition in self.definitions[pending.pop()]:
+                if definition in seen:
+                    continue
+                seen.add(definition)
                 if definition not in self._needs:
                     self._needs[definition] = definition.words() & self.definitions.keys()
                 pending += self._needs[definition] - names

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import time
 from collections import deque
@@ -9,14 +10,13 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from stat import S_ISREG
+from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from fuselens.frontend.c import bounds, library
 from fuselens.frontend.outline import BuildFlags
 from fuselens.limits import LimitExceeded
 
-_PROJECT_MARKS = (".git", "fuselens.toml", "compile_commands.json", "compile_flags.txt")
 _HOME = Path(os.path.expanduser("~"))
 _CUSTOMARY_FOLDERS = ("include", "inc", "common", "utilities")
 _SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
@@ -26,7 +26,7 @@ _CLOCK_GRAIN = 20_000_000
 
 class _OnDisk(NamedTuple):
     size: int
-    is_file: bool
+    mode: int
     version: object
     """Equal only while the file stays the same."""
 
@@ -39,7 +39,7 @@ def _on_disk(path: Path) -> _OnDisk | None:
     # A second change within one tick of the file system's clock would leave the same times.
     is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_GRAIN
     version = object() if is_recent else (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-    return _OnDisk(status.st_size, S_ISREG(status.st_mode), version)
+    return _OnDisk(status.st_size, status.st_mode, version)
 
 
 class Headers:
@@ -49,6 +49,8 @@ class Headers:
         self._path, self._flags, self._open_files = path, flags, open_files
         self.tried: dict[Path, str | _OnDisk | None] = {}
         """With the unsaved text, or what was on disk."""
+        self.gave_up = False
+        """The search of the project stopped at its limit."""
         self._folders: dict[Path, _OnDisk | None] = {}
         self._searched: dict[tuple[str, Path], Path | None] = {}
 
@@ -70,9 +72,14 @@ class Headers:
         if isinstance(found, str):
             return found
         assert found
+        if not S_ISREG(found.mode):
+            raise OSError(errno.EINVAL, "it is not a regular file")
         bounds.FILE_SIZE.check(found.size)
         # The files of /proc have no size, and some never end.
-        return path.read_bytes().decode(errors="surrogateescape") if found.size else ""
+        data = path.read_bytes() if found.size else b""
+        if b"\0" in data:
+            raise OSError(errno.EILSEQ, "it holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
+        return data.decode(errors="surrogateescape")
 
     def are_unchanged(self, open_files: Mapping[Path, str]) -> bool:
         return all(
@@ -83,7 +90,7 @@ class Headers:
         if path not in self.tried:
             self.tried[path] = self._open_files[path] if path in self._open_files else _on_disk(path)
         found = self.tried[path]
-        return isinstance(found, str) or bool(found and found.is_file)
+        return isinstance(found, str) or bool(found and not S_ISDIR(found.mode))
 
     def _search(self, name: str, near: Path) -> Path | None:
         """The nearest header of this name; one under `include` wins a tie, and unlike rivals rule each other out."""
@@ -117,8 +124,8 @@ class Headers:
     @cached_property
     def _project(self) -> dict[Path, frozenset[str]]:
         """The names of the files in each of the project's folders, nearest first, as far as the limit allows."""
-        top = self._top()
-        starts = [folder for folder in self._path.parents if folder.is_relative_to(top)] or [top]
+        top = self._flags.root or self._path.parent
+        starts = [folder for folder in self._path.parents if folder.is_relative_to(top)] or [self._path.parent]
         files: dict[Path, frozenset[str]] = {}
         entries = 0
         for start in starts:
@@ -129,14 +136,8 @@ class Headers:
                     files[folder], folders = _listing(folder, self._folders[folder])
                     entries += len(files[folder]) + 20 * len(folders)
                     pending += folders
+        self.gave_up = entries >= bounds.SEARCH.most
         return files
-
-    def _top(self) -> Path:
-        root = self._flags.root
-        marked = (folder for folder in self._path.parents if any(os.path.exists(folder / m) for m in _PROJECT_MARKS))
-        if root and self._path.is_relative_to(root):
-            return root
-        return next(marked, None) or self._path.parent
 
 
 @lru_cache(maxsize=4096)

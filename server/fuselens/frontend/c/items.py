@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from fuselens.frontend.c import bounds
+
 _STRUCTURE = re.compile(r"[{};]")
 _IN_BODY = re.compile(r"[{}]|\n(?=[A-Za-z_])")
 _VISIBLE = re.compile(r"[^\s\\]")
@@ -42,6 +44,8 @@ def cut(code: str) -> list[Item]:
     last_function = None
     lists: list[tuple[int, int]] = []
     while found := _STRUCTURE.search(code, at):
+        bounds.ITEMS.check(len(items))
+        bounds.check_time()
         head, at = code[max(at, found.start() - 8000) : found.start()], found.end()
         if found[0] == ";":
             items.append(Item(_skip_blanks(code, start), at, lists=tuple(lists)))
@@ -77,6 +81,8 @@ def block_end(code: str, opening: int) -> tuple[int, bool]:
         elif _HEAD.match(code, found.end()):
             limit = found.end()
             break
+        else:
+            bounds.check_time()
     braces = [brace.end() for brace in _LAST_BRACE.finditer(code, opening, limit)]
     return braces[-1] if braces else opening + len(code[opening:limit].rstrip()), False
 

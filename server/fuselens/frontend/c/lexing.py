@@ -91,6 +91,8 @@ def scan(text: str) -> Scan:
     pieces: list[str] = []
     done, last_closer = 0, text.rfind("*/")
     while found := _NOT_CODE.search(text, done):
+        if len(pieces) % 256 == 254:
+            bounds.check_time()
         start, end = found.span()
         first, mask = text[start], ""
         if first == "#":

@@ -1,11 +1,9 @@
 """The lines before a file's first declaration, where a rewrite may add an include."""
 
-import re
-
 from fuselens.frontend.c import conditions
 from fuselens.frontend.c.preprocessor import Inclusion
 
-_BLANK_LINE = re.compile(r"\n\r?\n")
+_BLANK_LINES = ("\n\n", "\n\r\n")
 
 
 def includes(main: Inclusion, before: int) -> tuple[frozenset[str], int]:
@@ -34,6 +32,6 @@ def _after_opening_comment(main: Inclusion, before: int) -> int:
     if first < before:
         start = text.rfind("\n", 0, first) + 1
     else:
-        start = max((found.end() for found in _BLANK_LINE.finditer(text, 0, first)), default=0)
+        start = max((at + len(blank) for blank in _BLANK_LINES if (at := text.rfind(blank, 0, first)) >= 0), default=0)
     inside_comment = any(comment.start < start < comment.end for comment in main.scan.comments)
     return start if start and not inside_comment else int(text.startswith("\n"))  # A BOM reads as a line end.

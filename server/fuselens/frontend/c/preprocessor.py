@@ -124,6 +124,11 @@ class Preprocessor:
         for flag in flags.defines:
             name, equals, value = flag.partition("=")
             self._define([macros.define(f"{name} {value if equals else 1}")])
+        # A forced header may include the very header that is being read, whose guard would then hide all of it.
+        self._once.add(path)
+        for folder, name in flags.forced_headers:
+            self._include_named(name, True, folder / "command line", 0)
+        self._once.remove(path)
         self._run(path, File(text), 0)
 
     def _define(self, defined: Iterable[Macro | None]) -> None:
@@ -134,6 +139,7 @@ class Preprocessor:
         inclusion, scan = Inclusion(file, [(0, self.macros.clock)]), file.scan
 
         def holds(directive: Directive) -> bool:
+            bounds.check_time()
             return self._conditions.holds(directive, lambda name: self._has_header(name, path))
 
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
@@ -148,6 +154,7 @@ class Preprocessor:
 
     def _obey(self, directive: Directive, path: Path, depth: int) -> None:
         name, rest = directive.name, directive.rest
+        bounds.check_time()
         if name == "define":
             self._define([macros.define(rest)])
         elif name == "undef" and rest:
@@ -174,11 +181,13 @@ class Preprocessor:
         if not operand.startswith(('"', "<")):
             operand = spelled(self._conditions.expand(lexing.tokens_of_line(operand)))
         name, closed, _ = operand[1:].partition('"' if operand.startswith('"') else ">")
-        if not (name and closed):
-            return
-        path = self._headers.find(name, operand[0] == '"', includer, directive.name == "include_next")
+        if name and closed:
+            self._include_named(name, operand[0] == '"', includer, depth, directive.name == "include_next")
+
+    def _include_named(self, name: str, quoted: bool, includer: Path, depth: int, after: bool = False) -> None:
+        path = self._headers.find(name, quoted, includer, after)
         if path is None:
-            self._include_unread(name, operand[0] == '"')
+            self._include_unread(name, quoted)
         elif path not in self._once:
             try:
                 file = self._open(path, depth)
@@ -211,9 +220,8 @@ class Preprocessor:
         else:
             self._define(macro for macro in library.macros("missing") if macro.name not in self.macros.current)
             if quoted:
-                self._note(
-                    f'"{name}" was not found, so what it declares is unknown. Add its folder as an include path.'
-                )
+                missing = "was not found" + f" (the search went {bounds.SEARCH.message})" * self._headers.gave_up
+                self._note(f'"{name}" {missing}, so what it declares is unknown. Add its folder as an include path.')
 
     def _note(self, message: str) -> None:
         self.notes.setdefault(message, Note("not-analysed", self._line, message))

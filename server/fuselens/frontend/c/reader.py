@@ -31,11 +31,13 @@ class CReader:
         bounds.FILE_SIZE.check(len(text))
         bounds.allow_recursion()
         last, self._reading = self._reading, None
-        if last and last.flags == flags and last.headers.are_unchanged(open_files) and last.follow(text):
-            self._reading = last
-        else:
-            self._reading = _Reading(self._path, text, flags, open_files, last)
-        return self._reading.outline
+        with bounds.timed_reading():
+            if last and last.flags == flags and last.headers.are_unchanged(open_files) and last.follow(text):
+                reading = last
+            else:
+                reading = _Reading(self._path, text, flags, open_files, last)
+        self._reading = reading
+        return reading.outline
 
 
 class _Reading:
@@ -127,6 +129,7 @@ class _Reading:
                 names.add(found.name)
         unread = survey.header_functions.keys() - {unit.name for unit in header_units}
         for found in map(survey.header_functions.__getitem__, unread if unread & names else ()):
+            bounds.check_time()
             words = _words(found.inclusion.scan.code[found.body : found.end])
             names |= macros.reach(words, survey.history.at(found.clock))[0] & survey.definitions.keys()
         return frozenset(names)

@@ -57,6 +57,7 @@ class Survey:
         found = inclusion.items()
         self.first_item = found[0].start if found else 0
         for item in found:
+            bounds.check_time()
             try:
                 self._add_item(inclusion, code, item, is_main)
             except LimitExceeded as failure:
@@ -75,6 +76,7 @@ class Survey:
 
     def name(self, text: str, clock: int) -> None:
         """Some text that no unit holds may use whatever it names."""
+        bounds.check_time()
         self.named |= macros.reach(lexing.words_in(text), self.history.at(clock))[0]
 
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
