@@ -14,10 +14,12 @@ from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL
 from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import addressed, assigned, nodes, object_of, plain_scalars
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import addressed, assigned, object_of, plain_scalars
 
 _MOST_SUBSCRIPTED = 16
 """Each becomes an access at every call."""
+_NO_OBJECTS = (ir.Storage.CONSTANT, ir.Storage.FUNCTION)
 
 
 class Source(NamedTuple):
@@ -134,17 +136,23 @@ class _Digester:
         return known if any(subscript.parameter >= 0 for subscript in known) else ()
 
     def uses(self) -> frozenset[Use]:
-        stored = {node.target for node in nodes(self.subject) if isinstance(node, ir.Assign | ir.Increment)}
-        bases = {node.base for node in nodes(self.subject) if isinstance(node, ir.Member) and not node.arrow}
-        found = set()
-        for node in nodes(self.subject):
-            if _is_memory(node) and node not in bases:
-                assert isinstance(node, ir.Expr)
-                touch, single = self.pointers.touch(node), self._is_first_element(node)
-                subscripts = () if single else self._subscripts(node)
-                found |= {
-                    Use(at, node in stored, touch.alias_class, single, subscripts) for at in self.sources(touch.roots)
-                }
+        subject = self.subject
+        stored = {node.target for node in nodes_of(subject, ir.Assign)} | {
+            node.target for node in nodes_of(subject, ir.Increment)
+        }
+        bases = {node.base for node in nodes_of(subject, ir.Member) if not node.arrow}
+        alike = set()
+        for place in _places_in_memory(subject):
+            if place not in bases:
+                single = self._is_first_element(place)
+                alike.add(
+                    (self.pointers.touch(place), place in stored, single, () if single else self._subscripts(place))
+                )
+        found = {
+            Use(source, writes, touch.alias_class, single, subscripts)
+            for touch, writes, single, subscripts in alike
+            for source in self.sources(touch.roots)
+        }
         if sum(bool(use.subscripts) for use in found) > _MOST_SUBSCRIPTED:
             found = {use._replace(subscripts=()) for use in found}
         return frozenset(use for use in found if use.source.kind != "local")
@@ -155,21 +163,20 @@ class _Digester:
         return CallSite(callee.name, callee.attributes, tuple(arguments))
 
     def digest(self) -> Digest:
-        function, everything = self.function, nodes(self.subject)
-        calls = [node for node in everything if isinstance(node, ir.Call)]
+        function, subject = self.function, self.subject
+        calls = nodes_of(subject, ir.Call)
         self.numbers = {call: number for number, call in enumerate(c for c in calls if may_be_address(c.type))}
         self.numbers |= {call: -1 for call in calls if call not in self.numbers}
         callees = {call.callee for call in calls}
-        as_values = {node.symbol for node in everything if isinstance(node, ir.Name) and node not in callees}
+        as_values = {name.symbol for name in nodes_of(subject, ir.Name) if name not in callees}
         outside = [s for s in function.symbols if s.storage.name in ("FILE", "GLOBAL", "FUNCTION", "UNDECLARED")]
-        exposed = addressed(self.subject) | {s for s in as_values if s.storage is ir.Storage.FUNCTION}
-        opaque = any(isinstance(node, ir.Opaque | ir.OpaqueExpr) for node in everything) or any(
+        exposed = addressed(subject) | {s for s in as_values if s.storage is ir.Storage.FUNCTION}
+        opaque = bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr)) or any(
             call.function is None or stores_a_count(call) for call in calls
         )
         opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
-        volatile = any(isinstance(node, ir.Expr) and node.type.volatile for node in everything)
-        pragmas = (node for node in everything if isinstance(node, ir.Pragma))
-        threaded = [directive for pragma in pragmas if (directive := directive_of(pragma))]
+        volatile = any(node.type.volatile for node in nodes_of(subject, ir.Expr))
+        threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         own = frozenset([Effect(True, "world")] if volatile or threaded else [])
         per_thread = any("thread_local" in symbol.attributes for symbol in function.symbols)
@@ -189,14 +196,13 @@ class _Digester:
         )
 
 
-def _is_memory(node: ir.Node) -> bool:
-    """An lvalue that may be read or written, other than a local variable."""
-    match node:
-        case ir.Expr(type=ir.ArrayType() | ir.FunctionType()):
-            return False
-        case ir.Name(symbol=symbol):
-            return not symbol.automatic and symbol.storage not in (ir.Storage.CONSTANT, ir.Storage.FUNCTION)
-    return isinstance(node, ir.Index | ir.Member) or (isinstance(node, ir.Unary) and node.operator == "*")
+def _places_in_memory(subject: Subject) -> list[ir.Expr]:
+    """The lvalues that may be read or written, other than local variables."""
+    in_memory = {s for s in subject.function.symbols if not s.automatic and s.storage not in _NO_OBJECTS}
+    places: list[ir.Expr] = [name for name in nodes_of(subject, ir.Name) if name.symbol in in_memory]
+    places += nodes_of(subject, ir.Index, ir.Member)
+    places += (node for node in nodes_of(subject, ir.Unary) if node.operator == "*")
+    return [place for place in places if type(place.type) not in (ir.ArrayType, ir.FunctionType)]
 
 
 def digest(function: ir.Function) -> Digest:

@@ -7,7 +7,8 @@ from enum import Enum, auto
 from functools import cached_property
 
 from fuselens import ir
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, fact, own_fact
+from fuselens.analysis.tree import nodes_of, tree
 
 
 class Role(Enum):
@@ -66,12 +67,11 @@ class _Targets:
 class _Builder:
     """Works from the last statement to the first, so that each step's successor exists already."""
 
-    def __init__(self, body: ir.Block) -> None:
+    def __init__(self, labels: list[ir.Label]) -> None:
         self.exit = Step(Role.EXIT)
         self.made = [self.exit]
         self.first: dict[ir.Stmt, Step] = {}
         self.after: dict[ir.Stmt, Step] = {}
-        labels = (found for found in ir.walk_statements(body) if isinstance(found, ir.Label))
         self.labels = {label.name: Step(Role.PASSAGE, label) for label in labels}
 
     def add(self, step: Step, *successors: Step) -> Step:
@@ -166,7 +166,7 @@ def ends_function(statement: ir.Stmt) -> bool:
 
 @fact
 def control_flow(subject: Subject) -> Flow:
-    builder = _Builder(subject.function.body)
+    builder = _Builder(nodes_of(subject, ir.Label))
     start = builder.link(subject.function.body, builder.exit, _Targets(builder.exit, builder.exit, []))
     builder.add(Step(Role.ENTRY), start)
     steps = builder.made[::-1]
@@ -177,16 +177,15 @@ def control_flow(subject: Subject) -> Flow:
     return Flow(steps, builder.first, builder.after)
 
 
-@fact
+@own_fact
 def statements(subject: Subject) -> list[ir.Stmt]:
     """All of the function's statements, parents first."""
-    return list(ir.walk_statements(subject.function.body))
+    return nodes_of(subject, ir.Stmt)
 
 
-@fact
 def parents(subject: Subject) -> dict[ir.Node, ir.Node]:
     """The parent of every node, expressions included."""
-    return {child: node for node in ir.walk(subject.function.body) for child in ir.children(node)}
+    return tree(subject).parents
 
 
 def ancestors(subject: Subject, node: ir.Node) -> list[ir.Node]:
@@ -205,5 +204,4 @@ def depth_of(subject: Subject, statement: ir.Stmt) -> int:
 
 @fact
 def declarators(subject: Subject) -> dict[ir.Symbol, ir.Declarator]:
-    found = (statement for statement in statements(subject) if isinstance(statement, ir.Declare))
-    return {declarator.symbol: declarator for statement in found for declarator in statement.declarators}
+    return {declarator.symbol: declarator for declarator in nodes_of(subject, ir.Declarator)}

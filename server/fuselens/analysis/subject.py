@@ -39,13 +39,24 @@ class Subject:
 
 def fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
     """Computes a function of a subject, and of hashable positional arguments, at most once."""
+    return _cached(compute, on_function=False)
 
+
+def own_fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
+    """A `fact` that reads neither the context nor the options, so that the digest and the rules share it."""
+    return _cached(compute, on_function=True)
+
+
+def _cached(
+    compute: Callable[Concatenate[Subject, _P], _R], on_function: bool
+) -> Callable[Concatenate[Subject, _P], _R]:
     @wraps(compute)
     def cached(subject: Subject, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        key = (compute, args, *kwargs.items()) if kwargs else (compute, args)
-        result: _R = subject.facts.get(key, _UNKNOWN)
+        key = (compute, args, *kwargs.items()) if kwargs else (compute, args) if args else compute
+        known = subject.function.facts if on_function else subject.facts
+        result: _R = known.get(key, _UNKNOWN)
         if result is _UNKNOWN:
-            result = subject.facts[key] = compute(subject, *args, **kwargs)
+            result = known[key] = compute(subject, *args, **kwargs)
         return result
 
     return cached

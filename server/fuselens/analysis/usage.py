@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from fuselens import ir
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, own_fact
+from fuselens.analysis.tree import nodes_of, tree
 
 _RETURNS_TWICE = re.compile(r"setjmp|vfork|getcontext")
 _CLAUSES_THAT_DO_NOT_READ = re.compile(r"\b(?:private|shared)\s*\([^)]*\)")
-_KEEP_ARRAYS = (ir.Name, ir.Literal, ir.Index, ir.SizeOf)
-_PLACES = (ir.Name, ir.Index, ir.Member)
+_KEEP_ARRAYS = (ir.Index, ir.SizeOf)
 _MAY_DECAY = (ir.ArrayType, ir.UnknownType)
 
 
@@ -94,7 +94,7 @@ class _Collector:
                 self.uses.kills.add(symbol)
 
 
-@fact
+@own_fact
 def uses(subject: Subject, node: ir.Node) -> Uses:
     """Of an expression, or of the `node` of a step in the control-flow graph."""
     collector = _Collector()
@@ -102,16 +102,9 @@ def uses(subject: Subject, node: ir.Node) -> Uses:
     return collector.uses
 
 
-@fact
 def nodes(subject: Subject) -> list[ir.Node]:
     """All of the function's nodes, parents first."""
-    return list(ir.walk(subject.function.body))
-
-
-@fact
-def nodes_of(subject: Subject, *kinds: type[ir.Node]) -> list[ir.Node]:
-    """Those of the function's nodes that are of these kinds. Most nodes are names, and `match` is slow to pass them."""
-    return [node for node in nodes(subject) if isinstance(node, kinds)]
+    return tree(subject).nodes
 
 
 def named(*roots: ir.Node) -> set[ir.Symbol]:
@@ -125,33 +118,37 @@ def named(*roots: ir.Node) -> set[ir.Symbol]:
     return found
 
 
-@fact
+@own_fact
 def assigned(subject: Subject, node: ir.Node) -> frozenset[ir.Symbol]:
     """The variables that any part of a statement may set by name."""
-    if isinstance(node, ir.Block | ir.If | ir.Loop | ir.Switch | ir.Pragma):
-        return frozenset().union(*(assigned(subject, child) for child in ir.children(node)))
-    return frozenset(uses(subject, node).writes)
+    found: set[ir.Symbol | None] = set()
+    for store in nodes_of(subject, ir.Assign, ir.Increment, ir.Input, ir.Declarator, within=node):
+        if isinstance(store, ir.Declarator):
+            found.add(store.symbol if store.value and store.symbol.automatic else None)
+        elif isinstance(store, ir.Input):
+            found.update(map(object_of, store.targets))
+        else:
+            assert isinstance(store, ir.Assign | ir.Increment)
+            found.add(object_of(store.target))
+    return frozenset(filter(None, found))
 
 
-@fact
+@own_fact
 def addressed(subject: Subject) -> frozenset[ir.Symbol]:
     """The variables whose address this function takes, by `&` or by using an array as a pointer."""
     if subject.function.language is ir.Language.PSEUDOCODE:
         return frozenset()
-    found: set[ir.Symbol | None] = set()
-    for node in nodes(subject):
-        if isinstance(node, _KEEP_ARRAYS) or (isinstance(node, ir.Member) and not node.arrow):
-            continue
-        if isinstance(node, ir.Unary) and node.operator == "&":
-            found.add(object_of(node.operand))
-            continue
-        for child in ir.children(node):
-            if isinstance(child, _PLACES) and isinstance(child.type, _MAY_DECAY):
-                found.add(object_of(child))
-    return frozenset(symbol for symbol in found if symbol)
+    parent_of = tree(subject).parents
+    places = [node.operand for node in nodes_of(subject, ir.Unary) if node.operator == "&"]
+    for place in nodes_of(subject, ir.Name, ir.Index, ir.Member):
+        if type(place.type) in _MAY_DECAY:
+            parent = parent_of[place]
+            if not (isinstance(parent, _KEEP_ARRAYS) or (isinstance(parent, ir.Member) and not parent.arrow)):
+                places.append(place)
+    return frozenset(filter(None, map(object_of, places)))
 
 
-@fact
+@own_fact
 def returns_twice(subject: Subject) -> bool:
     """The function calls `setjmp` or its like, so control may come back from any later call."""
     return any(_RETURNS_TWICE.search(name) for name in subject.function.names)
@@ -162,7 +159,7 @@ def is_watched(symbol: ir.Symbol) -> bool:
     return symbol.obscured or ir.element_type(symbol.type).volatile or "cleanup" in symbol.attributes
 
 
-@fact
+@own_fact
 def plain_scalars(subject: Subject) -> frozenset[ir.Symbol]:
     """The scalars that are read and written only where the function names them."""
     function = subject.function

@@ -9,9 +9,11 @@ from fuselens.analysis.dependence.pairs import Dependence, carried, clause, conf
 from fuselens.analysis.flow import control_flow, statements
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.inductions import move_of
+from fuselens.analysis.memory.meetings import grouped
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars, uses
 
 
@@ -92,7 +94,9 @@ def _lost_indices(loop: ir.Loop, accesses: list[Access]) -> set[ir.Symbol]:
 
 def repeated(model: Model, nest: Nest) -> list[Access]:
     """The accesses of a loop, less those of its initialiser."""
-    return [access for access in model.within(nest.loop) if access.depth >= nest.depth]
+    start, end = model.extents[nest.loop]
+    initialiser = nest.loop.init if isinstance(nest.loop, ir.For) else None
+    return model.accesses[model.extents[initialiser][1] if initialiser else start : end]
 
 
 @fact
@@ -102,7 +106,7 @@ def private_scalars(subject: Subject, loop: ir.Loop) -> frozenset[ir.Symbol]:
     accesses = repeated(model, model.nests[loop])
     written = {a.place.region.variable for a in accesses if a.writes and a.place.region.depth < model.nests[loop].depth}
     candidates = frozenset(s for s in written if s and (s in plain or _is_only_named(subject, s, accesses)))
-    inside = set(ir.walk_statements(loop.body))
+    inside = set(nodes_of(subject, ir.Stmt, within=loop.body))
     start = flow.first[loop.body] if isinstance(loop, ir.DoWhile) else flow.test_of[loop]
     unset = {start: candidates}
     pending, exposed = [start], set[ir.Symbol]()
@@ -133,13 +137,10 @@ def _is_only_named(subject: Subject, symbol: ir.Symbol, accesses: list[Access]) 
 
 def _carried_by(subject: Subject, nest: Nest, accesses: list[Access]) -> Iterator[Dependence]:
     """Flow dependences come first, since they explain a loop best."""
-    alike = {
-        (a.writes, a.place, a.guards, a.partial, a.nest, isinstance(a.node, ir.Call)): a for a in reversed(accesses)
-    }
-    distinct = [
-        a for a in reversed(alike.values()) if not (a.place.region.renewed and a.place.region.depth >= nest.depth)
-    ]
-    writes, reads = [a for a in distinct if a.writes], [a for a in distinct if not a.writes]
+    lasting = [a for a in accesses if not (a.place.region.renewed and a.place.region.depth >= nest.depth)]
+    alike = {(a.writes, a.place, a.guards, a.partial, a.nest, type(a.node) is ir.Call): a for a in reversed(lasting)}
+    distinct = [*reversed(alike.values())]
+    writes, reads = grouped(a for a in distinct if a.writes), grouped(a for a in distinct if not a.writes)
     for sources, sinks in ((writes, reads), (reads, writes), (writes, writes)):
         for source, sink in conflicting(subject, sources, sinks):
             yield from carried(subject, source, sink, nest)

@@ -1,7 +1,9 @@
 """The unit of analysis."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from fuselens.ir.source import Span
 from fuselens.ir.statements import Block
@@ -56,6 +58,8 @@ class Function:
     editable: bool = True
     """False where no edit can be trusted: a function with broken syntax, a `postfix` block."""
     graph: Graph | None = None
+    facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    """Where analyses keep what follows from this function alone."""
 
     def text_of(self, span: Span) -> str:
         return self.text[span.start : span.end]

@@ -16,10 +16,10 @@ from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 from fuselens import ir
 from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, syntax, views
 from fuselens.lsp.session import Session, path_of
+from fuselens.workspace import collector
 from fuselens.workspace.failure import STACK_BYTES
 from fuselens.workspace.pool import Pool
 from fuselens.workspace.text import SUFFIXES, Text
-from fuselens.workspace.worker import settle_collector
 
 _LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
 
@@ -111,7 +111,7 @@ async def serve(pool: Pool) -> int:
     )
     threading.stack_size(STACK_BYTES)
     session = build(pool)
-    settle_collector()
+    collector.settle()
     session.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
     sys.stdout = sys.stderr
     requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))

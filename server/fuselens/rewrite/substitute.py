@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from fuselens import ir
@@ -81,7 +81,7 @@ class Offset:
         return Offset(copy_of(function, expression, Binding.COMMA), 0, binding_of(expression))
 
     def __add__(self, constant: int) -> Offset:
-        return replace(self, constant=self.constant + constant)
+        return Offset(self.base, self.constant + constant, self.binding)
 
     def text(self, at_least: Binding = Binding.ASSIGNMENT) -> str:
         if not self.base:

@@ -40,12 +40,14 @@ class _Recent(Generic[_T]):
 
     def put(self, key: bytes, value: _T, text: str) -> None:
         weight = max(len(text), _LEAST_WEIGHT)
-        while self._kept and self._room < weight:
+        self._kept[key] = value, weight
+        self._room -= weight
+
+    def trim(self) -> None:
+        while len(self._kept) > 1 and self._room < 0:
             oldest, freed = self._kept.popitem(last=False)[1]
             self._room += freed
             self._release(oldest)
-        self._kept[key] = value, weight
-        self._room -= weight
 
 
 # A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.
@@ -67,6 +69,12 @@ def subject_of(target: Target) -> Subject:
         subject = Subject(function, target.unit.lower, target.context, target.options)
     _analysed.put(target.key, subject, subject.function.text)
     return subject
+
+
+def make_room() -> None:
+    """Between jobs, since freeing a large function's facts takes time too."""
+    _lowered.trim()
+    _analysed.trim()
 
 
 def forget(key: bytes) -> None:

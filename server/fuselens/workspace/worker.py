@@ -9,6 +9,7 @@ import logging
 import os
 import pickle
 import resource
+import select
 import signal
 import sys
 from contextlib import suppress
@@ -18,7 +19,7 @@ from typing import Any
 from fuselens.render.annotation import all_annotators
 from fuselens.rewrite.offer import actions
 from fuselens.rules.rule import all_rules
-from fuselens.workspace import subjects
+from fuselens.workspace import collector, subjects
 from fuselens.workspace.failure import MAX_RECURSION, MAX_WORKER_BYTES, STACK_BYTES, failure_from, out_of_time
 from fuselens.workspace.jobs import FunctionJob, Job
 
@@ -28,6 +29,7 @@ STUCK = signal.SIGVTALRM
 HEADER_BYTES = 8
 
 _GRACE_SECONDS = 1.0
+_IDLE_SECONDS = 0.01
 _PR_SET_PDEATHSIG = 1
 
 
@@ -85,13 +87,6 @@ def _set_limit(kind: int, value: int, *, only_lower: bool) -> None:
         resource.setrlimit(kind, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling), hard))
 
 
-def settle_collector() -> None:
-    """Call after the imports. Young collections are few, for speed; full ones follow soon, so memory stays flat."""
-    gc.freeze()
-    gc.set_threshold(30_000, 1, 1)
-    gc.enable()
-
-
 def main() -> None:
     if sys.platform == "linux":
         # Elsewhere it ends on finding its input closed, within one time limit.
@@ -108,12 +103,14 @@ def main() -> None:
     gc.disable()
     for load in (all_rules, all_annotators, actions):
         load()
-    settle_collector()
+    collector.settle_for_jobs()
 
     runner, answer = _Runner(), frame("ready")
     with suppress(BrokenPipeError):
         while answers.write(answer):
             answers.flush()
+            subjects.make_room()
+            collector.collect_between_jobs(lambda: not select.select([jobs], [], [], _IDLE_SECONDS)[0])
             if not (header := jobs.read(HEADER_BYTES)):
                 break
             answer = runner.answer(pickle.loads(jobs.read(int.from_bytes(header))))

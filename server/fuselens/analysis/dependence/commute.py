@@ -9,12 +9,14 @@ from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.access import Access, Model
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.history import stores
-from fuselens.analysis.memory.meetings import conflicting, meetings
+from fuselens.analysis.memory.meetings import Groups, conflicting, meetings
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
 
 
-def clashes(subject: Subject, earlier: Iterable[Access], later: Iterable[Access], shared: int) -> Iterable[Dependence]:
+def clashes(
+    subject: Subject, earlier: Iterable[Access] | Groups, later: Iterable[Access] | Groups, shared: int
+) -> Iterable[Dependence]:
     """What ties two sets of accesses to their order, within one iteration of the `shared` outermost loops."""
     for source, sink in conflicting(subject, earlier, later):
         for meeting in meetings(subject, source, sink, shared):

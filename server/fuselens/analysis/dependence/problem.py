@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple
 
 from fuselens.analysis.dependence.products import implied_by_zero, zero_in_rows
-from fuselens.analysis.dependence.system import Bounds, bounds, is_defined, is_possible
+from fuselens.analysis.dependence.system import Bounds, Premises, is_defined
 from fuselens.analysis.memory.access import Access, Assumption, Guard
 from fuselens.analysis.memory.meetings import Meeting
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
@@ -21,11 +22,17 @@ class Twins:
         self._atoms: dict[Atom, Poly] = {}
         self._polynomials: dict[Poly, Poly] = {}
         self._guards: dict[Guard, Guard] = {}
+        self._differences: dict[tuple[Poly, Poly], Poly] = {}
 
     def of(self, value: Poly) -> Poly:
-        if value not in self._polynomials:
-            self._polynomials[value] = value.replaced(self._atom) if self.varies(value) else value
-        return self._polynomials[value]
+        if not self.varies(value):
+            return value
+        return self._polynomials.get(value) or self._polynomials.setdefault(value, value.replaced(self._atom))
+
+    def difference(self, equation: tuple[Poly, Poly]) -> Poly:
+        """The first access's side, less the second's."""
+        known = self._differences
+        return known.get(equation) or known.setdefault(equation, equation[0] - self.of(equation[1]))
 
     def varies(self, value: Poly) -> bool:
         return value.depth > self.shared
@@ -54,8 +61,7 @@ def twins(subject: Subject, shared: int) -> Twins:
     return Twins(shared)
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     bounds: tuple[Bounds, ...]
     assumption: Assumption | None = None
     doubt: str = ""
@@ -64,6 +70,7 @@ class Answer:
 _Question = tuple[tuple[Poly, ...], tuple[Guard, ...], tuple[Poly, ...]]
 """The differences that must be zero, the order asked for, and the objectives."""
 _MOST_CHOICES = 4
+_UNASKED = Answer(())
 
 
 class _Setting:
@@ -75,26 +82,27 @@ class _Setting:
         # Plain tests that only one of the two is under may exclude each other.
         self._exclusive = {g for g in one_sided if g.operator != "or" and not any(map(second.varies, g.polynomials()))}
         self._answers: dict[_Question, Answer | None] = {}
-        self._relevant: dict[frozenset[Atom], list[Guard]] = {}
+        self._relevant: dict[frozenset[Atom], Premises] = {}
 
     def answer(self, question: _Question) -> Answer | None:
-        if question not in self._answers:
-            self._answers[question] = self._solved(*question)
-        return self._answers[question]
+        answer = self._answers.get(question, _UNASKED)
+        if answer is _UNASKED:
+            answer = self._answers[question] = self._solved(*question)
+        return answer
 
     def _solved(
         self, differences: tuple[Poly, ...], order: tuple[Guard, ...], objectives: tuple[Poly, ...]
     ) -> Answer | None:
         shared = self.second.shared
         ordered = (polynomial for guard in order for polynomial in guard.polynomials())
-        known = [*order, *self.relevant([*differences, *objectives, *ordered])]
-        found = bounds([*(implied_by_zero(difference, shared) for difference in differences), *known], objectives)
+        known = self.relevant([*differences, *objectives, *ordered])
+        found = known.bounds([*(implied_by_zero(difference, shared) for difference in differences), *order], objectives)
         if found is None:
             return None
         if doubt := _doubt(differences, shared):
             return Answer(found, doubt=doubt)
         in_rows, strides = zero_in_rows(differences, shared)
-        if strides and not any(self._overruns(*stride) for stride in strides) and not is_possible([*in_rows, *known]):
+        if strides and not any(self._overruns(*stride) for stride in strides) and not known.allow([*in_rows, *order]):
             return Answer(found, _stride_assumption(strides))
         return Answer(found)
 
@@ -104,9 +112,9 @@ class _Setting:
         bounding = (atoms for atoms in self.atoms.values() if not inside.isdisjoint(atoms))
         return set(stride.atoms()) <= frozenset().union(*bounding)
 
-    def relevant(self, polynomials: Iterable[Poly]) -> list[Guard]:
+    def relevant(self, polynomials: Iterable[Poly]) -> Premises:
         """Leaving out a guard is always safe. It keeps problems small, and alike from one loop to the next."""
-        mentioned = frozenset(atom for polynomial in polynomials for atom in polynomial.atoms())
+        mentioned = frozenset(chain.from_iterable(map(Poly.atoms, polynomials)))
         if mentioned not in self._relevant:
             atoms, kept = set(mentioned), set(self._exclusive)
             while found := [g for g, its in self.atoms.items() if g not in kept and not atoms.isdisjoint(its)]:
@@ -114,7 +122,7 @@ class _Setting:
                 atoms.update(*(self.atoms[guard] for guard in found))
             choices = [guard for guard in self.atoms if guard in kept and guard.operator == "or"]
             kept.difference_update(choices[:-_MOST_CHOICES])  # Each `or` can double isl's work.
-            self._relevant[mentioned] = [guard for guard in self.atoms if guard in kept]
+            self._relevant[mentioned] = Premises(guard for guard in self.atoms if guard in kept)
         return self._relevant[mentioned]
 
 
@@ -125,8 +133,7 @@ def _setting(subject: Subject, shared: int, ours: tuple[Guard, ...], others: tup
     return _Setting(second, [*ours, *theirs], set(ours).symmetric_difference(theirs))
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """The first access keeps its atoms; `second` gives those of the other."""
 
     setting: _Setting
@@ -136,8 +143,8 @@ class Problem:
     @staticmethod
     def of(subject: Subject, one: Access, other: Access, shared: int, meeting: Meeting) -> Problem:
         setting = _setting(subject, shared, one.guards, other.guards)
-        differences = (left - setting.second.of(right) for left, right in meeting.equations)
-        return Problem(setting, tuple(difference for difference in differences if difference.terms), meeting)
+        differences = [each for each in map(setting.second.difference, meeting.equations) if each.terms]
+        return Problem(setting, tuple(differences), meeting)
 
     @property
     def second(self) -> Twins:
@@ -149,7 +156,7 @@ class Problem:
 
     def without(self, guards: Iterable[Guard]) -> Problem:
         dropped = set(guards)
-        return replace(self, setting=_Setting(self.second, (guard for guard in self.guards if guard not in dropped)))
+        return self._replace(setting=_Setting(self.second, (guard for guard in self.guards if guard not in dropped)))
 
     def solve(self, order: Sequence[Guard] = (), objectives: Sequence[Poly] = ()) -> Answer | None:
         """None if the two never meet in this order."""
@@ -163,7 +170,7 @@ class Problem:
     def solve_by_rows(self, objectives: Sequence[Poly]) -> Answer | None:
         """The bounds if rows fit in their strides; None if there are no symbolic strides, or no meeting then."""
         in_rows, strides = zero_in_rows(self.differences, self.second.shared)
-        found = strides and bounds([*in_rows, *self.setting.relevant([*self.differences, *objectives])], objectives)
+        found = strides and self.setting.relevant([*self.differences, *objectives]).bounds(in_rows, objectives)
         return Answer(found, _stride_assumption(strides)) if found else None
 
 

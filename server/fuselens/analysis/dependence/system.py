@@ -89,13 +89,29 @@ class System:
         return " and ".join(self.constraints) or "true"
 
 
+class Premises:
+    """Guards that many questions share, put into isl's words once."""
+
+    def __init__(self, guards: Iterable[Guard]) -> None:
+        self._system = System()
+        self._system.require(guards)
+
+    def bounds(self, guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
+        """The range of each objective where these guards hold too, or None if they never do."""
+        system = System()
+        system.variables.update(self._system.variables)
+        system.constraints += self._system.constraints
+        system.constraints += [f"d{at} = {system.linear(objective)}" for at, objective in enumerate(objectives)]
+        system.require(guards)
+        dimensions = [*(f"d{at}" for at in range(len(objectives))), *system.variables.values()]
+        return _solved(f"{{ [{', '.join(dimensions)}] : {system.conjunction()} }}", len(objectives))
+
+    def allow(self, guards: Iterable[Guard]) -> bool:
+        return self.bounds(guards) is not None
+
+
 def bounds(guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
-    """The range of each objective where the guards hold, or None if they never do."""
-    system = System()
-    system.constraints += [f"d{at} = {system.linear(objective)}" for at, objective in enumerate(objectives)]
-    system.require(guards)
-    dimensions = [*(f"d{at}" for at in range(len(objectives))), *system.variables.values()]
-    return _solved(f"{{ [{', '.join(dimensions)}] : {system.conjunction()} }}", len(objectives))
+    return Premises(()).bounds(guards, objectives)
 
 
 def is_possible(guards: Iterable[Guard]) -> bool:

@@ -8,16 +8,17 @@ from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.dependence.pairs import Dependence
 from fuselens.analysis.dependence.problem import Problem
-from fuselens.analysis.fusion.links import blocked_by, distinct, is_temporary
+from fuselens.analysis.fusion.links import blocked_by, is_temporary
 from fuselens.analysis.fusion.members import Member, require_movable
 from fuselens.analysis.fusion.naming import declares_more, names_in, unseen_conflict, unseen_uses
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import Access, Assumption, Model
 from fuselens.analysis.memory.jumps import jumps
-from fuselens.analysis.memory.meetings import conflicting, meetings
+from fuselens.analysis.memory.meetings import conflicting, distinct, meetings
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.verdicts import private_scalars
 
 _LONGEST_BOUNDARY = 8
@@ -87,11 +88,7 @@ def _refusal_to_move(subject: Subject, model: Model, statement: ir.Stmt) -> Refu
         return Refused(f"`{text}` between them may do more in another configuration", statement.span)
     if isinstance(statement, ir.Declare) and declares_more(subject, statement):
         return Refused(f"`{text}` between them declares a type or an outside name", statement.span)
-    try:
-        require_movable(subject, model, statement)
-    except Refused as refusal:
-        return refusal
-    return None
+    return outcome(lambda: require_movable(subject, model, statement))
 
 
 def _is_switched_off(subject: Subject, statement: ir.Stmt) -> bool:
@@ -125,7 +122,7 @@ def _tie(subject: Subject, model: Model, member: Member, statement: ir.Stmt) -> 
     # Scratch that both set afresh matters only if it lands in the middle of the fused loop.
     both = {s for s in scratch & member.renewed if not liveness(subject).after(member.site.statements[-1], s)}
     accesses = [access for access in accesses if access.place.region.variable not in both]
-    assumptions, theirs = set(), distinct(member.header_accesses) + distinct(member.body_accesses)
+    assumptions, theirs = set(), member.footprint.whole
     for source, sink in conflicting(subject, accesses, theirs) if later else conflicting(subject, theirs, accesses):
         if sink.silent and not later and not source.writes:
             continue
@@ -217,15 +214,15 @@ def _note_assumptions(subject: Subject, model: Model, members: Sequence[Member],
 def _placement(subject: Subject, model: Model, bystander: Bystander, earliest: Placement, late: bool) -> Placement:
     statement, follows, precedes = bystander.statement, bystander.follows, bystander.precedes
     reaches = [*follows.values(), *precedes.values()]
-    simple = not any(isinstance(inner, ir.Loop) for inner in ir.walk_statements(statement))
+    simple = not nodes_of(subject, ir.Loop, within=statement)
     possible = {
         Placement.BEFORE: not follows,
         Placement.AFTER: not precedes,
         Placement.HEAD: simple and all(reach.head is not None for reach in reaches),
         Placement.TAIL: simple and not isinstance(statement, ir.Declare) and all(r.tail is not None for r in reaches),
     }
-    temporary = any(access.writes and is_temporary(subject, access.place.region) for access in model.within(statement))
-    if late and precedes and possible[Placement.TAIL] and temporary:
+    writes = (access for access in model.within(statement) if access.writes)
+    if late and precedes and possible[Placement.TAIL] and any(is_temporary(subject, w.place.region) for w in writes):
         possible[Placement.BEFORE] = possible[Placement.HEAD] = False
     for placement, allowed in possible.items():
         if allowed and placement >= earliest:

@@ -1,7 +1,8 @@
 """How far one loop must lag behind an earlier one for the two to run as one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 
 from fuselens import ir
@@ -12,9 +13,9 @@ from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.naming import unseen_conflict
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Region
-from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
+from fuselens.analysis.memory.meetings import Groups, Meeting, conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named
 
@@ -50,7 +51,7 @@ class Link:
     shared_reads: list[Arrow] = field(default_factory=list)
     assumptions: set[Assumption] = field(default_factory=set)
 
-    @property
+    @cached_property
     def reuse(self) -> int:
         return len({arrow.sink for arrow in (*self.arrows, *self.shared_reads) if arrow.reuses})
 
@@ -81,14 +82,6 @@ def blocked_by(
     return Refused(cause + why, sink.node.span, ends)
 
 
-def distinct(accesses: Iterable[Access]) -> list[Access]:
-    """One of each set of accesses that touch the same elements in the same iterations."""
-    found: dict[object, Access] = {}
-    for access in accesses:
-        found.setdefault((access.writes, access.place, access.guards, access.partial), access)
-    return list(found.values())
-
-
 def is_temporary(subject: Subject, region: Region) -> bool:
     """Nothing outside the function may need it, so fusion can let it contract."""
     variable = region.variable
@@ -108,7 +101,10 @@ class _Linker:
         self.subject, self.first, self.second, self.by_index = subject, first, second, by_index
         self.shared = first.nest.depth - 1
         self.link = Link()
-        self.lead = [axis(first, by_index) - twins(subject, self.shared).of(axis(second, by_index))]
+        self.lead = (axis(first, by_index) - twins(subject, self.shared).of(axis(second, by_index)),)
+        gap, step = (second.range.start - first.range.start).number, first.range.step.number
+        self.natural_lead = gap // step if gap and step and step == second.range.step.number and not by_index else 0
+        """The lead of iterations whose indices are equal."""
 
     def run(self) -> Link:
         first, second = self.first, self.second
@@ -118,16 +114,16 @@ class _Linker:
         apart = {symbol for symbol in renewed if self._keeps_last_value(symbol)}
         apart |= {member.index for member in (first, second) if member.declaration and len(member.site.statements) == 1}
 
-        def kept(accesses: Iterable[Access]) -> list[Access]:
-            return distinct(access for access in accesses if access.place.region.variable not in apart)
+        def kept(groups: Groups) -> Groups:
+            return {key: group for key, group in groups.items() if key[0].variable not in apart}
 
-        earlier, later = kept(first.body_accesses), kept(second.body_accesses)
-        self._rigid(kept(first.header_accesses), kept(second.accesses))
-        self._rigid(earlier, kept(second.header_accesses))
+        earlier, later = kept(first.footprint.body), kept(second.footprint.body)
+        self._rigid(kept(first.footprint.header), kept(second.footprint.whole))
+        self._rigid(earlier, kept(second.footprint.header))
         for source, sink in conflicting(self.subject, earlier, later):
             for meeting in meetings(self.subject, source, sink, self.shared):
                 self._constrain(source, sink, meeting)
-        self.link.shared_reads = list(self._shared_reads(earlier, later))
+        self.link.shared_reads = list(self._shared_reads())
         return self.link
 
     def _keeps_last_value(self, symbol: ir.Symbol) -> bool:
@@ -144,7 +140,7 @@ class _Linker:
         self.link.require(overhang)
         return True
 
-    def _rigid(self, earlier: list[Access], later: list[Access]) -> None:
+    def _rigid(self, earlier: Groups, later: Groups) -> None:
         for clash in clashes(self.subject, earlier, later, self.shared):
             if not clash.assumption:
                 raise blocked_by(self.subject, clash.source, clash.sink, "; one of the two is in a header")
@@ -178,10 +174,10 @@ class _Linker:
     def _is_constant(self, problem: Problem, answer: Answer) -> bool:
         """A shift that grows with the trip count is none, even where the trip count is a number."""
         ((low, high),) = answer.bounds
-        if high is None or high - self._natural_lead() > LONGEST_SHIFT:
+        if high is None or high - self.natural_lead > LONGEST_SHIFT:
             return False
         trips = [count for member in (self.first, self.second) if (count := member.trips.number) is not None]
-        lag = high - self._natural_lead()
+        lag = high - self.natural_lead
         if not trips or lag <= 0:
             return True
         if low == high:
@@ -191,26 +187,16 @@ class _Linker:
         endless = problem.without(limits).solve(objectives=self.lead)
         return 2 * lag < min(trips) and bool(endless and endless.bounds[0][1] is not None)
 
-    def _natural_lead(self) -> int:
-        """The lead of iterations whose indices are equal."""
-        first, second = self.first.range, self.second.range
-        gap, step = (second.start - first.start).number, first.step.number
-        return gap // step if gap and step and first.step == second.step and not self.by_index else 0
-
     def _is_steady(self, low: int | None, high: int) -> bool:
         trips = self.first.trips.number
         window = None if low is None else high - low
         return window is not None and (not window or (window <= LONGEST_SHIFT and 2 * window < (trips or inf)))
 
-    def _shared_reads(self, earlier: list[Access], later: list[Access]) -> Iterator[Arrow]:
-        served = {arrow.sink for arrow in self.link.arrows if arrow.reuses}
-        sources: dict[object, list[Access]] = {}
-        for source in earlier:
-            if not source.writes:
-                sources.setdefault(_course(source, self.first), []).append(source)
-        for sink in later:
-            if not sink.writes and sink not in served and (course := _course(sink, self.second)):
-                yield from next(filter(None, (self._read_again(one, sink) for one in sources.get(course, ()))), ())
+    def _shared_reads(self) -> Iterator[Arrow]:
+        served, sources = {arrow.sink for arrow in self.link.arrows if arrow.reuses}, self.first.footprint.walks
+        for sink, course in self.second.footprint.courses.items():
+            if sink not in served and course in sources:
+                yield from next(filter(None, (self._read_again(one, sink) for one in sources[course])), ())
 
     def _read_again(self, source: Access, sink: Access) -> list[Arrow]:
         for meeting in meetings(self.subject, source, sink, self.shared):
@@ -218,16 +204,9 @@ class _Linker:
                 problem = Problem.of(self.subject, source, sink, self.shared, meeting)
                 if (answer := problem.solve(objectives=self.lead)) and not answer.doubt:
                     ((low, high),) = answer.bounds
-                    if high is not None and self._is_steady(low, high) and abs(high - self._natural_lead()) <= _NEARBY:
+                    if high is not None and self._is_steady(low, high) and abs(high - self.natural_lead) <= _NEARBY:
                         return [Arrow(source, sink, low, high)]
         return []
-
-
-def _course(access: Access, member: Member) -> object:
-    """The array, and which of its subscripts move with the loop. Only alike ones keep a fixed distance."""
-    counter = member.nest.counter
-    moving = tuple(not isinstance(part, str) and counter in part.atoms() for part in access.place.path)
-    return (access.place.region, moving) if any(moving) else None
 
 
 def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:
@@ -240,7 +219,4 @@ def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:
 
 @fact
 def link(subject: Subject, first: Member, second: Member, by_index: bool) -> Link | Refused:
-    try:
-        return _Linker(subject, first, second, by_index).run()
-    except Refused as refusal:
-        return refusal
+    return outcome(_Linker(subject, first, second, by_index).run)

@@ -7,6 +7,7 @@ from functools import cached_property
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
+from fuselens.analysis.fusion.footprint import Footprint
 from fuselens.analysis.fusion.naming import names_in
 from fuselens.analysis.memory.access import Access, Assumption, Guard, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
@@ -14,9 +15,10 @@ from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.meetings import conflicting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.openmp import directive_of
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import named, plain_scalars
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import assigned, named, plain_scalars
 from fuselens.analysis.verdicts import private_scalars
 
 
@@ -78,6 +80,10 @@ class Member:
     @property
     def accesses(self) -> tuple[Access, ...]:
         return self.header_accesses + self.body_accesses
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        return Footprint(self.header_accesses, self.body_accesses, self.nest.counter)
 
     @property
     def sign(self) -> int:
@@ -145,7 +151,7 @@ def _initialisation(site: Site, index: ir.Symbol) -> tuple[ir.Expr, ir.Declare |
     raise Refused(f"its header does more than give `{index.name}` a first value", site.loop.header)
 
 
-def _stepping(loop: ir.Loop, counted: Range) -> tuple[ir.Expr, tuple[ir.Expr, ...], list[ir.Stmt]]:
+def _stepping(subject: Subject, loop: ir.Loop, counted: Range) -> tuple[ir.Expr, tuple[ir.Expr, ...], list[ir.Stmt]]:
     """The move of the index, what else follows each iteration, and the body without them."""
     body, index = loop.body.statements, counted.index
     parts = _comma_parts(loop.step if isinstance(loop, ir.For) else None)
@@ -155,8 +161,7 @@ def _stepping(loop: ir.Loop, counted: Range) -> tuple[ir.Expr, tuple[ir.Expr, ..
         parts, body = _comma_parts(body[-1].expression), body[:-1]
     own = [part for part in parts if index in named(part)]
     move = move_of(own[0]) if len(own) == 1 else None
-    stored = (node.target for node in ir.walk(*body) if isinstance(node, ir.Assign | ir.Increment))
-    if not move or move.name.symbol is not index or any(isinstance(t, ir.Name) and t.symbol is index for t in stored):
+    if not move or move.name.symbol is not index or any(index in assigned(subject, one) for one in body):
         raise Refused(f"`{index.name}` does not advance in one step at the end of each iteration", loop.header)
     return own[0], tuple(part for part in parts if part is not own[0]), body
 
@@ -181,7 +186,7 @@ def _body_span(subject: Subject, loop: ir.Loop, body: list[ir.Stmt]) -> ir.Span:
 def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
     """Nothing in the statement pins it to its place in the order of execution."""
     function = subject.function
-    for inner in ir.walk_statements(statement):
+    for inner in nodes_of(subject, ir.Label, ir.Case, ir.Pragma, within=statement):
         if isinstance(inner, ir.Label | ir.Case) and _is_landing(subject, inner, statement):
             raise Refused(f"`{ir.excerpt(function, inner.span)}` is a label that a jump may land on", inner.span)
         if isinstance(inner, ir.Pragma) and (directive := directive_of(inner)) and directive.construct != ("simd",):
@@ -246,16 +251,13 @@ def _steady_header(subject: Subject, member: Member) -> frozenset[Assumption]:
 
 @fact
 def member_at(subject: Subject, model: Model, site: Site) -> Member | Refused:
-    try:
-        return _member(subject, model, site)
-    except Refused as refusal:
-        return refusal
+    return outcome(lambda: _member(subject, model, site))
 
 
 def _member(subject: Subject, model: Model, site: Site) -> Member:
     counted, loop = _require_counted(subject, model, site), site.loop
     start, declaration, setup = _initialisation(site, counted.index)
-    move, trailer, body = _stepping(loop, counted)
+    move, trailer, body = _stepping(subject, loop, counted)
     written: list[ir.Node | None] = [start, counted.bound, *setup, *trailer, site.condition]
     if subject.function.language is ir.Language.C:
         written += [loop.test, move, declaration]

@@ -4,6 +4,7 @@ import re
 
 from fuselens import ir
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, named
 
 _C_WORD = re.compile(r"""/\*[\s\S]*?\*/|//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\.|->)\s*\w+|(\w+)""")
@@ -16,15 +17,17 @@ def names_in(subject: Subject, *nodes: ir.Node, but: ir.Symbol | None = None) ->
     """A declaration of any of these could change what the code means."""
     function = subject.function
     pattern = _C_WORD if function.language is ir.Language.C else _WORD
-    words = {word for node in nodes for word in pattern.findall(function.text, *node.span)}
+    words = set().union(*(pattern.findall(function.text, *node.span) for node in nodes))
     symbols = set()
-    for node in ir.walk(*nodes):
-        if isinstance(node, ir.Name | ir.Declarator):
-            symbols.add(node.symbol)
-        elif isinstance(node, ir.Cast):
-            words.update(node.type.spelling.split())
-        elif isinstance(node, ir.SizeOf):
-            words.update(node.measured.spelling.split())
+    for root in nodes:
+        symbols.update([node.symbol for node in nodes_of(subject, ir.Name, within=root)])
+        for node in nodes_of(subject, ir.Declarator, ir.Cast, ir.SizeOf, within=root):
+            if isinstance(node, ir.Declarator):
+                symbols.add(node.symbol)
+            elif isinstance(node, ir.Cast):
+                words.update(node.type.spelling.split())
+            elif isinstance(node, ir.SizeOf):
+                words.update(node.measured.spelling.split())
     return frozenset(words - {"", but.name if but else ""} | {symbol.name for symbol in symbols - {but}})
 
 

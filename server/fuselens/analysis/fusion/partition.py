@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.fusion.plan import Group, Plan, groups_of
 from fuselens.analysis.memory.access import Model
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject
 
 MOST_LOOPS = 12
@@ -39,10 +40,7 @@ class Partition:
 
     def groups(self, chosen: tuple[int, ...]) -> list[Group] | Refused:
         if chosen not in self._groups:
-            try:
-                self._groups[chosen] = self._checked(chosen)
-            except Refused as refusal:
-                self._groups[chosen] = refusal
+            self._groups[chosen] = outcome(lambda: self._checked(chosen))
         return self._groups[chosen]
 
     def _checked(self, chosen: tuple[int, ...]) -> list[Group]:
@@ -71,11 +69,9 @@ class Partition:
     def _first_writable(self, groups: list[Group]) -> Plan | Refused:
         refusal = Refused("a statement between them is tied to loops whose bounds cannot be compared")
         for plan in (plan for group in groups for plan in group.plans()):
-            try:
-                if self._assuming or not plan.assumptions:
-                    self._writable(plan)
+            if self._assuming or not plan.assumptions:
+                if not isinstance(found := outcome(partial(self._writable, plan)), Refused):
                     return plan
-            except Refused as found:
                 refusal = found
         return refusal
 

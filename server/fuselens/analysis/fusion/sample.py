@@ -9,9 +9,8 @@ import islpy as isl
 from fuselens import ir
 from fuselens.analysis.dependence.pairs import kind_of
 from fuselens.analysis.dependence.relations import elements, is_affine, parameter_name
-from fuselens.analysis.fusion.links import distinct
 from fuselens.analysis.memory.access import Access, Model, Nest
-from fuselens.analysis.memory.meetings import conflicting
+from fuselens.analysis.memory.meetings import conflicting, distinct
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.verdicts import private_scalars, repeated

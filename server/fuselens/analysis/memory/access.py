@@ -59,10 +59,10 @@ class Nest:
     """A jump out of the loop, or a call that may not return."""
     entered: bool = False
     """A jump from outside lands in its body."""
+    depth: int = field(init=False)
 
-    @property
-    def depth(self) -> int:
-        return self.counter.depth
+    def __post_init__(self) -> None:
+        self.depth = self.counter.depth
 
     def chain(self) -> list[Nest]:
         """Outermost first, ending with this one."""

@@ -66,7 +66,7 @@ def unwrapped(value: Poly) -> Poly:
         small = all(abs(factor) < _SMALL_STRIDE for monomial, factor in signed.terms.items() if monomial)
         return signed if small else None
 
-    return value.replaced(inside) if any(a.operator == "wrap" for m in value.terms for a in m) else value
+    return value.replaced(inside) if "wrap" in [atom.operator for atom in value.atoms()] else value
 
 
 class Arithmetic:

@@ -63,6 +63,8 @@ class Evaluator(Machine):
 
     def _value(self, expression: ir.Expr) -> Value:
         match expression:
+            case ir.Name() if expression.symbol in self.plain:
+                return self.read_plain(expression)
             case ir.Literal(value=literal):
                 return Poly.of(literal) if isinstance(literal, int) and is_whole(expression.type) else None
             case ir.Name(symbol=symbol) if is_constant(symbol):
@@ -126,7 +128,7 @@ class Evaluator(Machine):
         value = self.value(index)
         if not isinstance(value, Poly):
             return Poly.of(Atom(ir.excerpt(self.function, index.span), self.depth))
-        return unwrapped(value)
+        return self.shared(unwrapped(value))
 
     def _pointer(self, expression: ir.Expr) -> Place:
         return self.as_pointer(self.value(expression), expression)
@@ -139,10 +141,10 @@ class Evaluator(Machine):
         return place
 
     def read(self, place: Place, node: ir.Expr) -> Value:
+        if isinstance(node, ir.Name) and node.symbol in self.plain:
+            return self.read_plain(node)
         access = self.record(False, place, touch_of(node, place.region.roots), node)
         access.volatile = node.type.volatile
-        if isinstance(node, ir.Name) and node.symbol in self.plain:
-            return self.scalar(node.symbol)
         return self.load(access, node.type)
 
     def write(self, place: Place, target: ir.Expr, value: Value, node: ir.Node | None = None) -> None:

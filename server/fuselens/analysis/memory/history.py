@@ -13,10 +13,12 @@ from fuselens.analysis.memory.calls import positions, summary_of
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.memory.roots import may_be_address, pointers
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
 
 Value = Poly | Place | None
 """An integer, a pointer, or something that is not followed."""
+_STORES = (ir.Assign, ir.Increment, ir.Declarator, ir.Call, ir.Input, ir.Opaque, ir.OpaqueExpr)
 
 
 @dataclass(eq=False, slots=True)
@@ -75,10 +77,7 @@ def _plainly_apart(one: Place, other: Place) -> bool:
 @fact
 def stores(subject: Subject, node: ir.Node) -> list[ir.Node]:
     """The nodes in a statement that may write."""
-    if isinstance(node, ir.Block | ir.If | ir.Loop | ir.Switch | ir.Pragma):
-        return [store for child in ir.children(node) for store in stores(subject, child)]
-    kinds = ir.Assign | ir.Increment | ir.Declarator | ir.Call | ir.Input | ir.Opaque | ir.OpaqueExpr
-    return [found for found in ir.walk(node) if isinstance(found, kinds)]
+    return nodes_of(subject, *_STORES, within=node)
 
 
 @fact

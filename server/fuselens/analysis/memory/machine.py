@@ -21,7 +21,7 @@ from fuselens.analysis.memory.access import (
 from fuselens.analysis.memory.arithmetic import Arithmetic, is_whole, limits_of
 from fuselens.analysis.memory.history import Change, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
-from fuselens.analysis.memory.roots import Roots, pointers
+from fuselens.analysis.memory.roots import Roots, pointers, touch_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, plain_scalars
 
@@ -62,6 +62,8 @@ class Machine:
         self._horizon = state.history.serial
         self.hopes: list[tuple[Access, Value]] = []
         """The loads that outlived a write, or that would have in a hopeful run."""
+        self._plain_reads: dict[ir.Symbol, tuple[Place, Touch]] = {}
+        self._subscripts: dict[Poly, Poly] = {}
 
     @property
     def depth(self) -> int:
@@ -75,6 +77,19 @@ class Machine:
         if not self.quiet:
             accesses.append(access)
         return access
+
+    def read_plain(self, name: ir.Name) -> Value:
+        """Most accesses are these, so all of one variable's share their place and touch."""
+        symbol = name.symbol
+        if symbol not in self._plain_reads:
+            place = self.variable(symbol)
+            self._plain_reads[symbol] = place, touch_of(name, place.region.roots)
+        self.record(False, *self._plain_reads[symbol], name)
+        return self.scalar(symbol)
+
+    def shared(self, subscript: Poly) -> Poly:
+        """One object for equal subscripts, which dictionaries then match without comparing their terms."""
+        return self._subscripts.setdefault(subscript, subscript)
 
     def variable(self, symbol: ir.Symbol) -> Place:
         if symbol not in self.names.regions:

@@ -1,6 +1,7 @@
 """The ways in which two accesses could touch the same memory."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from fuselens.analysis.memory.access import Access, Assumption, Place, Region, Root, RootKind, Touch
@@ -24,11 +25,10 @@ class Meeting(NamedTuple):
 def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[Meeting]:
     """The two happen in the same iteration of their `shared` outermost loops, and apart below that."""
     first, second = one.place.region, other.place.region
-    vague = next((access for access in (one, other) if access.partial), None)
+    doubt = _vagueness(one) if one.partial else _vagueness(other) if other.partial else ""
     if first is second and first.depth <= shared:
         equations = _equations(one.place, other.place)
-        doubt = _vagueness(vague) if vague else ""
-        return [] if equations is None else [Meeting(equations, doubt=doubt)]
+        return [] if equations is None else [Meeting(equations, None, doubt)]
     if first.renewed and second.renewed and first.roots == second.roots and min(first.depth, second.depth) > shared:
         return []
     if not aliasing(subject).may_overlap(one.touch, other.touch):
@@ -50,7 +50,7 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
         return [Meeting(doubt=f"the pointer `{first.name}` may change")]
     apart = Meeting(assumption=Assumption(f"the rows of `{_table(first).name}` do not overlap"))
     within = _equations(one.place, other.place)
-    return [apart] if within is None else [Meeting(rows + within, doubt=_vagueness(vague) if vague else ""), apart]
+    return [apart] if within is None else [Meeting(rows + within, doubt=doubt), apart]
 
 
 def _equations(one: Place, other: Place) -> Equations | None:
@@ -58,7 +58,7 @@ def _equations(one: Place, other: Place) -> Equations | None:
     equations = []
     for left, right in zip(one.path, other.path, strict=False):
         if isinstance(left, Poly) and isinstance(right, Poly):
-            if left.number is not None and right.number is not None and left != right:
+            if left.number != right.number and left.number is not None and right.number is not None:
                 return None
             equations.append((left, right))
         elif left != right:
@@ -109,20 +109,34 @@ def _both(one: Region, other: Region) -> str:
     return f"different values of `{one.name}`" if one.name == other.name else f"`{one.name}` and `{other.name}`"
 
 
-def conflicting(
-    subject: Subject, sources: Iterable[Access], sinks: Iterable[Access]
-) -> Iterator[tuple[Access, Access]]:
-    """The pairs with a write in them that may touch the same object."""
-    may_overlap, grouped_sinks = aliasing(subject).may_overlap, _grouped(sinks)
-    writing_sinks = {key: group for key, group in grouped_sinks.items() if key[2]}
-    for (region, touch, writes), group in _grouped(sources).items():
-        for (other_region, other_touch, _), others in (grouped_sinks if writes else writing_sinks).items():
-            if region is other_region or may_overlap(touch, other_touch):
-                yield from ((source, sink) for source in group for sink in others)
+Groups = dict[tuple[Region, Touch, bool], list[Access]]
+"""Accesses by what decides whether they conflict: the region, the touch, and whether they write."""
 
 
-def _grouped(accesses: Iterable[Access]) -> dict[tuple[Region, Touch, bool], list[Access]]:
-    groups: dict[tuple[Region, Touch, bool], list[Access]] = {}
+def grouped(accesses: Iterable[Access]) -> Groups:
+    groups: Groups = {}
     for access in accesses:
         groups.setdefault((access.place.region, access.touch, access.writes), []).append(access)
     return groups
+
+
+def distinct(accesses: Iterable[Access]) -> list[Access]:
+    """One of each set of accesses that touch the same elements in the same iterations."""
+    found: dict[object, Access] = {}
+    for access in accesses:
+        found.setdefault((access.writes, access.place, access.guards, access.partial), access)
+    return list(found.values())
+
+
+def conflicting(
+    subject: Subject, sources: Iterable[Access] | Groups, sinks: Iterable[Access] | Groups
+) -> Iterator[tuple[Access, Access]]:
+    """The pairs with a write in them that may touch the same object."""
+    may_overlap = aliasing(subject).may_overlap
+    sources = sources if isinstance(sources, dict) else grouped(sources)
+    sinks = sinks if isinstance(sinks, dict) else grouped(sinks)
+    writing_sinks = {key: group for key, group in sinks.items() if key[2]}
+    for (region, touch, writes), group in sources.items():
+        for (other_region, other_touch, _), others in (sinks if writes else writing_sinks).items():
+            if region is other_region or may_overlap(touch, other_touch):
+                yield from product(group, others)

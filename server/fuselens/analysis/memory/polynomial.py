@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -46,7 +46,7 @@ def _rank(monomial: Monomial) -> tuple[int, list[int]]:
 
 
 class Poly:
-    __slots__ = ("_hash", "depth", "terms")
+    __slots__ = ("_atoms", "_hash", "depth", "number", "offset", "terms")
 
     def __init__(self, terms: dict[Monomial, int]) -> None:
         """It keeps the dictionary."""
@@ -58,6 +58,10 @@ class Poly:
                 if atom.depth > depth:
                     depth = atom.depth
         self.terms, self.depth, self._hash = terms, depth, 0
+        self._atoms: tuple[Atom, ...] | None = None
+        self.offset = offset = terms.get((), 0)
+        self.number = offset if len(terms) == (offset != 0) else None
+        """Its value, if it has no atoms."""
 
     @staticmethod
     def of(value: Poly | Atom | int) -> Poly:
@@ -80,10 +84,12 @@ class Poly:
         return self._plus(other, -1)
 
     def _plus(self, other: Poly | int, sign: int) -> Poly:
-        if not (other.terms if isinstance(other, Poly) else other):
+        if isinstance(other, int):
+            return Poly({**self.terms, (): self.offset + sign * other}) if other else self
+        if not other.terms:
             return self
         terms = self.terms.copy()
-        for monomial, factor in other.terms.items() if isinstance(other, Poly) else [((), other)]:
+        for monomial, factor in other.terms.items():
             terms[monomial] = terms.get(monomial, 0) + sign * factor
         return Poly(terms)
 
@@ -111,15 +117,6 @@ class Poly:
         return ("-" if text.startswith(" - ") else "") + text[3:] if text else "0"
 
     @property
-    def offset(self) -> int:
-        return self.terms.get((), 0)
-
-    @property
-    def number(self) -> int | None:
-        """Its value, if it has no atoms."""
-        return self.offset if len(self.terms) == (() in self.terms) else None
-
-    @property
     def atom(self) -> Atom | None:
         """The atom that it is, if it is no more than that."""
         if len(self.terms) == 1:
@@ -133,16 +130,18 @@ class Poly:
         """Repeated squaring would otherwise grow a polynomial without bound."""
         return len(self.terms) <= _MOST_TERMS and all(len(m) <= 8 and abs(f) < 1 << 128 for m, f in self.terms.items())
 
-    def atoms(self) -> Iterator[Atom]:
+    def atoms(self) -> tuple[Atom, ...]:
         """Also those that its atoms are computed from."""
-        pending, seen = [self], set()
-        while pending:
-            for monomial in pending.pop().terms:
-                for atom in monomial:
-                    if atom not in seen:
-                        seen.add(atom)
-                        pending += atom.operands
-                        yield atom
+        if self._atoms is None:
+            pending, seen = [self], dict[Atom, None]()
+            while pending:
+                for monomial in pending.pop().terms:
+                    for atom in monomial:
+                        if atom not in seen:
+                            seen[atom] = None
+                            pending += atom.operands
+            self._atoms = tuple(seen)
+        return self._atoms
 
     def replaced(self, replacement: Callable[[Atom], Poly | None]) -> Poly:
         total = ZERO

@@ -10,7 +10,8 @@ from fuselens.analysis.memory.access import UNKNOWN, Root, RootKind, Touch
 from fuselens.analysis.memory.calls import positions, summary_of
 from fuselens.analysis.memory.library import RETURNS_FIRST_ARGUMENT, library_name
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import assigned, is_watched, nodes_of, plain_scalars, returns_twice
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import assigned, is_watched, plain_scalars, returns_twice
 
 Roots = frozenset[Root]
 _NOWHERE: Roots = frozenset()
@@ -27,14 +28,11 @@ def pointee(type_: ir.Type) -> ir.Type:
 
 
 def alias_class(type_: ir.Type) -> str:
-    match type_:
-        case ir.IntType(bits=int(bits)) if bits > 8:
-            return f"int{bits}"
-        case ir.FloatType(bits=bits):
-            return f"float{bits}"
-        case ir.PointerType():
-            return "pointer"
-    return ""
+    if isinstance(type_, ir.FloatType):
+        return f"float{type_.bits}"
+    if isinstance(type_, ir.IntType):
+        return f"int{type_.bits}" if (type_.bits or 0) > 8 else ""
+    return "pointer" if isinstance(type_, ir.PointerType) else ""
 
 
 def record_of(member: ir.Member) -> ir.Record | None:

@@ -9,6 +9,7 @@ from fuselens.analysis.fusion.naming import declares_more
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code, layout
@@ -30,7 +31,8 @@ def index_edits(
 def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
     function, index, span = subject.function, member.index, member.body_span
     header = [member.move] if function.language is ir.Language.C else []
-    uses = [name for name in ir.find(ir.Name, *member.body, *member.trailer, *header) if name.symbol is index]
+    parts = (*member.body, *member.trailer, *header)
+    uses = [name for part in parts for name in nodes_of(subject, ir.Name, within=part) if name.symbol is index]
     if refusal := next(filter(None, (refusal_to_replace(subject, name) for name in uses)), None):
         return refusal
     if index in addressed(subject):
@@ -40,12 +42,16 @@ def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
         for word in re.compile(rf"\b{re.escape(index.name)}\b").finditer(function.text, *span):
             if word.start() not in known and not any(comment.holds(word.start()) for comment in function.comments):
                 return Refused(f"a macro drops or quotes `{index.name}`", ir.Span(*word.span()))
-    pragmas = (s for s in ir.walk_statements(*member.body) if isinstance(s, ir.Pragma) and index in s.symbols)
+    pragmas = (s for one in member.body for s in nodes_of(subject, ir.Pragma, within=one) if index in s.symbols)
     return next((Refused(f"a pragma names `{index.name}`", pragma.line) for pragma in pragmas), None)
 
 
-def refusal_to_copy(member: Member) -> Refused | None:
-    for declarator in ir.find(ir.Declarator, *member.body):
+def declarators_in(subject: Subject, member: Member) -> list[ir.Declarator]:
+    return [found for statement in member.body for found in nodes_of(subject, ir.Declarator, within=statement)]
+
+
+def refusal_to_copy(subject: Subject, member: Member) -> Refused | None:
+    for declarator in declarators_in(subject, member):
         if declarator.symbol.storage is ir.Storage.STATIC_LOCAL:
             return Refused(f"a copy of the body would have its own static `{declarator.symbol.name}`", declarator.span)
     return None
@@ -69,7 +75,7 @@ def body_of(
     """A `copy` has no comments. Unless the body is the `last` thing in a loop, its `continue` gets a loop to end."""
     text, writer = layout(subject), dialect(subject)
     edits = index_edits(subject, member, (*member.body, *member.trailer), value, exact_type)
-    if copy and (refusal := refusal_to_copy(member)):
+    if copy and (refusal := refusal_to_copy(subject, member)):
         raise refusal
     code = _statements(subject, member, edits, copy)
     continues = any(isinstance(jump, ir.Continue) for one in member.body for jump in jumps(subject).leaving(one))

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.dependence.system import Premises
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import Access, Guard
 from fuselens.analysis.memory.arithmetic import at_least_zero, can_wrap, compared_as, comparison, limits_of, unwrapped
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.substitute import Binding, Offset, is_character
 
 _LARGEST_ARRAY = 1 << 30
@@ -29,7 +29,7 @@ class End:
     """In which the text is evaluated."""
 
     def __add__(self, constant: int) -> End:
-        return replace(self, value=self.value + constant, text=self.text + constant)
+        return End(self.value + constant, self.text + constant, self.type) if constant else self
 
     @property
     def base(self) -> End:
@@ -47,15 +47,18 @@ def _end(subject: Subject, expression: ir.Expr, value: Poly) -> End:
     return End(value, Offset.of(subject.function, expression), type_)
 
 
+@fact
 def start_of(subject: Subject, member: Member) -> End:
     return _end(subject, member.start, member.range.start)
 
 
+@fact
 def _bound_of(subject: Subject, member: Member) -> End:
     """What the test compares with."""
     return _end(subject, member.range.bound, member.range.limit - _past_bound(member))
 
 
+@fact
 def limit_of(subject: Subject, member: Member) -> End:
     """The first value that the index does not take, if it moves by one."""
     return _bound_of(subject, member) + _past_bound(member)
@@ -133,7 +136,7 @@ class Prover:
             facts += _within(start.value, limits_of(member.index.type))
             if not self.unbounded and not member.site.condition:
                 facts += self._length_facts(plan, member)
-        self.facts = list(dict.fromkeys(facts))
+        self._facts = Premises(dict.fromkeys(facts))
 
     def _length_facts(self, plan: Plan, member: Member) -> list[Guard]:
         wraps, limits = can_wrap(member.index.type), limits_of(member.index.type)
@@ -149,7 +152,7 @@ class Prover:
         (value,) = claim.polynomials()
         if value.number is not None:
             return value.number >= 0
-        return not is_possible([at_least_zero(-value - 1), *given, *self.facts])
+        return not self._facts.allow([at_least_zero(-value - 1), *given])
 
     def fits(self, value: Poly, type_: ir.Type, given: Sequence[Guard]) -> bool:
         return all(self.holds(claim, given) for claim in _within(value, limits_of(type_)))

@@ -13,7 +13,7 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import plain_scalars
 from fuselens.rewrite.dialect import dialect
-from fuselens.rewrite.fusion.bodies import refusal_to_substitute
+from fuselens.rewrite.fusion.bodies import declarators_in, refusal_to_substitute
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,6 @@ def require_no_capture(subject: Subject, plan: Plan) -> None:
     headers = [p for m in plan.members for p in (m.start, m.range.bound, m.site.condition) if p]
     names = names_in(subject, *headers)
     for member in plan.members:
-        for declarator in ir.find(ir.Declarator, *member.body):
+        for declarator in declarators_in(subject, member):
             if declarator.symbol.name in names:
                 raise Refused(f"a body declares its own `{declarator.symbol.name}`", declarator.span)

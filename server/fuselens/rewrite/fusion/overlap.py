@@ -13,9 +13,10 @@ from fuselens.analysis.memory.access import Access, Nest, Place, Region
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import assigned, named, nodes, object_of
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import assigned, named, object_of
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.assembly import FALLBACK, Assembly
 from fuselens.rewrite.fusion.bodies import refusal_to_copy
@@ -72,7 +73,7 @@ class OverlapTest:
         if any(ir.find(ir.Initialiser, *self.inside)):
             raise Refused("a compound literal between the loops would live only inside the test")
         for member in self.plan.members:
-            if refusal := refusal_to_copy(member):
+            if refusal := refusal_to_copy(self.subject, member):
                 raise refusal
             if member.site.pragma and "parallel" not in member.site.pragma.text:
                 raise Refused("the threads of the region might not agree on the test")
@@ -286,7 +287,7 @@ def _record_at(place: Place) -> Place:
 @fact
 def _flexible_members(subject: Subject) -> frozenset[str]:
     """As paths name them. `sizeof` leaves out what lies in `data[]`, or past the end of `data[1]`."""
-    arrays = ((node.name, node.type) for node in nodes(subject) if isinstance(node, ir.Member))
+    arrays = ((node.name, node.type) for node in nodes_of(subject, ir.Member))
     return frozenset(
         prefix + name
         for name, type_ in arrays
@@ -297,7 +298,4 @@ def _flexible_members(subject: Subject) -> frozenset[str]:
 
 @fact
 def overlap_test(subject: Subject, plan: Plan) -> OverlapTest | Refused:
-    try:
-        return OverlapTest(subject, plan)
-    except Refused as refusal:
-        return refusal
+    return outcome(lambda: OverlapTest(subject, plan))

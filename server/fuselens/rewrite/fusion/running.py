@@ -35,7 +35,9 @@ class Running:
             if declares_own_index(member):  # It would hide the variable that gets a final value.
                 taken |= {other.index.name for other in self.read_later}
             keeps = is_free(plan, member) and member.index.name not in taken
-            if refusal := refusal_to_copy(member) or (None if keeps else refusal_to_substitute(subject, member)):
+            if refusal := refusal_to_copy(subject, member) or (
+                None if keeps else refusal_to_substitute(subject, member)
+            ):
                 raise refusal
             self.indices[member] = own_index(subject, member) if keeps else fresh_index(subject, member, taken)
 

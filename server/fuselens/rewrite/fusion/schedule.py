@@ -7,7 +7,7 @@ from fuselens import ir
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.aligned import Aligned
@@ -23,24 +23,29 @@ from fuselens.rewrite.substitute import Binding, Offset, copy_of
 
 def require_writable(subject: Subject, plan: Plan) -> None:
     """Usually far cheaper than writing it. What gets no fixes, such as a `postfix` block, need not be writable."""
-    if not subject.function.editable:
-        return
-    try:
-        Running(subject, plan)
-    except Refused:
-        fused_loop(subject, plan)
+    if subject.function.editable and isinstance(outcome(lambda: Running(subject, plan)), Refused):
+        _written(subject, plan, best=False)
 
 
 @fact
 def fused_loop(subject: Subject, plan: Plan) -> Code:
     """The loop with its boundary code, less the statements that only move before or after it."""
+    return [*Assembly(subject, plan).setup(), *_written(subject, plan, best=True)]
+
+
+def _written(subject: Subject, plan: Plan, best: bool) -> Code:
+    """Raises the refusal of the plainest form that applies."""
+    forms: list[Callable[[], Code | None]] = [
+        lambda: _in_step(subject, plan),
+        lambda: aligned_loop(subject, plan, best=best),
+        lambda: Running(subject, plan).write(),
+    ]
     refusals = []
-    for form in (_in_step, aligned_loop, lambda subject, plan: Running(subject, plan).write()):
-        try:
-            if code := form(subject, plan):
-                return [*Assembly(subject, plan).setup(), *code]
-        except Refused as refusal:
-            refusals.append(refusal)
+    for found in map(outcome, forms):
+        if isinstance(found, Refused):
+            refusals.append(found)
+        elif found:
+            return found
     raise refusals[0]
 
 
@@ -142,8 +147,11 @@ def _in_step(subject: Subject, plan: Plan) -> Code | None:
     return writer.if_(copy_of(subject.function, around, Binding.COMMA), code) if around else code
 
 
-def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | None:
-    """The one form that keeps to the order of time throughout, as members that feed each other both ways need."""
+def aligned_loop(subject: Subject, plan: Plan, peels: bool = True, best: bool = True) -> Code | None:
+    """The one form that keeps to the order of time throughout, as members that feed each other both ways need.
+
+    Unless the `best` shape is wanted, it stops at the first that can be written.
+    """
     first = plan.members[0]
     for member in plan.members:
         alike = member.range.step == first.range.step and member.index.type == first.index.type
@@ -161,7 +169,9 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True) -> Code | Non
                 writer = Aligned(subject, Timeline(subject, plan, prover, shape))
                 written.append((writer.write(), writer))
             except Refused as found:
-                refusal = found
+                refusal = found.with_traceback(None)
+            if written and not best:
+                break
         if written:
             return min(written, key=lambda one: one[1].awkwardness(one[0]))[0]
     assert refusal

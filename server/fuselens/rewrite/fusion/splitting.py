@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import nodes, plain_scalars
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import plain_scalars
 from fuselens.rewrite.fusion.proposals import Blocked, Proposal, outlook
 from fuselens.rewrite.renaming import split_edits
 
@@ -23,7 +23,7 @@ class Unblocked:
 
 @fact
 def after_splitting(subject: Subject, blocked: Blocked) -> Unblocked | None:
-    positions = [_loops(subject).index(site.loop) for site in (blocked.first, blocked.second)]
+    positions = [nodes_of(subject, ir.Loop).index(site.loop) for site in (blocked.first, blocked.second)]
     names: list[str] = []
     for _ in range(_MOST_SPLITS):
         symbol = _culprit(subject, blocked)
@@ -34,7 +34,7 @@ def after_splitting(subject: Subject, blocked: Blocked) -> Unblocked | None:
         except Refused:
             return None
         names.append(symbol.name)
-        loops, found = {_loops(subject)[position] for position in positions}, outlook(subject)
+        loops, found = {nodes_of(subject, ir.Loop)[position] for position in positions}, outlook(subject)
         for proposal in found.proposals:
             if loops <= set(proposal.plan.loops) and not proposal.plan.assumptions:
                 return Unblocked(tuple(names), subject, proposal)
@@ -45,14 +45,10 @@ def after_splitting(subject: Subject, blocked: Blocked) -> Unblocked | None:
     return None
 
 
-def _loops(subject: Subject) -> list[ir.Loop]:
-    return [statement for statement in statements(subject) if isinstance(statement, ir.Loop)]
-
-
 def _culprit(subject: Subject, blocked: Blocked) -> ir.Symbol | None:
     """A scalar that the refusal finds overwritten."""
     if "overwrites" not in str(blocked.refusal):
         return None
     ends = {span for span, _ in blocked.refusal.related}
-    named = (node.symbol for node in nodes(subject) if isinstance(node, ir.Name) and node.span in ends)
+    named = (node.symbol for node in nodes_of(subject, ir.Name) if node.span in ends)
     return next((symbol for symbol in named if symbol in plain_scalars(subject)), None)

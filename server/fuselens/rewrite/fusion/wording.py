@@ -34,8 +34,11 @@ def saving(subject: Subject, plan: Plan) -> str:
 
 def becomes_serial(subject: Subject, plan: Plan) -> bool:
     """One of the loops is parallel, and the fused one would not be."""
-    kinds = {verdict(subject, loop).kind for loop in plan.loops}
-    return Kind.PARALLEL in kinds and (any(plan.carried_arrows()) or not kinds.isdisjoint({Kind.CARRIED, Kind.UNKNOWN}))
+    kinds = (verdict(subject, loop).kind for loop in plan.loops)
+    if any(plan.carried_arrows()):
+        return Kind.PARALLEL in kinds
+    found = set(kinds)
+    return Kind.PARALLEL in found and not found.isdisjoint({Kind.CARRIED, Kind.UNKNOWN})
 
 
 def details(subject: Subject, plan: Plan) -> str:

@@ -1,0 +1,58 @@
+"""An index of a function's nodes, so that an analysis need not walk them all to find a few."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from typing import Any, TypeVar
+
+from fuselens import ir
+from fuselens.analysis.subject import Subject, own_fact
+
+_N = TypeVar("_N", bound=ir.Node)
+
+
+class Tree:
+    def __init__(self, body: ir.Block) -> None:
+        self.nodes: list[Any] = []
+        """Parents first, in source order."""
+        self.parents: dict[ir.Node, ir.Node] = {}
+        self._extents: dict[ir.Node, tuple[int, int]] = {}
+        self._by_type: dict[type, list[int]] = defaultdict(list)
+        self._by_kinds: dict[tuple[type, ...], list[int]] = {}
+        self._add(body)
+
+    def _add(self, statement: ir.Stmt) -> None:
+        nodes, parents, by_type = self.nodes, self.parents, self._by_type
+        start, pending = len(nodes), list[ir.Node]([statement])
+        while pending:
+            node = pending.pop()
+            if type(node) is not ir.Name:
+                if node is not statement and isinstance(node, ir.Stmt):
+                    self._add(node)
+                    continue
+                for child in ir.children(node)[::-1]:
+                    parents[child] = node
+                    pending.append(child)
+            by_type[type(node)].append(len(nodes))
+            nodes.append(node)
+        self._extents[statement] = start, len(nodes)
+
+    def find(self, kinds: tuple[type[_N], ...], within: ir.Node | None) -> list[_N]:
+        if within and within not in self._extents:
+            return [node for node in ir.walk(within) if isinstance(node, kinds)]
+        if (positions := self._by_kinds.get(kinds)) is None:
+            wanted = (each for type_, each in self._by_type.items() if issubclass(type_, kinds))
+            positions = self._by_kinds[kinds] = sorted([position for each in wanted for position in each])
+        if within:
+            start, end = self._extents[within]
+            positions = positions[bisect_left(positions, start) : bisect_left(positions, end)]
+        return [self.nodes[position] for position in positions]
+
+
+@own_fact
+def tree(subject: Subject) -> Tree:
+    return Tree(subject.function.body)
+
+
+def nodes_of(subject: Subject, *kinds: type[_N], within: ir.Node | None = None) -> list[_N]:
+    """The nodes of these kinds in the function, or in one part of it, parents first."""
+    return tree(subject).find(kinds, within)
