@@ -22,6 +22,20 @@ const minus = spelled(...MINUS);
 const becomes = spelled("=", ":=", "≔", "←", "⟵", "<-");
 const arrow = spelled("->", "→", "⟶", ...MINUS.slice(1).map((dash) => `${dash}>`));
 
+const jumps = ($) => [$.goto_statement, $.break_statement, $.continue_statement, $.return_statement];
+const statementsWithoutIf = ($) => [
+  $.assignment,
+  $.store,
+  $.call_statement,
+  $.input_statement,
+  $.output_statement,
+  $.for_statement,
+  $.while_statement,
+  $.repeat_statement,
+  ...jumps($),
+  $.omission,
+];
+
 const lines = ($, item) => seq(repeat(choice($._separator, seq(item, $._separator))), optional(item));
 const statements = ($, item) =>
   seq(repeat(choice($._separator, $.label, seq(item, $._separator))), optional(item));
@@ -67,24 +81,7 @@ module.exports = grammar({
 
     // Statements
 
-    _statement: ($) =>
-      choice(
-        $.assignment,
-        $.store,
-        $.call_statement,
-        $.input_statement,
-        $.output_statement,
-        $.for_statement,
-        $.while_statement,
-        $.repeat_statement,
-        $.if_statement,
-        $.conditional_jump,
-        $.goto_statement,
-        $.break_statement,
-        $.continue_statement,
-        $.return_statement,
-        $.omission,
-      ),
+    _statement: ($) => choice(...statementsWithoutIf($), $.if_statement, $.conditional_jump),
 
     label: ($) => seq(field("name", choice($.identifier, $.number, alias(pattern("end"), $.identifier))), ":"),
 
@@ -158,22 +155,10 @@ module.exports = grammar({
         ),
         closer("if"),
       ),
-    _after_else: ($) =>
-      choice(
-        $.assignment,
-        $.store,
-        $.call_statement,
-        $.input_statement,
-        $.output_statement,
-        $.for_statement,
-        $.while_statement,
-        $.repeat_statement,
-        $._jump,
-        $.omission,
-      ),
+    _after_else: ($) => choice(...statementsWithoutIf($)),
 
     conditional_jump: ($) => seq(keyword("if"), field("condition", $._expression), $._jump),
-    _jump: ($) => choice($.goto_statement, $.break_statement, $.continue_statement, $.return_statement),
+    _jump: ($) => choice(...jumps($)),
     goto_statement: ($) =>
       seq(choice(keyword("goto"), seq(keyword("go"), keyword("to"))), field("label", choice($.identifier, $.number))),
     break_statement: () => keyword("break"),
