@@ -13,7 +13,7 @@ from fuselens.workspace.settings import Settings, from_editor
 SECTION = "fuselens"
 
 _PATIENCE_SECONDS = 2.0
-_WATCHED = ("**/*.{h,c,inc,def}", *(f"**/{name}" for name in (SETTINGS_FILE, COMMANDS_FILE, FLAGS_FILE)))
+_WATCHED = ("**/*.{h,c,inc,def,rsp}", *(f"**/{name}" for name in (SETTINGS_FILE, COMMANDS_FILE, FLAGS_FILE)))
 
 
 def initialized(session: Session, _: object) -> None:

@@ -47,6 +47,10 @@ class Rule:
     check: Callable[[Subject], Iterable[Finding]] | None = None
     """None where the front end or the workspace reports the code."""
 
+    def level_in(self, function: ir.Function) -> Level:
+        """Unless the settings give another."""
+        return self.default_level if isinstance(self.default_level, Level) else self.default_level(function)
+
 
 @cache
 def all_rules() -> list[Rule]:

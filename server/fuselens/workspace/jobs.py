@@ -75,15 +75,16 @@ class Check(FunctionJob[Report]):
     verdicts: bool
 
     def run(self) -> Report:
-        subject, levels = subject_of(self.target), dict(self.levels)
+        subject = subject_of(self.target)
+        levels = {rule.code: rule.level_in(subject.function) for rule in all_rules()} | dict(self.levels)
         failures: list[Failure] = []
-        findings = []
         broken = not_analysed.is_broken(subject.function)
-        for rule in [not_analysed.RULE] if broken else all_rules():
-            default = rule.default_level
-            level = levels.get(rule.code) or (default if isinstance(default, Level) else default(subject.function))
-            if level is not Level.OFF:
-                findings += [(finding, level) for finding in _results([rule.check], subject, failures)]
+        rules = [
+            rule for rule in ([not_analysed.RULE] if broken else all_rules()) if levels[rule.code] is not Level.OFF
+        ]
+        # A rule may also say what it has skipped, under the code for that.
+        found = ((each, levels[each.code]) for each in _results([rule.check for rule in rules], subject, failures))
+        findings = [(finding, level) for finding, level in found if level is not Level.OFF]
         loops = _results([_verdicts], subject, failures) if self.verdicts else []
         return Report(tuple(findings), tuple(loops), tuple(failures), not (broken or failures))
 

@@ -115,7 +115,7 @@ class _Linker:
         apart |= {member.index for member in (first, second) if member.declaration and len(member.site.statements) == 1}
 
         def kept(groups: Groups) -> Groups:
-            return {key: group for key, group in groups.items() if key[0].variable not in apart}
+            return Groups({key: group for key, group in groups.items() if key[0].variable not in apart})
 
         earlier, later = kept(first.footprint.body), kept(second.footprint.body)
         self._rigid(kept(first.footprint.header), kept(second.footprint.whole))

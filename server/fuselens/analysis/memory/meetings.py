@@ -109,12 +109,12 @@ def _both(one: Region, other: Region) -> str:
     return f"different values of `{one.name}`" if one.name == other.name else f"`{one.name}` and `{other.name}`"
 
 
-Groups = dict[tuple[Region, Touch, bool], list[Access]]
-"""Accesses by what decides whether they conflict: the region, the touch, and whether they write."""
+class Groups(dict[tuple[Region, Touch, bool], list[Access]]):
+    """Accesses by what decides whether they conflict: the region, the touch, and whether they write."""
 
 
 def grouped(accesses: Iterable[Access]) -> Groups:
-    groups: Groups = {}
+    groups = Groups()
     for access in accesses:
         groups.setdefault((access.place.region, access.touch, access.writes), []).append(access)
     return groups
@@ -133,8 +133,8 @@ def conflicting(
 ) -> Iterator[tuple[Access, Access]]:
     """The pairs with a write in them that may touch the same object."""
     may_overlap = aliasing(subject).may_overlap
-    sources = sources if isinstance(sources, dict) else grouped(sources)
-    sinks = sinks if isinstance(sinks, dict) else grouped(sinks)
+    sources = sources if isinstance(sources, Groups) else grouped(sources)
+    sinks = sinks if isinstance(sinks, Groups) else grouped(sinks)
     writing_sinks = {key: group for key, group in sinks.items() if key[2]}
     for (region, touch, writes), group in sources.items():
         for (other_region, other_touch, _), others in (sinks if writes else writing_sinks).items():
