@@ -6,11 +6,12 @@ import re
 import pytest
 
 from fuselens import ir
+from tests.support import tangled_programs
 from tests.support.analyse import Source
 from tests.support.branch_programs import branch_function, pseudocode_program
 from tests.support.goto_programs import PRELUDE, comments_of, goto_function, program
 from tests.support.interpreter import assert_same_results
-from tests.support.native import assert_same_behaviour, samples
+from tests.support.native import assert_same_behaviour, output_of, samples
 
 TRANSFORMATIONS = [
     "invert-condition",
@@ -54,6 +55,19 @@ def test_structure_removes_every_goto_in_c():
         assert all(subject.endswith("% 4") for subject in re.findall(r"switch \((.*?)\)", text)), "a new switch"
         pairs.append((source.text, text))
     assert_pairs_agree(pairs)
+
+
+def test_structure_keeps_the_paths_of_tangled_c():
+    seeds = range(samples(60))
+    for start in seeds[::BATCH]:
+        before, after = [tangled_programs.tangled_function(seed) for seed in seeds[start : start + BATCH]], []
+        for function in before:
+            source = Source(tangled_programs.PRELUDE + function)
+            (offer,) = source.offers("structure")
+            after.append(rewritten(source, offer).removeprefix(tangled_programs.PRELUDE))
+            assert "goto" not in after[-1]
+        expected, found = (output_of(tangled_programs.program(side)).splitlines() for side in (before, after))
+        assert [text for text, one, other in zip(after, expected, found, strict=True) if one != other] == []
 
 
 def test_structure_removes_every_goto_in_pseudocode():

@@ -102,6 +102,11 @@ def on_one_line(body, **options):
             "while (n < 9) { if (f(1)) { f(4); return; } if (f(2)) { f(5); return; } n++; } f(3);",
         ),
         ("goto L; f(1); L: f(2);", "if (0) { f(1); } f(2);"),
+        (
+            "while (f(0)) { switch (n) { case 1: break; default: continue; } if (x) goto L; f(2); } L: f(4);",
+            "while (f(0)) { switch (n) { case 1: break; default: continue; } if (x) break; f(2); } f(4);",
+        ),
+        ("halt: if (n) goto halt; f(1);", "for (;;) { if (!n) break; } f(1);"),
     ],
 )
 def test_the_result_is_plain(before, after):
@@ -123,6 +128,14 @@ def test_the_result_is_plain(before, after):
             "L: ; int v[n]; use(v); if (v[0]) goto L; f(v[1]);",
             "for (;;) { int v[n]; use(v); if (!v[0]) { f(v[1]); break; } }",
         ),
+        (
+            "goto A; B: ; int v[2] = {1, 2}; use(v); return; A: v[0] = 7; goto B;",
+            "int v[2]; v[0] = 7; memcpy(v, ((int[2]){1, 2}), sizeof v); use(v); return;",
+        ),
+        (
+            "typedef char T; { if (n) goto L; f(sizeof(T)); long T = 1; L: T = 3; }",
+            "typedef char T; { long T2; if (!n) { f(sizeof(T)); T2 = 1; } T2 = 3; }",
+        ),
     ],
 )
 def test_declarations_keep_their_scopes(before, after):
@@ -132,6 +145,17 @@ def test_declarations_keep_their_scopes(before, after):
 def test_a_static_variable_is_never_copied():
     body = "while (f(0)) { if (f(1)) goto L; if (f(2)) goto L; } return; L: { static int k; k++; }"
     assert on_one_line(body).count("static") == 1
+
+
+def test_no_code_moves_ahead_of_a_cleanup():
+    body = "for (int k __attribute__((cleanup(use))) = 3; k < 5; k++) { if (f(2)) goto L; } return; L: f(8);"
+    assert on_one_line(body).endswith("if (!done) return; f(8);")
+
+
+def test_a_macro_that_stops_the_program_may_return_in_another_configuration():
+    head = "#ifdef LOG\n#define FATAL() f(0)\n#else\n#define FATAL() abort()\n#endif\n#include <stdlib.h>\n"
+    after = on_one_line("if (n) goto L; if (x) goto M; FATAL(); L: f(3); M: f(4);", head=head)
+    assert re.search(r"FATAL\(\);[ }]*f\(3\)", after), after
 
 
 def test_comments_indentation_and_untouched_code_survive():
@@ -247,6 +271,16 @@ def test_conditional_code_without_jumps_moves_whole():
         ("L: f(1);\n#if 1\nif (n) goto L;\n#endif\n", "", "`#if`"),
         ("L: f(1);\n#define K 2\nif (n) goto L;", "", "`#define`"),
         ("int *p = 0; if (n) goto L; p = (int[]){1}; L: use(p);", "", "end the life"),
+        ("#ifdef X\nif (n)\n#endif\ngoto L; f(1); L: ;", "", "only part of a statement"),
+        ("if (n) goto L;\n#ifdef X\nelse f(2);\n#endif\nf(1); L: ;", "", "only part of a statement"),
+        ("L: ;\n#ifdef X\nif (x) { f(2); } else\n#endif\n{ if (f(1)) goto L; }", "", "only part of a statement"),
+        ("int *p = 0; L: use(p); p = (int[]){n}; if (f(1)) return; f(2); goto L;", "", "end the life"),
+        ("int *p; if ((p = (int[]){n})[0]) { if (x) goto L; use(p); } L: ;", "", "could end sooner"),
+        ("switch (n) { case 1: goto L; case 2: f(1); } return; L: ; int v[n]; use(v);", "", "a `case` would jump"),
+        ("if (n) goto L; int k = f(1), g(int); L: k = g(2);", "", "would have to move"),
+        ("if (n) goto L; TYPE; L: f(sizeof(T));", "#define TYPE typedef long T\ntypedef char T;\n", "have to move"),
+        ("if (n) goto L; struct S s = {{n}}; L: use(&s);", "struct S { const int v[1]; };\n", "constant members"),
+        ("if (n) goto L; int v[1] __attribute__((aligned(16))) = {n}; L: use(v);", "", "would have to move"),
         ("if (n) goto L; typedef int T; L: f((T)x);", "", "would have to move"),
         ("if (n) goto L; typedef int T; T v; v = f(1); L: use(&v);", "", "`typedef int T;` would have to move"),
         ("if (n) goto L; enum { K = 3 }; int v[K]; f(1); L: use(v);", "", "would have to move"),
@@ -298,3 +332,8 @@ def test_pseudocode_gets_a_counted_loop():
         == "s = 0\nfor i = 0, n - 1\n  if a[i] >= 0\n    s = s + a[i]  # only these\n  end if\nend for\noutput s\n"
     )
     assert assert_same_results(before, after)
+
+
+def test_a_bound_with_pseudocodes_loose_not_is_not_taken_apart():
+    before = "input n\ni = 0\nA: if i >= (not n) goto B\noutput i\ni = i + 1\ngoto A\nB: output i\n"
+    assert "while i < (not n)" in structured(Source(before, "case.pseudo")).text

@@ -34,6 +34,10 @@ CASES = {
         ("for (;;) { if (n) break; s++; }", "for (;;) { if (!n) s++; else break; }"),
         ("if (m && ! /* why */ n) s = 1; else s = 2;", "if (!m || /* why */ n) s = 2; else s = 1;"),
         ("for (;;) { if (n) continue /* why */; s++; }", "for (;;) { /* why */ if (!n) s++; }"),
+        (
+            "L: if (*p) return; int k = 1; p = &k; goto L;",
+            "L: if (!*p) { } else { return; } int k = 1; p = &k; goto L;",
+        ),
         ("while (n < m) n++;", "for (;;) { if (n >= m) break; n++; }"),
     ],
     "reorder-merges": [
@@ -70,6 +74,7 @@ CASES = {
     ],
     "duplicate-branch": [
         ("if (n) s++; if (m) t++;", "if (n) { s++; if (m) t++; } else { if (m) t++; }"),
+        ("while (*p) { int *restrict q = p; }", "if (*p) { do { int *restrict q = p; } while (*p); }"),
         ("while (n < m) { n++; }", "if (n < m) { do { n++; } while (n < m); }"),
     ],
     "reorder-branches": [
@@ -98,6 +103,7 @@ CASES = {
         ("for (;;) { s++; if (n) break; }", "for (;;) { if (n) { s++; break; } s++; }"),
         ("n = -m; if (3-n > 1) return;", "int taken = 3-(-m) > 1; if (taken) { n = -m; return; } n = -m;"),
         ("n = *p; if (3/n > 1) return;", "int taken = 3/(*p) > 1; if (taken) { n = *p; return; } n = *p;"),
+        ("n = port; if (m) return;", "if (m) { n = port; return; } n = port;"),
         ("n++; if (n < m) return;", "int taken = n + 1 < m; if (taken) { n++; return; } n++;"),
     ],
 }
@@ -114,6 +120,16 @@ def test_result(name, before, after):
         ("invert-condition", "do { if (m) continue; s++; } while (n);", "`continue` in the loop would skip the test"),
         ("invert-condition", "if (n) s++;\n#ifdef X\nelse t++;\n#endif\n", "preprocessor line"),
         ("invert-condition", "\n#pragma GCC unroll 2\nwhile (n) n--;", "needs the loop as it is"),
+        ("invert-condition", "while (*p) { int *restrict q = p; --*q; }", "`restrict` reserves"),
+        ("invert-condition", "while ((p = (int[]){n})[0]) s = *p;", "could end sooner"),
+        ("invert-condition", "\n#pragma omp atomic compare capture\n{ t = s; if (s < n) s = n; }", "as it is"),
+        ("hoist-branch", "if (n) { if ((p = (int[]){m})[0]) s = *p; }", "could end sooner"),
+        ("duplicate-statement", "struct S { int v[1]; }; if (n) s++; p = (struct S){{m}}.v;", "end the life"),
+        ("duplicate-statement", "if (n) { long m = 7; } f(sizeof(int[m]));", "`m` would mean something else"),
+        ("duplicate-statement", "typedef char T; if (n) { long T; } f(sizeof(T));", "`T` would mean something else"),
+        ("duplicate-statement", "A: f(1); int k __attribute__((cleanup(g))); goto A;", "cleanup of `k`"),
+        ("reorder-branches", "if (!n) goto A; int k = f(1); A: if (n) { if (k) s++; }", "keeps `k` defined"),
+        ("sink-statement", "static _Atomic int ready; n = ready; if (s) t++;", "volatile or atomic"),
         ("reorder-merges", "goto A;\nA:\n#ifdef X\ns++;\n#endif\ngoto B; B: ;", "preprocessor line"),
         ("hoist-branch", "if (n) { if (m) s++; t++; }", "`t++;` has to run after"),
         ("hoist-branch", "if (n) { int k = f(1); if (m) s = k; }", "`k` would mean something else"),
@@ -143,6 +159,20 @@ def test_result(name, before, after):
 )
 def test_a_failed_condition_is_the_reason_for_a_refusal(name, body, reason):
     assert any(reason in refusal for refusal in source(body).refusals(name)), source(body).refusals(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "test"),
+    [
+        ("invert-condition", "if n > 0 and-m then x = 1 else x = 2 end if", "if n <= 0 or not -m then"),
+        ("sink-statement", "n = not m\nif n + 2 = 3 return", "taken = ((not m) + 2 = 3)"),
+        ("sink-statement", "n = m < 2\nif n = 1 return", "taken = ((m < 2) = 1)"),
+    ],
+)
+def test_pseudocodes_words_stay_apart_and_bind_as_they_did(name, before, test):
+    program = Source(f"input m\n{before}\noutput n\n", "case.pseudo")
+    (offer,) = program.offers(name)
+    assert test in program.after(offer).text
 
 
 @pytest.mark.parametrize("seed", range(2))

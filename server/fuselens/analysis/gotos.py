@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +36,12 @@ def bound_to(subject: Subject, statement: ir.Stmt, kind: type[ir.Stmt] | None = 
 @fact
 def gotos_of(subject: Subject) -> list[Jump]:
     """In source order."""
-    everything = statements(subject)
-    gotos = [(place, found) for place, found in enumerate(everything) if isinstance(found, ir.Goto)]
-    if not gotos:
-        return []
-    labels = {found.name: (place, found) for place, found in enumerate(everything) if isinstance(found, ir.Label)}
+    found = nodes_of(subject, ir.Goto, ir.Label)
+    labels = {label.name: (place, label) for place, label in enumerate(found) if isinstance(label, ir.Label)}
     result = []
-    for place, goto in gotos:
+    for place, goto in enumerate(found):
+        if not isinstance(goto, ir.Goto):
+            continue
         if goto.label is None or goto.label not in labels:
             result.append(Jump(goto, None))
             continue
@@ -52,3 +52,13 @@ def gotos_of(subject: Subject) -> list[Jump]:
         enters = owner if isinstance(owner, ir.If) else entered[-1] if entered else None
         result.append(Jump(goto, label, label_place < place, enters))
     return result
+
+
+@fact
+def arrivals(subject: Subject) -> dict[ir.Label, list[ir.Goto]]:
+    """The labels that a `goto` names, each with its `goto`s."""
+    found: dict[ir.Label, list[ir.Goto]] = {}
+    for jump in gotos_of(subject):
+        if jump.label:
+            found.setdefault(jump.label, []).append(jump.goto)
+    return found

@@ -12,6 +12,7 @@ from fuselens.analysis.memory.history import stores
 from fuselens.analysis.memory.meetings import Groups, conflicting, meetings
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import plain_scalars
 
 
 def clashes(
@@ -64,6 +65,12 @@ def conflict(subject: Subject, first: ir.Node, second: ir.Node) -> str | None:
             return found[0]
     if any(access.volatile for access in earlier) and any(access.volatile for access in later):
         return "both access volatile objects"
+    for own, others in ((earlier, later), (later, earlier)):
+        # An atomic object counts as volatile, and orders all that another thread can see.
+        fence = next((access for access in own if access.volatile), None)
+        visible = (access for access in others if access.place.region.variable not in plain_scalars(subject))
+        if fence and (access := next(visible, None)):
+            return f"{describe(function, fence)} is volatile or atomic, and may order {describe(function, access)}"
     shared = sum(isinstance(above, ir.Loop) for above in ancestors(subject, first)[isinstance(first, ir.Expr) :])
     for source, sink in conflicting(subject, earlier, later):
         for meeting in meetings(subject, source, sink, shared):

@@ -28,7 +28,7 @@ def offers(subject: Subject) -> Iterator[Offer]:
 
 def _test_at_both_ends(facts: Survey, loop: ir.While) -> Change:
     assert loop.test
-    facts.require_movable_test(loop)
+    facts.require_own_header(loop)
     facts.require_copyable(loop.test)
 
     def make(draft: Draft) -> None:

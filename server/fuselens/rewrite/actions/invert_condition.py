@@ -71,7 +71,9 @@ def _invert_guard(facts: Survey, test: ir.If) -> Change | None:
     start = facts.neighbour(test, 1)
     end, has_own_objects = _stretches(facts.subject, facts.block_of(test)).get(start, (None, False))
     reaches_end = end is not None and facts.neighbour(end, 1) is None
-    if not start or not end or (has_own_objects and not reaches_end):
+    # A jump back to a label of the block keeps its objects alive.
+    can_enclose = reaches_end and not facts.holds(Holds.LABEL, facts.block_of(test))
+    if not start or not end or (has_own_objects and not can_enclose):
         return None
     jump = only(test.then)
     word = "continue" if isinstance(jump, ir.Continue) else "return" if isinstance(jump, ir.Return) else None

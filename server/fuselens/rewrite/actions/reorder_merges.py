@@ -8,8 +8,8 @@ from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
-from fuselens.analysis.gotos import bound_to, gotos_of
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.gotos import arrivals, bound_to
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.branches.survey import Survey, survey
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft.price import price
@@ -19,17 +19,14 @@ from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
-    if not gotos_of(subject):
+    if not arrivals(subject):
         return
     facts = survey(subject)
-    arrivals: dict[ir.Label, list[ir.Goto]] = {}
-    for jump in gotos_of(subject):
-        if jump.label:
-            arrivals.setdefault(jump.label, []).append(jump.goto)
-    labels = {label.name: label for label in arrivals}
-    for label, gotos in arrivals.items():
+    labels = {label.name: label for label in arrivals(subject)}
+    ends = _chain_ends(facts, labels)
+    for label, gotos in arrivals(subject).items():
         for goto in gotos:
-            if shortcut := _shortcut(facts, goto, label, labels):
+            if shortcut := _shortcut(facts, goto, label, ends[label]):
                 removes = [label] if len(gotos) == 1 and _can_go(facts, label) else []
                 yield _offer(facts, f"Jump directly with `{shortcut}`", [goto], shortcut, removes, goto.span)
     for statement in statements(subject):
@@ -38,7 +35,7 @@ def offers(subject: Subject) -> Iterator[Offer]:
             shortcut = f"goto {onward.label}"
             yield _offer(facts, f"Jump directly with `{shortcut}`", [statement], shortcut, [], statement.span)
         if isinstance(statement, ir.Label) and isinstance(second := facts.neighbour(statement, 1), ir.Label):
-            gotos, span = arrivals.get(second, []), ir.Span(statement.span.start, second.span.end)
+            gotos, span = arrivals(subject).get(second, []), ir.Span(statement.span.start, second.span.end)
             if _can_go(facts, second):
                 title = f"Merge the label `{second.name}` into `{statement.name}`"
                 yield _offer(facts, title, [*gotos], f"goto {statement.name}", [second], span)
@@ -55,15 +52,26 @@ def _is_idle(facts: Survey, statement: ir.Stmt) -> bool:
     return isinstance(statement, ir.Label) or facts.function.text_of(statement.span) == ";"
 
 
-def _shortcut(facts: Survey, goto: ir.Goto, label: ir.Label, labels: dict[str, ir.Label]) -> str:
+def _chain_ends(facts: Survey, labels: dict[str, ir.Label]) -> dict[ir.Label, ir.Label | None]:
+    """For each label, the last that its `goto` and those after it lead to. None where they go round for ever."""
+    ends: dict[ir.Label, ir.Label | None] = {}
+    for label in labels.values():
+        chain = []
+        while label not in ends:
+            chain.append(label)
+            onward = _past_labels(facts, label)
+            following = labels.get(onward.label or "") if isinstance(onward, ir.Goto) else None
+            ends[label] = None if following else label
+            label = following or label
+        ends |= dict.fromkeys(chain, ends[label])
+    return ends
+
+
+def _shortcut(facts: Survey, goto: ir.Goto, label: ir.Label, end: ir.Label | None) -> str:
     """The one jump that does what this jump and those after it do, if that is another."""
-    subject, seen = facts.subject, [label]
-    while isinstance(onward := _past_labels(facts, seen[-1]), ir.Goto) and onward.label in labels:
-        if labels[onward.label] in seen:
-            return ""
-        seen.append(labels[onward.label])
-    if len(seen) > 1:
-        return f"goto {seen[-1].name}"
+    if end is not label:
+        return f"goto {end.name}" if end else ""
+    subject, onward = facts.subject, _past_labels(facts, label)
     on_break, on_continue = (bound_to(subject, goto, kind) for kind in (ir.Break, ir.Continue))
     if isinstance(onward, ir.Break | ir.Continue):
         is_break = isinstance(onward, ir.Break)
@@ -79,8 +87,12 @@ def _shortcut(facts: Survey, goto: ir.Goto, label: ir.Label, labels: dict[str, i
 
 def _can_go(facts: Survey, label: ir.Label) -> bool:
     """All the jumps to the label are in sight."""
-    computed = any(jump.label is None for jump in gotos_of(facts.subject))
-    return label.origin is ir.Origin.WRITTEN and not computed and not facts.may_hide_jumps
+    return label.origin is ir.Origin.WRITTEN and not facts.may_hide_jumps
+
+
+@fact
+def _has_cleanups(subject: Subject) -> bool:
+    return any("cleanup" in symbol.attributes for symbol in subject.function.symbols)
 
 
 def _offer(facts: Survey, title: str, old: list[ir.Stmt], new: str, labels: list[ir.Label], span: ir.Span) -> Offer:
@@ -89,7 +101,7 @@ def _offer(facts: Survey, title: str, old: list[ir.Stmt], new: str, labels: list
         return make(title, refusal=f"the macro in {facts.quote(hidden)} hides the jump")
     if facts.has_directives:
         return make(title, refusal="a preprocessor line may put other code between the jumps")
-    if facts.has_cleanups:
+    if _has_cleanups(facts.subject):
         return make(title, refusal="a variable's cleanup could run at another time")
     return make(f"{title} {price(0)}", build=partial(_rewrite, facts.subject, old, new, labels))
 

@@ -17,7 +17,7 @@ from fuselens.rewrite.branches.change import Change, Draft, offer, prepend
 from fuselens.rewrite.branches.speculation import has_effects
 from fuselens.rewrite.branches.survey import Survey, has_test, is_guard, is_operator, last, survey
 from fuselens.rewrite.draft import tree as t
-from fuselens.rewrite.draft.conditions import Raised, Written, negation
+from fuselens.rewrite.draft.conditions import Raised, Written, is_negation, negation
 from fuselens.rewrite.offer import Offer
 from fuselens.rewrite.substitute import Binding, Offset, binding_of, copy_of, substitute
 
@@ -82,7 +82,10 @@ def _test_of_new_value(facts: Survey, operator: ir.Stmt, test: ir.Expr, reason: 
     elif store.operator or store.value.type != target.type or has_effects(subject, store.value):
         raise Refused(reason)
     else:
-        value = Offset(copy_of(facts.function, store.value, Binding.COMMA), 0, binding_of(store.value))
+        # Pseudocode's `not` binds loosely, and its comparisons do not chain.
+        is_loose = is_negation(store.value) or binding_of(store.value) <= Binding.ORDER
+        binding = Binding.COMMA if is_loose else binding_of(store.value)
+        value = Offset(copy_of(facts.function, store.value, Binding.COMMA), 0, binding)
     edits = tuple(substitute(subject, test, target.symbol, value))
     if not edits:
         raise Refused(reason)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fuselens import ir
+from fuselens.analysis.flow import parents
 from fuselens.analysis.gotos import enclosing
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -17,6 +18,7 @@ from fuselens.rewrite.draft.lifting import Lifter
 from fuselens.rewrite.draft.price import price
 from fuselens.rewrite.draft.printing import edit_for
 from fuselens.rewrite.draft.tree import Body, Item
+from fuselens.rewrite.draft.written import require_no_literal_in_header
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 _Kind = TypeVar("_Kind")
@@ -165,12 +167,12 @@ def _has_room(subject: Subject, block: ir.Stmt) -> bool:
         return False
     if block is subject.function.body or block.braced:
         return True
-    owner = enclosing(subject, block)[0]
+    owner = parents(subject)[block]
     is_link = block.span.end == owner.span.end  # An `else if`, or a jump on the line of its `if`.
     return subject.function.language is ir.Language.PSEUDOCODE and not is_link and not _on_one_line(subject, owner)
 
 
-def _on_one_line(subject: Subject, statement: ir.Stmt) -> bool:
+def _on_one_line(subject: Subject, statement: ir.Node) -> bool:
     return not ir.LINE_END.search(subject.function.text, *statement.span)
 
 
@@ -187,9 +189,11 @@ def _require_own_text(subject: Subject, statement: ir.Stmt, is_opened: bool) -> 
         or (is_opened and not is_written(statement))
     ):
         raise Refused(f"a macro hides part of {facts.quote(statement)}", statement.span)
-    if is_opened and isinstance(statement, ir.Pragma) and statement.body:
+    if is_opened:
+        require_no_literal_in_header(subject, statement)
+    if isinstance(statement, ir.Pragma) and statement.body:
         has_room = statement.body.braced or isinstance(first(statement.body), ir.Loop)
-        if not has_room:
+        if "atomic" in statement.text.split() or (is_opened and not has_room):
             raise Refused(f"`#pragma {statement.text}` needs its statement as it is", statement.line)
 
 

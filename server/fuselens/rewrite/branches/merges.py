@@ -5,7 +5,7 @@ from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
-from fuselens.analysis.gotos import enclosing, gotos_of
+from fuselens.analysis.gotos import arrivals, enclosing
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.branches.change import Change, Draft, append, offer
@@ -25,7 +25,7 @@ def splits(subject: Subject, name: str, is_wanted: Callable[[ir.Stmt], bool]) ->
             place, plan = "into each branch above", partial(_into_branches, facts, statement, outlets)
         elif isinstance(merge, ir.Loop) and len(exits := facts.exits_of(merge)) + has_test(merge) > 1:
             place, plan = "to each exit of the loop", partial(_to_exits, facts, statement, merge, exits)
-        elif isinstance(merge, ir.Label) and (gotos := [j.goto for j in gotos_of(subject) if j.label is merge]):
+        elif isinstance(merge, ir.Label) and (gotos := arrivals(subject).get(merge)):
             place, plan = f"to each jump to `{merge.name}`", partial(_to_jumps, facts, statement, merge, gotos)
         else:
             continue
@@ -73,9 +73,9 @@ def _require_portable(facts: Survey, statement: ir.Stmt, sites: list[ir.Stmt]) -
     for site in sites:
         if not isinstance(site, ir.Break | ir.Goto) or site.origin is not ir.Origin.WRITTEN:
             raise Refused(f"{facts.quote(site)} hides a jump", site.span)
-        blocks = _blocks_between(facts, site, statement)
-        facts.require_same_names([statement], blocks)
-        facts.require_no_restrict(statement, blocks)
+    blocks = list(dict.fromkeys(block for site in sites for block in _blocks_between(facts, site, statement)))
+    facts.require_same_names([statement], blocks)
+    facts.require_no_restrict(statement, blocks)
 
 
 def _to_exits(facts: Survey, statement: ir.Stmt, loop: ir.Loop, breaks: list[ir.Stmt]) -> Change:
@@ -108,14 +108,15 @@ def _growth(facts: Survey, statement: ir.Stmt, sites: int) -> int:
 
 
 def _to_jumps(facts: Survey, statement: ir.Stmt, label: ir.Label, gotos: list[ir.Goto]) -> Change:
-    if facts.may_hide_jumps or facts.has_directives or any(jump.label is None for jump in gotos_of(facts.subject)):
+    if facts.may_hide_jumps or facts.has_directives:
         raise Refused(f"there may be jumps to `{label.name}` that are not in sight")
     _require_portable(facts, statement, [*gotos])
     block = facts.block_of(label)
     assert block
+    starts = [part.span.start for part in (label, *gotos)]
+    between = ir.Span(min(starts), max(starts))
+    facts.require_undeclared([statement], [each for each in facts.declarations(block) if between.covers(each.span)])
     for goto in gotos:
-        between = ir.Span(*sorted((goto.span.start, label.span.start)))
-        facts.require_undeclared([statement], [passed for passed in block.statements if between.covers(passed.span)])
         if statement.span.covers(goto.span):
             raise Refused(f"{facts.quote(statement)} cannot stand at {facts.quote(goto)}", goto.span)
         if block not in enclosing(facts.subject, goto):

@@ -1,12 +1,13 @@
 """Whether a test can be evaluated more often, or earlier, than it was."""
 
 from fuselens import ir
-from fuselens.analysis.flow import control_flow
+from fuselens.analysis.flow import control_flow, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import named
-from fuselens.rewrite.branches.survey import survey
+from fuselens.rewrite.branches.survey import Holds, survey
 from fuselens.rewrite.draft.conditions import Written, comparison
 
 _EQUAL, _LESS, _GREATER = 1, 2, 4
@@ -67,7 +68,12 @@ def _may_be_undefined(subject: Subject, node: ir.Expr) -> bool:
 
 @fact
 def _initialised(subject: Subject) -> set[ir.Symbol]:
-    return {declarator.symbol for declarator in ir.find(ir.Declarator, subject.function.body) if declarator.value}
+    """The variables with an initialiser that no jump can pass."""
+    facts, found = survey(subject), set()
+    for statement in nodes_of(subject, ir.Declare):
+        if isinstance(holder := parents(subject)[statement], ir.Stmt) and not facts.holds(Holds.ENTRY, holder):
+            found |= {declarator.symbol for declarator in statement.declarators if declarator.value}
+    return found
 
 
 def _may_be_unset(subject: Subject, symbol: ir.Symbol) -> bool:

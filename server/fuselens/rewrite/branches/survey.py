@@ -7,18 +7,22 @@ from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.flow import parents, statements
-from fuselens.analysis.gotos import enclosing
+from fuselens.analysis.gotos import enclosing, gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import addressed, is_watched, named, nodes, plain_scalars
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import addressed, is_watched, named, plain_scalars
 from fuselens.rewrite.draft.price import own_size
 from fuselens.rewrite.draft.written import (
     always_leaves,
     bare_text,
+    cleaned_up,
+    declared_by,
     is_same,
     is_unseen_macro,
     kept_literal,
     may_mention,
+    names_in,
     restricted,
     truth,
     type_words,
@@ -53,11 +57,14 @@ class Survey:
         for statement in reversed(statements(subject)):
             self._summarise(statement)
         self.has_directives = any(self.function.body.span.covers(span) for span in self._directives)
-        self.has_cleanups = any("cleanup" in symbol.attributes for symbol in self.function.symbols)
 
     @cached_property
     def may_hide_jumps(self) -> bool:
-        return any(isinstance(node, ir.Opaque | ir.OpaqueExpr) or is_unseen_macro(node) for node in nodes(self.subject))
+        """Some jumps to a label may be out of sight."""
+        subject = self.subject
+        is_computed = any(jump.label is None for jump in gotos_of(subject))
+        is_opaque = bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr))
+        return is_computed or is_opaque or any(map(is_unseen_macro, statements(subject)))
 
     def _summarise(self, statement: ir.Stmt) -> None:
         parts = [part for part in ir.children(statement) if isinstance(part, ir.Stmt)]
@@ -71,7 +78,7 @@ class Survey:
             holds |= Holds.LABEL | Holds.EXIT
         elif is_unseen_macro(statement):
             holds |= Holds.EXIT
-        elif isinstance(statement, ir.Declare) and any(not d.symbol.automatic for d in statement.declarators):
+        elif any(not symbol.automatic for symbol in declared_by(statement)):
             holds |= Holds.STATIC
         self._holds[statement] = holds
         self._sizes[statement] = own_size(statement) + sum(self._sizes[part] for part in parts)
@@ -103,11 +110,15 @@ class Survey:
         block = self.block_of(statement)
         return block.statements[self._places[statement] + 1 :] if block else []
 
+    def declarations(self, *blocks: ir.Stmt | None) -> list[ir.Declare]:
+        """Those that stand directly in these blocks, or in the headers of these loops."""
+        return [found for block in blocks if block for found in _declarations(self.subject, block)]
+
     def tests(self) -> Iterator[ir.If]:
-        return (found for found in statements(self.subject) if isinstance(found, ir.If) and is_written(found))
+        return filter(is_written, nodes_of(self.subject, ir.If))
 
     def loops(self) -> Iterator[ir.Loop]:
-        return (found for found in statements(self.subject) if isinstance(found, ir.Loop) and is_written(found))
+        return filter(is_written, nodes_of(self.subject, ir.Loop))
 
     def header(self, statement: ir.If | ir.Loop) -> ir.Span:
         if isinstance(statement, ir.Loop):
@@ -153,15 +164,20 @@ class Survey:
             if pragma is self.holder_of(loop) or "collapse" in pragma.text or "tile" in pragma.text:
                 raise Refused(f"`#pragma {pragma.text}` needs the loop as it is", pragma.line)
 
-    def require_movable_test(self, loop: ir.Loop) -> None:
-        """The test can go between the loop's header and its body."""
-        assert loop.test
+    def require_own_header(self, loop: ir.Loop) -> None:
+        """The loop's header can be written anew."""
         self.require_free_of_pragmas(loop)
         in_c = self.function.language is ir.Language.C
         if isinstance(loop, ir.For) and not in_c:
             raise Refused("a counted loop has no test of its own to move")
         if in_c and any(part.origin is ir.Origin.HIDDEN for part in ir.children(loop) if part is not loop.body):
             raise Refused(f"a macro hides part of {self.quote(loop)}", loop.header)
+
+    def require_movable_test(self, loop: ir.Loop) -> None:
+        """The test can go from the loop's header into its body."""
+        assert loop.test
+        self.require_own_header(loop)
+        self.require_no_restrict(loop.test, [loop.body])
         if isinstance(loop, ir.DoWhile):
             if self.holds(Holds.CONTINUE, loop.body):
                 raise Refused("a `continue` in the loop would skip the test")
@@ -179,18 +195,18 @@ class Survey:
 
     def require_same_names(self, moved: Sequence[ir.Node], blocks: Sequence[ir.Stmt]) -> None:
         """Code that goes into or out of these blocks and loops still means the same."""
-        if self.has_cleanups and blocks:
-            raise Refused("a variable's cleanup could run at another time")
-        self.require_undeclared(moved, [part for block in blocks for part in ir.children(block)])
+        self.require_undeclared(moved, self.declarations(*blocks))
 
-    def require_undeclared(self, moved: Sequence[ir.Node], passed: Sequence[ir.Node]) -> None:
-        """None of the declarations among `passed` declares a name that the moved code uses."""
-        declarations = [part for part in passed if isinstance(part, ir.Declare)]
+    def require_undeclared(self, moved: Sequence[ir.Node], declarations: Sequence[ir.Declare]) -> None:
+        """None of the declarations has a cleanup, or declares a name that the moved code uses."""
         if not declarations:
             return
         own = {declarator.symbol for declarator in ir.find(ir.Declarator, *moved)}
-        names = {symbol.name for symbol in named(*moved) - own}
+        names = names_in(self.subject, *moved) - {symbol.name for symbol in own}
+        names |= {symbol.name for symbol in named(*moved) - own}
         for declaration in declarations:
+            if symbol := cleaned_up(declaration):
+                raise Refused(f"the cleanup of `{symbol.name}` could run at another time", declaration.span)
             if may_mention(self.subject, type_words(self.subject, declaration), moved):
                 raise Refused(f"{self.quote(declaration)} declares a name that the moved code may use")
             for declarator in declaration.declarators:
@@ -199,8 +215,8 @@ class Survey:
 
     def require_no_restrict(self, moved: ir.Node, blocks: Sequence[ir.Stmt | None]) -> None:
         """Code that goes into these blocks and loops breaks no promise that a pointer of theirs makes."""
-        parts = (part for block in blocks if block for part in ir.children(block))
-        if (pointer := next(filter(None, map(restricted, parts)), None)) and not self._keeps_to_scalars(moved):
+        pointer = next(filter(None, map(restricted, self.declarations(*blocks))), None)
+        if pointer and not self._keeps_to_scalars(moved):
             raise Refused(f"{self.quote(moved)} may touch what `restrict` reserves for `{pointer.name}` there")
 
     def _keeps_to_scalars(self, code: ir.Node) -> bool:
@@ -209,13 +225,26 @@ class Survey:
 
     def require_no_lifetime_ends(self, blocks: Sequence[ir.Stmt]) -> None:
         """Code that leaves these blocks and loops cannot reach what lives only in them."""
-        for part in (part for block in blocks for part in ir.children(block)):
-            declarators = part.declarators if isinstance(part, ir.Declare) else []
-            for symbol in (declarator.symbol for declarator in declarators):
-                if symbol.automatic and (symbol in addressed(self.subject) or is_watched(symbol)):
-                    raise Refused(f"the moved code may reach `{symbol.name}`, which would no longer exist")
-            if literal := kept_literal(self.subject, part):
-                raise Refused(f"the moved code may reach {self.quote(literal)}, which would no longer exist")
+        for block in blocks:
+            if reachable := _reachable_object(self.subject, block):
+                raise Refused(f"the moved code may reach {reachable}, which would no longer exist")
+
+
+@fact
+def _declarations(subject: Subject, block: ir.Stmt) -> list[ir.Declare]:
+    return [part for part in ir.children(block) if isinstance(part, ir.Declare)]
+
+
+@fact
+def _reachable_object(subject: Subject, block: ir.Stmt) -> str:
+    """Quotes one that lives only in this block or loop, and that a pointer may lead to."""
+    for part in ir.children(block):
+        for symbol in declared_by(part):
+            if symbol.automatic and (symbol in addressed(subject) or is_watched(symbol)):
+                return f"`{symbol.name}`"
+        if literal := kept_literal(subject, part):
+            return survey(subject).quote(literal)
+    return ""
 
 
 @fact

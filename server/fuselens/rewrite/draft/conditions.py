@@ -83,6 +83,10 @@ def expressions(condition: Condition | None) -> list[ir.Expr]:
     return [leaf.expression for leaf in leaves(condition) if isinstance(leaf, Written)]
 
 
+def is_negation(expression: ir.Expr) -> bool:
+    return isinstance(expression, ir.Unary) and expression.operator == "!"
+
+
 def comparison(condition: Condition | None) -> tuple[ir.Expr, str, ir.Expr] | None:
     """The operands and operator of a single comparison of integers or pointers, with any negation worked in."""
     if not isinstance(condition, Written):
@@ -189,7 +193,8 @@ class Phrasing:
     def _swap_operator(self, test: ir.Binary, opposites: dict[str, str]) -> list[ir.Edit] | None:
         found = _OPERATOR.search(self._bare, test.left.span.end, test.right.span.start)
         if found and (opposite := opposites.get(found[0].lower())):
-            return [ir.Edit(ir.Span(*found.span()), opposite.upper() if found[0].isupper() else opposite)]
+            gap = " " * (opposite.isalpha() and not self._bare[found.end()].isspace())
+            return [ir.Edit(ir.Span(*found.span()), (opposite.upper() if found[0].isupper() else opposite) + gap)]
         return None
 
 

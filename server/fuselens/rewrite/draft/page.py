@@ -124,11 +124,7 @@ class Page:
             is_followed = self._text[span.end : span.end + 1] not in "\r\n"
             rest = ending[0] if ending[1] or not (is_followed and self._line_is_closed) else self.layout.newline
         new = "".join(self._pieces) + rest
-        head = _common_start(new, old).rfind("\n") + 1
-        tail = max(_common_start(new[head:][::-1], old[head:][::-1]).rfind("\n"), 0)
+        changed = ir.edit_between(old, new).span
+        head = old.rfind("\n", 0, changed.start) + 1
+        tail = len(old[changed.end :].partition("\n")[2])
         return ir.Edit(ir.Span(span.start + head, span.end - tail), new[head : len(new) - tail])
-
-
-def _common_start(one: str, other: str) -> str:
-    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return one[: next(differing, min(len(one), len(other)))]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fuselens import ir
 from fuselens.analysis.usage import named, plain_scalars
 from fuselens.rewrite.draft import tree as t
-from fuselens.rewrite.draft.conditions import Written, comparison, negation
+from fuselens.rewrite.draft.conditions import Written, comparison, is_negation, negation
 from fuselens.rewrite.draft.tree import Body, If, Item, Loop, Shape
 from fuselens.rewrite.structuring.first_test import Known, holds_on_entry, oriented_on, plain_number
 from fuselens.rewrite.structuring.setting import Setting
@@ -121,7 +121,7 @@ def _range(loop: Loop, index: ir.Symbol, first: ir.Expr, setting: Setting) -> t.
     if not oriented or oriented[0] not in (("<", "<=") if stride > 0 else (">", ">=")):
         return None
     operator, bound = oriented
-    if (len(operator) == 1 and not whole) or not setting.is_steady([bound], [loop]):
+    if (len(operator) == 1 and (not whole or is_negation(bound))) or not setting.is_steady([bound], [loop]):
         return None
     last = Offset.of(function, bound) + {"<": -1, ">": 1}.get(operator, 0)
     return t.Text([f"{index.name} = ", first.span, f", {last.text()}", "" if stride == 1 else f", {stride}"], [])

@@ -11,6 +11,7 @@ from fuselens.analysis.usage import named
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Flag, Raised
 from fuselens.rewrite.draft.tree import Body, Goto, Item, Mark
+from fuselens.rewrite.draft.written import declared_by
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
 
 _MOST_COPIED = 2
@@ -176,5 +177,5 @@ def _keep_returns_inside(graph: nx.DiGraph) -> None:
 
 
 def _variable_length_arrays(items: list[Item]) -> set[ir.Symbol]:
-    nodes = (node for item in items for node in t.own_nodes(item) if isinstance(node, ir.Declare))
-    return {d.symbol for node in nodes for d in node.declarators if has_variable_length(d.symbol)}
+    symbols = (symbol for item in items for node in t.own_nodes(item) for symbol in declared_by(node))
+    return set(filter(has_variable_length, symbols))

@@ -7,34 +7,35 @@ from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.usage import named
 from fuselens.rewrite.draft.tree import Item, Text
-from fuselens.rewrite.draft.written import bare_text, defines_type
+from fuselens.rewrite.draft.written import bare_text, declares_more
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
 
 _CONST = re.compile(r"\bconst\b\s*")
 _INFERRED = re.compile(r"\b(?:__auto_type|auto|constexpr|_*typeof_*)\b")
 _STORAGE = re.compile(r"\b(?:register|const)\b\s*")
+_LENGTH = re.compile(r"\[[^\[\]]*\]")
 
 Parts = list[str | ir.Span]
 
 
-def split_declaration(item: Text, setting: Setting, in_loop: bool, includes: set[str]) -> tuple[list[Item], list[Item]]:
-    """What goes ahead, and what stays. `in_loop`: it will run more often than the part that goes ahead."""
+def split_declaration(item: Text, setting: Setting, resets: bool, includes: set[str]) -> tuple[list[Item], list[Item]]:
+    """What goes ahead, and what stays. `resets`: its variables may have been used by the time that it runs."""
     function, declaration = setting.function, item.node
     assert item.place
     text, bare = ir.excerpt(function, item.place.span), bare_text(setting.subject)
     if not isinstance(declaration, ir.Declare) or any(_is_hidden(n) for n in (declaration, *declaration.declarators)):
         raise Refused(f"`{text}` would have to move, and a macro hides part of it", item.place.span)
-    if defines_type(function, declaration) or _INFERRED.search(bare, *declaration.specifiers):
+    if declares_more(setting.subject, declaration) or _INFERRED.search(bare, *declaration.specifiers):
         raise Refused(f"`{text}` would have to move: put it above the first jump or label", item.place.span)
     if any(has_variable_length(declarator.symbol) for declarator in declaration.declarators):
         raise Refused(f"the variable-length array in `{text}` would have to move", item.place.span)
-    if all(_moves_whole(declarator, setting, in_loop) for declarator in declaration.declarators):
+    if all(_moves_whole(declarator, setting, resets) for declarator in declaration.declarators):
         return [item], []
     ahead: list[Item] = []
     here = setting.comments_in(item)
     for declarator in declaration.declarators:
         parts: Parts = [declaration.specifiers, " ", declarator.span, ";"]
-        if not _moves_whole(declarator, setting, in_loop):
+        if not _moves_whole(declarator, setting, resets):
             assert declarator.value
             head = _before_value(declarator, bare)
             parts = _without_const(declaration.specifiers, head, declarator.symbol, bare, text)
@@ -50,13 +51,13 @@ def _is_hidden(node: ir.Node) -> bool:
     return node.origin is not ir.Origin.WRITTEN
 
 
-def _moves_whole(declarator: ir.Declarator, setting: Setting, in_loop: bool) -> bool:
+def _moves_whole(declarator: ir.Declarator, setting: Setting, resets: bool) -> bool:
     symbol, value = declarator.symbol, declarator.value
     if value is None or not symbol.automatic:
         return True
     constant = all(s.storage is ir.Storage.CONSTANT for s in named(value))
     constant = constant and not any(isinstance(node, ir.OpaqueExpr | ir.Call) for node in ir.walk(value))
-    return constant and (ir.element_type(symbol.type).const or not (in_loop or ir.is_scalar(symbol.type)))
+    return constant and (ir.element_type(symbol.type).const or not (resets or ir.is_scalar(symbol.type)))
 
 
 def _before_value(declarator: ir.Declarator, bare: str) -> ir.Span:
@@ -65,10 +66,15 @@ def _before_value(declarator: ir.Declarator, bare: str) -> ir.Span:
     return ir.Span(start, start + len(bare[start : bare.rindex("=", start, declarator.value.span.start)].rstrip()))
 
 
+def _has_constant_member(type_: ir.Type) -> bool:
+    members = map(ir.element_type, type_.record.members.values()) if isinstance(type_, ir.RecordType) else ()
+    return any(member.const or _has_constant_member(member) for member in members)
+
+
 def _without_const(specifiers: ir.Span, head: ir.Span, symbol: ir.Symbol, bare: str, text: str) -> Parts:
     parts: Parts = [specifiers, " ", head, ";"]
     type_ = ir.element_type(symbol.type)
-    if isinstance(type_, ir.RecordType) and any(member.const for member in type_.record.members.values()):
+    if _has_constant_member(type_):
         raise Refused(f"`{text}` would have to move, and its constant members cannot be assigned", specifiers)
     if not type_.const:
         return parts
@@ -97,6 +103,8 @@ def _store(
     shape = bare[head.start : name.start] + bare[name.end : head.end]
     if "[]" in shape.replace(" ", "") or isinstance(symbol.type, ir.UnknownType):
         raise Refused(f"`{text}` would have to move, and its size comes from its initialiser", declarator.span)
+    if re.search(r"\w", _LENGTH.sub("", bare[name.end : head.end])):
+        raise Refused(f"`{text}` would have to move: put it above the first jump or label", declarator.span)
     type_name = f"({_STORAGE.sub('', bare[slice(*declaration.specifiers)])}{' ' * ('*' in shape)}{shape})"
     literal: Parts = [type_name, value] if bare[value.start] != '"' else [type_name, "{", value, "}"]
     if not is_array:

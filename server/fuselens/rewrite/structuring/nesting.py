@@ -65,8 +65,8 @@ def fit_one_line(*tests: Condition) -> bool:
     return sum(leaf.span.end - leaf.span.start + len(" && ") for leaf in written) <= _LONGEST_JOINED_TEST
 
 
-def is_guard(item: Item | None) -> bool:
-    """An `if` that only jumps."""
+def only_jumps(item: Item | None) -> bool:
+    """An `if` that holds a jump and nothing else."""
     return (
         isinstance(item, If) and not t.code(item.otherwise.items) and isinstance(t.sole(item.then.items), Goto | Leave)
     )
@@ -117,7 +117,7 @@ class Nester:
         return isinstance(item, Goto) and item.target is self._mark
 
     def _is_guard(self, item: Item | None) -> bool:
-        return isinstance(item, If) and is_guard(item) and self._is_jump(t.sole(item.then.items))
+        return isinstance(item, If) and only_jumps(item) and self._is_jump(t.sole(item.then.items))
 
     def _stays_a_guard(self, item: Item, rest: list[Item]) -> bool:
         """An early `continue` or `return` reads better than an `if` around a long rest."""

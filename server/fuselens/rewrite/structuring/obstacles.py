@@ -1,7 +1,7 @@
 """What keeps a function from being structured."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
@@ -16,10 +16,11 @@ MOST_GOTOS = 500
 _GOTO_OR_LABEL = re.compile(r"\bgoto\b|^[ \t]*(?!default\b)\w+[ \t]*:", re.MULTILINE)
 _BOUND_WORD = re.compile(r"\b(?:break|continue|case|default)\b")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|.)*", re.MULTILINE)
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*(?:define|undef|include)", re.MULTILINE)
 _DECLARATION = re.compile(r"(?:^|;)[ \t]*(?!return\b|else\b)[A-Za-z_]\w*[ \t*]+[A-Za-z_]", re.MULTILINE)
 _INNER_BLOCK = re.compile(r"\{[^{}]*\}")
-_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\\])\'', re.DOTALL)
 
 
 def require_plain_jumps(subject: Subject) -> None:
@@ -72,6 +73,7 @@ def conditional_regions(subject: Subject, opened: Container[ir.Stmt]) -> list[ir
     if depth:
         raise Refused("an `#if` reaches beyond the function", regions[-1])
     for region in regions:
+        _require_whole_statements(subject, region, opened)
         _require_no_late_definition(subject, region, opened)
     return [_with_owned_statement(subject, region) for region in regions]
 
@@ -92,6 +94,24 @@ def _require_no_jump(subject: Subject, span: ir.Span, opened: Container[ir.Stmt]
         return
     if jump:
         raise Refused(f"code that the preprocessor leaves out holds `{jump[0].strip()}`", span)
+
+
+def _branches(code: str) -> Iterator[str]:
+    """The code in each branch of an `#if`, without directives."""
+    depth = start = 0
+    for line in _DIRECTIVE.finditer(code):
+        if depth == 1 and line[1].startswith(("el", "endif")):
+            yield _DIRECTIVE.sub("", code[start : line.start()]).strip()
+            start = line.start()
+        depth += line[1].startswith("if") - (line[1] == "endif")
+
+
+def _require_whole_statements(subject: Subject, region: ir.Span, opened: Container[ir.Stmt]) -> None:
+    """A branch such as `if (fast) f(); else` is tied to the code after its `#endif`, even while it is left out."""
+    for code in filter(None, _branches(_code_of(subject, region))):
+        is_whole = code.endswith((";", "}")) and code.count("{") == code.count("}") and not re.match(r"else\b", code)
+        if not is_whole and not _stays_whole(subject, region, opened, ir.Stmt):
+            raise Refused("an `#if` holds only part of a statement", region)
 
 
 def _with_owned_statement(subject: Subject, region: ir.Span) -> ir.Span:

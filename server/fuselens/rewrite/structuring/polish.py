@@ -3,7 +3,7 @@
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import negation
 from fuselens.rewrite.draft.tree import Body, If, Item, Leave, Loop
-from fuselens.rewrite.structuring.nesting import fit_one_line, is_guard, join_nested, tidied
+from fuselens.rewrite.structuring.nesting import fit_one_line, join_nested, only_jumps, tidied
 from fuselens.rewrite.structuring.setting import Setting
 from fuselens.rewrite.structuring.shapes import reshaped
 
@@ -42,7 +42,7 @@ def _flattened(test: If, setting: Setting) -> list[Item]:
     if test.else_word or not t.code(otherwise.items):
         inner = t.sole(then.items)
         is_new = isinstance(inner, If) and inner.test != inner.written_test
-        if test.test != test.written_test and (is_guard(inner) or is_new) and _is_short(test, inner):
+        if test.test != test.written_test and (only_jumps(inner) or is_new) and _is_short(test, inner):
             join_nested(test)
         return [test]
     leaves_early = [not t.falls(branch.items) for branch in (then, otherwise)]

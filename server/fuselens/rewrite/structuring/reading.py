@@ -11,7 +11,7 @@ from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.lifting import Lifter
 from fuselens.rewrite.draft.tree import Body, Item, Mark, Place
-from fuselens.rewrite.draft.written import always_leaves
+from fuselens.rewrite.draft.written import always_leaves, require_no_literal_in_header
 from fuselens.rewrite.structuring.obstacles import conditional_regions
 
 
@@ -32,8 +32,10 @@ def _opened(subject: Subject) -> set[ir.Stmt]:
     for jump in gotos_of(subject):
         for part in (jump.goto, jump.label or jump.goto):
             opened.update([part, *enclosing(subject, part)])
-    for statement in statements(subject):
-        if isinstance(statement, ir.Break | ir.Continue | ir.Case) and bound_to(subject, statement) in opened:
+    bound = [found for found in statements(subject) if isinstance(found, ir.Break | ir.Continue | ir.Case)]
+    # A `continue` opens the `switch` that it stands in, whose `break`s are then jumps too.
+    while due := [found for found in bound if found not in opened and bound_to(subject, found) in opened]:
+        for statement in due:
             opened.update([statement, *enclosing(subject, statement)])
     loops = {parents(subject)[jump.label] for jump in gotos_of(subject) if jump.label and jump.backward}
     for block in loops:
@@ -82,6 +84,7 @@ class _JumpLifter(Lifter):
         place = Place(statement.span, home)
         if isinstance(statement, ir.Break | ir.Continue) and statement.origin is not ir.Origin.WRITTEN:
             raise Refused(f"the macro in `{ir.excerpt(self.function, place.span)}` hides a jump", place.span)
+        require_no_literal_in_header(self._subject, statement)
         match statement:
             case ir.Label(name=name):
                 return [self._marks.setdefault(name, Mark(name)), *self.spares(place.span, home)]

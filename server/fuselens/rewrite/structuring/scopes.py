@@ -8,13 +8,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.flow import parents
+from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.usage import addressed, named
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.tree import Body, Item
-from fuselens.rewrite.draft.written import kept_literal, may_mention, restricted, type_words
+from fuselens.rewrite.draft.written import (
+    cleaned_up,
+    declared_by,
+    kept_literal,
+    may_mention,
+    names_in,
+    restricted,
+    type_words,
+)
 from fuselens.rewrite.structuring.hoisting import split_declaration
 from fuselens.rewrite.structuring.setting import Setting, has_variable_length
 
@@ -88,10 +96,17 @@ def _new_loops(path: Path) -> list[int]:
     return depths
 
 
+def _restarts(statement: ir.Node, path: Path, setting: Setting) -> bool:
+    """A backward jump kept the statement's objects alive, but each iteration of a new loop would end them."""
+    block = parents(setting.subject).get(statement)
+    own_depth = max((depth for depth, level in enumerate(path) if level.body.source is block), default=0)
+    return any(depth >= own_depth for depth in _new_loops(path))
+
+
 def _users(item: t.Text, paths: list[Path], setting: Setting) -> list[int]:
     """The items that need a declaration to be in scope, or its variables to be alive."""
     subject, declaration = setting.subject, _declarations(item)[0]
-    symbols = {declarator.symbol for node in _declarations(item) for declarator in node.declarators}
+    symbols = {symbol for node in item.nodes for symbol in declared_by(node)}
     users = [n for n, path in enumerate(paths) if symbols & setting.named_by(path[-1].item)]
     words = type_words(subject, declaration)
     is_reached, is_obscured = bool(_lasting(item, setting)), any(symbol.obscured for symbol in symbols)
@@ -107,7 +122,7 @@ def _users(item: t.Text, paths: list[Path], setting: Setting) -> list[int]:
 
 def _lasting(item: t.Text, setting: Setting) -> list[ir.Symbol]:
     """The variables of a declaration that a pointer may reach."""
-    symbols = (declarator.symbol for node in _declarations(item) for declarator in node.declarators)
+    symbols = (symbol for node in item.nodes for symbol in declared_by(node))
     return [symbol for symbol in symbols if symbol.automatic and symbol in addressed(setting.subject)]
 
 
@@ -124,8 +139,12 @@ def _follows_pointer(node: ir.Node) -> bool:
 def _require_safe_to_rescope(declaration: ir.Declare, path: Path, setting: Setting) -> None:
     function, block = setting.function, parents(setting.subject).get(declaration)
     text = ir.excerpt(function, declaration.span)
-    if any("cleanup" in declarator.symbol.attributes for declarator in declaration.declarators):
+    if cleaned_up(declaration):
         raise Refused(f"the cleanup of `{text}` could run at another time", declaration.span)
+    switch = path[-1].scope
+    enters_switch = isinstance(switch, t.Switch) and switch.source.body is not block
+    if enters_switch and any(map(has_variable_length, declared_by(declaration))):
+        raise Refused(f"a `case` would jump past the variable-length array in `{text}`", declaration.span)
     if not block or any(level.body.source is block for level in path):
         return
     if restricted(declaration):
@@ -145,19 +164,16 @@ def _hoist_if_needed(
     _require_safe_to_rescope(declaration, path, setting)
     users = _users(item, paths, setting)
     is_lost = any(n < number or not _sees(paths[n], path) for n in users)
-    block = parents(setting.subject).get(declaration)
-    own_depth = max((depth for depth, level in enumerate(path) if level.body.source is block), default=0)
-    # A backward jump kept the variable alive, but each iteration of a new loop would end it.
-    restarts = any(depth >= own_depth for depth in _new_loops(path))
-    if not is_lost and not (restarts and not all(map(has_variable_length, _lasting(item, setting)))):
+    dies_early = _restarts(declaration, path, setting) and not all(map(has_variable_length, _lasting(item, setting)))
+    if not (is_lost or dies_early):
         return []
     ways = [path, *(paths[n] for n in users)]
     depth = min([_shared_depth(ways), *_new_loops(path)])
     while depth and isinstance(path[depth].scope, t.Switch):
         depth -= 1
     body, holder = path[depth].body, path[-1].body.items
-    in_loop = any(isinstance(level.item, t.Loop) for level in path[depth:])
-    ahead, here = split_declaration(item, setting, in_loop, includes)
+    resets = any(isinstance(level.item, t.Loop) for level in path[depth:]) or any(n < number for n in users)
+    ahead, here = split_declaration(item, setting, resets, includes)
     first = min(body.items.index(way[depth].item) for way in ways)
     holder[holder.index(item) : holder.index(item) + 1] = here
     first = t.start_of(body.items, first)
@@ -179,9 +195,10 @@ def _require_literals_to_last(paths: list[Path], setting: Setting) -> None:
     """A compound literal cannot be declared further out, as a variable can."""
     for number, path in enumerate(paths):
         for statement in t.own_nodes(path[-1].item):
-            literal = kept_literal(setting.subject, statement)
-            rest = _rest_of_block(statement, paths, setting) if literal else []
-            if literal and any(n < number or not _sees(paths[n], path) for n in rest):
+            if not (literal := kept_literal(setting.subject, statement)):
+                continue
+            is_lost = any(n < number or not _sees(paths[n], path) for n in _rest_of_block(statement, paths, setting))
+            if is_lost or isinstance(path[-1].item, t.Loop) or _restarts(statement, path, setting):
                 text = ir.excerpt(setting.function, literal.span)
                 raise Refused(f"new braces would end the life of `{text}` too soon", literal.span)
 
@@ -213,8 +230,7 @@ def _find_clashes(
     for item in items:
         inner = [*scopes, {}] if isinstance(item, t.Loop | t.Switch) else scopes
         parts = t.own_nodes(item)
-        own = [d.symbol for node in parts if isinstance(node, ir.Declare) for d in node.declarators]
-        for symbol in own:
+        for symbol in (symbol for node in parts for symbol in declared_by(node)):
             if inner[-1].setdefault(symbol.name, symbol) is not symbol:
                 clashing[symbol] = None
         for symbol in named(*parts) - {declarator.symbol for declarator in ir.find(ir.Declarator, *parts)}:
@@ -223,5 +239,18 @@ def _find_clashes(
                     break
                 if found and symbol not in clashing:
                     clashing[found] = None
+        clashing |= dict.fromkeys(_hiding_types(parts, inner, setting))
         for body in t.bodies(item):
             _find_clashes(body.items, inner if isinstance(item, t.Switch) else [*inner, {}], clashing, setting)
+
+
+def _hiding_types(parts: list[ir.Node], scopes: list[dict[str, ir.Symbol]], setting: Setting) -> Iterator[ir.Symbol]:
+    """The variables that have come into scope where their names mean something else inside a type."""
+    subject = setting.subject
+    for part in parts:
+        for name in sorted(names_in(subject, part) - {symbol.name for symbol in named(part)}):
+            symbol = next((scope[name] for scope in reversed(scopes) if name in scope), None)
+            if symbol and (declarator := declarators(subject).get(symbol)):
+                block = ancestors(subject, declarator)[1]
+                if not ir.Span(declarator.span.start, block.span.end).overlaps(part.span):
+                    yield symbol

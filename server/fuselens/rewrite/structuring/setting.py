@@ -13,7 +13,7 @@ from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Flag, Phrasing, Written, expressions, leaves
 from fuselens.rewrite.draft.tree import Item, Mark
-from fuselens.rewrite.draft.written import bare_text, defines_type, restricted
+from fuselens.rewrite.draft.written import bare_text, cleaned_up, declares_more, restricted
 from fuselens.rewrite.layout import layout
 
 GENERAL_NAMES = frozenset({"resume", "done", "skip"})
@@ -51,7 +51,7 @@ class Setting:
         return self.can_move(items)
 
     def can_move(self, items: Sequence[Item]) -> bool:
-        """No inner declaration could capture a name in them, or extend its `restrict` to them."""
+        """No inner declaration could capture a name in them, extend its `restrict` to them or clean up after them."""
         nodes = t.nodes_of(items)
         own = {declarator.symbol for declarator in ir.find(ir.Declarator, *nodes)}
         return not self._has_special_blocks and not any(symbol.name in self._shadowed for symbol in named(*nodes) - own)
@@ -63,7 +63,7 @@ class Setting:
     @cached_property
     def _has_special_blocks(self) -> bool:
         inner = set(statements(self.subject)).difference(self.function.body.statements)
-        return any(defines_type(self.function, statement) or restricted(statement) for statement in inner)
+        return any(declares_more(self.subject, each) or restricted(each) or cleaned_up(each) for each in inner)
 
     def is_pure(self, *roots: ir.Node) -> bool:
         return all(

@@ -13,7 +13,7 @@ def reshaped(loop: Loop, setting: Setting) -> list[Item]:
     """The loop, with what has to go before and after it. Its jumps may or may not have been removed yet."""
     before: list[Item] = []
     after: list[Item] = []
-    if loop.shape is Shape.WHILE and loop.test is None:
+    if loop.shape is Shape.WHILE and loop.test is None and not _may_hang(loop, setting):
         if head := _take_head_test(loop, setting):
             before, after = head
         else:
@@ -21,6 +21,12 @@ def reshaped(loop: Loop, setting: Setting) -> list[Item]:
     if loop.shape is Shape.WHILE and loop.test and setting.in_c:
         take_step(loop, setting)
     return [*before, loop, *after]
+
+
+def _may_hang(loop: Loop, setting: Setting) -> bool:
+    """C lets a compiler drop a loop without effects, such as `halt: if (failed) goto halt;`, once it has a test."""
+    work = (node for node in t.nodes_of([loop]) if not isinstance(node, ir.Return | ir.Empty))
+    return setting.in_c and setting.is_pure(*work)
 
 
 def _again(loop: Loop) -> Mark | None:
@@ -114,7 +120,7 @@ def _target(jump: Item | None) -> Mark | None:
     return jump.target if isinstance(jump, Goto) else None
 
 
-def stepped(item: Item | None) -> ir.Symbol | None:
+def _stepped(item: Item | None) -> ir.Symbol | None:
     """The variable that a statement such as `i++`, `i = i + 2` or `p = p->next` advances."""
     if not isinstance(item, t.Text) or not isinstance(statement := item.node, ir.Evaluate) or statement.caption:
         return None
@@ -135,7 +141,7 @@ def _step_of(items: list[Item], test: Condition, setting: Setting) -> t.Text | N
     for item in reversed(statements[:-1] if statements and isinstance(statements[-1], Mark) else statements):
         if not isinstance(item, t.Text) or not isinstance(item.node, ir.Evaluate):
             return None
-        if (index := stepped(item)) in tested and index:
+        if (index := _stepped(item)) in tested and index:
             operands = ir.children(item.node.expression)
             can_move = index not in named(*t.nodes_of(later)) and setting.is_steady(operands, later)
             return item if not later or (can_move and index in plain_scalars(setting.subject)) else None
@@ -143,13 +149,13 @@ def _step_of(items: list[Item], test: Condition, setting: Setting) -> t.Text | N
     return None
 
 
-def take_step(loop: Loop, setting: Setting) -> bool:
+def take_step(loop: Loop, setting: Setting) -> None:
     """Moves the step into the header, if every way round the loop ends with it."""
     assert loop.test
     items = loop.body.items
     step = _step_of(items, loop.test, setting) if t.falls([i for i in items if i is not _again(loop)]) else None
     if step is None:
-        return False
+        return
     assert isinstance(step.node, ir.Evaluate)
     copies: list[tuple[list[Item], Item]] = [(items, step)]
     repeats = _repeats(loop)
@@ -162,14 +168,13 @@ def take_step(loop: Loop, setting: Setting) -> bool:
                     or not earlier.node
                     or not is_same(setting.subject, earlier.node, step.node)
                 ):
-                    return False
+                    return
                 copies.append((body.items, earlier))
     others = [item for item in t.walk(items) if not any(item is copy for _, copy in copies)]
-    if any(stepped(step) in setting.writes([item]) for item in others if not t.bodies(item)):
-        return False
+    if any(_stepped(step) in setting.writes([item]) for item in others if not t.bodies(item)):
+        return
     expression = step.node.expression
     for holder, copy in copies:
         assert isinstance(copy, t.Text)
         holder[holder.index(copy) : holder.index(copy) + 1] = setting.comments_in(copy)
     loop.shape, loop.step = Shape.FOR, t.Text([expression.span], [expression], step.place)
-    return True
