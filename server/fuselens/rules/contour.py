@@ -8,7 +8,7 @@ from fuselens.analysis.graph.contours import Contour, contours
 from fuselens.analysis.graph.dependences import dependence_graph
 from fuselens.analysis.graph.sets import numbers_in
 from fuselens.analysis.operators import Operator, operators
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
 CODE = "contour"
@@ -41,9 +41,14 @@ def _finding(subject: Subject, contour: Contour) -> Finding:
 
 
 def _place(subject: Subject, source: Operator, sink: Operator) -> ir.Span:
-    if graph := subject.function.graph:
-        return next(arc.span for arc in graph.arcs if (arc.source, arc.target) == (source.number, sink.number))
-    return source.span
+    return _drawn_arcs(subject).get((source.number, sink.number), source.span)
+
+
+@fact
+def _drawn_arcs(subject: Subject) -> dict[tuple[int, int], ir.Span]:
+    """Where a `graph` block first writes each."""
+    graph = subject.function.graph
+    return {(arc.source, arc.target): arc.span for arc in reversed(graph.arcs)} if graph else {}
 
 
 def _default_level(function: ir.Function) -> Level:
