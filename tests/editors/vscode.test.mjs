@@ -30,13 +30,12 @@ describe("everyday work, in a workspace of two folders", () => {
   });
   const fusion = () => code.lens("Fuse 2 loops");
   const finding = () => code.editor.locator(".squiggly-info").first();
+  const secondLoop = (header) => code.editor.locator(".view-line", { hasText: header }).nth(1);
 
   for (const { name, loop, line, column, read, reversed } of [
     { name: "smooth.c", loop: "for (", line: 9, column: 29, read: "scaled[i + 1];", reversed: "scaled[n - 1 - i];" },
     { name: "smooth.pseudo", loop: "for i", line: 6, column: 10, read: "b[i] + 1", reversed: "b[n - i]" },
   ]) {
-    const secondLoop = () => code.editor.locator(".view-line", { hasText: loop }).nth(1);
-
     it(`${name}: shows the diagnostic, the lens, the hint and a matrix row`, async () => {
       await code.open(name);
       await finding().waitFor();
@@ -50,7 +49,7 @@ describe("everyday work, in a workspace of two folders", () => {
     it(`${name}: fuses from the lens, and undoes in one step`, async () => {
       await code.page.keyboard.press("Escape");
       await fusion().click();
-      await secondLoop().waitFor(GONE);
+      await secondLoop(loop).waitFor(GONE);
       await fusion().waitFor(GONE);
       await code.run("Undo");
       await fusion().waitFor();
@@ -64,7 +63,7 @@ describe("everyday work, in a workspace of two folders", () => {
       await code.editor.locator(".squiggly-hint").first().waitFor();
       await finding().waitFor(GONE);
       await fusion().waitFor(GONE);
-      await code.run("File: Revert File");
+      await code.revert();
       await code.line(read).waitFor();
       await fusion().waitFor();
     });
@@ -73,6 +72,8 @@ describe("everyday work, in a workspace of two folders", () => {
   it("leaves to a folder's fuselens.toml what the user has not set", async () => {
     await code.open("plain.c");
     await fusion().waitFor();
+    // VS Code draws the hints of all servers at once, so clangd's shows that Fuselens has answered.
+    await code.line("kernel(n:").waitFor();
     assert.equal(await code.line("parallel").count(), 0);
   });
 
@@ -80,6 +81,7 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.open("smooth.c");
     await code.editor.locator(".squiggly-error").waitFor();
     await code.line("clamp(x:").waitFor();
+    await code.line("parallel").waitFor();
     await code.run("Fuselens: Toggle Hints");
     await code.line("parallel").waitFor(GONE);
     await code.run("Fuselens: Toggle Hints");
@@ -93,15 +95,28 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.page.getByRole("button", { name: "Apply This Fix" }).click();
     await code.page.locator(".monaco-diff-editor").waitFor(GONE);
     await code.page.locator(".tab.dirty").waitFor();
-    await code.run("File: Revert File");
+    await code.line("for (").waitFor();
+    await secondLoop("for (").waitFor(GONE);
+    await code.revert();
     await fusion().waitFor();
   });
 
-  it("highlights the statements of a branch's lens", async () => {
+  async function highlightsBothBranches() {
     await code.lens("incompatible").click();
-    // A decoration that is drawn while the editor is being laid out has no width, and so counts as hidden.
-    const decorations = code.editor.locator(".view-overlays [class*=TextEditorDecorationType]");
-    await decorations.first().waitFor({ state: "attached" });
+    const marks = code.editor.locator(".view-overlays [class*=TextEditorDecorationType]");
+    for (const [index, text] of ["y = '<'", "y = x + 1"].entries()) {
+      await marks.nth(index).waitFor();
+      assert.equal((await marks.nth(index).boundingBox()).y, (await code.line(text).boundingBox()).y);
+    }
+  }
+
+  it("highlights the statements of a branch's lens", highlightsBothBranches);
+
+  it("highlights the right statements from a lens that is older than the text", async () => {
+    await code.goTo(2);
+    await code.page.keyboard.insertText("\n");
+    await highlightsBothBranches();
+    await code.revert();
   });
 
   it("draws each picture, and a click goes to the source", async () => {
@@ -161,13 +176,13 @@ describe("everyday work, in a workspace of two folders", () => {
     );
   });
 
-  it("fixes a whole file of the second folder, after a restart", async () => {
-    await code.run("Fuselens: Restart Server");
+  it("fixes a whole file of the second folder, while the server restarts", async () => {
     await code.open("plain.c");
-    await fusion().waitFor();
+    await secondLoop("for (int i").waitFor();
+    await code.run("Fuselens: Restart Server");
     await code.run("Fuselens: Apply All Quick Fixes in File");
-    await fusion().waitFor(GONE);
     await code.page.locator(".tab.active.dirty").waitFor();
+    await secondLoop("for (int i").waitFor(GONE);
   });
 });
 

@@ -195,10 +195,18 @@ export class Workbench {
       .click();
   }
 
+  async revert() {
+    await this.run("File: Revert File");
+    await this.page.locator(".tab.active.dirty").waitFor({ state: "detached" });
+  }
+
   async goTo(line, column = 1) {
     await this.page.locator(".editor-group-container").first().locator(".tab.active .label-name").click();
     await this.quickInput(`:${line}:${column}`);
+    // Enter does nothing until the list has its entry, and keys reach the editor only once the list has gone.
+    await this.page.locator(".quick-input-list .focused", { hasText: new RegExp(`line ${line}\\b`) }).waitFor();
     await this.page.keyboard.press("Enter");
+    await this.editor.and(this.page.locator(".focused")).waitFor();
     await this.cursorAt(line);
   }
 

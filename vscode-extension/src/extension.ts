@@ -3,11 +3,10 @@
 import * as vscode from "vscode";
 import { ExecuteCommandRequest } from "vscode-languageclient";
 import { activeEditor } from "./documents";
-import { Highlighter } from "./highlight";
 import { OwnCopy } from "./install";
+import { registerLenses } from "./lenses";
 import { Panel } from "./panel";
-import { Previews, withPreviews } from "./preview";
-import { HighlightArgument, ShowViewArgument } from "./protocol";
+import { Previews } from "./preview";
 import { Server } from "./server";
 import { toggle } from "./settings";
 import { Manifest, registerStatus } from "./status";
@@ -18,22 +17,13 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Fuselens", { log: true });
   const server = (running = new Server(new OwnCopy(context, log), log));
   const panel = new Panel(server, context.extensionUri);
-  const highlighter = new Highlighter();
-
-  server.middleware.provideCodeLenses = async (document, token, next) =>
-    withPreviews((await next(document, token)) ?? []);
-  server.middleware.executeCommand = (command, args, next): unknown => {
-    if (command === "fuselens.highlight") return highlighter.show(args[0] as HighlightArgument);
-    if (command !== "fuselens.showView") return next(command, args);
-    const { view, position } = args[0] as ShowViewArgument;
-    return panel.open(view, new vscode.Position(position.line, position.character));
-  };
+  const previews = new Previews(server);
 
   context.subscriptions.push(
     log,
     panel,
-    highlighter,
-    new Previews(server),
+    previews,
+    registerLenses(server, panel, previews),
     registerStatus(server, context.extension.packageJSON as Manifest),
     vscode.commands.registerCommand("fuselens.fixFile", () => fixFile(server)),
     vscode.commands.registerCommand("fuselens.toggleHints", () => toggle("hints")),
@@ -56,7 +46,7 @@ export async function deactivate(): Promise<void> {
 async function fixFile(server: Server): Promise<void> {
   const document = activeEditor()?.document;
   if (!document) return;
-  const client = server.require();
+  const client = await server.require();
   const uri = client.code2ProtocolConverter.asUri(document.uri);
   await client.sendRequest(ExecuteCommandRequest.type, { command: "fuselens.fixAll", arguments: [{ uri }] });
 }

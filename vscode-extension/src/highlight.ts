@@ -1,7 +1,6 @@
 // Marks the statements that a lens points to, until the text changes or the cursor moves.
 
 import * as vscode from "vscode";
-import { HighlightArgument } from "./protocol";
 
 export class Highlighter implements vscode.Disposable {
   private editor?: vscode.TextEditor;
@@ -14,16 +13,16 @@ export class Highlighter implements vscode.Disposable {
   private readonly resources = vscode.Disposable.from(
     this.decoration,
     vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.clear(textEditor.document)),
-    vscode.workspace.onDidChangeTextDocument(({ document }) => this.clear(document)),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (contentChanges.length) this.clear(document);
+    }),
   );
 
-  show({ ranges }: HighlightArgument): void {
+  show(document: vscode.TextDocument, ranges: vscode.Range[]): void {
     this.editor?.setDecorations(this.decoration, []);
-    this.editor = vscode.window.activeTextEditor;
-    const marked = ranges.map(
-      ({ start, end }) => new vscode.Range(start.line, start.character, end.line, end.character),
-    );
-    this.editor?.setDecorations(this.decoration, marked);
+    const { activeTextEditor, visibleTextEditors } = vscode.window;
+    this.editor = [activeTextEditor, ...visibleTextEditors].find((editor) => editor?.document === document);
+    this.editor?.setDecorations(this.decoration, ranges);
   }
 
   dispose(): void {

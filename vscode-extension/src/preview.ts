@@ -4,7 +4,6 @@ import * as vscode from "vscode";
 import { CodeAction, CodeActionRequest, CodeActionResolveRequest, Command } from "vscode-languageclient";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { activeEditor } from "./documents";
-import { FixReference } from "./protocol";
 import { Server } from "./server";
 
 const SCHEME = "fuselens-preview";
@@ -28,9 +27,6 @@ export class Previews implements vscode.Disposable {
       if (!tabsOf(uri).length) this.shown.delete(uri.toString());
     }),
     vscode.commands.registerCommand("fuselens.previewFix", () => this.choose()),
-    vscode.commands.registerCommand("fuselens.previewLens", (fix: FixReference, title: string) =>
-      this.show(vscode.Uri.parse(fix.uri), { title, data: fix }),
-    ),
     vscode.commands.registerCommand("fuselens.applyPreview", (uri?: vscode.Uri) =>
       this.apply(uri ?? vscode.window.activeTextEditor?.document.uri),
     ),
@@ -52,11 +48,11 @@ export class Previews implements vscode.Disposable {
     if (!actions.length) return void vscode.window.showInformationMessage("Fuselens has no fix for this file.");
     const entries = actions.map((action) => ({ action, label: action.title, description: action.kind }));
     const choice = entries.length > 1 ? await vscode.window.showQuickPick(entries, { title: "Preview" }) : entries[0];
-    if (choice) await this.show(document.uri, choice.action);
+    if (choice) await this.show(document, choice.action);
   }
 
   private async actionsIn(document: vscode.TextDocument, range: vscode.Range): Promise<CodeAction[]> {
-    const client = this.server.require();
+    const client = await this.server.require();
     const found = await client.sendRequest(CodeActionRequest.type, {
       textDocument: client.code2ProtocolConverter.asTextDocumentIdentifier(document),
       range: client.code2ProtocolConverter.asRange(range),
@@ -65,10 +61,9 @@ export class Previews implements vscode.Disposable {
     return (found ?? []).filter((action): action is CodeAction => !Command.is(action) && !action.disabled);
   }
 
-  private async show(uri: vscode.Uri, action: CodeAction): Promise<void> {
-    const client = this.server.require();
-    const document = await vscode.workspace.openTextDocument(uri);
-    const { version } = document;
+  async show(document: vscode.TextDocument, action: CodeAction): Promise<void> {
+    const client = await this.server.require();
+    const { uri, version } = document;
     const before = TextDocument.create(uri.toString(), document.languageId, version, document.getText());
     const resolved = await client.sendRequest(CodeActionResolveRequest.type, action);
     const edit = await client.protocol2CodeConverter.asWorkspaceEdit(resolved.edit ?? {});
@@ -88,18 +83,6 @@ export class Previews implements vscode.Disposable {
     await vscode.window.showTextDocument(shown.document, { preview: false });
     await vscode.window.tabGroups.close(tabsOf(preview));
   }
-}
-
-/** Puts a "Preview" lens after each lens that applies a fix. */
-export function withPreviews(lenses: vscode.CodeLens[]): vscode.CodeLens[] {
-  return lenses.flatMap((lens) => {
-    if (lens.command?.command !== "fuselens.applyFix") return [lens];
-    const args: unknown[] = [lens.command.arguments?.[0], lens.command.title];
-    return [
-      lens,
-      new vscode.CodeLens(lens.range, { title: "Preview", command: "fuselens.previewLens", arguments: args }),
-    ];
-  });
 }
 
 function tabsOf(preview: vscode.Uri): vscode.Tab[] {

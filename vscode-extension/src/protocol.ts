@@ -25,19 +25,11 @@ export interface FileStatus {
   findings: number;
 }
 
-/** The argument of `fuselens.applyFix`, and the `data` of a code action. */
-export interface FixReference {
-  uri: string;
-  version: number;
-}
-
 export interface HighlightArgument {
-  uri: string;
   ranges: Range[];
 }
 
 export interface ShowViewArgument {
-  uri: string;
   position: Position;
   view: string;
 }

@@ -41,8 +41,9 @@ export class Server {
     return this.state === "running" ? this.current : undefined;
   }
 
-  /** The client, for a command that cannot do without it. */
-  require(): LanguageClient {
+  /** The client, for a command that cannot do without it. A start that is under way is waited for. */
+  async require(): Promise<LanguageClient> {
+    await this.queue;
     if (!this.client) throw new Error("The Fuselens server is not running. Run “Fuselens: Restart Server”.");
     return this.client;
   }

@@ -1,0 +1,86 @@
+// What a click on a lens does.
+//
+// After an edit or a change of settings, VS Code leaves the old lenses clickable for a while, and their places and
+// fixes are then out of date. So a lens keeps only what identifies it, and a click asks the server for it anew.
+
+import * as vscode from "vscode";
+import { CodeLensRequest, Command, ExecuteCommandRequest } from "vscode-languageclient";
+import { Highlighter } from "./highlight";
+import { Panel } from "./panel";
+import { Previews } from "./preview";
+import { HighlightArgument, ShowViewArgument } from "./protocol";
+import { Server } from "./server";
+
+const APPLY_FIX = "fuselens.applyFix";
+const RUN = "fuselens.runLens";
+const PREVIEW = "fuselens.previewLens";
+
+interface Identity {
+  document: vscode.TextDocument;
+  title: string;
+  /** Its place among the lenses of this title, and their number. */
+  rank: number;
+  count: number;
+}
+
+export function registerLenses(server: Server, panel: Panel, previews: Previews): vscode.Disposable {
+  const highlighter = new Highlighter();
+
+  server.middleware.provideCodeLenses = async (document, token, next) =>
+    identified(document, (await next(document, token)) ?? []);
+
+  async function current({ document, title, rank, count }: Identity): Promise<Command | undefined> {
+    const client = await server.require();
+    const { version } = document;
+    const textDocument = client.code2ProtocolConverter.asTextDocumentIdentifier(document);
+    const lenses = (await client.sendRequest(CodeLensRequest.type, { textDocument })) ?? [];
+    const alike = lenses.filter(({ command }) => command?.title === title);
+    if (alike.length === count && document.version === version) return alike[rank]?.command;
+    void vscode.window.showWarningMessage("The file has changed since this lens was drawn.");
+    return undefined;
+  }
+
+  async function run(lens: Identity): Promise<void> {
+    const found = await current(lens);
+    if (!found) return;
+    const client = await server.require();
+    const argument: unknown = found.arguments?.[0];
+    if (found.command === "fuselens.highlight") {
+      const { ranges } = argument as HighlightArgument;
+      highlighter.show(lens.document, await client.protocol2CodeConverter.asRanges(ranges));
+    } else if (found.command === "fuselens.showView") {
+      const { view, position } = argument as ShowViewArgument;
+      panel.open(view, client.protocol2CodeConverter.asPosition(position));
+    } else {
+      await client.sendRequest(ExecuteCommandRequest.type, { command: found.command, arguments: found.arguments });
+    }
+  }
+
+  async function preview(lens: Identity): Promise<void> {
+    const found = await current(lens);
+    if (found) await previews.show(lens.document, { title: lens.title, data: found.arguments?.[0] as unknown });
+  }
+
+  return vscode.Disposable.from(
+    highlighter,
+    vscode.commands.registerCommand(RUN, run),
+    vscode.commands.registerCommand(PREVIEW, preview),
+  );
+}
+
+/** A lens that applies a fix gets "Preview" after it. The tooltip is for a title that runs off the editor. */
+function identified(document: vscode.TextDocument, lenses: vscode.CodeLens[]): vscode.CodeLens[] {
+  const counts = new Map<string, number>();
+  const ranked = lenses.flatMap(({ range, command }) => {
+    if (!command) return [];
+    const rank = counts.get(command.title) ?? 0;
+    counts.set(command.title, rank + 1);
+    return [{ range, rank, title: command.title, applies: command.command === APPLY_FIX }];
+  });
+  return ranked.flatMap(({ range, rank, title, applies }) => {
+    const identity: Identity = { document, title, rank, count: counts.get(title) ?? 0 };
+    const own = new vscode.CodeLens(range, { title, tooltip: title, command: RUN, arguments: [identity] });
+    if (!applies) return [own];
+    return [own, new vscode.CodeLens(range, { title: "Preview", command: PREVIEW, arguments: [identity] })];
+  });
+}
