@@ -5,6 +5,7 @@ import pygraphviz
 import pytest
 
 from fuselens.analysis.refusal import Refused
+from fuselens.render import markdown
 from fuselens.render.pictures import draw, formats, graph
 from fuselens.render.pictures.canvas import COLOURS
 from fuselens.render.view import ViewRequest, all_views
@@ -133,6 +134,20 @@ def test_the_shift_turns_backward_arrows_round():
     blocked = backward_arrows(picture_of("iterations", "blocked_last.c"))
     assert list(blocked) == ["As written"]
     assert blocked["As written"] > 0
+
+
+def test_loops_far_apart_leave_no_empty_columns():
+    text = "for i = 1, 4\na[i] = i\nend for\nfor i = 500001, 500004\nb[i] = a[500005 - i] + a[i - n]\nend for"
+    data = view("iterations", text, "case.pseudo")
+    numbers = [text for text in texts(ElementTree.fromstring(draw("iterations", data, "svg"))) if text.isdigit()]
+    assert numbers == [*map(str, range(1, 5)), *map(str, range(500001, 500005))]
+    last_row = all_views()["iterations"].formats["text"](data).splitlines()[-1]
+    assert last_row.endswith(f"500004 {' ' * 7 * 4} 500001 500002 500003 500004")
+
+
+def test_source_text_does_not_become_a_link():
+    written = f"{markdown.escape('](offset:1)`')}{markdown.code('](offset:2)')} {markdown.link('x', 3)}"
+    assert markdown.resolve_links(written, lambda at: f"#{at}") == "\\](offset:1)\\``](offset:2)` [x](#3)"
 
 
 def test_the_panel_has_a_theme_colour_for_each_role():

@@ -2,14 +2,18 @@
 
 from fuselens import ir
 from fuselens.analysis.chains import Cells, Chain, Fetch, Link
+from fuselens.plurals import counted
 
 _SIGNS = {"&&": "and", "||": "or", "!": "not ", "%": "mod"}
 
 
+def cells_in_brief(cells: Cells) -> str:
+    enough = f"{cells.fewest} would do" if cells.fewest < cells.written else "the fewest"
+    return f"{counted(cells.written, 'cell')}, {enough}"
+
+
 def cells_summary(cells: Cells) -> str:
-    written = f"{cells.written} cell{'s' * (cells.written != 1)}"
-    enough = f", {cells.fewest} would do" if cells.fewest < cells.written else ", the fewest possible"
-    return f"{written}{enough} (lower bound {cells.lower_bound}, upper bound {cells.upper_bound})"
+    return f"{cells_in_brief(cells)} (lower bound {cells.lower_bound}, upper bound {cells.upper_bound})"
 
 
 def conjugate(chain: Chain, link: Link) -> str:

@@ -1,6 +1,6 @@
-"""What the views of the dependence graph have in common."""
+"""What the views have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fuselens import ir
 from fuselens.analysis.graph import wording
@@ -15,6 +15,12 @@ from fuselens.render.view import Json, ViewRequest
 
 MAX_OPERATORS = 2000
 """These views grow with the square of the number."""
+MATRIX_MEANINGS = {
+    "S": "S: an arc leads from the column to the row",
+    "SR": "S_R: an arc leads from the column to the row; the last column is the weight",
+    "ST": "S_T: a path leads from the column to the row, always (1) or under these branches",
+    "L": "L: one pass runs at most one of the two",
+}
 
 
 @fact
@@ -81,6 +87,11 @@ def _branch_json(subject: Subject, operator: Operator) -> Json:
         "minimal_outer": {label: min(closure) for label, closure in closures.items()},
         "closed": numbers_in(subject, found.inner | union(outer.values()) if inner else 0),
     }
+
+
+def axis(rows: Iterable[tuple[Json, int]]) -> list[int]:
+    """The times at which some loop runs, each loop with its shift. Loops may lie far apart, so gaps are left out."""
+    return sorted({value + shift for loop, shift in rows for value in range(loop["first"], loop["last"] + 1)})
 
 
 def braces(numbers: Sequence[int]) -> str:

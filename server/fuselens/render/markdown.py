@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|~&#!$]")
-_CODE_OR_LINK = re.compile(r"(?<![\\`])(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(\d+)\)")
+_ESCAPE_CODE_OR_LINK = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(\d+)\)")
 
 
 def escape(text: str) -> str:
@@ -31,4 +31,4 @@ def link(label: str, offset: int) -> str:
 
 
 def resolve_links(markdown: str, address: Callable[[int], str]) -> str:
-    return _CODE_OR_LINK.sub(lambda found: f"]({address(int(found[2]))})" if found[2] else found[0], markdown)
+    return _ESCAPE_CODE_OR_LINK.sub(lambda found: f"]({address(int(found[2]))})" if found[2] else found[0], markdown)

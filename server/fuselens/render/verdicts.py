@@ -1,7 +1,5 @@
 """A loop's verdict as a short label, as a sentence and as JSON."""
 
-import re
-
 from fuselens import ir
 from fuselens.analysis.memory.access import WORLD
 from fuselens.analysis.subject import Subject
@@ -29,7 +27,7 @@ def label(function: ir.Function, verdict: Verdict) -> str:
     elif verdict.assumptions:
         text += f" if {verdict.condition}"
         if len(text.replace("`", "")) > _LONGEST_LABEL:
-            overlaps = all(re.search("not overlap$", assumption.text) for assumption in verdict.assumptions)
+            overlaps = all(assumption.text.endswith("not overlap") for assumption in verdict.assumptions)
             text = f"{verdict.kind.value} if {'no overlap' if overlaps else '…'}"
     return text.replace("`", "")
 

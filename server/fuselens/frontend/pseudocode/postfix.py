@@ -12,6 +12,7 @@ from fuselens.frontend.pseudocode.draft import REAL, STRING, Draft, block, call,
 from fuselens.frontend.pseudocode.parsing import Parsed
 from fuselens.ir.postfix import ASSIGNMENTS, BINARY, INCREMENTS, KINDS, SIGNATURES, UNARY, assemble, label_of
 from fuselens.limits import LimitExceeded
+from fuselens.plurals import counted
 
 MAX_WRONG_COMMANDS = 100
 
@@ -55,7 +56,7 @@ def lower_postfix(parsed: Parsed, draft: Draft, owner: Node) -> ir.Block:
             if kind != "command":
                 built.append(_operand(draft, word, kind, span))
             elif node in tree.starved:
-                raise _Wrong(f"expected {_operands(tree.starved[node])} for `{word}`, found {len(children)}")
+                raise _Wrong(f"expected {counted(tree.starved[node], 'operand')} for `{word}`, found {len(children)}")
             else:
                 header = ir.Span(reaches[node].start, spans[children[-2]].end) if word in _TESTS_FIRST else span
                 built.append(_command(draft, word, [built[child] for child in children], header, reaches[node]))
@@ -80,10 +81,6 @@ def _reject(draft: Draft, span: ir.Span, message: str) -> None:
     if len(draft.notes) >= MAX_WRONG_COMMANDS:
         raise LimitExceeded(f"more than {MAX_WRONG_COMMANDS} commands are wrong")
     draft.reject(span, message)
-
-
-def _operands(count: int) -> str:
-    return f"{count} operand{'s' * (count != 1)}"
 
 
 def _operand(draft: Draft, word: str, kind: str, span: ir.Span) -> ir.Expr:
@@ -116,7 +113,7 @@ def _command(draft: Draft, word: str, operands: list[Any], header: ir.Span, reac
 def _kinds(word: str, signature: str, count: int) -> str:
     if not signature.endswith("*"):
         if word != label_of(word):
-            raise _Wrong(f"expected `{label_of(word)}` without a count: it takes {_operands(len(signature))}")
+            raise _Wrong(f"expected `{label_of(word)}` without a count: it takes {counted(len(signature), 'operand')}")
         return signature
     fixed = signature[:-2]
     if word == label_of(word) or count < len(fixed):

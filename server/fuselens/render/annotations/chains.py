@@ -7,7 +7,7 @@ from fuselens.analysis.operators import operator_at
 from fuselens.analysis.subject import Subject
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hint, Hover, Lens
-from fuselens.render.chains import cells_summary, conjugate
+from fuselens.render.chains import cells_in_brief, cells_summary, conjugate
 
 _LONGEST_LIST = 12
 
@@ -27,7 +27,9 @@ def _hints(subject: Subject) -> Iterator[Hint]:
 
 def _lenses(subject: Subject) -> Iterator[Lens]:
     if found := chain(subject):
-        yield Lens(found.links[1].operator.span, f"Chain: {cells_summary(cells(found))}", view="chain")
+        count = cells(found)
+        title = f"Chain: {cells_in_brief(count)} (bounds {count.lower_bound} to {count.upper_bound})"
+        yield Lens(found.links[1].operator.span, title, view="chain")
 
 
 def _hover(subject: Subject, offset: int) -> Hover | None:

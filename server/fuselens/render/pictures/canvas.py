@@ -39,6 +39,9 @@ class Pen:
     width: float = 1.2
 
 
+DEPENDENCE_PENS = {"flow": Pen("blue"), "anti": Pen("muted", "5 3"), "output": Pen("muted", "1.5 3")}
+
+
 class Canvas:
     def __init__(self, title: str) -> None:
         self.right = 0.0

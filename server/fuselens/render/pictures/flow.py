@@ -1,8 +1,9 @@
 """The control-flow graph, with the bit width of each step's result."""
 
+from fuselens.plurals import counted
 from fuselens.render.pictures.canvas import Canvas
 from fuselens.render.pictures.diagram import Diagram, Edge, Node
-from fuselens.render.pictures.labels import counted, focus, shorten, window
+from fuselens.render.pictures.labels import focus, shorten, window
 from fuselens.render.view import Json
 
 MAX_VERTICES = 200

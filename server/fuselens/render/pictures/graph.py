@@ -3,9 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from fuselens.render.pictures.canvas import Canvas, Pen
+from fuselens.plurals import counted
+from fuselens.render.pictures.canvas import DEPENDENCE_PENS, Canvas, Pen
 from fuselens.render.pictures.diagram import Cluster, Diagram, Edge, Node
-from fuselens.render.pictures.labels import counted, focus, shorten
+from fuselens.render.pictures.labels import focus, shorten
 from fuselens.render.view import Json
 
 # Operators and arrows. Past these, a picture is a thicket; beside an editor there is room for less.
@@ -15,12 +16,7 @@ MOST_AROUND_CURSOR = 16, 28
 MOST_LABELLED = 20
 
 # Where arcs of several kinds join two operators, the first kind here gives the pen.
-_PENS = {
-    "control": Pen("green"),
-    "flow": Pen("blue"),
-    "anti": Pen("muted", "5 3"),
-    "output": Pen("muted", "1.5 3"),
-}
+_PENS = {"control": Pen("green"), **DEPENDENCE_PENS}
 _CONTOUR = Pen("orange", "4 3")
 _INCOMPATIBLE = Pen("purple", width=2)
 

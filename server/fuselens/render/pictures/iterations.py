@@ -1,12 +1,12 @@
 """A row of dots for each loop and an arrow for each dependence, as written and after the shift."""
 
-from fuselens.render.pictures.canvas import Canvas, Pen, Point
+from fuselens.render.listing import axis
+from fuselens.render.pictures.canvas import DEPENDENCE_PENS, Canvas, Pen, Point
 from fuselens.render.pictures.labels import shorten, text_width
 from fuselens.render.view import Json
 
 _STEP = 32
 _ROW = 44
-_PENS = {"flow": Pen("blue"), "anti": Pen("muted", "5 3"), "output": Pen("muted", "1.5 3")}
 _BACKWARD = Pen("red", width=1.8)
 
 
@@ -17,7 +17,7 @@ def svg(data: Json) -> str:
         return canvas.svg()
     canvas.caption("A dot is an iteration. Loops fuse if no arrow points backwards.", "muted")
     kinds = {arrow["kind"] for group in data["groups"] for arrow in group["arrows"]}
-    canvas.legend([*((kind, pen) for kind, pen in _PENS.items() if kind in kinds), ("backward", _BACKWARD)])
+    canvas.legend([*((kind, pen) for kind, pen in DEPENDENCE_PENS.items() if kind in kinds), ("backward", _BACKWARD)])
     for group in data["groups"]:
         shifts = _shifts(group)
         with canvas.item(group["line"]):
@@ -33,15 +33,16 @@ def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> 
     names = [shorten(loop["text"], 32) for loop in loops]
     left = max(map(text_width, [heading, *names])) + 24
     top = canvas.bottom + 10
-    first = min(loop["first"] + min(0, shift) for loop, shift in zip(loops, _shifts(group), strict=True))
-    last = max(loop["last"] + shift for loop, shift in zip(loops, shifts, strict=True))
+    # Both pictures of a group have one axis, so that the shift shows.
+    values = axis((loop, shift) for loop, moved in zip(loops, _shifts(group), strict=True) for shift in (0, moved))
+    step = max(_STEP, *(text_width(str(value)) + 8 for value in values))
+    columns = {value: left + place * step for place, value in enumerate(values)}
 
     def place(row: int, value: int) -> Point:
-        return left + (value + shifts[row] - first) * _STEP, top + 26 + row * _ROW
+        return columns[value + shifts[row]], top + 26 + row * _ROW
 
     canvas.text(0, top, heading, "muted", bold=True)
-    for value in range(first, last + 1):
-        x = left + (value - first) * _STEP
+    for value, x in columns.items():
         canvas.text(x, top, str(value), "muted", "middle")
         canvas.rule((x, top + 10), (x, top + 36 + (len(loops) - 1) * _ROW))
 
@@ -51,11 +52,11 @@ def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> 
         # An arrow along a row, or past one, bows so as to miss the dots on its way.
         rows_apart = arrow["to"][0] - arrow["from"][0]
         with canvas.item(tip=f"{arrow['kind']} dependence on {arrow['variable']}"):
-            pen = _BACKWARD if end[0] < start[0] else _PENS[arrow["kind"]]
+            pen = _BACKWARD if end[0] < start[0] else DEPENDENCE_PENS[arrow["kind"]]
             canvas.arrow(start, end, pen, bend=0 if rows_apart == 1 else 10 + 2 * rows_apart, gap=5)
 
     for row, loop in enumerate(loops):
-        y = place(row, 0)[1]
+        y = place(row, loop["first"])[1]
         with canvas.item(loop["line"], loop["text"]):
             canvas.text(0, y, names[row])
             canvas.text(0, y + 15, f"line {loop['line']}{_moved(shifts[row])}", "muted")

@@ -28,10 +28,6 @@ def text_width(text: str) -> float:
     return cell_len(one_line(text)) * CHARACTER_WIDTH
 
 
-def counted(count: object, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
 def focus(data: Json) -> Any:
     """The id of what is at or near the cursor; None without a cursor."""
     return data.get("near") if data.get("current") is None else data["current"]

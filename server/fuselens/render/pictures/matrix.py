@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+from fuselens.render.listing import MATRIX_MEANINGS
 from fuselens.render.pictures.canvas import Canvas, Pen
 from fuselens.render.pictures.labels import focus, shorten, text_width, window
 from fuselens.render.view import Json
@@ -9,12 +10,6 @@ from fuselens.render.view import Json
 MAX_OPERATORS = 80
 
 _CELL = 22
-_MEANINGS = {
-    "S": "S: an arc leads from the column's operator to the row's",
-    "SR": "S_R: the arcs of S, and each operator's weight",
-    "ST": "S_T: a path leads from the column's operator to the row's",
-    "L": "L: one pass runs at most one of the two operators",
-}
 
 
 def svg(data: Json) -> str:
@@ -24,7 +19,7 @@ def svg(data: Json) -> str:
     if kind == "SR":
         headings[len(operators)] = "weight"
     canvas = Canvas(f"Matrix {kind}")
-    canvas.caption(_MEANINGS[kind], bold=True)
+    canvas.caption(MATRIX_MEANINGS[kind], bold=True)
     if len(shown) < len(operators):
         span = f"{headings[shown[0]]} to {headings[shown[-1]]} of {len(operators)}"
         canvas.caption(f"Operators {span} are drawn; the text and CSV forms have them all.", "muted")

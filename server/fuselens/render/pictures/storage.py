@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from fuselens.plurals import counted
 from fuselens.render.pictures.canvas import Canvas, Pen
-from fuselens.render.pictures.labels import CHARACTER_WIDTH, counted, shorten, text_width
+from fuselens.render.pictures.labels import CHARACTER_WIDTH, shorten, text_width
 from fuselens.render.view import Json
 
 _WIDTH = 420

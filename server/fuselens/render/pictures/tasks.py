@@ -2,8 +2,9 @@
 
 import math
 
+from fuselens.plurals import counted
 from fuselens.render.pictures.canvas import Canvas, Pen
-from fuselens.render.pictures.labels import CHARACTER_WIDTH, counted, shorten, text_width
+from fuselens.render.pictures.labels import CHARACTER_WIDTH, shorten, text_width
 from fuselens.render.view import Json
 
 _LEFT = 80

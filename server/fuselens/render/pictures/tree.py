@@ -1,9 +1,10 @@
 """The syntax tree."""
 
 from fuselens.analysis.refusal import Refused
+from fuselens.plurals import counted
 from fuselens.render.pictures.canvas import Canvas
 from fuselens.render.pictures.diagram import Diagram, Edge, Node
-from fuselens.render.pictures.labels import counted, shorten
+from fuselens.render.pictures.labels import shorten
 from fuselens.render.view import Json
 
 MAX_NODES = 1000

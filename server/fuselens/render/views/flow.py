@@ -124,4 +124,4 @@ def _told(node: Json) -> str:
     return f"{node['text']}  [{notes}]" if notes else node["text"] if node["line"] else ""
 
 
-VIEW = View("flow", "The control-flow graph, with the bits that each result needs", data, {"text": text})
+VIEW = View("flow", "the control-flow graph, with the bits that each result needs", data, {"text": text})

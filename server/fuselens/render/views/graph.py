@@ -62,4 +62,4 @@ def _arc_row(arc: Json) -> tuple[object, ...]:
     )
 
 
-VIEW = View("graph", "The dependence graph, with contours and incompatible operators", data, {"text": text})
+VIEW = View("graph", "the dependence graph, with contours and incompatible operators", data, {"text": text})

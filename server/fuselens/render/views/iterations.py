@@ -8,6 +8,7 @@ from fuselens.analysis.fusion.sample import Sample
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
+from fuselens.render.listing import axis, line_of
 from fuselens.render.view import Json, View, ViewRequest
 from fuselens.rewrite.fusion.proposals import outlook
 from fuselens.rewrite.fusion.wording import shifts
@@ -30,7 +31,6 @@ def _fused(plan: Plan) -> str:
 
 
 def _group(subject: Subject, request: ViewRequest, loops: Sequence[ir.Loop], plan: Plan | None, message: str) -> Json:
-    function, lines = subject.function, ir.Lines(subject.function.text)
     sample = Sample(subject, plan.model if plan else function_model(subject), loops)
     ranges = [nest.range for nest in sample.nests]
     by_index = all(counted and counted.step.number == 1 for counted in ranges)
@@ -39,8 +39,8 @@ def _group(subject: Subject, request: ViewRequest, loops: Sequence[ir.Loop], pla
     delays = [time - first for time, first in zip(times, firsts, strict=False)]
     rows = [
         {
-            "line": request.first_line + lines.number(nest.loop.header.start),
-            "text": ir.excerpt(function, nest.loop.header, 80),
+            "line": line_of(subject, request, nest.loop.header),
+            "text": ir.excerpt(subject.function, nest.loop.header, 80),
             "index": nest.range.index.name if nest.range and by_index else "iteration",
             "first": firsts[at],
             "last": firsts[at] + sample.iterations(nest) - 1,
@@ -64,13 +64,14 @@ def _text(data: Json) -> str:
     lines = []
     for group in data["groups"]:
         lines.append(f"line {group['line']}: {group['message']}")
-        origin = min(loop["first"] for loop in group["loops"])
-        width = max(len(loop["text"]) for loop in group["loops"])
-        for loop in group["loops"]:
-            gap = "   " * (loop["first"] + (loop["shift"] or 0) - origin)
-            values = "".join(f"{value:3}" for value in range(loop["first"], loop["last"] + 1))
+        rows = [(loop, loop["shift"] or 0) for loop in group["loops"]]
+        times, width = axis(rows), max(len(loop["text"]) for loop, _ in rows)
+        cell = 1 + max(2, *(len(str(loop[end])) for loop, _ in rows for end in ("first", "last")))
+        for loop, shift in rows:
+            gap = " " * cell * times.index(loop["first"] + shift)
+            values = "".join(f"{value:{cell}}" for value in range(loop["first"], loop["last"] + 1))
             lines.append(f"  {loop['text']:{width}} {gap}{values}")
     return "\n".join(lines or ["No neighbouring loops."]) + "\n"
 
 
-VIEW = View("iterations", "Neighbouring loops' iterations, aligned, with their dependences", _data, {"text": _text})
+VIEW = View("iterations", "neighbouring loops' iterations, aligned, with their dependences", _data, {"text": _text})

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Callable
 
 from fuselens.analysis.graph.exclusion import incompatible, why_undefined
 from fuselens.analysis.graph.precedence import Row, arc_row, path_row
@@ -17,24 +16,19 @@ def _incompatible_row(subject: Subject, position: int) -> Row:
     return dict.fromkeys(members(incompatible(subject, position)), 1)
 
 
-_KINDS: dict[str, tuple[Callable[[Subject, int], Row], str]] = {
-    "S": (arc_row, "S: an arc leads from the column to the row"),
-    "SR": (arc_row, "S_R: an arc leads from the column to the row; the last column is the weight"),
-    "ST": (path_row, "S_T: a path leads from the column to the row, always (1) or under these branches"),
-    "L": (_incompatible_row, "L: one pass runs at most one of the two"),
-}
+_ROWS = {"S": arc_row, "SR": arc_row, "ST": path_row, "L": _incompatible_row}
 
 
 def data(subject: Subject, request: ViewRequest) -> Json:
     kind = request.kind
-    if kind not in _KINDS:
-        raise Refused(f"there is no matrix {kind}; the kinds are {', '.join(_KINDS)}")
+    if kind not in _ROWS:
+        raise Refused(f"there is no matrix {kind}; the kinds are {', '.join(_ROWS)}")
     if kind == "L" and (cause := why_undefined(subject)):
         raise Refused(cause)
     found = {"kind": kind, **listing.operators_json(subject, request), "rows": []}
     positions = range(len(found["operators"]))
     for position, operator in enumerate(found["operators"]):
-        row = _KINDS[kind][0](subject, position)
+        row = _ROWS[kind](subject, position)
         found["rows"].append([row.get(column, 0) for column in positions] + [operator["weight"]] * (kind == "SR"))
     if kind == "L":
         return found | {"branches": listing.branches_json(subject)}
@@ -59,7 +53,7 @@ def text(matrix: Json) -> str:
     heading, *rows = _grid(matrix)
     grid = [heading, *([row[0], *map(entry, row[1:])] for row in rows)]
     return listing.sections(
-        (_KINDS[matrix["kind"]][1], listing.table(grid, right=len(heading))),
+        (listing.MATRIX_MEANINGS[matrix["kind"]], listing.table(grid, right=len(heading))),
         ("Labels", listing.table([(mark, label) for label, mark in notes.items()], right=1)),
         *([listing.contours_text(matrix)] if "contours" in matrix else []),
         *([listing.branches_text(matrix)] if "branches" in matrix else []),
@@ -73,4 +67,4 @@ def as_csv(matrix: Json) -> str:
     return written.getvalue()
 
 
-VIEW = View("matrix", "The matrix S, S_R, S_T or L", data, {"text": text, "csv": as_csv})
+VIEW = View("matrix", "the matrix S, S_R, S_T or L", data, {"text": text, "csv": as_csv})

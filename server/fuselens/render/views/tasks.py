@@ -7,6 +7,7 @@ from fuselens.analysis.graph.wording import figure
 from fuselens.analysis.operators import operators
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.plurals import counted
 from fuselens.render import listing
 from fuselens.render.view import Json, View, ViewRequest
 
@@ -95,11 +96,11 @@ def text(plan: Json) -> str:
         for each in plan["shares"]
     ]
     return listing.sections(
-        (f"Subtasks on {plan['workers']} worker{'s' * (plan['workers'] != 1)}", listing.table(summary)),
+        (f"Subtasks on {counted(plan['workers'], 'worker')}", listing.table(summary)),
         ("Levels", listing.table([(n, wording.ranges(level)) for n, level in enumerate(plan["levels"], 1)], right=1)),
         ("Shares", shares),
         ("Schedule", listing.table([("worker", "start", "finish", "line", "operators", ""), *slots], right=4)),
     )
 
 
-VIEW = View("tasks", "Subtasks: levels, the critical path and each worker's share", data, {"text": text})
+VIEW = View("tasks", "subtasks: levels, the critical path and each worker's share", data, {"text": text})
