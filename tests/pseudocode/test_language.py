@@ -11,7 +11,8 @@ from fuselens.frontend.pseudocode import TOKEN_TYPES, document_symbols, semantic
 from tests.support.analyse import EXAMPLES, Source, example
 from tests.support.interpreter import assert_same_results, lowered, run
 
-PLAUSIBLE_NAMES = "step to by do then from in down go end input output graph postfix weight mod function σ x₁ x' 和 𝑥"
+PLAUSIBLE_NAMES = "step to by do then from in down go end input output graph postfix weight mod div function format"
+PLAUSIBLE_NAMES += " σ x₁ x' 和 𝑥"
 
 
 def words(text):
@@ -43,35 +44,7 @@ def test_spellings_mean_the_same(written, plain):
     assert words(written) == words(plain)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "step",
-        "to",
-        "by",
-        "do",
-        "then",
-        "from",
-        "in",
-        "down",
-        "go",
-        "end",
-        "input",
-        "output",
-        "graph",
-        "postfix",
-        "weight",
-        "mod",
-        "div",
-        "function",
-        "format",
-        "σ",
-        "x₁",
-        "x'",
-        "和",
-        "𝑥",
-    ],
-)
+@pytest.mark.parametrize("name", PLAUSIBLE_NAMES.split())
 def test_plausible_names_are_free(name):
     assert run(f"{name} = 2\ny = {name} + 1").scalars == {name: 2, "y": 3}
     assert run(f"{name}[1] = 2\ny = {name}[1]").scalars == {"y": 2}
@@ -163,7 +136,7 @@ def test_a_loop_owns_its_index_unless_that_would_show(rest, symbols):
 def test_calls_are_pure_unless_they_stand_alone():
     function = lowered("x = f(1) + total(a)\na[1] = x\nswap(x, y)\nz = 1")
     attributes = {s.name: set(s.attributes) for s in function.symbols if s.storage is ir.Storage.FUNCTION}
-    assert attributes == {"f": {"const"}, "total": {"pure"}, "swap": set()}
+    assert attributes == {"f": {"const"}, "total": {"pure"}, "swap": {"weak"}}
     assert {symbol.name for symbol in function.symbols if symbol.obscured} == {"x", "y"}
 
 
@@ -199,6 +172,11 @@ def test_a_file_is_cut_into_units_that_do_not_depend_on_their_place():
     graph = pickle.loads(pickle.dumps(units[1][1])).lower().graph
     assert [(arc.source, arc.branch, arc.target) for arc in graph.arcs] == [(1, 2, 3), (1, 2, 4)]
     assert (list(graph.mentions), graph.weights) == ([1, 3, 4, 7], {7: 2.5})
+
+
+def test_a_numbered_name_avoids_a_written_one():
+    units = Source("".join(f"graph {name}\nend graph\n" for name in ("g", "g_2", "g", "g_3")), "a.pseudo").outline.units
+    assert [unit.name for _, unit in units] == ["g", "g_2", "g_3", "g_3_2"]
 
 
 @pytest.mark.parametrize("text", ["", "\n", "# only a comment", "\ufeff"])

@@ -1,12 +1,12 @@
 """Pseudocode declares nothing, so a variable's type follows from how it is used."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import REAL
-from fuselens.frontend.pseudocode.uses import Uses, root_of
+from fuselens.frontend.pseudocode.uses import Uses, reached, root_of
 
 _TRUTHS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||", "!"})
 _BITWISE = frozenset({"&", "|", "^", "<<", ">>", "~"})
@@ -91,11 +91,11 @@ def _whole_variables(uses: Uses) -> set[ir.Symbol]:
             for source in variables or ():
                 sources[store.symbol].append(source)
                 sinks[source].append(store.symbol)
-    counted = _reached((each for group in _counts(uses) for each in _deciding_variables(*group) or ()), sources)
+    counted = reached((each for group in _counts(uses) for each in _deciding_variables(*group) or ()), sources)
     outside = {symbol for symbol in uses.variables if uses.comes_from_outside(symbol)}
-    whole = uses.variables.keys() - _reached(real | outside - counted, sinks)
+    whole = uses.variables.keys() - reached(real | outside - counted, sinks)
     sizes = {size for group in _loop_limits(uses) if whole & set(group) for size in group if size not in uses.stored}
-    return uses.variables.keys() - _reached(real | outside - counted - sizes, sinks)
+    return uses.variables.keys() - reached(real | outside - counted - sizes, sinks)
 
 
 def _counts(uses: Uses) -> Iterator[list[ir.Expr]]:
@@ -125,13 +125,3 @@ def _loop_limits(uses: Uses) -> Iterator[list[ir.Symbol]]:
 
 def _only_jumps(body: ir.Block) -> bool:
     return len(body.statements) == 1 and isinstance(body.statements[0], ir.Goto | ir.Break)
-
-
-def _reached(starts: Iterable[ir.Symbol], arcs: Mapping[ir.Symbol, list[ir.Symbol]]) -> set[ir.Symbol]:
-    reached = set(starts)
-    pending = list(reached)
-    while pending:
-        fresh = set(arcs.get(pending.pop(), ())) - reached
-        reached |= fresh
-        pending += fresh
-    return reached

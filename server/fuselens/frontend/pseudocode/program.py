@@ -1,15 +1,13 @@
 """The text of one unit to its `ir.Function`."""
 
 import re
-from collections.abc import Sequence
-
-from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.outline import Note
 from fuselens.frontend.pseudocode.draft import REAL, Draft, block
 from fuselens.frontend.pseudocode.graphs import lower_graph
 from fuselens.frontend.pseudocode.inference import infer_types
+from fuselens.frontend.pseudocode.linking import Links
 from fuselens.frontend.pseudocode.lowering import Lowering
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
 from fuselens.frontend.pseudocode.postfix import lower_postfix
@@ -24,7 +22,7 @@ MAX_NESTED_BLOCKS = 2_000
 MAX_NESTED_LOOPS = 64
 
 
-def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, list[Note]]:
+def lower_program(name: str, text: str, parsed: Parsed, links: Links) -> tuple[ir.Function, list[Note]]:
     """`parsed` is of `text`, less what is broken. The notes are for errors that the grammar cannot see."""
     if len(text) > MAX_CHARACTERS:
         raise LimitExceeded(f"the program has more than {MAX_CHARACTERS:,} characters")
@@ -48,7 +46,7 @@ def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, li
         body = lower_postfix(parsed, draft, owner)
     _check_nesting(body)
     is_postfix = owner is not None and owner.type == "postfix_block"
-    symbols = _resolve(draft, body, strict=not is_postfix)
+    symbols = _resolve(draft, body, links, strict=not is_postfix)
     returns = any(isinstance(each, ir.Return) and each.value for each in ir.walk_statements(body))
     function = ir.Function(
         name=name,
@@ -67,7 +65,7 @@ def lower_program(name: str, text: str, parsed: Parsed) -> tuple[ir.Function, li
     return function, draft.notes
 
 
-def _resolve(draft: Draft, body: ir.Block, strict: bool) -> list[ir.Symbol]:
+def _resolve(draft: Draft, body: ir.Block, links: Links, strict: bool) -> list[ir.Symbol]:
     """Unless `strict`, an array that is used as a number is a pointer, as in the C that the block came from."""
     bind(draft, body)
     uses = Uses(body, draft.parameters)
@@ -76,9 +74,9 @@ def _resolve(draft: Draft, body: ir.Block, strict: bool) -> list[ir.Symbol]:
         wanted = "a subscript" if rank == 1 else f"{rank} subscripts"
         draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
     infer_types(uses)
-    assign_storage(draft, body, uses)
+    assign_storage(draft, body, uses, links)
     obscure(draft, uses)
-    return [*uses.variables, *resolve_calls(uses)]
+    return [*uses.variables, *resolve_calls(uses, links)]
 
 
 def _check_nesting(body: ir.Block) -> None:
@@ -94,5 +92,6 @@ def _check_nesting(body: ir.Block) -> None:
 
 
 def _comments(parsed: Parsed) -> list[ir.Span]:
-    nodes: Sequence[Node] = [parsed.root] if "#" in parsed.text else []
-    return [parsed.span(node) for node in descendants(*nodes) if node.type == "comment"]
+    if "#" not in parsed.text:
+        return []
+    return [parsed.span(node) for node in descendants(parsed.root) if node.type == "comment"]

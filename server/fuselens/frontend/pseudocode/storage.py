@@ -4,10 +4,14 @@ import re
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import Draft
+from fuselens.frontend.pseudocode.linking import Links
 from fuselens.frontend.pseudocode.uses import Uses, root_of
 
+_ANY_EFFECT = frozenset({"weak"})
+"""Even if C's library has a harmless function of the name, such as `log`."""
 
-def assign_storage(draft: Draft, body: ir.Block, uses: Uses) -> None:
+
+def assign_storage(draft: Draft, body: ir.Block, uses: Uses, links: Links) -> None:
     handed_out = [
         value
         for node in uses.nodes
@@ -21,12 +25,16 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses) -> None:
     for symbol in uses.variables:
         if symbol is not draft.variables.get(symbol.name):
             continue  # Declared, so it is a local.
-        if symbol in uses.ranks and symbol not in uses.pointers:
+        if symbol.name in links.common:
+            symbol.storage, symbol.obscured = ir.Storage.GLOBAL, True
+        elif symbol in uses.ranks and symbol not in uses.pointers:
             # An array that is read first holds the caller's data, so it stays as it is, like a result.
             if not has_output or symbol in whole_arrays or symbol in draft.parameters or uses.read_first(symbol):
                 symbol.storage = ir.Storage.GLOBAL
         elif symbol in draft.parameters:
-            continue
+            # A call that stands alone may change its arguments, as `swap(x, y)` does.
+            if symbol in uses.stored and symbol not in uses.pointers:
+                symbol.storage = ir.Storage.GLOBAL
         elif symbol not in uses.stored:
             if not fetches.issuperset(uses.reads[symbol]):
                 symbol.storage = ir.Storage.PARAMETER
@@ -52,17 +60,19 @@ def _left_at_the_end(symbol: ir.Symbol, uses: Uses) -> bool:
     return not reads or reads[-1].span.start < uses.stored[symbol][-1].end
 
 
-def resolve_calls(uses: Uses) -> list[ir.Symbol]:
-    """Functions are pure. A call that stands alone can only be there for an effect, so it may have any."""
+def resolve_calls(uses: Uses, links: Links) -> list[ir.Symbol]:
+    """Functions are pure, unless the file shows otherwise. A call that stands alone may have any effect."""
     alone = {node.expression for node in uses.nodes if isinstance(node, ir.Evaluate)}
     functions: dict[tuple[str, frozenset[str]], ir.Symbol] = {}
     for call in uses.nodes:
         if isinstance(call, ir.Call) and isinstance(call.callee, ir.Name) and (function := call.function):
-            if call in alone:
+            if call in alone or function.name in links.actors:
+                function.attributes = _ANY_EFFECT
                 for root in filter(None, map(root_of, call.arguments)):
-                    root.symbol.obscured = True
+                    root.symbol.obscured |= call in alone or root.symbol in uses.ranks
             else:
-                function.attributes = frozenset({"pure" if any(map(_is_array, call.arguments)) else "const"})
+                reads = function.name in links.readers or any(map(_is_array, call.arguments))
+                function.attributes = frozenset({"pure" if reads else "const"})
             call.callee.symbol = functions.setdefault((function.name, function.attributes), function)
     return list(functions.values())
 

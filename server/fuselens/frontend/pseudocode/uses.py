@@ -1,9 +1,13 @@
 """How a drafted program uses its names, in the order of its text."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fuselens import ir
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,16 @@ def root_of(place: ir.Expr) -> ir.Name | None:
     while isinstance(place, ir.Index):
         place = place.base
     return place if isinstance(place, ir.Name) else None
+
+
+def reached(starts: Iterable[_T], arcs: Mapping[_T, list[_T]]) -> set[_T]:
+    reached = set(starts)
+    pending = list(reached)
+    while pending:
+        fresh = set(arcs.get(pending.pop(), ())) - reached
+        reached |= fresh
+        pending += fresh
+    return reached
 
 
 class Uses:
