@@ -57,6 +57,8 @@ class Function:
     """The names of the macros in force, used here or not."""
     editable: bool = True
     """False where no edit can be trusted: a function with broken syntax, a `postfix` block."""
+    may_jump_otherwise: bool = False
+    """In another configuration, a macro that it uses holds a `goto`, `break` or `continue`."""
     graph: Graph | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     """Where analyses keep what follows from this function alone."""

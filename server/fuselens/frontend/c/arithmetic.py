@@ -54,6 +54,16 @@ def pointer_to(target: ir.Type, restrict: bool = False) -> ir.PointerType:
     return ir.PointerType(target, restrict, spelling=spelling)
 
 
+def are_alike(one: ir.Type, other: ir.Type) -> bool:
+    """Two prototypes may be of one function: their results and parameters are of the same sorts, whatever the sizes."""
+    if isinstance(one, ir.FunctionType) and isinstance(other, ir.FunctionType):
+        if one.parameters is None or other.parameters is None:
+            return are_alike(one.result, other.result)
+        types, others = (one.result, *one.parameters), (other.result, *other.parameters)
+        return len(types) == len(others) and all(map(are_alike, types, others))
+    return type(one) is type(other) or isinstance(one, ir.UnknownType) or isinstance(other, ir.UnknownType)
+
+
 def value_type(type_: ir.Type) -> ir.Type:
     """Arrays and functions decay, and qualifiers go."""
     if isinstance(type_, ir.ArrayType):

@@ -78,6 +78,12 @@ def _bind(state: Lowering, specifiers: Specifiers, declared: Declared, at: int) 
     if storage in (ir.Storage.FUNCTION, ir.Storage.GLOBAL):
         outer = state.surroundings.find(name)
         same = (known for known in state.symbols if known.name == name and known.storage is storage)
+        if (
+            isinstance(outer, ir.Symbol)
+            and "library" in outer.attributes
+            and not arithmetic.are_alike(outer.type, type_)
+        ):
+            symbol.attributes, outer = symbol.attributes | {"namesake"}, None
         state.scopes[-1][name] = outer if isinstance(outer, ir.Symbol) else next(same, symbol)
         return None
     symbol.declared, symbol.obscured = state.source.place(at, at)[0], UNKNOWN_MACRO in attributes

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fuselens.frontend.c import bounds, lexing, macros
+from fuselens.frontend.c import bounds, keywords, lexing, macros
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.preprocessor import MacroHistory
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.c.written import WrittenSource
 from fuselens.limits import LimitExceeded
+
+_JUMPS = ("goto", "break", "continue")
 
 
 @dataclass
@@ -35,11 +37,20 @@ class UnitMaker:
         definitions = self._closure(names | words)
         used |= macros.reach((word for each in definitions for word in each.spellings.values()), lookup)[1]
         ordered = tuple(used[word] for word in sorted(used))
-        other = {word for macro in used.keys() & self.alternatives.keys() for word in self.alternatives[macro]}
-        unseen = tuple(sorted((macros.reach(other, lookup)[0] - names) & words))
+        other = self._in_other_configurations(names | words | used.keys(), lookup)
+        unseen, jumps = tuple(sorted((other - names - keywords.ALL) & words)), not other.isdisjoint(_JUMPS)
         parts: list[str | bytes] = [macro.definition for macro in ordered]
-        parts += [*(each.key for each in definitions), "", *unseen]
-        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, unseen, self.file)
+        parts += [*(each.key for each in definitions), "", *unseen, str(jumps)]
+        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, unseen, jumps, self.file)
+
+    def _in_other_configurations(self, names: set[str], lookup: Lookup) -> set[str]:
+        """What inactive definitions of these names may expand to."""
+        other: set[str] = set()
+        while names:
+            defined = names & self.alternatives.keys()
+            names = macros.reach((word for name in defined for word in self.alternatives[name]), lookup)[0] - other
+            other |= names
+        return other
 
     def _pasted_words(self, text: str, lookup: Lookup) -> set[str]:
         """Only expansion shows the names that `##` makes."""

@@ -234,9 +234,19 @@ def _call(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     callee = lower(state, function)
     arguments = [lower(state, child) for child in listed.named_children]
     signature = arithmetic.target_type(callee.type)
+    if isinstance(callee, ir.Name) and "library" in callee.symbol.attributes and _misfit(signature, arguments):
+        return opaque(state, node, f"a call that does not fit the standard library's {callee.symbol.name}")
     type_ = arithmetic.value_type(signature.result) if isinstance(signature, ir.FunctionType) else arithmetic.UNKNOWN
     span, origin = state.place(node, parentheses, (child for child in listed.children if not child.is_named))
     return ir.Call(callee, arguments, type=type_, span=span, origin=origin)
+
+
+def _misfit(signature: ir.Type, arguments: list[ir.Expr]) -> bool:
+    """As in `log("started")`, where a missing header gives a name from <math.h> another meaning."""
+    wanted = signature.parameters if isinstance(signature, ir.FunctionType) else None
+    if not wanted or not all(isinstance(each, ir.FloatType) for each in wanted):
+        return False
+    return len(arguments) != len(wanted) or any(isinstance(each.type, arithmetic.ADDRESSES) for each in arguments)
 
 
 def _size(state: Lowering, node: Node, parentheses: int) -> ir.Expr:

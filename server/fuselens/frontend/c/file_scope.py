@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, constants, declarations, library
+from fuselens.frontend.c import arithmetic, bounds, constants, declarations, library
 from fuselens.frontend.c.definitions import Definition
 from fuselens.frontend.c.lowering import Binding, Lowering, NotUnderstood, Source, Surroundings
 from fuselens.frontend.c.macros import Macro
@@ -59,8 +59,11 @@ class FileScope(Surroundings):
         if isinstance(result, ir.Symbol) and result.storage is not ir.Storage.CONSTANT:
             result = _merged([binding for binding in bindings if isinstance(binding, ir.Symbol)])
             is_prototype = not any(each.static or each.has_body for each in definitions)
-            if result.storage is ir.Storage.FUNCTION and is_prototype and library.definitions(name):
-                result.attributes |= library.attributes(name)
+            if is_prototype and self._lowered.library is not self._lowered:
+                standard = self._find_standard(name)
+                if isinstance(standard, ir.Symbol) and result.storage is standard.storage is ir.Storage.FUNCTION:
+                    is_same = arithmetic.are_alike(result.type, standard.type)
+                    result.attributes |= standard.attributes if is_same else {"namesake"}
         return result
 
     def _find_standard(self, name: str) -> Binding | None:

@@ -158,9 +158,9 @@ def _is_marked(code: str) -> bool:
 
 def _facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
     names, found = " ".join(sorted(survey.history.changes)), frozenset(preprocessor.found_headers)
-    key = digest(names, *sorted(found), "", *sorted(survey.thread_private))
+    key = digest(names, *sorted(found), "", repr(sorted(survey.attributes)))
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
-    return FileFacts(names, found, frozenset(survey.thread_private), key, digest(*keys))
+    return FileFacts(names, found, frozenset(survey.attributes), key, digest(*keys))
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:

@@ -7,7 +7,14 @@ from functools import lru_cache
 
 from fuselens.frontend.c import keywords
 from fuselens.frontend.c.lexing import is_number, is_word
-from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Meaning, Specifiers, Tokens, looks_like_macro, read_specifiers
+from fuselens.frontend.c.specifiers import (
+    Meaning,
+    Specifiers,
+    Tokens,
+    guessed_attributes,
+    looks_like_macro,
+    read_specifiers,
+)
 
 _PUNCTUATION = frozenset(
     """[ ] ( ) { } . -> ++ -- & * + - ~ ! / % << >> < > <= >= == != ^ | && || ? : ; ... = *= /= %= += -= <<= >>= &=
@@ -201,7 +208,7 @@ class Respelling:
                 after = tokens.after(at + 1) if texts[at + 1] == "(" else at + 1
                 if texts[after] not in (";", "{", ",", "=", ""):
                     break
-                attributes.add(UNKNOWN_MACRO)
+                attributes |= guessed_attributes(texts[at])
                 self._fold(at, after)
             else:
                 break

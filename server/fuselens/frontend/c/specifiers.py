@@ -124,7 +124,7 @@ def read_specifiers(tokens: Tokens, at: int, meaning: Callable[[str], Meaning], 
         elif not tokens.is_name(at):
             break
         elif (end := _unknown_macro_end(tokens, at, meaning, bool(result.type_at))) > at:
-            result.attributes.add(UNKNOWN_MACRO)
+            result.attributes |= guessed_attributes(text)
             if not _HARMLESS.search(text):
                 result.words.add("volatile")  # As `__IO` is, on microcontrollers.
             at = end
@@ -168,6 +168,11 @@ def _unknown_macro_end(tokens: Tokens, at: int, meaning: Callable[[str], Meaning
     if tokens.is_name(ahead) and (tokens.is_name(ahead + 1) or texts[ahead + 1] == "*"):
         return end
     return at
+
+
+def guessed_attributes(macro: str) -> set[str]:
+    """Of a macro from a missing header. Under `__weak`, the linker may put another function in this one's place."""
+    return {UNKNOWN_MACRO, "weak"} if "weak" in macro.lower() else {UNKNOWN_MACRO}
 
 
 def looks_like_macro(name: str) -> bool:

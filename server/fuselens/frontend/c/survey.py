@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, contents, keywords, lexing, macros, pragmas
+from fuselens.frontend.c import bounds, contents, lexing, macros, pragmas
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import Definition
 from fuselens.frontend.c.items import Item
@@ -16,7 +16,7 @@ from fuselens.frontend.c.preprocessor import Inclusion, MacroHistory
 from fuselens.frontend.outline import Note, Removal
 from fuselens.limits import LimitExceeded
 
-_NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(?:omp|acc)\s+declare|weak")
+_NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(weak)|(?:omp|acc)\s+declare")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,8 @@ class Survey:
     """Words outside the functions' active text that may refer to objects and functions."""
     alternatives: dict[str, set[str]] = field(default_factory=dict)
     """For each macro, the words of its definitions in inactive branches."""
-    thread_private: set[str] = field(default_factory=set)
+    attributes: set[tuple[str, str]] = field(default_factory=set)
+    """Names, each with an attribute that a pragma gives it."""
     notes: list[Note] = field(default_factory=list)
     first_item: int = 0
     _removals: dict[str, Removal] = field(default_factory=dict)
@@ -53,23 +54,26 @@ class Survey:
     _work: int = 0
 
     def add(self, inclusion: Inclusion, is_main: bool) -> None:
-        code = inclusion.code
-        found = inclusion.items()
+        code, found = inclusion.code, inclusion.items()
         self.first_item = found[0].start if found else 0
         for item in found:
             bounds.check_time()
             try:
-                self._add_item(inclusion, code, item, is_main)
+                self._add_item(inclusion, item, is_main)
             except LimitExceeded as failure:
                 self.name(code[item.start : item.end], inclusion.clock_at(item.start))
-                if is_main and str(failure) not in {note.message for note in self.notes}:
-                    self.notes.append(Note("not-analysed", ir.Span(item.start, item.start + 1), str(failure)))
+                message = f"This declaration was not analysed: {failure}"
+                if is_main and message not in {note.message for note in self.notes}:
+                    self.notes.append(Note("not-analysed", ir.Span(item.start, item.start + 1), message))
         for start, end in inclusion.inactive:
             self._add_inactive(inclusion, start, end)
         for line in inclusion.scan.directives:
             if line.name == "pragma" and (pragma := _NAMING_PRAGMA.match(line.rest)):
                 self.name(line.rest, inclusion.clock_at(line.start))
-                self.thread_private.update(pragmas.clause_words(line.rest) if pragma[1] else ())
+                if pragma[1]:
+                    self.attributes.update((name, "thread_local") for name in pragmas.clause_words(line.rest))
+                elif pragma[2]:
+                    self.attributes.update((name, "weak") for name in lexing.WORD.findall(line.rest)[1:2])
 
     def removable(self) -> dict[str, Removal]:
         return {name: removal for name, removal in self._removals.items() if self._declared[name] == 1}
@@ -83,14 +87,14 @@ class Survey:
         self.name(inclusion.scan.inactive_text(start, end), inclusion.clock_at(start))
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
-                self.alternatives.setdefault(macro.name, set()).update(macro.words - keywords.ALL)
+                self.alternatives.setdefault(macro.name, set()).update(macro.words)
 
-    def _add_item(self, inclusion: Inclusion, code: str, item: Item, is_main: bool) -> None:
-        clock = inclusion.clock_at(item.start)
+    def _add_item(self, inclusion: Inclusion, item: Item, is_main: bool) -> None:
+        code, clock = inclusion.code, inclusion.clock_at(item.start)
         if item.body is None and not item.whole:
             self.name(code[item.start : item.end], clock)
             return
-        found = self._contents(inclusion, code, item)
+        found = self._contents(inclusion, item)
         self.named |= found.named
         for start, end in item.lists:
             self.name(code[start:end], clock)
@@ -121,9 +125,9 @@ class Survey:
             if name:
                 self._removals[name] = Removal(declaration, spans, position)
 
-    def _contents(self, inclusion: Inclusion, code: str, item: Item) -> Contents:
+    def _contents(self, inclusion: Inclusion, item: Item) -> Contents:
         """Tables are left out, so that a long one costs no tokens."""
-        text, end = inclusion.scan.text, item.end if item.body is None else item.head_end
+        text, code, end = inclusion.scan.text, inclusion.code, item.end if item.body is None else item.head_end
         edges = [item.start, *(edge for start, stop in item.lists for edge in (start + 1, stop - 1)), end]
         pieces = list(zip(edges[::2], edges[1::2], strict=True))
         key = (item.body is None, *((start - item.start, text[start:stop], code[start:stop]) for start, stop in pieces))

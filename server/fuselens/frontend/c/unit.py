@@ -18,7 +18,7 @@ from fuselens.frontend.c.syntax import Syntax
 from fuselens.frontend.c.written import WrittenSource
 
 _lowered: dict[bytes, Lowered] = {}
-_LASTING = (ir.Storage.STATIC_LOCAL, ir.Storage.FILE, ir.Storage.GLOBAL)
+_LASTING = (ir.Storage.STATIC_LOCAL, ir.Storage.FILE, ir.Storage.GLOBAL, ir.Storage.FUNCTION)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,8 @@ class FileFacts:
     """With spaces between them, which pickles faster than a set."""
     found_headers: frozenset[str]
     """The operands for which `__has_include` holds."""
-    thread_private: frozenset[str]
+    attributes: frozenset[tuple[str, str]]
+    """Names, each with an attribute that a pragma gives it."""
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
@@ -44,6 +45,7 @@ class CUnit:
     definitions: tuple[Definition, ...] = field(repr=False)
     unseen: tuple[str, ...] = field(repr=False)
     """Its words that the macros it uses would name in another configuration."""
+    may_jump_otherwise: bool = field(repr=False)
     file: FileFacts = field(repr=False, compare=False)
 
     def lower(self, text: str | None = None) -> ir.Function:
@@ -71,9 +73,12 @@ class CUnit:
         body = _body(state, source, nodes[len(head) :], len(text))
         includes = "#include" in state.texts
         _obscure(state, {*self.unseen, *state.unseen, *source.unseen_after(body.span.start)}, includes)
-        for symbol in state.symbols:
-            if symbol.name in self.file.thread_private and symbol.storage in _LASTING:
-                symbol.attributes |= {"thread_local"}
+        for name, attribute in self.file.attributes:
+            for symbol in state.symbols:
+                if symbol.name == name and symbol.storage in _LASTING:
+                    symbol.attributes |= {attribute}
+        if doubt := source.doubt():
+            body.statements.insert(0, doubt)
         broken = state.broken or state.syntax.root.has_error or source.scan.open_comment or unclosed
         return ir.Function(
             name=self.name,
@@ -88,7 +93,8 @@ class CUnit:
             directives=source.directives(),
             names=frozenset(source.reach(source.words())) - keywords.ALL,
             macros=_split(self.file.macro_names),
-            editable=not (broken or includes),
+            editable=not (broken or includes or doubt),
+            may_jump_otherwise=self.may_jump_otherwise,
         )
 
 

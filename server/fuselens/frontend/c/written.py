@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
@@ -14,6 +15,8 @@ from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.origins import Expansion
 
 _BEFORE_STATEMENT = frozenset([";", "{", "}", ")", ":", "else", "do"])
+# In Shift JIS, GBK and Big5, a character's second byte may be a backslash.
+_FALSE_SPLICE = re.compile(r"//(?=.*[\udc80-\udcff]).*[^\0-\x7f]\\[ \t\r]*\n")
 
 
 class WrittenSource(Source):
@@ -111,6 +114,17 @@ class WrittenSource(Source):
         calls = self._vanished.get(semicolon)
         return calls.pop() if calls and self.typed_span(semicolon, semicolon) else None
 
+    def doubt(self) -> ir.Opaque | None:
+        """Something that may make the compiler's tokens differ from these."""
+        for line in self.scan.directives:
+            if line.name == "pragma" and line.rest.startswith("pop_macro"):
+                return _doubt("a `#pragma pop_macro`", ir.Span(line.start, line.end))
+        for comment in self.scan.comments if "\\" in self._text else ():
+            if _FALSE_SPLICE.match(self.scan.text, *comment):
+                cause = "a comment whose last byte some compilers take for a line continuation; save it as UTF-8"
+                return _doubt(cause, comment)
+        return None
+
     def words(self) -> set[str]:
         """The names in the text, inactive branches and directives included, and in its expansion."""
         written = lexing.words_in(" ".join([self.scan.code, *(line.rest for line in self.scan.directives)]))
@@ -137,6 +151,10 @@ class WrittenSource(Source):
         for start, end in self._inactive:
             words |= lexing.words_in(self.scan.inactive_text(max(start, offset), end))
         return self.reach(words)
+
+
+def _doubt(cause: str, span: ir.Span) -> ir.Opaque:
+    return ir.Opaque(cause, True, span=span, origin=ir.Origin.HIDDEN)
 
 
 def _pragma(text: str) -> str:
