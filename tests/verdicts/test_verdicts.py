@@ -116,6 +116,12 @@ def test_the_sentence_gives_the_cause(body, expected):
     assert expected in sentence(*outermost(body))
 
 
+def test_allocated_memory_is_named_after_the_member_that_holds_it():
+    body = f"p->cells = malloc(4 * n);\n{EACH} p->cells[i + 1] = p->cells[i];"
+    subject = source(body, "int n, struct holder *p", "struct holder { int *cells; };").subject()
+    assert label(subject.function, verdicts(subject)[0]) == "carried: p->cells"
+
+
 def test_an_index_that_an_inactive_branch_names_is_still_followed():
     body = "int i;\nfor (i = 0; i < n; i++) missing->cells[i] = 0;\n#if 0\ni = 1;\n#endif"
     subject = source(body, "int n, struct holder *missing", "struct holder { int *cells; };").subject()

@@ -10,7 +10,8 @@ _LONGEST_LABEL = 40
 
 
 def _accumulators(function: ir.Function, verdict: Verdict) -> str:
-    return ", ".join(f"`{ir.excerpt(function, reduction.target.span, 20)}`" for reduction in verdict.reductions)
+    names = (f"`{ir.excerpt(function, reduction.target.span, 20)}`" for reduction in verdict.reductions)
+    return ", ".join(dict.fromkeys(names))
 
 
 def label(function: ir.Function, verdict: Verdict) -> str:

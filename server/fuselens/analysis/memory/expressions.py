@@ -150,11 +150,13 @@ class Evaluator(Machine):
     def write(self, place: Place, target: ir.Expr, value: Value, node: ir.Node | None = None) -> None:
         access = self.record(True, place, touch_of(target, place.region.roots), node or target)
         access.volatile = target.type.volatile
+        if isinstance(value, Place) and not value.region.name:
+            value.region.name = (
+                target.symbol.name if isinstance(target, ir.Name) else ir.excerpt(self.function, target.span)
+            )
         if isinstance(target, ir.Name) and target.symbol in self.plain:
             symbol = target.symbol
             value = value or self.unknown(symbol.type, symbol.name, self.pointers.of_variable(symbol))
-            if isinstance(value, Place) and not value.region.name:
-                value.region.name = symbol.name
             access.silent = value is not None and value == self.state.scalars.get(symbol)
             self.state.scalars[symbol] = value
         else:

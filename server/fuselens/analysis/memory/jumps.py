@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from fuselens import ir
-from fuselens.analysis.flow import ends_function, statements
+from fuselens.analysis.flow import ends_function
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of, tree
 
 Stretch = tuple[ir.Stmt, ...]
 """Neighbouring statements that control enters only at the first."""
@@ -15,10 +16,12 @@ class Jumps:
         self.stretches: dict[ir.Stmt, Stretch] = {}
         """For each label or case that is jumped to, and each statement that such a jump enters from outside: the
         shortest stretch that holds it and every jump into the stretch."""
-        self._labels = {label.name: label for label in statements(subject) if isinstance(label, ir.Label)}
+        self._labels = {label.name: label for label in nodes_of(subject, ir.Label)}
         self._leaving: dict[ir.Stmt, list[ir.Stmt]] = {}
-        self._parent = {child: parent for parent in statements(subject) for child in _inner(parent)}
-        self._sources = self._find_sources(statements(subject))
+        self._parent = tree(subject).parents
+        blocks = nodes_of(subject, ir.Block)
+        self._place = {inner: at for block in blocks for at, inner in enumerate(block.statements)}
+        self._sources = self._find_sources(nodes_of(subject, ir.Case, ir.Goto, ir.Opaque))
         self._inside: dict[ir.Stmt, list[ir.Stmt]] = defaultdict(list)
         for landing in self._sources:
             for holder in self._lineage(landing):
@@ -50,8 +53,8 @@ class Jumps:
 
     def _lineage(self, statement: ir.Stmt) -> list[ir.Stmt]:
         found = [statement]
-        while found[-1] in self._parent:
-            found.append(self._parent[found[-1]])
+        while isinstance(parent := self._parent.get(found[-1]), ir.Stmt):
+            found.append(parent)
         return found
 
     def _find_sources(self, everything: list[ir.Stmt]) -> dict[ir.Stmt, list[ir.Stmt]]:
@@ -88,9 +91,8 @@ class Jumps:
         holder = lineages[0][level - 1]
         if not isinstance(holder, ir.Block):
             return (holder,)
-        branches = {lineage[level] for lineage in lineages}
-        places = [place for place, inner in enumerate(holder.statements) if inner in branches]
-        return tuple(holder.statements[places[0] : places[-1] + 1])
+        places = [self._place[lineage[level]] for lineage in lineages]
+        return tuple(holder.statements[min(places) : max(places) + 1])
 
 
 def _inner(statement: ir.Stmt) -> list[ir.Stmt]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from fuselens import ir
+from fuselens.analysis.conditionals import choices
 from fuselens.analysis.memory.access import (
     UNKNOWN,
     Access,
@@ -62,6 +63,7 @@ class Machine:
         self._horizon = state.history.serial
         self.hopes: list[tuple[Access, Value]] = []
         """The loads that outlived a write, or that would have in a hopeful run."""
+        self._choices = choices(subject)
         self._plain_reads: dict[ir.Symbol, tuple[Place, Touch]] = {}
         self._subscripts: dict[Poly, Poly] = {}
 
@@ -184,6 +186,22 @@ class Machine:
         """Makes unknown whatever this code may set."""
         self.forget_scalars(symbol for part in parts for symbol in assigned(self.subject, part))
         self.note_write(written_in(self.subject, *parts))
+        if parts:
+            self.distrust_choices(min(part.span.start for part in parts), max(part.span.end for part in parts))
+
+    def distrust_choices(self, start: int, end: int) -> None:
+        """Forgets what each `#if` that ends in this text may set, so that no proof depends on the branch it takes.
+
+        Within a loop it spares the indices and `Choice.memory`, or a line of tracing would cost the loop its verdict.
+        """
+        for choice in (choice for choice in self._choices if start < choice.end <= end):
+            indices = {symbol for nest in self.nest.chain() for symbol in nest.inductions} if self.nest else set()
+            symbols = [symbol for symbol in choice.variables if symbol not in indices]
+            self.forget_scalars(symbols)
+            for place in (self.variable(symbol) for symbol in symbols if symbol not in self.plain):
+                self.note_write([Touch(place.region.roots)], place)
+            if not self.nest:
+                self.note_write(list(dict.fromkeys(map(self.pointers.touch, choice.memory))))
 
     def forget_scalars(self, symbols: Iterable[ir.Symbol]) -> None:
         for symbol in sorted(self.plain.intersection(symbols), key=lambda symbol: symbol.name):
@@ -203,7 +221,9 @@ class Machine:
             self.state = one if one.reached else other
             return
         self.state = State(one.scalars, before.history, before.guards, before.doubts)
-        symbols = one.scalars.keys() | other.scalars.keys()
-        self.forget_scalars([symbol for symbol in symbols if one.scalars.get(symbol) != other.scalars.get(symbol)])
+        ours, theirs = one.scalars, other.scalars
+        touched = [symbol for symbol, value in ours.items() if theirs.get(symbol) is not value]
+        touched += theirs.keys() - ours.keys()
+        self.forget_scalars([symbol for symbol in touched if ours.get(symbol) != theirs.get(symbol)])
         if not (one.history is other.history is before.history):
             self.note_write(written_in(self.subject, node))

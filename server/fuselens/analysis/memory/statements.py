@@ -50,8 +50,11 @@ class Runner(Evaluator):
         match statement:
             case ir.Block(statements=statements):
                 outer, self._block = self._block, statement
+                passed = statement.span.start
                 for inner in statements:
+                    self.distrust_choices(passed, inner.span.start)
                     self.run(inner)
+                    passed = inner.span.start
                 self._block = outer
             case ir.Declare(declarators=declarators):
                 for declarator in declarators:

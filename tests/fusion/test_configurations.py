@@ -1,0 +1,43 @@
+"""A fusion is right whichever branch an `#if` takes."""
+
+import pytest
+
+from tests.fusion.cases import source
+from tests.support.native import assert_same_behaviour
+
+LOOPS = "for (int i = 0; i < n; i++) a[i] = i + 1;\nfor (int i = 0; i < n; i++) b[i] = a[i + lag];"
+MAIN = 'int main(void) { kernel(20, 1); for (int i = 0; i < N; i++) printf("%d ", b[i]); }\n'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"int lag = 1;\n#ifdef OTHER\nlag = 2;\n#endif\n{LOOPS}",
+        f"int lag = 2;\n#ifndef OTHER\nlag = 1;\n#endif\n{LOOPS}",
+        f"#ifdef OTHER\nint lag = 2;\n#else\nint lag = 1;\n#endif\n{LOOPS}",
+        f"int lag = 1;\nif (m) {{\n#ifdef OTHER\n++lag;\n#endif\n}}\n{LOOPS}",
+        f"int lag = 1;\nfor (int t = 0; t < 2; t++) {{\n{LOOPS}\n#ifdef OTHER\nlag += 1;\n#endif\n}}",
+        f"int lag = 1;\n#ifdef OTHER\nSET(lag);\n#endif\n{LOOPS}",
+        f"c[0] = 1;\n#ifdef OTHER\nc[0] = 2;\n#endif\nint lag = c[0];\n{LOOPS}",
+        f"int lag = 1;\n#ifdef OTHER\nlag = 2;\n#endif\nif (m > 5) goto late;\ntotal++;\nlate: ;\n{LOOPS}",
+    ],
+)
+def test_a_shift_does_not_rest_on_a_value_that_an_if_chose(body):
+    before = source(body, above="#define SET(x) ((x) = 2)")
+    assert not before.offers("fuse")
+    assert "no constant shift" in before.refusals("fuse")[0]
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "#ifdef OTHER\nn = 30;\n#else\nn = 10;\n#endif\nint lag = 1;",
+        'int lag = 1;\n#ifdef OTHER\nprintf("%d", m);\n#endif',
+        "int lag = 1;\n#ifdef OTHER\nint *first = &c[0];\nm = m & lag;\n#endif",
+    ],
+)
+def test_loops_after_an_if_still_fuse(above):
+    before = source(f"{above}\n{LOOPS}")
+    after = before.after(before.offers("fuse")[0])
+    for flags in ([], ["-DOTHER"]):
+        assert_same_behaviour(before.text + MAIN, after.text + MAIN, *flags)
