@@ -55,6 +55,13 @@ def test_a_call_that_stands_alone_is_not_taken_for_a_library_function():
     assert offered("for i = 1, n\nlog(a[i])\nend for\nfor i = 1, n\nlog(-a[i])\nend for", "fuse") == []
 
 
+@pytest.mark.parametrize("change", ["bump(k)", "..."])
+def test_a_value_is_not_known_after_it_may_have_changed(change):
+    loops = "for i = 1, n\na[i] = c[i]\nend for\nfor i = 1, n\nb[i] = a[i + k]\nend for"
+    assert offered(f"k = 0\n{loops}", "fuse") == ["program"]
+    assert offered(f"k = 0\n{change}\n{loops}", "fuse") == []
+
+
 def test_a_key_changes_with_what_the_others_do():
     keys = [
         Source(function("f(k)", f"return {name}[k]") + TWO_LOOPS, "a.pseudo").outline.units[1][1].key for name in "ade"

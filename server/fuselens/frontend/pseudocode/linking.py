@@ -1,6 +1,5 @@
 """What joins the programs of one file: the variables that they have in common, and their calls of one another."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,8 +42,7 @@ def footprint(function: ir.Function) -> Footprint:
     uses = Uses(function.body, [])
     variables = [symbol for symbol in uses.variables if not symbol.declared]
     open_ = [each for each in variables if each in uses.ranks or uses.read_first(each) or each not in uses.reads]
-    unread = " ".join(function.text_of(node.span) for node in uses.nodes if isinstance(node, ir.Opaque))
-    words = frozenset(re.findall(r"[\w'′″]+", unread))
+    words = frozenset[str]().union(*uses.unread_words(function.text))
     changes_an_argument = any(symbol.declared and symbol in uses.ranks for symbol in uses.stored)
     return Footprint(
         function.text_of(function.name_span),

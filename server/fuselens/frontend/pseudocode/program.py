@@ -12,7 +12,7 @@ from fuselens.frontend.pseudocode.lowering import Lowering
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
 from fuselens.frontend.pseudocode.postfix import lower_postfix
 from fuselens.frontend.pseudocode.scopes import bind
-from fuselens.frontend.pseudocode.storage import assign_storage, obscure, resolve_calls
+from fuselens.frontend.pseudocode.storage import assign_storage, resolve_calls
 from fuselens.frontend.pseudocode.uses import Uses
 from fuselens.limits import LimitExceeded
 
@@ -75,7 +75,6 @@ def _resolve(draft: Draft, body: ir.Block, links: Links, strict: bool) -> list[i
         draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
     infer_types(uses)
     assign_storage(draft, body, uses, links)
-    obscure(draft, uses)
     return [*uses.variables, *resolve_calls(uses, links)]
 
 

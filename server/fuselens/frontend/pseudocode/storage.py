@@ -1,7 +1,5 @@
 """Which variables of a drafted program are its results, its free inputs and its own."""
 
-import re
-
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import Draft
 from fuselens.frontend.pseudocode.linking import Links
@@ -22,10 +20,15 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses, links: Links) -> No
     has_output = any(isinstance(node, ir.Output) for node in uses.nodes)
     whole_arrays = {root.symbol for value in handed_out if _is_array(value) and (root := root_of(value))}
     fetches = set(ir.find(ir.Name, *filter(_is_chain_step, body.statements)))
+    lent = _lent(uses, links)
+    # A broken line may use the variables that it names, and steps that are left out may use any.
+    unread = uses.unread_words(draft.text)
+    named_elsewhere, anything = set(links.common).union(*unread), not all(unread)
     for symbol in uses.variables:
         if symbol is not draft.variables.get(symbol.name):
-            continue  # Declared, so it is a local.
-        if symbol.name in links.common:
+            symbol.obscured = symbol in lent  # Declared, so it is a local.
+        elif anything or symbol.name in named_elsewhere or symbol in lent:
+            # Unseen code reaches only globals, and only an obscured one loses its value there.
             symbol.storage, symbol.obscured = ir.Storage.GLOBAL, True
         elif symbol in uses.ranks and symbol not in uses.pointers:
             # An array that is read first holds the caller's data, so it stays as it is, like a result.
@@ -40,6 +43,21 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses, links: Links) -> No
                 symbol.storage = ir.Storage.PARAMETER
         elif not handed_out and _left_at_the_end(symbol, uses):
             symbol.storage = ir.Storage.GLOBAL
+
+
+def _calls_alone(uses: Uses) -> set[ir.Call]:
+    statements = (node for node in uses.nodes if isinstance(node, ir.Evaluate))
+    return {each.expression for each in statements if isinstance(each.expression, ir.Call)}
+
+
+def _lent(uses: Uses, links: Links) -> set[ir.Symbol]:
+    """The arguments that a call may change: all where it stands alone, and the arrays of a function with effects."""
+    alone, lent = _calls_alone(uses), set[ir.Symbol]()
+    for call in uses.nodes:
+        if isinstance(call, ir.Call) and (call in alone or (call.function and call.function.name in links.actors)):
+            roots = filter(None, map(root_of, call.arguments))
+            lent.update(root.symbol for root in roots if call in alone or root.symbol in uses.ranks)
+    return lent
 
 
 def _is_chain_step(statement: ir.Stmt) -> bool:
@@ -62,26 +80,14 @@ def _left_at_the_end(symbol: ir.Symbol, uses: Uses) -> bool:
 
 def resolve_calls(uses: Uses, links: Links) -> list[ir.Symbol]:
     """Functions are pure, unless the file shows otherwise. A call that stands alone may have any effect."""
-    alone = {node.expression for node in uses.nodes if isinstance(node, ir.Evaluate)}
+    alone = _calls_alone(uses)
     functions: dict[tuple[str, frozenset[str]], ir.Symbol] = {}
     for call in uses.nodes:
         if isinstance(call, ir.Call) and isinstance(call.callee, ir.Name) and (function := call.function):
             if call in alone or function.name in links.actors:
                 function.attributes = _ANY_EFFECT
-                for root in filter(None, map(root_of, call.arguments)):
-                    root.symbol.obscured |= call in alone or root.symbol in uses.ranks
             else:
                 reads = function.name in links.readers or any(map(_is_array, call.arguments))
                 function.attributes = frozenset({"pure" if reads else "const"})
             call.callee.symbol = functions.setdefault((function.name, function.attributes), function)
     return list(functions.values())
-
-
-def obscure(draft: Draft, uses: Uses) -> None:
-    """A broken line may use the variables that it names, and steps that are left out may use any."""
-    unread = [draft.text[slice(*node.span)] for node in uses.nodes if isinstance(node, ir.Opaque)]
-    named = [set(re.findall(r"[\w'′″]+", text)) for text in unread]
-    names, anything = set().union(*named), not all(named)
-    for symbol in uses.variables:
-        if (anything or symbol.name in names) and symbol is draft.variables.get(symbol.name):
-            symbol.obscured = True

@@ -1,5 +1,6 @@
 """How a drafted program uses its names, in the order of its text."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -72,6 +73,11 @@ class Uses:
     def comes_from_outside(self, symbol: ir.Symbol) -> bool:
         given = symbol in self.ranks or symbol.storage is ir.Storage.PARAMETER or self.read_first(symbol)
         return given or any(store.value is None for store in self.stored[symbol])
+
+    def unread_words(self, text: str) -> list[set[str]]:
+        """Those of each broken part. A `...` has none."""
+        unread = (text[slice(*node.span)] for node in self.nodes if isinstance(node, ir.Opaque))
+        return [set(re.findall(r"[\w\u0300-\u036f'′″]+", part)) for part in unread]
 
     def _note(self, node: ir.Node) -> None:
         match node:

@@ -29,10 +29,7 @@ def _diagram(nodes: list[Json]) -> Diagram:
     shapes = {True: "round", False: "box"}
     return Diagram(
         "tree",
-        [
-            Node(node["id"], shorten(node["label"], 24), shape=shapes[node["id"] in parents], line=node.get("line"))
-            for node in nodes
-        ],
+        [Node(node["id"], shorten(node["label"], 24), shape=shapes[node["id"] in parents]) for node in nodes],
         [Edge(node["parent"], node["id"]) for node in nodes if node["parent"] is not None],
         ordered=True,
     )
