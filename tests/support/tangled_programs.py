@@ -62,6 +62,9 @@ class _Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.labels = self.numbers = 0
+        # A few kinds for each function meet one another far more often than all kinds would.
+        self.kinds = self.random.choices(["if", "else", "loop", "loop", "do", "switch", "switch", "block"], k=3)
+        self.nesting, self.leaving = self.random.choice([0.4, 0.7]), self.random.choice([1, 4])
 
     def number(self):
         self.numbers += 1
@@ -84,20 +87,21 @@ class _Writer:
         return f"{{\n{self.sequence(self.random.randint(0, 3), depth + 1, around)}}}\n"
 
     def statement(self, depth, around):
-        """`around` holds `l` inside a loop, and `s` inside a `switch`."""
+        """`around` holds `l` inside a loop, `s` inside a `switch`, and `p` where there are no `goto`s or labels."""
         pick, chance = self.random.choice, self.random.random()
-        marks = self.label() if chance < 0.15 else ""
+        marks = self.label() if chance < 0.15 and "p" not in around else ""
         marks += f"case {self.number() + 3}: " if "s" in around and chance > 0.95 else ""
-        if depth < 3 and self.random.random() < 0.5 - 0.1 * depth:
-            return marks + self.compound(depth, around)
-        jump = pick(["goto @;"] * 3 + ["return;"] + ["break;"] * 2 * bool(around) + ["continue;"] * 2 * ("l" in around))
+        if depth < 3 and self.random.random() < self.nesting - 0.15 * depth:
+            return marks + self.compound(depth, around + pick(["", "", "p"]))
+        leaves = ["break;"] * ("l" in around or "s" in around) + ["continue;"] * ("l" in around)
+        jump = pick(["goto @;"] * 3 * ("p" not in around) + ["return;"] + leaves * 2 * self.leaving)
         work = [f"f({self.number()} + i);"] * 4 + ["i++;", "i++;", "i = 0;", "g++;", "n = f(n);", ";"]
         rare = ["ONCE(i);", "{ LEAVE(i); }", "stop();"]
-        return marks + pick([pick(work)] * 8 + [f"if ({self.test()}) {jump}"] * 6 + [jump] * 3 + [pick(rare)]) + "\n"
+        return marks + pick([pick(work)] * 8 + [f"if ({self.test()}) {jump}"] * 6 + [jump] * 3 * self.leaving + [pick(rare)]) + "\n"
 
     def compound(self, depth, around):
         pick, test = self.random.choice, self.test()
-        match pick(["if", "if", "else", "else", "loop", "loop", "do", "switch", "switch", "block"]):
+        match pick(self.kinds):
             case "if":
                 return f"if ({test}) {self.body(depth, around)}"
             case "else":
