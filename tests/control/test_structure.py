@@ -106,6 +106,10 @@ def on_one_line(body, **options):
             "while (f(0)) { switch (n) { case 1: break; default: continue; } if (x) goto L; f(2); } L: f(4);",
             "while (f(0)) { switch (n) { case 1: break; default: continue; } if (x) break; f(2); } f(4);",
         ),
+        (
+            "\n#pragma omp master\n{ A: f(1); goto A; } if (n) goto L; f(2); L: f(3);",
+            "#pragma omp master { for (;;) { f(1); } } if (!n) f(2); f(3);",
+        ),
         ("halt: if (n) goto halt; f(1);", "for (;;) { if (!n) break; } f(1);"),
     ],
 )
@@ -271,6 +275,7 @@ def test_conditional_code_without_jumps_moves_whole():
         ("L: f(1);\n#if 1\nif (n) goto L;\n#endif\n", "", "`#if`"),
         ("L: f(1);\n#define K 2\nif (n) goto L;", "", "`#define`"),
         ("int *p = 0; if (n) goto L; p = (int[]){1}; L: use(p);", "", "end the life"),
+        ("if (n) goto L; TRY; L: ;", "#ifdef X\n#define TRY goto L\n#else\n#define TRY\n#endif\n", "another config"),
         ("#ifdef X\nif (n)\n#endif\ngoto L; f(1); L: ;", "", "only part of a statement"),
         ("if (n) goto L;\n#ifdef X\nelse f(2);\n#endif\nf(1); L: ;", "", "only part of a statement"),
         ("L: ;\n#ifdef X\nif (x) { f(2); } else\n#endif\n{ if (f(1)) goto L; }", "", "only part of a statement"),

@@ -154,6 +154,7 @@ def test_result(name, before, after):
         ("hoist-statement", "if (n) s++; else t++;", "runs on only one exit"),
         ("hoist-statement", "while (n) { s++; if (m) break; } s++;", "other exits"),
         ("sink-statement", "s = 0; if (*p) t++;", "may write what"),
+        ("sink-statement", "n = 2; if (sizeof(int[n]) > 4) t++;", "the length in `sizeof(int[n])` may change"),
         ("sink-statement", "s = n; if (n++) t++;", "writes what"),
     ],
 )
@@ -173,6 +174,14 @@ def test_pseudocodes_words_stay_apart_and_bind_as_they_did(name, before, test):
     program = Source(f"input m\n{before}\noutput n\n", "case.pseudo")
     (offer,) = program.offers(name)
     assert test in program.after(offer).text
+
+
+def test_a_jump_of_another_configuration_keeps_its_label_and_its_loop():
+    head = "#ifdef X\n#define TRY(c) if (c) goto A\n#else\n#define TRY(c) (void)0\n#endif\n"
+    before = Source(head + source("while (n) { if (m) goto A; TRY(s); } A: f(1);").text)
+    assert "in another configuration" in before.refusals("duplicate-statement")[0]
+    (offer,) = before.offers("reorder-merges")
+    assert "if (m) break; TRY(s); } A: f(1);" in before.after(offer).text
 
 
 @pytest.mark.parametrize("seed", range(2))

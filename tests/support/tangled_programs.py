@@ -97,7 +97,11 @@ class _Writer:
         jump = pick(["goto @;"] * 3 * ("p" not in around) + ["return;"] + leaves * 2 * self.leaving)
         work = [f"f({self.number()} + i);"] * 4 + ["i++;", "i++;", "i = 0;", "g++;", "n = f(n);", ";"]
         rare = ["ONCE(i);", "{ LEAVE(i); }", "stop();"]
-        return marks + pick([pick(work)] * 8 + [f"if ({self.test()}) {jump}"] * 6 + [jump] * 3 * self.leaving + [pick(rare)]) + "\n"
+        return (
+            marks
+            + pick([pick(work)] * 8 + [f"if ({self.test()}) {jump}"] * 6 + [jump] * 3 * self.leaving + [pick(rare)])
+            + "\n"
+        )
 
     def compound(self, depth, around):
         pick, test = self.random.choice, self.test()

@@ -6,6 +6,7 @@ from fuselens import ir
 from fuselens.analysis.dependence.pairs import Dependence, describe
 from fuselens.analysis.dependence.problem import Problem
 from fuselens.analysis.flow import ancestors
+from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Model
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.history import stores
@@ -63,6 +64,8 @@ def conflict(subject: Subject, first: ir.Node, second: ir.Node) -> str | None:
     for node, others in ((first, later), (second, earlier)):
         if (found := obstacle(subject, node)) and others:
             return found[0]
+        if any(access.writes for access in others) and (sized := next(filter(reads_a_length, ir.walk(node)), None)):
+            return f"the length in `{ir.excerpt(function, sized.span)}` may change"
     if any(access.volatile for access in earlier) and any(access.volatile for access in later):
         return "both access volatile objects"
     for own, others in ((earlier, later), (later, earlier)):

@@ -18,7 +18,7 @@ from fuselens.rewrite.draft.lifting import Lifter
 from fuselens.rewrite.draft.price import price
 from fuselens.rewrite.draft.printing import edit_for
 from fuselens.rewrite.draft.tree import Body, Item
-from fuselens.rewrite.draft.written import require_no_literal_in_header
+from fuselens.rewrite.draft.written import require_no_literal_in_header, require_one_set_of_jumps
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 _Kind = TypeVar("_Kind")
@@ -125,6 +125,7 @@ def offer(
     try:
         if returns_twice(subject):
             raise Refused("the function calls `setjmp` or its like, whose place in a test is fixed")
+        require_one_set_of_jumps(subject)
         change = plan()
         run, opened = _extent(subject, change)
     except Refused as refusal:

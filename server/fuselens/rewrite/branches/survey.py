@@ -63,8 +63,8 @@ class Survey:
         """Some jumps to a label may be out of sight."""
         subject = self.subject
         is_computed = any(jump.label is None for jump in gotos_of(subject))
-        is_opaque = bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr))
-        return is_computed or is_opaque or any(map(is_unseen_macro, statements(subject)))
+        is_hidden = self.function.may_jump_otherwise or bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr))
+        return is_computed or is_hidden or any(map(is_unseen_macro, statements(subject)))
 
     def _summarise(self, statement: ir.Stmt) -> None:
         parts = [part for part in ir.children(statement) if isinstance(part, ir.Stmt)]

@@ -68,6 +68,11 @@ def is_unseen_macro(statement: ir.Node) -> bool:
     return False
 
 
+def require_one_set_of_jumps(subject: Subject) -> None:
+    if subject.function.may_jump_otherwise:
+        raise Refused("in another configuration, a macro here holds a `goto`, `break` or `continue`")
+
+
 def declares_more(subject: Subject, node: ir.Node) -> bool:
     """It declares something besides variables: a typedef, a tag, enumerators, a prototype or an `extern`."""
     if not isinstance(node, ir.Declare):

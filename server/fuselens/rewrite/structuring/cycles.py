@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from fuselens import ir
+from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.usage import named
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Flag, Raised
 from fuselens.rewrite.draft.tree import Body, Goto, Item, Mark
 from fuselens.rewrite.draft.written import declared_by
-from fuselens.rewrite.structuring.setting import Setting, has_variable_length
+from fuselens.rewrite.structuring.setting import Setting
 
 _MOST_COPIED = 2
 
@@ -178,4 +179,4 @@ def _keep_returns_inside(graph: nx.DiGraph) -> None:
 
 def _variable_length_arrays(items: list[Item]) -> set[ir.Symbol]:
     symbols = (symbol for item in items for node in t.own_nodes(item) for symbol in declared_by(node))
-    return set(filter(has_variable_length, symbols))
+    return {symbol for symbol in symbols if has_variable_length(symbol.type)}

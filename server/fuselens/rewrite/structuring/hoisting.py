@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 from fuselens import ir
+from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.usage import named
 from fuselens.rewrite.draft.tree import Item, Text
 from fuselens.rewrite.draft.written import bare_text, declares_more
-from fuselens.rewrite.structuring.setting import Setting, has_variable_length
+from fuselens.rewrite.structuring.setting import Setting
 
 _CONST = re.compile(r"\bconst\b\s*")
 _INFERRED = re.compile(r"\b(?:__auto_type|auto|constexpr|_*typeof_*)\b")
@@ -27,7 +28,7 @@ def split_declaration(item: Text, setting: Setting, resets: bool, includes: set[
         raise Refused(f"`{text}` would have to move, and a macro hides part of it", item.place.span)
     if declares_more(setting.subject, declaration) or _INFERRED.search(bare, *declaration.specifiers):
         raise Refused(f"`{text}` would have to move: put it above the first jump or label", item.place.span)
-    if any(has_variable_length(declarator.symbol) for declarator in declaration.declarators):
+    if any(has_variable_length(declarator.symbol.type) for declarator in declaration.declarators):
         raise Refused(f"the variable-length array in `{text}` would have to move", item.place.span)
     if all(_moves_whole(declarator, setting, resets) for declarator in declaration.declarators):
         return [item], []

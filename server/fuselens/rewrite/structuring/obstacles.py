@@ -4,31 +4,29 @@ import re
 from collections.abc import Container, Iterator
 
 from fuselens import ir
+from fuselens.analysis.conditionals import DIRECTIVE, code_of
 from fuselens.analysis.flow import statements
 from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import nodes, returns_twice
-from fuselens.rewrite.draft.written import bare_text, is_unseen_macro
+from fuselens.rewrite.draft.written import bare_text, is_unseen_macro, require_one_set_of_jumps
 
-MOST_GOTOS = 500
+_MOST_GOTOS = 500
 
 _GOTO_OR_LABEL = re.compile(r"\bgoto\b|^[ \t]*(?!default\b)\w+[ \t]*:", re.MULTILINE)
 _BOUND_WORD = re.compile(r"\b(?:break|continue|case|default)\b")
-_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|.)*", re.MULTILINE)
-_DEFINITION = re.compile(r"^[ \t]*#[ \t]*(?:define|undef|include)", re.MULTILINE)
 _DECLARATION = re.compile(r"(?:^|;)[ \t]*(?!return\b|else\b)[A-Za-z_]\w*[ \t*]+[A-Za-z_]", re.MULTILINE)
 _INNER_BLOCK = re.compile(r"\{[^{}]*\}")
-_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\\])\'', re.DOTALL)
 
 
 def require_plain_jumps(subject: Subject) -> None:
     function, found = subject.function, gotos_of(subject)
-    if len(found) > MOST_GOTOS:
-        raise Refused(f"the function has {len(found)} `goto`s, and the limit is {MOST_GOTOS}")
+    if len(found) > _MOST_GOTOS:
+        raise Refused(f"the function has {len(found)} `goto`s, and the limit is {_MOST_GOTOS}")
     if returns_twice(subject):
         raise Refused("the function calls `setjmp` or its like, so control can come back from any later call")
+    require_one_set_of_jumps(subject)
     for jump in found:
         text = ir.excerpt(function, jump.goto.span)
         if jump.goto.label is None:
@@ -69,7 +67,7 @@ def conditional_regions(subject: Subject, opened: Container[ir.Stmt]) -> list[ir
         _require_no_jump(subject, span, opened)
         start = regions.pop().start if depth > 0 else span.start + len(text) - len(text.lstrip())
         regions.append(ir.Span(start, span.start + len(text.rstrip())))
-        depth += sum(1 if word == "if" else -1 for word in _CONDITIONAL.findall(text))
+        depth += sum(map(_nesting, DIRECTIVE.findall(_code_of(subject, span))))
     if depth:
         raise Refused("an `#if` reaches beyond the function", regions[-1])
     for region in regions:
@@ -79,7 +77,11 @@ def conditional_regions(subject: Subject, opened: Container[ir.Stmt]) -> list[ir
 
 
 def _code_of(subject: Subject, span: ir.Span) -> str:
-    return _COMMENT_OR_STRING.sub("", subject.function.text_of(span))
+    return code_of(subject)[span.start : span.end]
+
+
+def _nesting(directive: str) -> int:
+    return directive.startswith("if") - (directive == "endif")
 
 
 def _stays_whole(subject: Subject, span: ir.Span, opened: Container[ir.Stmt], kind: type[ir.Stmt]) -> bool:
@@ -99,11 +101,11 @@ def _require_no_jump(subject: Subject, span: ir.Span, opened: Container[ir.Stmt]
 def _branches(code: str) -> Iterator[str]:
     """The code in each branch of an `#if`, without directives."""
     depth = start = 0
-    for line in _DIRECTIVE.finditer(code):
+    for line in DIRECTIVE.finditer(code):
         if depth == 1 and line[1].startswith(("el", "endif")):
-            yield _DIRECTIVE.sub("", code[start : line.start()]).strip()
+            yield DIRECTIVE.sub("", code[start : line.start()]).strip()
             start = line.start()
-        depth += line[1].startswith("if") - (line[1] == "endif")
+        depth += _nesting(line[1])
 
 
 def _require_whole_statements(subject: Subject, region: ir.Span, opened: Container[ir.Stmt]) -> None:
@@ -126,7 +128,7 @@ def _require_no_late_definition(subject: Subject, region: ir.Span, opened: Conta
     if region.end <= next(s.span.start for s in subject.function.body.statements if s in opened):
         return
     code, count = _code_of(subject, region), 1
-    if _DEFINITION.search(code):
+    if any(word.startswith(("define", "undef", "include")) for word in DIRECTIVE.findall(code)):
         raise Refused("a `#define`, `#undef` or `#include` stands among code that may move", region)
     while count:
         code, count = _INNER_BLOCK.subn(";", code)

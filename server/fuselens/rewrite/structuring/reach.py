@@ -30,7 +30,7 @@ def _exits(item: Item) -> tuple[bool, set[Mark]]:
         return False, {item.target}
     inner = [set_aside_unreachable(body) for body in t.bodies(item)]
     targets = {mark for _, marks in inner for mark in marks}
-    if isinstance(item, t.If | t.Scope):
+    if isinstance(item, t.If) or (isinstance(item, t.Scope) and not item.pragma):
         return any(goes_on for goes_on, _ in inner), targets
     if isinstance(item, t.Switch):
         return inner[-1][0] or not t.has_default(item), targets

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, declarators, parents
+from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.usage import addressed, named
 from fuselens.rewrite.dialect import dialect
@@ -24,7 +25,7 @@ from fuselens.rewrite.draft.written import (
     type_words,
 )
 from fuselens.rewrite.structuring.hoisting import split_declaration
-from fuselens.rewrite.structuring.setting import Setting, has_variable_length
+from fuselens.rewrite.structuring.setting import Setting
 
 
 class _Level(NamedTuple):
@@ -143,7 +144,7 @@ def _require_safe_to_rescope(declaration: ir.Declare, path: Path, setting: Setti
         raise Refused(f"the cleanup of `{text}` could run at another time", declaration.span)
     switch = path[-1].scope
     enters_switch = isinstance(switch, t.Switch) and switch.source.body is not block
-    if enters_switch and any(map(has_variable_length, declared_by(declaration))):
+    if enters_switch and any(has_variable_length(symbol.type) for symbol in declared_by(declaration)):
         raise Refused(f"a `case` would jump past the variable-length array in `{text}`", declaration.span)
     if not block or any(level.body.source is block for level in path):
         return
@@ -164,8 +165,8 @@ def _hoist_if_needed(
     _require_safe_to_rescope(declaration, path, setting)
     users = _users(item, paths, setting)
     is_lost = any(n < number or not _sees(paths[n], path) for n in users)
-    dies_early = _restarts(declaration, path, setting) and not all(map(has_variable_length, _lasting(item, setting)))
-    if not (is_lost or dies_early):
+    outlasts_jumps = any(not has_variable_length(symbol.type) for symbol in _lasting(item, setting))
+    if not is_lost and not (outlasts_jumps and _restarts(declaration, path, setting)):
         return []
     ways = [path, *(paths[n] for n in users)]
     depth = min([_shared_depth(ways), *_new_loops(path)])

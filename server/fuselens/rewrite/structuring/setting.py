@@ -7,6 +7,7 @@ from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
+from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, named, plain_scalars
 from fuselens.rewrite.dialect import dialect
@@ -20,7 +21,6 @@ GENERAL_NAMES = frozenset({"resume", "done", "skip"})
 """Flags with these names say nothing of their labels, so one can stand in for another."""
 
 _NAMES_A_STATE = re.compile(r"[a-z_]*(?:found|done|fail|error|err|ok|retry|again|restart|ed|ing|flow|bad|mismatch)")
-_VARIABLE = set(ir.Storage) - {ir.Storage.CONSTANT, ir.Storage.UNDECLARED}
 _PURE = (ir.Name, ir.Literal, ir.Unary, ir.Binary, ir.Conditional, ir.Cast, ir.SizeOf, ir.Index, ir.Member)
 
 
@@ -66,9 +66,7 @@ class Setting:
         return any(declares_more(self.subject, each) or restricted(each) or cleaned_up(each) for each in inner)
 
     def is_pure(self, *roots: ir.Node) -> bool:
-        return all(
-            isinstance(node, _PURE) and not node.type.volatile and not _is_undeclared(node) for node in ir.walk(*roots)
-        )
+        return all(map(_is_pure, ir.walk(*roots)))
 
     def writes(self, items: Sequence[Item]) -> set[ir.Symbol]:
         """The variables that they may set by name."""
@@ -98,15 +96,6 @@ class Setting:
         return [t.Note(t.Place(comment, home), spare=True) for comment in layout(self.subject).comments_in(span)]
 
 
-def has_variable_length(symbol: ir.Symbol) -> bool:
-    type_ = symbol.type
-    while isinstance(type_, ir.ArrayType | ir.PointerType):
-        length = type_.length if isinstance(type_, ir.ArrayType) else None
-        if length and not isinstance(length, ir.SizeOf) and any(s.storage in _VARIABLE for s in named(length)):
-            return True
-        type_ = type_.element if isinstance(type_, ir.ArrayType) else type_.target
-    return False
-
-
-def _is_undeclared(node: ir.Node) -> bool:
-    return isinstance(node, ir.Name) and node.symbol.storage is ir.Storage.UNDECLARED
+def _is_pure(node: ir.Node) -> bool:
+    is_undeclared = isinstance(node, ir.Name) and node.symbol.storage is ir.Storage.UNDECLARED
+    return isinstance(node, _PURE) and not (node.type.volatile or is_undeclared or reads_a_length(node))

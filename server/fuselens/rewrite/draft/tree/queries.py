@@ -115,7 +115,7 @@ def falls(items: Sequence[Item]) -> bool:
             return False
         case If(then=then, otherwise=otherwise):
             return falls(then.items) or falls(otherwise.items)
-        case Scope(body=body):
+        case Scope(body=body, pragma=None):  # Some threads skip an OpenMP construct.
             return falls(body.items)
         case Loop() as loop if is_endless(loop):
             return bool(leaves_of(loop, "break"))
