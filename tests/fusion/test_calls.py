@@ -4,6 +4,7 @@ import pytest
 
 from fuselens.analysis.verdicts import Kind, verdicts
 from tests.fusion.cases import fused, source
+from tests.support.analyse import Source
 
 EACH = "for (int i = 0; i < n; i++)"
 
@@ -53,3 +54,10 @@ def test_the_overlap_test_covers_what_memcpy_touches():
 def test_a_count_of_bytes_that_may_split_an_element_gets_no_overlap_test():
     body = f"{EACH} x[i] = i;\nmemset(y, 0, m);\n{EACH} y[i] += x[i];"
     assert not source(body, "int n, int m, int *x, int *y").offers("fuse")
+
+
+@pytest.mark.parametrize(("prototype", "call"), [("void log(int);", "log(i)"), ("int round(void);", "round()")])
+def test_a_function_that_only_shares_a_name_with_the_library_may_do_anything(prototype, call):
+    loops = f"{EACH} {{ a[i] = i; {call}; }}\n{EACH} {{ b[i] = a[i]; {call}; }}"
+    (refusal,) = Source(f"{prototype}\nint a[9], b[9];\nvoid kernel(int n) {{\n{loops}\n}}").refusals("fuse")
+    assert "may do anything" in refusal

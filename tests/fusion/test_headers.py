@@ -5,6 +5,7 @@ import pytest
 from fuselens.rewrite.offer import Safety
 from tests.fusion.cases import assert_fuses_to, fused, source
 from tests.fusion.test_generated import assert_all_behave_alike, every_fusion
+from tests.support.analyse import Source
 
 BODIES = [
     """for (short i = 0; i < n; i++) a[i] += sizeof i;
@@ -158,3 +159,9 @@ def test_sizes_with_casts_are_not_taken_to_be_equal():
 def test_a_step_is_not_taken_for_the_stride_of_rows():
     loops = source("for (int i = 0; i < n; i++) a[i] = i;\nfor (int i = 0; i < n; i += N) b[i] = a[i];")
     assert not loops.offers("fuse", tuple(Safety))
+
+
+def test_loops_that_start_far_apart_are_not_peeled_one_iteration_at_a_time():
+    text = "for i = 1, 10\na[i] = i\nend for\nfor i = 100000001, 100000010\nb[i] = a[i - 100000000]\nend for\n"
+    before = Source(text, "case.pseudo")
+    assert before.after(before.offers("fuse")[0]).text.count("end for") == 1

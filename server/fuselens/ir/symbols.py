@@ -35,7 +35,8 @@ class Symbol:
     value: int | float | None = None
     """Of a constant, in the active configuration: for counts and bytes, never for proofs."""
     attributes: frozenset[str] = frozenset()
-    """Such as pure, const, malloc, noreturn, cleanup, aligned, alias, register, thread_local."""
+    """Such as pure, const, malloc, noreturn, cleanup, aligned, alias, register, thread_local. A `namesake`
+    has the name of a function of the C library, and another type."""
     obscured: bool = False
     """Its name also stands in text that the ir does not hold: an inactive `#if` branch, an opaque node, a macro
     argument that is dropped, or only quoted or pasted. That text may read it, write it or take its address."""

@@ -1,6 +1,7 @@
 """Walking the ir, without recursion."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from fuselens.ir import expressions as e
@@ -10,11 +11,11 @@ from fuselens.ir.source import Node
 _N = TypeVar("_N", bound=Node)
 
 _CHILDREN: dict[type, Callable[[Any], Sequence[Node | None]]] = {
-    e.Index: lambda n: (n.base, n.index),
+    e.Index: attrgetter("base", "index"),
     e.Member: lambda n: (n.base,),
     e.Unary: lambda n: (n.operand,),
-    e.Binary: lambda n: (n.left, n.right),
-    e.Assign: lambda n: (n.target, n.value),
+    e.Binary: attrgetter("left", "right"),
+    e.Assign: attrgetter("target", "value"),
     e.Increment: lambda n: (n.target,),
     e.Conditional: lambda n: (n.test, n.then, n.otherwise),
     e.Cast: lambda n: (n.operand,),

@@ -1,12 +1,13 @@
 """Diagnostics, pulled or pushed, and all else that the client is told as an analysis goes on."""
 
 import asyncio
+import json
 import uuid
 from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
-from fuselens.lsp.protocol import Json
+from fuselens.lsp.protocol import Encoded, Json
 from fuselens.lsp.session import Asked, Session
 from fuselens.rules.rule import Finding
 from fuselens.workspace import queries
@@ -23,7 +24,7 @@ _REFRESHES = {
     types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
     types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
 }
-_converted: WeakKeyDictionary[OpenFile, dict[object, tuple[Finding, Json]]] = WeakKeyDictionary()
+_converted: WeakKeyDictionary[OpenFile, dict[object, tuple[Finding, str]]] = WeakKeyDictionary()
 """Each entry keeps its finding alive, so that the `id` in its key is not used again."""
 
 
@@ -37,7 +38,7 @@ def can_refresh(session: Session, method: str) -> bool:
 
 
 async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json:
-    async def items(asked: Asked) -> list[Json]:
+    async def items(asked: Asked) -> Encoded:
         await asked.revision.analysed(patient=not can_refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH))
         return _diagnostics(asked)
 
@@ -47,15 +48,18 @@ async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json
     return {"kind": "full", "items": await session.answer(params.text_document.uri, items, follow=True) or []}
 
 
-def _diagnostics(asked: Asked) -> list[Json]:
+def _diagnostics(asked: Asked) -> Encoded:
     """An edit leaves most functions' findings, and their lines, as they were; those are not converted again."""
     before = _converted.get(asked.file, {})
-    now: dict[object, tuple[Finding, Json]] = {}
+    now: dict[object, tuple[Finding, str]] = {}
     for placed in asked.revision.findings():
         key = id(placed.finding), placed.level, asked.places.text.position(placed.base, asked.places.encoding)
-        now[key] = before.get(key) or (placed.finding, asked.places.diagnostic(placed))
+        now[key] = before.get(key) or (
+            placed.finding,
+            json.dumps(asked.places.diagnostic(placed), separators=(",", ":")),
+        )
     _converted[asked.file] = now
-    return [diagnostic for _, diagnostic in now.values()]
+    return Encoded(diagnostic for _, diagnostic in now.values())
 
 
 def follow(session: Session, file: OpenFile, edited: bool) -> None:

@@ -1,6 +1,8 @@
 """Adapts pygls: Fuselens keeps the documents' text itself, and sends results as plain JSON."""
 
-from collections.abc import Callable
+import json
+import uuid
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from cattrs import BaseValidationError, Converter
@@ -18,6 +20,14 @@ Json = Any
 
 _KEPT_BY_FUSELENS = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE)
 _SENT_AS_JSON = (types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, types.WORKSPACE_APPLY_EDIT)
+_PLACEHOLDER = str(uuid.uuid4())
+
+
+class Encoded:
+    """A list whose items are JSON text already. A large file's diagnostics take longer to encode than to find."""
+
+    def __init__(self, items: Iterable[str]) -> None:
+        self.text = f"[{','.join(items)}]"
 
 
 class Protocol(LanguageServerProtocol):
@@ -32,6 +42,21 @@ class Protocol(LanguageServerProtocol):
         if params.command not in self.fm.commands or len(params.arguments or ()) != 1:
             raise JsonRpcInvalidParams(f"expected one argument for one of {', '.join(self.fm.commands)}")
         await self.fm.commands[params.command](*params.arguments or ())
+
+    def _send_data(self, data: Any) -> None:
+        lists: list[str] = []
+
+        def plain(value: object) -> Json:
+            if not isinstance(value, Encoded):
+                return self._serialize_message(value)
+            lists.append(value.text)
+            return _PLACEHOLDER
+
+        body = json.dumps(data, default=plain)
+        for text in lists:
+            body = body.replace(json.dumps(_PLACEHOLDER), text, 1)
+        assert self.writer
+        self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
 
     def get_message_type(self, method: str) -> type[Any] | None:
         return None if method in _SENT_AS_JSON else super().get_message_type(method)

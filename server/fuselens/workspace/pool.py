@@ -23,6 +23,8 @@ OVERDUE_SECONDS = 2.0
 """A job that runs longer is no longer waited for by those who can be told later."""
 
 _INTERRUPT_GRACE_SECONDS = 1.0
+_LULL_SECONDS = 0.02
+"""Requests come in bursts, and each should find free the worker that has its function at hand."""
 _SPARE_SECONDS = 10.0
 _BLOCKED_FACTOR = 20
 _MAX_TRIES = 3
@@ -80,6 +82,8 @@ class Pool:
         self._starting = self._failed_starts = 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._retirement: asyncio.TimerHandle | None = None
+        self._lull: asyncio.TimerHandle | None = None
+        """Speculation waits for this."""
         self._closed = False
 
     async def __aenter__(self) -> Pool:
@@ -142,7 +146,7 @@ class Pool:
         taken = {worker.busy_with for worker in self._workers if not worker.slow} - {None}
         tickets = [ticket for ticket in self._queue.front() if ticket.job.topic not in taken]
         # Speculation leaves one worker free for the next edit.
-        if not tickets or (tickets[0].priority is Priority.SPECULATIVE and len(self._idle) == 1):
+        if not tickets or (tickets[0].priority is Priority.SPECULATIVE and (len(self._idle) == 1 or self._lull)):
             return None
         at_hand = ((worker, each) for each in tickets for worker in self._idle if each.job.topic in worker.topics)
         return next(at_hand, (self._idle[-1], tickets[0]))
@@ -208,7 +212,18 @@ class Pool:
             self._queue.add(ticket)
         else:
             ticket.finish(result)
+        if ticket.priority is Priority.URGENT:
+            self._await_lull()
         self._release(worker)
+
+    def _await_lull(self) -> None:
+        def resume() -> None:
+            self._lull = None
+            self._dispatch()
+
+        if self._lull:
+            self._lull.cancel()
+        self._lull = asyncio.get_running_loop().call_later(_LULL_SECONDS, resume)
 
     def _after_death(self, ticket: Ticket[Any], status: int) -> Failure | Interrupted:
         """A job is tried again, since its worker may have been killed from outside."""

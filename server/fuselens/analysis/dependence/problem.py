@@ -14,6 +14,13 @@ from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.subject import Subject, fact
 
 
+class _Reading(NamedTuple):
+    """What follows if a difference of subscripts is zero, and why that may not be exact."""
+
+    implied: Guard
+    doubt: str
+
+
 class Twins:
     """A second copy of whatever varies below the `shared` outermost loops, for the second access of a pair."""
 
@@ -23,6 +30,7 @@ class Twins:
         self._polynomials: dict[Poly, Poly] = {}
         self._guards: dict[Guard, Guard] = {}
         self._differences: dict[tuple[Poly, Poly], Poly] = {}
+        self._readings: dict[Poly, _Reading] = {}
 
     def of(self, value: Poly) -> Poly:
         if not self.varies(value):
@@ -33,6 +41,12 @@ class Twins:
         """The first access's side, less the second's."""
         known = self._differences
         return known.get(equation) or known.setdefault(equation, equation[0] - self.of(equation[1]))
+
+    def reading(self, difference: Poly) -> _Reading:
+        known, shared = self._readings, self.shared
+        return known.get(difference) or known.setdefault(
+            difference, _Reading(implied_by_zero(difference, shared), _doubt(difference, shared))
+        )
 
     def varies(self, value: Poly) -> bool:
         return value.depth > self.shared
@@ -94,15 +108,19 @@ class _Setting:
         self, differences: tuple[Poly, ...], order: tuple[Guard, ...], objectives: tuple[Poly, ...]
     ) -> Answer | None:
         shared = self.second.shared
-        ordered = (polynomial for guard in order for polynomial in guard.polynomials())
+        ordered = [polynomial for guard in order for polynomial in guard.polynomials()]
         known = self.relevant([*differences, *objectives, *ordered])
-        found = known.bounds([*(implied_by_zero(difference, shared) for difference in differences), *order], objectives)
+        readings = [self.second.reading(difference) for difference in differences]
+        found = known.bounds([*(reading.implied for reading in readings), *order], objectives)
         if found is None:
             return None
-        if doubt := _doubt(differences, shared):
-            return Answer(found, doubt=doubt)
+        for reading in readings:
+            if reading.doubt:
+                return Answer(found, doubt=reading.doubt)
+        if all(reading.implied.operator == "=" for reading in readings):
+            return Answer(found)
         in_rows, strides = zero_in_rows(differences, shared)
-        if strides and not any(self._overruns(*stride) for stride in strides) and not known.allow([*in_rows, *order]):
+        if not any(self._overruns(*stride) for stride in strides) and not known.allow([*in_rows, *order]):
             return Answer(found, _stride_assumption(strides))
         return Answer(found)
 
@@ -160,8 +178,9 @@ class Problem(NamedTuple):
 
     def solve(self, order: Sequence[Guard] = (), objectives: Sequence[Poly] = ()) -> Answer | None:
         """None if the two never meet in this order."""
-        if any(difference.number for difference in self.differences):
-            return None
+        for difference in self.differences:
+            if difference.number:
+                return None
         answer, meeting = self.setting.answer((self.differences, tuple(order), tuple(objectives))), self.meeting
         if answer and (meeting.doubt or meeting.assumption):
             return Answer(answer.bounds, meeting.assumption, meeting.doubt or answer.doubt)
@@ -174,14 +193,13 @@ class Problem(NamedTuple):
         return Answer(found, _stride_assumption(strides)) if found else None
 
 
-def _doubt(differences: Iterable[Poly], shared: int) -> str:
-    for difference in differences:
-        for atom in difference.atoms():
-            if atom.depth > shared and not (atom.counter or atom.sweep or is_defined(atom)):
-                what = "is not linear" if atom.operator else "changes in a way that is not known"
-                return f"the subscript holds `{atom.name}`, which {what}"
-        if any(sum(atom.depth > shared for atom in monomial) > 1 for monomial in difference.terms):
-            return "the subscript multiplies two values that vary"
+def _doubt(difference: Poly, shared: int) -> str:
+    for atom in difference.atoms():
+        if atom.depth > shared and not (atom.counter or atom.sweep or is_defined(atom)):
+            what = "is not linear" if atom.operator else "changes in a way that is not known"
+            return f"the subscript holds `{atom.name}`, which {what}"
+    if any(sum(atom.depth > shared for atom in monomial) > 1 for monomial in difference.terms if len(monomial) > 1):
+        return "the subscript multiplies two values that vary"
     return ""
 
 

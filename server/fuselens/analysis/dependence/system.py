@@ -72,7 +72,7 @@ class System:
         text = str(polynomial.offset)
         for monomial, factor in polynomial.terms.items():
             if monomial:
-                text += f" {'+' if factor > 0 else '-'} {abs(factor)}*{self.variable(monomial)}"
+                text += f" {factor:+}*{self.variables.get(monomial) or self.variable(monomial)}"
         return text
 
     def formula(self, guard: Guard) -> str:
@@ -82,8 +82,7 @@ class System:
         return "(" + f" {guard.operator} ".join(parts) + ")"
 
     def require(self, guards: Iterable[Guard]) -> None:
-        formulas = [self.formula(guard) for guard in guards]
-        self.constraints += formulas
+        self.constraints += [*map(self.formula, guards)]  # Their variables' definitions come first.
 
     def conjunction(self) -> str:
         return " and ".join(self.constraints) or "true"
@@ -93,18 +92,17 @@ class Premises:
     """Guards that many questions share, put into isl's words once."""
 
     def __init__(self, guards: Iterable[Guard]) -> None:
-        self._system = System()
-        self._system.require(guards)
+        system = System()
+        system.require(guards)
+        self._variables, self._text = system.variables, system.conjunction()
 
     def bounds(self, guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
         """The range of each objective where these guards hold too, or None if they never do."""
         system = System()
-        system.variables.update(self._system.variables)
-        system.constraints += self._system.constraints
-        system.constraints += [f"d{at} = {system.linear(objective)}" for at, objective in enumerate(objectives)]
+        system.variables.update(self._variables)
+        goals = tuple(map(system.linear, objectives))
         system.require(guards)
-        dimensions = [*(f"d{at}" for at in range(len(objectives))), *system.variables.values()]
-        return _solved(f"{{ [{', '.join(dimensions)}] : {system.conjunction()} }}", len(objectives))
+        return _solved(self._text, system.conjunction(), goals, len(system.variables))
 
     def allow(self, guards: Iterable[Guard]) -> bool:
         return self.bounds(guards) is not None
@@ -119,11 +117,13 @@ def is_possible(guards: Iterable[Guard]) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _solved(text: str, objectives: int) -> tuple[Bounds, ...] | None:
-    points = isl.Set(text)
+def _solved(premises: str, question: str, goals: tuple[str, ...], variables: int) -> tuple[Bounds, ...] | None:
+    dimensions = [*(f"d{at}" for at in range(len(goals))), *(f"v{at}" for at in range(variables))]
+    constraints = [*(f"d{at} = {goal}" for at, goal in enumerate(goals)), question, premises]
+    points = isl.Set(f"{{ [{', '.join(dimensions)}] : {' and '.join(constraints)} }}")
     if points.is_empty():
         return None
-    return tuple((_number(points.dim_min_val(at)), _number(points.dim_max_val(at))) for at in range(objectives))
+    return tuple((_number(points.dim_min_val(at)), _number(points.dim_max_val(at))) for at in range(len(goals)))
 
 
 def _number(value: isl.Val) -> int | None:

@@ -46,7 +46,7 @@ class Plan:
     def loops(self) -> list[ir.Loop]:
         return [member.loop for member in self.members]
 
-    @property
+    @cached_property
     def reuse(self) -> int:
         """How many of the reads find their element already touched by another member."""
         return len({a.sink for one in self.links.values() for a in (*one.arrows, *one.shared_reads) if a.reuses})
@@ -62,9 +62,14 @@ class Plan:
         """The time of each member's first iteration."""
         return {member: self.phases[at] + self.delays[at] for at, member in enumerate(self.members)}
 
+    @cached_property
+    def origins(self) -> dict[Member, Poly]:
+        """The value that each member's index would have at time 0."""
+        return {member: member.range.start - member.range.step * start for member, start in self.starts.items()}
+
     def lag(self, earlier: int, later: int) -> int:
         """In the terms of the two members' link."""
-        phase = 0 if self.by_index else (self.phases[later] - self.phases[earlier]).offset
+        phase = 0 if self.by_index else self.phases[later].offset - self.phases[earlier].offset
         return self.delays[later] - self.delays[earlier] + phase
 
     def carried_arrows(self) -> Iterator[Arrow]:
@@ -158,7 +163,7 @@ class Group:
         return found
 
     def _phase_gap(self, phases: Sequence[Poly], earlier: int, later: int) -> int:
-        return 0 if self.by_index else (phases[later] - phases[earlier]).offset
+        return 0 if self.by_index else phases[later].offset - phases[earlier].offset
 
     def _values(self, phases: Sequence[Poly]) -> list[Value]:
         if self.members[0].site.pragma:

@@ -21,7 +21,7 @@ def limits_of(type_: ir.Type) -> tuple[int, int] | None:
 
 def is_whole(type_: ir.Type) -> bool:
     """A value of an unknown type counts as one: it matters only where C requires an integer."""
-    return isinstance(type_, ir.IntType | ir.UnknownType)
+    return isinstance(type_, (ir.IntType, ir.UnknownType))
 
 
 def can_wrap(type_: ir.Type) -> bool:
@@ -105,6 +105,8 @@ class Arithmetic:
     def converted(self, value: Poly, source: ir.Type, target: ir.Type) -> Poly:
         if isinstance(target, ir.UnknownType) and source != target and _NARROW.search(target.name):
             return value if value.number in range(128) else self.applied(f"({target.name})", value)
+        if source is target:
+            return value
         have, want = limits_of(source), limits_of(target)
         if have and want and not (want[0] <= have[0] and have[1] <= want[1]):
             return self.wrapped(value, target)

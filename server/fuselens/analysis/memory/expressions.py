@@ -18,6 +18,8 @@ from fuselens.analysis.memory.machine import Machine
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import pointee, record_of, touch_of
 
+_TESTS = frozenset({"&&", "||", *NEGATED})
+
 
 class Test(NamedTuple):
     """What is known when a condition is true, and when it is false. `exact`: nothing more decides it."""
@@ -48,9 +50,11 @@ class Evaluator(Machine):
         value = self._value(expression)
         if value is None and is_whole(expression.type):
             value = self.unknown(expression.type, ir.excerpt(self.function, expression.span))
-        if isinstance(value, Poly) and not self.quiet:
+        if value is None or self.quiet:
+            return value
+        if isinstance(value, Poly):
             self.model.values[expression] = value
-        elif isinstance(value, Place) and not self.quiet:
+        else:
             self.model.addresses[expression] = value
         return value
 
@@ -65,10 +69,17 @@ class Evaluator(Machine):
         match expression:
             case ir.Name() if expression.symbol in self.plain:
                 return self.read_plain(expression)
-            case ir.Literal(value=literal):
+            case ir.Literal():
+                literal = expression.value
                 return Poly.of(literal) if isinstance(literal, int) and is_whole(expression.type) else None
-            case ir.Name(symbol=symbol) if is_constant(symbol):
-                return self.scalar(symbol)
+            case ir.Binary() if expression.operator not in _TESTS:
+                left, operator, right = expression.left, expression.operator, expression.right
+                one, other = self.value(left), self.value(right)
+                if operator == ",":
+                    return other
+                return self.combined(operator, one, left.type, other, right.type, expression.type)
+            case ir.Name() if is_constant(expression.symbol):
+                return self.scalar(expression.symbol)
             case ir.Name() | ir.Index() | ir.Member() | ir.Unary(operator="*"):
                 place = self.place(expression)
                 if isinstance(expression.type, ir.ArrayType) and self.function.language is ir.Language.C:
@@ -76,17 +87,10 @@ class Evaluator(Machine):
                 return None if isinstance(expression.type, ir.FunctionType) else self.read(place, expression)
             case ir.Unary(operator="&", operand=operand):
                 return self._address(self.place(operand))
-            case ir.Unary(operator="!") | ir.Binary(operator="&&" | "||" | "<" | "<=" | ">" | ">=" | "==" | "!="):
+            case ir.Unary(operator="!") | ir.Binary():
                 self.test(expression)
             case ir.Unary(operator="-" | "+" as sign, operand=operand):
                 return self.combined(sign, ZERO, ir.INT, self.value(operand), operand.type, expression.type)
-            case ir.Binary(operator=operator, left=left, right=right):
-                one, other = self.value(left), self.value(right)
-                return (
-                    other
-                    if operator == ","
-                    else self.combined(operator, one, left.type, other, right.type, expression.type)
-                )
             case ir.Assign() | ir.Increment():
                 return self._update(expression)
             case ir.Conditional():
@@ -108,13 +112,13 @@ class Evaluator(Machine):
 
     def place(self, lvalue: ir.Expr) -> Place:
         match lvalue:
-            case ir.Name(symbol=symbol):
-                return self.variable(symbol)
-            case ir.Index(base=base, index=index) if isinstance(base.type, ir.ArrayType):
-                array = self.place(base)
-                return Place(array.region, (*array.path, self._subscript(index)))
-            case ir.Index(base=base, index=index):
-                return self.moved(self._pointer(base), self._subscript(index))
+            case ir.Index() if isinstance(lvalue.base.type, ir.ArrayType):
+                region, path = self.place(lvalue.base)
+                return Place(region, (*path, self._subscript(lvalue.index)))
+            case ir.Index():
+                return self.moved(self._pointer(lvalue.base), self._subscript(lvalue.index))
+            case ir.Name():
+                return self.variable(lvalue.symbol)
             case ir.Unary(operator="*", operand=operand):
                 return self._pointer(operand)
             case ir.Member(base=base, name=name, arrow=arrow):
@@ -128,7 +132,7 @@ class Evaluator(Machine):
         value = self.value(index)
         if not isinstance(value, Poly):
             return Poly.of(Atom(ir.excerpt(self.function, index.span), self.depth))
-        return self.shared(unwrapped(value))
+        return self.as_subscript(value)
 
     def _pointer(self, expression: ir.Expr) -> Place:
         return self.as_pointer(self.value(expression), expression)

@@ -77,7 +77,7 @@ def library_name(name: str) -> str:
 
 def declared_summary(name: str, attributes: frozenset[str]) -> Summary:
     """Of a function whose body is not in sight."""
-    if known := _SUMMARIES.get(name) or _SUMMARIES.get(library_name(name)):
+    if "namesake" not in attributes and (known := _SUMMARIES.get(name) or _SUMMARIES.get(library_name(name))):
         return known
     if "const" in attributes:
         return CONSTANT

@@ -19,7 +19,7 @@ from fuselens.analysis.memory.access import (
     RootKind,
     Touch,
 )
-from fuselens.analysis.memory.arithmetic import Arithmetic, is_whole, limits_of
+from fuselens.analysis.memory.arithmetic import Arithmetic, is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.history import Change, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import Roots, pointers, touch_of
@@ -89,9 +89,9 @@ class Machine:
         self.record(False, *self._plain_reads[symbol], name)
         return self.scalar(symbol)
 
-    def shared(self, subscript: Poly) -> Poly:
+    def as_subscript(self, value: Poly) -> Poly:
         """One object for equal subscripts, which dictionaries then match without comparing their terms."""
-        return self._subscripts.setdefault(subscript, subscript)
+        return self._subscripts.get(value) or self._subscripts.setdefault(value, unwrapped(value))
 
     def variable(self, symbol: ir.Symbol) -> Place:
         if symbol not in self.names.regions:

@@ -57,7 +57,7 @@ def _equations(one: Place, other: Place) -> Equations | None:
     """None where the paths lead to different members."""
     equations = []
     for left, right in zip(one.path, other.path, strict=False):
-        if isinstance(left, Poly) and isinstance(right, Poly):
+        if type(left) is Poly and type(right) is Poly:
             if left.number != right.number and left.number is not None and right.number is not None:
                 return None
             equations.append((left, right))

@@ -67,7 +67,7 @@ class Poly:
     def of(value: Poly | Atom | int) -> Poly:
         if isinstance(value, Poly):
             return value
-        return Poly({(value,): 1} if isinstance(value, Atom) else {(): value})
+        return Poly({(value,): 1}) if isinstance(value, Atom) else _SMALL_NUMBERS.get(value) or Poly({(): value})
 
     def __hash__(self) -> int:
         if not self._hash:
@@ -128,7 +128,10 @@ class Poly:
     @property
     def is_small(self) -> bool:
         """Repeated squaring would otherwise grow a polynomial without bound."""
-        return len(self.terms) <= _MOST_TERMS and all(len(m) <= 8 and abs(f) < 1 << 128 for m, f in self.terms.items())
+        for monomial, factor in self.terms.items():
+            if len(monomial) > 8 or abs(factor) >> 128:
+                return False
+        return len(self.terms) <= _MOST_TERMS
 
     def atoms(self) -> tuple[Atom, ...]:
         """Also those that its atoms are computed from."""
@@ -193,3 +196,4 @@ def _tight(name: str) -> str:
 
 
 ZERO = Poly({})
+_SMALL_NUMBERS = {number: Poly({(): number}) for number in range(-8, 65)}

@@ -18,7 +18,7 @@ _NOWHERE: Roots = frozenset()
 
 
 def may_be_address(type_: ir.Type) -> bool:
-    return isinstance(type_, ir.PointerType | ir.ArrayType | ir.UnknownType)
+    return isinstance(type_, (ir.PointerType, ir.ArrayType, ir.UnknownType))
 
 
 def pointee(type_: ir.Type) -> ir.Type:
@@ -43,7 +43,7 @@ def record_of(member: ir.Member) -> ir.Record | None:
 
 def touch_of(place: ir.Expr, roots: Roots) -> Touch:
     innermost, part = None, place
-    while isinstance(part, ir.Member | ir.Index):
+    while isinstance(part, (ir.Member, ir.Index)):
         if isinstance(part, ir.Member):
             record = record_of(part)
             if record is None or record.overlapping or record.union:
@@ -99,7 +99,8 @@ class Pointers:
             case ir.Initialiser(items=[inner]):
                 return self.roots(inner)
             case ir.Call(function=callee, arguments=arguments):
-                if callee and library_name(callee.name) in RETURNS_FIRST_ARGUMENT and arguments:
+                standard = callee and "namesake" not in callee.attributes and library_name(callee.name)
+                if standard in RETURNS_FIRST_ARGUMENT and arguments:
                     return self.roots(arguments[0])
                 fresh = self._summarise(pointer).allocates
                 result = frozenset({Root(RootKind.FRESH if fresh else RootKind.RESULT, pointer)})
@@ -111,11 +112,13 @@ class Pointers:
     def place_roots(self, place: ir.Expr) -> Roots:
         """Of the object that an lvalue designates."""
         match place:
+            case ir.Index():
+                return self.roots(place.base)
             case ir.Name(symbol=symbol):
                 return frozenset({Root(RootKind.OBJECT, symbol)})
             case ir.Member(arrow=False, base=base):
                 return self.place_roots(base)
-            case ir.Member(base=base) | ir.Index(base=base) | ir.Unary(operator="*", operand=base):
+            case ir.Member(base=base) | ir.Unary(operator="*", operand=base):
                 return self.roots(base)
         return UNKNOWN
 

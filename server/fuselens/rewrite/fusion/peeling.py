@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from fuselens.analysis.fusion.bystanders import Placement
+from fuselens.analysis.fusion.links import LONGEST_SHIFT
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.memory.access import Guard
 from fuselens.analysis.refusal import Refused
@@ -19,6 +20,13 @@ from fuselens.rewrite.substitute import Binding, Offset
 
 _Instance = tuple[End, Member, End, End]
 """The fused index, the member, and the two values that must be in order for it to run."""
+_MOST_INSTANCES = 2 * LONGEST_SHIFT
+
+
+def _few(instances: int) -> int:
+    if instances > _MOST_INSTANCES:
+        raise Refused("the boundary code would be long")
+    return instances
 
 
 class Peeler:
@@ -46,7 +54,7 @@ class Peeler:
     def _head_instances(self) -> Iterator[_Instance]:
         time = self.time
         for member, start in time.starts.items() if len(time.main_starts) == 1 else ():
-            for count in range((time.main_starts[0].value - start.value).offset // time.step):
+            for count in range(_few((time.main_starts[0].value - start.value).offset // time.step)):
                 at = start + count * time.step
                 yield at, member, at, time.limits[member]
 
@@ -56,7 +64,7 @@ class Peeler:
             floor = (
                 time.only([time.starts[member], *time.main_starts], time.sign) if len(time.main_starts) == 1 else None
             )
-            for count in range(((limit.value - time.main_limits[0].value).number or 0) * time.sign, 0, -1):
+            for count in range(_few(((limit.value - time.main_limits[0].value).number or 0) * time.sign), 0, -1):
                 assert floor
                 at = limit + -count * time.sign
                 yield at, member, floor + -time.sign, at

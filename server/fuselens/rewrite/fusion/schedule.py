@@ -1,7 +1,9 @@
 """Chooses how to write a plan: the plainest form whose arithmetic is provably safe."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
+from operator import itemgetter
 
 from fuselens import ir
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
@@ -16,7 +18,7 @@ from fuselens.rewrite.fusion.ends import Prover, is_regular, limit_of
 from fuselens.rewrite.fusion.headers import c_header, pragma_of, pseudocode_header
 from fuselens.rewrite.fusion.index import indices_read_later, shared_index
 from fuselens.rewrite.fusion.running import Running
-from fuselens.rewrite.fusion.timeline import Timeline, origin, shapes
+from fuselens.rewrite.fusion.timeline import Timeline, shapes
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Binding, Offset, copy_of
 
@@ -155,7 +157,7 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True, best: bool = 
     first = plan.members[0]
     for member in plan.members:
         alike = member.range.step == first.range.step and member.index.type == first.index.type
-        if not alike or not member.range.step.number or (origin(plan, member) - origin(plan, first)).number is None:
+        if not alike or not member.range.step.number or (plan.origins[member] - plan.origins[first]).number is None:
             return None
         if member.site.pragma or not is_regular(subject, plan, member):
             return None
@@ -165,14 +167,17 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True, best: bool = 
     for _, alternatives in groupby(allowed, key=lambda shape: (shape.peels_head, shape.peels_tail)):
         written = []
         for shape in alternatives:
-            try:
-                writer = Aligned(subject, Timeline(subject, plan, prover, shape))
-                written.append((writer.write(), writer))
-            except Refused as found:
-                refusal = found.with_traceback(None)
-            if written and not best:
-                break
+            if isinstance(time := outcome(partial(Timeline, subject, plan, prover, shape)), Refused):
+                refusal = time
+                break  # Another member's index would not help.
+            writer = Aligned(subject, time)
+            if isinstance(code := outcome(writer.write), Refused):
+                refusal = code
+            elif best:
+                written.append((writer.awkwardness(code), code))
+            else:
+                return code
         if written:
-            return min(written, key=lambda one: one[1].awkwardness(one[0]))[0]
+            return min(written, key=itemgetter(0))[1]
     assert refusal
     raise refusal

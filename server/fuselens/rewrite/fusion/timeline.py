@@ -51,18 +51,15 @@ def _extremes(ends: Sequence[End], sign: int) -> list[End]:
     return found
 
 
-def origin(plan: Plan, member: Member) -> Poly:
-    """The value that the member's index would have at time 0."""
-    return member.range.start - member.range.step * plan.starts[member]
-
-
 class Timeline:
     def __init__(self, subject: Subject, plan: Plan, prover: Prover, shape: Shape) -> None:
         self.plan, self.prover, self.shape = plan, prover, shape
         self.reference = reference = shape.reference
         self.sign, self.step = reference.sign, reference.range.step.offset
         self.index = shared_index(subject, plan)
-        self.offsets = {member: (origin(plan, member) - origin(plan, reference)).offset for member in plan.members}
+        self.offsets = {
+            member: origin.offset - plan.origins[reference].offset for member, origin in plan.origins.items()
+        }
         """A member's index is the fused index plus this."""
         order = [reference, *(member for member in plan.members if member is not reference)]
         self.starts = {member: start_of(subject, member) + -self.offsets[member] for member in order}
