@@ -72,6 +72,7 @@ def test_a_write_that_the_system_cuts_short_leaves_the_file_whole(fuselens, writ
     small_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
     result = fuselens("fix", "a.c", preexec_fn=small_files, environment={"PYTHONDONTWRITEBYTECODE": "1"})
     assert (result.returncode, result.stderr) == (2, "fuselens: a.c: File too large; the file is unchanged\n")
+    assert result.stdout == "Applied 0 fixes in 0 files.\n"
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
 
 

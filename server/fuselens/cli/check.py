@@ -9,7 +9,8 @@ from pathlib import Path
 from fuselens import ir
 from fuselens.cli.batch import Batch
 from fuselens.cli.excerpts import finding_text
-from fuselens.cli.terminal import CLEAN, FAILED, FOUND, counted
+from fuselens.cli.terminal import CLEAN, FAILED, FOUND
+from fuselens.plurals import counted
 from fuselens.release import RELEASE
 from fuselens.render.view import Json
 from fuselens.rules.rule import Level

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from fuselens.cli.batch import Batch
 from fuselens.cli.saving import save
-from fuselens.cli.terminal import CLEAN, FAILED, complain, counted, printable
+from fuselens.cli.terminal import CLEAN, FAILED, complain, printable
+from fuselens.plurals import counted
 from fuselens.workspace.document import Document
 from fuselens.workspace.fixing import fix_all
 from fuselens.workspace.text import encode
@@ -36,14 +37,15 @@ async def run(options: Namespace) -> int:
     results = await batch.each(options.paths, "Fixing", fix)
     fixes = [(path, title) for path, titles, _ in results for title in titles]
     total = f"{counted(len(fixes), 'fix', 'fixes')} in {counted(len(dict(fixes)), 'file')}"
+    has_news = fixes or batch.errors
     if options.diff:
         sys.stdout.buffer.write(encode("".join(diff for *_, diff in results)))
         sys.stdout.flush()
-        print(f"Would apply {total}." if fixes else "Nothing to fix.", file=sys.stderr)
+        print(f"Would apply {total}." if has_news else "Nothing to fix.", file=sys.stderr)
     else:
         for path, title in fixes:
             print(printable(f"{path}: {title}"))
-        print(f"Applied {total}." if fixes else "Nothing to fix.")
+        print(f"Applied {total}." if has_news else "Nothing to fix.")
     return FAILED if batch.errors else CLEAN
 
 

@@ -26,10 +26,6 @@ def coloured(text: str, style: str) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if wanted else text
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
-
-
 @contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
     """Gives a function that advances the bar. It is drawn only on a terminal, and only for several files."""
