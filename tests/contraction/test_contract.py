@@ -131,9 +131,10 @@ CONTRACTED = {
     "one_row": ("", f"unsigned t[N][M]; {ROWS.replace('i - 2', 'i')}", "unsigned t[M];"),
     "flattened_rows": (
         "",
-        f"unsigned *t = malloc(sizeof *t * n * m + 1); {FLAT} free(t);",
+        f"unsigned *t = malloc(sizeof *t * n * m); {FLAT} free(t);",
         "malloc(3 * sizeof(*t) * m)",
     ),
+    "flattened_rows_that_may_be_empty": ("", f"unsigned t[n * m + 1]; {FLAT}", "t[3 * (m > 0 ? m : 1)];"),
     "row_pointer": ("", f"unsigned (*t)[M] = calloc(n + 1, sizeof *t); {ROWS} free(t);", "calloc(3, sizeof(*t))"),
     "heap": ("", f"{HEAP} if (!t) abort(); {PASS} free(t); t = NULL;", "{ for ("),
     "heap_asserted": ("#include <assert.h>", f"{HEAP} assert(t != NULL); {PASS} if (t) free(t);", "{ for ("),

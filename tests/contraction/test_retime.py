@@ -102,6 +102,23 @@ def test_is_not_offered(text):
     assert not Source(text).offers("retime")
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "enum {Z = 3} z = Z; kept[i] = in[i] + z; out[i] = kept[i - 1] + Z;",
+        "unsigned char z = in[i]; kept[i] = z; out[i] = (__typeof__(z))(kept[i - 1] * 77);",
+        "kept[i] = in[i]; out[i] = kept[i - 1]; HOOK();",
+    ],
+)
+def test_what_the_ir_does_not_show_keeps_statements_together(body):
+    assert not Source("#define HOOK()\n" + unit(body)).offers("retime")
+
+
+def test_a_loop_past_the_limit_says_so():
+    (finding,) = Source(unit(LAGGING + "total += in[0];" * 140)).findings("retimable-loop")
+    assert finding.code == "not-analysed" and "more than 400" in finding.message
+
+
 def test_a_local_stays_in_scope_for_the_pointers_to_it():
     body = "int own[1] = {c[i]}; p = own; a[i] = c[i]; b[i] = a[i - 2] + *p;"
     head = "void kernel(int n, int *restrict a, int *restrict b, int *restrict c)"

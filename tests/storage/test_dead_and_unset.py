@@ -14,7 +14,20 @@ struct pair { int a, b; };
 int g, in[N], next(void);
 volatile int port;
 void use(int), fill(int *);
+#ifdef DEBUG
+#define SKIP_IN_DEBUG_BUILDS(c) if (c) continue
+#else
+#define SKIP_IN_DEBUG_BUILDS(c)
+#endif
+static int counted_in_debug_builds(void) {
+#ifdef DEBUG
+  g++;
+#endif
+  return 1;
+}
 """
+FILLED = "int t[N]; for (int i = 0; i < N; i++) t[i] = i;"
+READ = "for (int i = 0; i < N; i++) use(t[i]);"
 
 
 def kernel(body):
@@ -43,6 +56,10 @@ def body_of(source):
         ("int x; if (n) x = 1; use(2);", "use(2);"),
         ("int x; if (next()) x = 1; use(2);", "if (next()) {} use(2);"),
         ("int x; if (g) if (n) use(1); else x = 1; else use(2);", "if (g) if (n) use(1); else {} else use(2);"),
+        ("int x; if (n) use(1); else x = 1; use(2);", "if (n) use(1); use(2);"),
+        ("int x; if (n) { use(1); } else { x = 1; /* why */ } use(2);", "if (n) { use(1); } /* why */ use(2);"),
+        ("int x; if (n) use(1); else if (g) x = 1;", "if (n) use(1);"),
+        ("int x; if (g) { if (n) use(1); else x = 1; } else use(2);", "if (g) { if (n) use(1); } else use(2);"),
         ("int x; if (n) goto end; use(1); end: x = 1;", "if (n) goto end; use(1); end: ;"),
         ("int x; x = /* why */ n; // kept\n", "/* why */ // kept"),
         (
@@ -80,6 +97,12 @@ def test_removes(before, after):
         "n = n;",
         "int x = n; for (;;) { use(x); x = g; }",
         "int code = n; CHECK(g); code = 0; use(code);",
+        "int x = counted_in_debug_builds();",
+        "int x = 0; for (int r = 0; r < 3; r++) { use(x); x = n; SKIP_IN_DEBUG_BUILDS(r); x = g; }",
+        "int x; x = sizeof(enum {Q = 4}); use(Q);",
+        f"{FILLED} int k = 0; while ((t[k] = in[k])) k++; {READ}",
+        f"{FILLED} for (int k = 0; t[k] = 7, k < 3; k++) ; {READ}",
+        f"{FILLED} for (unsigned k = n - 2; k < N; k++) t[k] = 1; if (n < 2) use(t[0]);",
     ],
 )
 def test_is_not_dead(body):
@@ -162,6 +185,12 @@ def test_empty_operators_of_a_chain_are_removed():
     source = Source("input v -> M1\ninput w -> M2\nF1(M2) -> M3\nF2(M3) -> M3\noutput M1 -> y\n", "case.pseudo")
     assert len(source.findings("dead-statement")) == 3
     assert source.settled("remove-dead").text == "input v -> M1\noutput M1 -> y\n"
+
+
+def test_an_emptied_else_of_pseudocode_goes():
+    text = "input n\nif n > 0\n  y = 1\nelse # never\n  x = 2\nend if\noutput y\n"
+    fixed = Source(text, "case.pseudo").settled("remove-dead")
+    assert fixed.text == "input n\nif n > 0\n  y = 1\n# never\nend if\noutput y\n"
 
 
 def test_an_empty_input_stays_when_another_would_get_its_value():

@@ -142,6 +142,15 @@ def test_the_chain_goes_from_three_cells_to_two():
     assert source.settled().text == source.text.replace("M3", "M1")
 
 
+def test_renaming_pseudocode_leaves_no_copy_onto_itself():
+    source = Source("input v -> a\nb = a # kept\nc = b + 1\noutput c -> y\n", "case.pseudo")
+    assert source.settled("share").text == "input v -> a\n# kept\na = a + 1\noutput a -> y\n"
+
+
+def test_a_declarator_with_a_side_effect_is_not_repeated():
+    assert not kernel("int (*p)[++g]; p = (void *)out; use(**p); p = (void *)&g; use(**p);").offers("split")
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_small_graphs_are_coloured_optimally(seed):
     chance, vertices = random.Random(seed), range(7)

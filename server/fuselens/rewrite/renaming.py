@@ -5,22 +5,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage import hosting
-from fuselens.analysis.storage.dead import stands_alone
+from fuselens.analysis.storage.dead import is_pure, stands_alone
 from fuselens.analysis.storage.mentions import Variable, variables
 from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
 from fuselens.analysis.storage.shapes import lengths
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 from fuselens.rewrite.declarations import declaration, declare_beside, erase, remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import layout
 
 
-def renamed(names: Mapping[Scope, str]) -> list[ir.Edit]:
+def _renamed(names: Mapping[Scope, str]) -> list[ir.Edit]:
     """A macro may use one argument many times, so a span may be several names."""
     changes = {mention.name.span: name for scope, name in names.items() for mention in scope.mentions}
     old = {mention.name.span: scope.variable.name for scope in names for mention in scope.mentions}
     return [ir.Edit(span, name) for span, name in changes.items() if name != old[span]]
+
+
+def move_scopes(subject: Subject, hosts: Mapping[Scope, Variable], *unused: ir.Declarator) -> list[ir.Edit]:
+    """Gives each scope its host's name. The copies that this makes pointless go, with the `unused` declarators."""
+    copies = _copies(subject, hosts)
+    edits = _renamed({scope: host.name for scope, host in hosts.items()})
+    kept = [edit for edit in edits if not any(copy.span.covers(edit.span) for copy in copies)]
+    return kept + remove(subject, [*unused, *copies])
 
 
 def why_not_folded(subject: Subject, guest: Variable) -> str:
@@ -37,13 +46,10 @@ def fold_scalar(subject: Subject, guest: Variable, hosts: Mapping[Scope, Variabl
     """In C: moves each scope of a scalar to its host, and removes its declaration."""
     declarator = guest.declarator
     assert declarator
-    edits = renamed({scope: host.name for scope, host in hosts.items()})
     initialised = next((host for scope, host in hosts.items() if scope.is_declared), None)
-    copies = _copies(subject, hosts)
-    edits = [edit for edit in edits if not any(copy.span.covers(edit.span) for copy in copies)]
     if initialised is None or _names(declarator.value, initialised):
-        return edits + remove(subject, [declarator, *copies])
-    edits += remove(subject, copies)
+        return move_scopes(subject, hosts, declarator)
+    edits = move_scopes(subject, hosts)
     statement, equals = declaration(subject, declarator), _equals_sign(subject, declarator)
     assert equals
     place, text = statement.declarators.index(declarator), layout(subject)
@@ -68,14 +74,15 @@ def _names(value: ir.Expr | None, variable: Variable) -> bool:
 
 def _copies(subject: Subject, hosts: Mapping[Scope, Variable]) -> list[ir.Stmt]:
     """The statements that would become `a = a;`."""
+    moved = {mention.name: host.symbol for scope, host in hosts.items() for mention in scope.mentions}
     found: list[ir.Stmt] = []
-    for scope, host in hosts.items():
-        for mention in scope.mentions:
-            match mention.step.node:
-                case ir.Evaluate(expression=ir.Assign(operator="", target=target, value=value)) as statement:
-                    is_copy = mention.name in (target, value) and (_names(target, host) or _names(value, host))
-                    if is_copy and stands_alone(subject, statement):
-                        found.append(statement)
+    for statement in nodes_of(subject, ir.Evaluate):
+        match statement.expression:
+            case ir.Assign(operator="", target=ir.Name() as target, value=ir.Name() as value):
+                merges = moved.get(target, target.symbol) is moved.get(value, value.symbol)
+                is_typed = target.origin is value.origin is ir.Origin.WRITTEN
+                if merges and target.symbol is not value.symbol and is_typed and stands_alone(subject, statement):
+                    found.append(statement)
     return found
 
 
@@ -129,7 +136,8 @@ def why_not_split(subject: Subject, variable: Variable, moving: Iterable[Scope])
         return f"`{variable.name}` is a `restrict` pointer"
     if variable.initialised and (variable.is_array or _equals_sign(subject, variable.declarator) is None):
         return f"the initialiser of `{variable.name}` is no plain value"
-    if not all(length.constant for length in lengths(subject, variable)):
+    is_repeatable = all(is_pure(subject, length) for length in variable.declarator.lengths)
+    if not (is_repeatable and all(length.constant for length in lengths(subject, variable))):
         return f"`{variable.name}` has a variable length"
     return hosting.why_not_undeclared(subject, variable)
 
@@ -144,7 +152,7 @@ def new_names(subject: Subject, variable: Variable, count: int) -> list[str]:
 
 def split(subject: Subject, variable: Variable, moving: Sequence[Scope]) -> list[ir.Edit]:
     names = new_names(subject, variable, len(moving))
-    edits = renamed(dict(zip(moving, names, strict=True)))
+    edits = _renamed(dict(zip(moving, names, strict=True)))
     if subject.function.language is ir.Language.PSEUDOCODE:
         return edits
     function, declarator = subject.function, variable.declarator

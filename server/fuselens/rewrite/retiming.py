@@ -11,6 +11,7 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.retiming.loops import Retiming, retimings
+from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named
 from fuselens.rewrite.dialect import dialect
@@ -73,8 +74,8 @@ def _as_member(subject: Subject, loop: ir.For) -> Member:
         raise whole
     if whole.setup or whole.trailer or not (loop.init and loop.step):
         raise Refused("the loop's header does more than count")
-    if any(directive.overlaps(loop.span) for directive in subject.function.directives):
-        raise Refused("a preprocessor line is in the way")
+    if is_configurable(subject, loop.span):
+        raise Refused("another configuration may put other code in the loop")
     if any(statement.origin in (ir.Origin.HIDDEN, ir.Origin.ARGUMENT) for statement in whole.body):
         raise Refused("a macro hides where the statements part")
     return whole

@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis.contraction import past_limits
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import writable_contractions
 from fuselens.rewrite.contraction.proposals import bytes_of, place_of, shape
+from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
 _DOCUMENTATION = """\
@@ -29,6 +31,9 @@ def _check(subject: Subject) -> Iterator[Finding]:
             message += f": {before} → {after} bytes"
         related = Related(found.loop.header, "this loop both writes and reads it")
         yield Finding(RULE.code, place_of(found.temporary), message, (related,))
+    for temporary, cause in past_limits(subject):
+        message = f"`{temporary.symbol.name}` is not analysed for contraction, because {cause}"
+        yield Finding(not_analysed.CODE, place_of(temporary), message)
 
 
 RULE: Rule = Rule("contractible-array", Level.INFORMATION, _DOCUMENTATION, _check)

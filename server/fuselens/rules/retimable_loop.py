@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
 from fuselens import ir
-from fuselens.analysis.retiming.loops import retimings
+from fuselens.analysis.retiming.loops import MOST_ACCESSES, retimings, too_long_to_retime
 from fuselens.analysis.subject import Subject
+from fuselens.plurals import counted
 from fuselens.rewrite.retiming import writable_retimings
+from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
 _DOCUMENTATION = """\
@@ -33,10 +35,13 @@ def _check(subject: Subject) -> Iterator[Finding]:
             f"retiming cuts the values kept across iterations from {found.cost_before} to {found.cost_after} cells"
         )
         yield Finding(RULE.code, found.loop.header, message, shifted)
+    for loop in too_long_to_retime(subject):
+        message = f"This loop is not analysed for retiming, because it has more than {MOST_ACCESSES} reads and writes"
+        yield Finding(not_analysed.CODE, loop.header, message)
 
 
 def _shift(delay: int) -> str:
-    return f"runs {abs(delay)} iteration{'s' * (abs(delay) > 1)} {'later' if delay > 0 else 'sooner'}"
+    return f"runs {counted(abs(delay), 'iteration')} {'later' if delay > 0 else 'sooner'}"
 
 
 RULE: Rule = Rule("retimable-loop", Level.INFORMATION, _DOCUMENTATION, _check)

@@ -4,14 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes
 from fuselens.analysis.contraction.single import uses_one_element
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
-from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.contraction.temporaries import (
+    Start,
+    Temporary,
+    holds_declarations,
+    may_differ,
+    stretch_of,
+    temporaries,
+)
+from fuselens.analysis.contraction.timeline import MOST_OPERATIONS
 from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.memory.expressions import is_constant
+from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.subject import Subject, fact
 
 MOST_USES = 96
@@ -48,30 +59,50 @@ class Contraction:
         return bool(allocation and (self.has_rows or not allocation.removable))
 
 
-@fact
+class PastLimit(NamedTuple):
+    """Why it is not known whether an array can shrink."""
+
+    temporary: Temporary
+    cause: str
+
+
 def contractions(subject: Subject) -> list[Contraction]:
-    return [found for temporary in temporaries(subject) if (found := contraction_of(subject, temporary))]
+    return [found for found in _outcomes(subject) if isinstance(found, Contraction)]
+
+
+def past_limits(subject: Subject) -> list[PastLimit]:
+    return [found for found in _outcomes(subject) if isinstance(found, PastLimit)]
+
+
+@fact
+def _outcomes(subject: Subject) -> list[Contraction | PastLimit | None]:
+    return [_contraction_of(subject, temporary) for temporary in temporaries(subject)]
 
 
 @fact
 def split_uses(subject: Subject, temporary: Temporary) -> tuple[ir.Expr | None, list[Use]]:
     """With the width of a row, if the array is flattened."""
-    uses = uses_of(subject, temporary.elements) if len(temporary.elements) <= MOST_USES else []
-    return (uses and in_rows(subject, uses, depth_of(subject, temporary.scope))) or (None, uses)
+    uses = uses_of(subject, temporary.elements)
+    may_split = uses and len(temporary.elements) <= MOST_USES
+    return (in_rows(subject, uses, depth_of(subject, temporary.scope)) if may_split else None) or (None, uses)
 
 
-@fact
-def contraction_of(subject: Subject, temporary: Temporary) -> Contraction | None:
+def _contraction_of(subject: Subject, temporary: Temporary) -> Contraction | PastLimit | None:
     width, uses = split_uses(subject, temporary)
     depth = depth_of(subject, temporary.scope)
     if not _is_streamed(uses, depth):
         return None
+    if len(temporary.elements) > MOST_USES:
+        return PastLimit(temporary, f"it has more than {MOST_USES} uses")
+    limit = None
     for home in _homes(subject, temporary):
         found = _within(subject, temporary, uses, home, width)
-        if found:
-            is_sound = _suits_threads(subject, found) and keeps_order(subject, found)
-            return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
-    return None
+        if isinstance(found, PastLimit):
+            limit = found
+        elif found:
+            is_sound = _suits_threads(subject, found) and not may_serve_threads(found) and keeps_order(subject, found)
+            return found if is_sound and is_gain(subject, temporary, found.windows, width) else limit
+    return limit
 
 
 def _is_streamed(uses: Sequence[Use], depth: int) -> bool:
@@ -124,17 +155,21 @@ def _homes(subject: Subject, temporary: Temporary) -> Iterator[ir.Block]:
 
 def _within(
     subject: Subject, temporary: Temporary, uses: list[Use], home: ir.Block, width: ir.Expr | None
-) -> Contraction | None:
+) -> Contraction | PastLimit | None:
     if uses_one_element(subject, temporary, uses, home):
         return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
     depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
     needs_cover = depth > outermost or temporary.start is Start.DATA or bool(pragmas_over(subject, temporary))
     if (needs_cover and not _may_be_covered(uses, depth)) or not _has_linear_axis(uses, depth):
         return None
-    lifetimes = Lifetimes(subject, home, depth, uses)
-    if not lifetimes.is_affordable or (needs_cover and not lifetimes.is_covered):
+    if may_differ(subject, stretch_of(subject, home, temporary.elements)):
         return None
-    windows = lifetimes.windows(keeps_start=temporary.start is Start.ZERO)
+    lifetimes = Lifetimes(subject, home, depth, uses)
+    if lifetimes.is_affordable and needs_cover and not lifetimes.is_covered:
+        return None
+    windows = lifetimes.windows(keeps_start=temporary.start is Start.ZERO) if lifetimes.is_affordable else None
+    if windows is None:
+        return PastLimit(temporary, f"following its elements takes isl more than {MOST_OPERATIONS:,} operations")
     moves = [any(use.position[axis].depth > outermost for use in uses) for axis in range(len(windows))]
     windows = feasible(
         temporary, [window if moved else None for window, moved in zip(windows, moves, strict=True)], width
@@ -178,8 +213,28 @@ def is_gain(subject: Subject, temporary: Temporary, windows: tuple[int | None, .
 def _suits_threads(subject: Subject, found: Contraction) -> bool:
     """Under a pragma each thread or lane needs its own cells, so they must be declared inside it."""
     pragmas = pragmas_over(subject, found.temporary)
-    is_private = found.home.braced and not found.has_rows and not found.stays_allocated
+    is_private = holds_declarations(subject, found.home) and not found.has_rows and not found.stays_allocated
     return not pragmas or (is_private and pragmas <= set(ancestors(subject, found.home)))
+
+
+def may_serve_threads(found: Contraction) -> bool:
+    """Threads may call the function for separate rows of a static array, and would meet in its static ring."""
+    if found.temporary.symbol.automatic or not found.has_rows:
+        return False
+    writes = [use for use in found.uses if use.original.writes]
+    shrunk = (axis for axis, window in enumerate(found.windows) if window)
+    return not all(any(_has_a_fixed_end(use, axis) for use in writes) for axis in shrunk)
+
+
+def _has_a_fixed_end(use: Use, axis: int) -> bool:
+    """The subscript's first or last value is the same in every call."""
+    nests = use.original.nest.chain() if use.original.nest else []
+    first = {nest.counter: ZERO for nest in nests}
+    last = {nest.counter: (its.limit - its.start) * its.step for nest in nests if (its := nest.range)}
+    return any(
+        all(atom.symbol and is_constant(atom.symbol) for atom in use.position[axis].replaced(end.get).atoms())
+        for end in (first, last)
+    )
 
 
 def pragmas_over(subject: Subject, temporary: Temporary) -> set[ir.Node]:

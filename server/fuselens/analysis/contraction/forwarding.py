@@ -7,8 +7,8 @@ from fuselens import ir
 from fuselens.analysis.contraction import MOST_USES
 from fuselens.analysis.contraction.cells import Use, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
-from fuselens.analysis.contraction.rotation import Rotation, rotation
-from fuselens.analysis.contraction.temporaries import element_at, is_replaceable
+from fuselens.analysis.contraction.rotation import Rotation, can_precede, rotation
+from fuselens.analysis.contraction.temporaries import element_at, is_replaceable, may_differ, stretch_of
 from fuselens.analysis.dependence.pairs import conflicting
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.jumps import jumps
@@ -22,7 +22,7 @@ def forwardable(subject: Subject, loop: ir.Loop) -> Iterator[tuple[ir.Symbol, li
     block = parents(subject)[loop]
     if not isinstance(block, ir.Block) or isinstance(parents(subject).get(block), ir.Switch | ir.Pragma):
         return
-    if jumps(subject).has_landing(block) or any(ir.find(ir.Pragma, block)):
+    if jumps(subject).has_landing(block) or any(ir.find(ir.Pragma, block)) or not can_precede(subject, loop):
         return
     elements = defaultdict(list)
     for name in ir.find(ir.Name, block):
@@ -32,6 +32,8 @@ def forwardable(subject: Subject, loop: ir.Loop) -> Iterator[tuple[ir.Symbol, li
         if symbol.declared and isinstance(symbol.type, ir.ArrayType):
             continue  # It could be left set and never read, of which compilers warn.
         if len(found) > MOST_USES or is_watched(symbol) or not all(is_replaceable(subject, e, symbol) for e in found):
+            continue
+        if may_differ(subject, stretch_of(subject, block, [loop, *found])):
             continue
         if fed := _fed_uses(subject, block, loop, uses_of(subject, found)):
             lifetimes, uses = fed

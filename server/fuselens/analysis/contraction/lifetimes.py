@@ -72,14 +72,14 @@ class Lifetimes:
         reached = self._flow.get_may_dependence().intersect_domain(self.timeline.events(write.access).domain()).range()
         return reached.extract_set(moments.get_space()).intersect(moments)
 
-    def windows(self, keeps_start: bool) -> tuple[int | None, ...]:
+    def windows(self, keeps_start: bool) -> tuple[int | None, ...] | None:
         """For each dimension, how many cells it needs as a ring; None where that saves too little.
 
         Two elements that are alive together differ first in some dimension, and there by less than its window.
-        `keeps_start` says that the elements' first contents matter.
+        `keeps_start` says that the elements' first contents matter. There is no answer past isl's limit.
         """
         unwritten = self._unwritten if keeps_start else None
-        return within_effort(lambda: self._windows(unwritten)) or (None,) * self._rank
+        return within_effort(lambda: self._windows(unwritten))
 
     def _windows(self, unwritten: isl.Map | None) -> tuple[int | None, ...]:
         gaps, written = self._gaps(unwritten), self._writes.range()

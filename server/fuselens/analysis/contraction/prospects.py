@@ -3,11 +3,20 @@
 from itertools import takewhile
 
 from fuselens import ir
-from fuselens.analysis.contraction import Contraction, feasible, is_gain, keeps_order, pragmas_over, split_uses
+from fuselens.analysis.contraction import (
+    MOST_USES,
+    Contraction,
+    feasible,
+    is_gain,
+    keeps_order,
+    may_serve_threads,
+    pragmas_over,
+    split_uses,
+)
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
 from fuselens.analysis.contraction.single import is_set_first, starts_at_zero
-from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.contraction.temporaries import Start, Temporary, may_differ, stretch_of, temporaries
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.fusion.bystanders import Placement
@@ -26,6 +35,8 @@ def prospects(subject: Subject, plan: Plan) -> list[Contraction]:
 
 
 def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction | None:
+    if len(temporary.elements) > MOST_USES:
+        return None
     width, uses = split_uses(subject, temporary)
     member_of = {access: member for member in plan.members for access in member.body_accesses}
     looped = {use: member_of[use.original] for use in uses if use.original in member_of}
@@ -57,7 +68,8 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     found = Contraction(temporary, uses, temporary.scope, feasible(temporary, windows, width), width)
     if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
         return None
-    return found if is_gain(subject, temporary, found.windows, width) and keeps_order(subject, found) else None
+    is_sound = keeps_order(subject, found) and not may_serve_threads(found)
+    return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
 
 
 def sinkable(subject: Subject, plan: Plan, temporary: Temporary) -> tuple[list[ir.Stmt], ir.Stmt] | None:
@@ -138,6 +150,8 @@ def _will_use_one_element(subject: Subject, plan: Plan, temporary: Temporary, lo
 def _is_fresh(subject: Subject, temporary: Temporary, block: ir.Block, uses: list[Use], depth: int) -> bool:
     """The reads need nothing from before the block."""
     if not all(block.span.covers(use.element.span) for use in uses):
+        return False
+    if may_differ(subject, stretch_of(subject, block, temporary.elements)):
         return False
     is_new = temporary.start is Start.NOTHING and depth == depth_of(subject, temporary.scope)
     return is_new or ((lifetimes := Lifetimes(subject, block, depth, uses)).is_affordable and lifetimes.is_covered)

@@ -8,11 +8,13 @@ from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.edges import Sighting, sightings
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.rotation import can_precede
+from fuselens.analysis.contraction.temporaries import stretch_of
 from fuselens.analysis.dependence.pairs import conflicting, dependences
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.storage.local_types import defines_type, is_spelled_alike
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, named, plain_scalars
 
@@ -59,6 +61,8 @@ def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
     looped = [use for use in stores if use.original.depth > lifetimes.timeline.depth]
     if len(looped) != 1 or not all(use in stores or _is_plain_read(subject, use) for use in uses):
         return None
+    if not all(can_precede(subject, store) for store in stores.values()):
+        return None  # A macro's other statements would go with the store.
     producer, nest = looped[0], looped[0].original.nest
     if not (nest and nest.range) or len({use.position[:-1] for use in uses}) > 1:
         return None
@@ -94,6 +98,7 @@ def _is_plain_read(subject: Subject, use: Use) -> bool:
         not read.writes
         and use.is_whole
         and always
+        and not any(access.writes and access.order < read.order for access in model.within(statement))
         and is_simple
         and not any(ir.find(ir.Case, ancestors(subject, statement)[0]))
     )
@@ -142,12 +147,13 @@ class _Comparison:
 
 def _inputs_stay(subject: Subject, found: Contraction, recipe: Recipe) -> bool:
     """From the first use of the array to the last, the names in the value mean the same and nothing overwrites them."""
-    model, statements = function_model(subject), found.home.statements
-    first, last = (
-        next(place for place, statement in enumerate(statements) if statement in ancestors(subject, use.element))
-        for use in (found.uses[0], found.uses[-1])
-    )
-    stretch = statements[first : last + 1]
+    model, stretch = function_model(subject), stretch_of(subject, found.home, found.temporary.elements)
+    if recipe.edges and not can_precede(subject, stretch[0]):
+        return False
+    if any(defines_type(subject, statement) for statement in ir.walk_statements(*stretch)):
+        return False
+    if not all(is_spelled_alike(subject, cast.type, stretch[0].span.start) for cast in ir.find(ir.Cast, recipe.value)):
+        return False
     compared = named(*(edge.element.index for edge in recipe.edges))
     inputs = named(recipe.value) - {recipe.index} | compared
     declared = {declarator.symbol.name for declarator in ir.find(ir.Declarator, *stretch)}
@@ -157,7 +163,7 @@ def _inputs_stay(subject: Subject, found: Contraction, recipe: Recipe) -> bool:
         for s in compared
     ):
         return False
-    if any(symbol.name in declared or (symbol in changed and ir.is_scalar(symbol.type)) for symbol in inputs):
+    if any(one.obscured or one.name in declared or (one in changed and ir.is_scalar(one.type)) for one in inputs):
         return False
     if recipe.index in assigned(subject, recipe.nest.loop.body) or _hides(recipe.nest.loop.body, recipe.index):
         return False

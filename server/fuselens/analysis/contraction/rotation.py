@@ -8,6 +8,7 @@ import islpy as isl
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, at
 from fuselens.analysis.contraction.lifetimes import store_of
+from fuselens.analysis.contraction.temporaries import statement_around
 from fuselens.analysis.contraction.timeline import Timeline, before, extremes, union, within_effort
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.memory.access import Access
@@ -75,7 +76,7 @@ def _turns_by_iteration(
     body = nest.loop.body.statements
     if start.depth > timeline.depth or not all(nest.loop.body in ancestors(subject, use.element) for use in looped):
         return None
-    turn = next(statement for statement in body if statement in ancestors(subject, first.element))
+    turn = statement_around(subject, nest.loop.body, first.element)
     if nest.exit or any(isinstance(jump, ir.Continue) for jump in ir.walk_statements(*body)):
         turn = body[0]
     top = timeline.marker(body[0], newest)

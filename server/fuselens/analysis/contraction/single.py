@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use
-from fuselens.analysis.contraction.temporaries import Start, Temporary
+from fuselens.analysis.contraction.temporaries import Start, Temporary, holds_declarations
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
@@ -17,7 +17,9 @@ def uses_one_element(subject: Subject, temporary: Temporary, uses: Sequence[Use]
     depth, position = depth_of(subject, home), uses[0].position
     if any(use.position != position for use in uses) or any(part.depth > depth for part in position):
         return False
-    return is_set_first(subject, uses, [home]) or (home.braced and starts_at_zero(subject, temporary, uses[0], depth))
+    if is_set_first(subject, uses, [home]):
+        return True
+    return holds_declarations(subject, home) and starts_at_zero(subject, temporary, uses[0], depth)
 
 
 def is_set_first(subject: Subject, uses: Sequence[Use], blocks: Container[ir.Node]) -> bool:

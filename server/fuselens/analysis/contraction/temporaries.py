@@ -1,18 +1,21 @@
 """The arrays that nothing outside the function can see, and that it uses one element at a time."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
-from fuselens.analysis.flow import ancestors, declarators, parents, statements
+from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
-from fuselens.analysis.storage.configuration import directive_groups
+from fuselens.analysis.storage.configuration import in_one_branch, is_configurable
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import is_watched, nodes, returns_twice
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import is_watched, returns_twice
 
 _HARMLESS_ATTRIBUTES = frozenset({"aligned", "register", "unused"})
 
@@ -51,9 +54,8 @@ def subscripts(element: ir.Expr) -> list[ir.Expr]:
 @fact
 def mentions(subject: Subject) -> dict[ir.Symbol, list[ir.Name]]:
     found = defaultdict(list)
-    for node in nodes(subject):
-        if isinstance(node, ir.Name):
-            found[node.symbol].append(node)
+    for name in nodes_of(subject, ir.Name):
+        found[name.symbol].append(name)
     return dict(found)
 
 
@@ -90,9 +92,9 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
     others = [name for name in others if not (clearing and clearing in ancestors(subject, name))]
     if isinstance(symbol.type, ir.PointerType):
         allocation = declarator and allocation_of(subject, declarator, others)
-        if not allocation:
+        if not (declarator and allocation) or _may_be_reused(subject, declarator, allocation.call):
             return None
-        start = Start.ZERO if allocation.zeroed else Start.NOTHING
+        start = _cleared(elements[0].type) if allocation.zeroed else Start.NOTHING
         found = Temporary(symbol, elements, start, block_of(subject, allocation.call), declarator, allocation)
     elif others or (declarator and not all(is_pure(subject, part) for part in ir.children(declarator))):
         return None
@@ -103,8 +105,27 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
     if clearing:
         if not _clears_all_that_is_set(subject, found, clearing):
             return None
-        found = replace(found, start=Start.ZERO, clearing=clearing)
+        found = replace(found, start=_cleared(found.element_type), clearing=clearing)
     return found if _is_plainly_scoped(subject, found) else None
+
+
+def _may_be_reused(subject: Subject, pointer: ir.Declarator, call: ir.Call) -> bool:
+    """As after `if (!t && !(t = malloc(size)))` in a loop: a run of its block may find the array of an earlier one."""
+    around = [call, *ancestors(subject, call)]
+    is_skippable = any(
+        isinstance(whole, ir.Binary) and whole.operator in ("&&", "||") and whole.right is part
+        for part, whole in pairwise(around)
+    )
+    repeats = any(isinstance(holder, ir.Loop) for holder in around) or jumps(subject).has_landing(subject.function.body)
+    return is_skippable and repeats and block_of(subject, pointer) is not block_of(subject, call)
+
+
+def _cleared(type_: ir.Type) -> Start:
+    """The start of an element whose bytes are zero. `= {0}` need clear only the first member of a union."""
+    if not isinstance(type_ := ir.element_type(type_), ir.RecordType):
+        return Start.ZERO
+    is_plain = not (type_.record.union or type_.record.overlapping)
+    return Start.ZERO if is_plain and Start.DATA not in map(_cleared, type_.record.members.values()) else Start.DATA
 
 
 def _clearing(subject: Subject, names: list[ir.Name], first: ir.Index) -> ir.Evaluate | None:
@@ -115,9 +136,7 @@ def _clearing(subject: Subject, names: list[ir.Name], first: ir.Index) -> ir.Eva
                 expression=ir.Call(function=ir.Symbol(name="memset"), arguments=[target, ir.Literal(value=0), size]),
                 origin=ir.Origin.WRITTEN,
             ) if target is name and statement.span.end <= first.span.start:
-                is_plain = is_pure(subject, size) and not any(
-                    group.overlaps(statement.span) for group in directive_groups(subject)
-                )
+                is_plain = is_pure(subject, size) and not is_configurable(subject, statement.span)
                 return statement if is_plain and "memset" not in defined_callees(subject) else None
     return None
 
@@ -142,6 +161,31 @@ def _start(initialiser: ir.Expr | None) -> Start:
 
 def block_of(subject: Subject, node: ir.Node) -> ir.Block:
     return next(holder for holder in ancestors(subject, node) if isinstance(holder, ir.Block))
+
+
+def statement_around(subject: Subject, block: ir.Block, node: ir.Node) -> ir.Stmt:
+    """The block's own statement that holds the node."""
+    lineage = [node, *ancestors(subject, node)]
+    found = lineage[lineage.index(block) - 1]
+    assert isinstance(found, ir.Stmt)
+    return found
+
+
+def stretch_of(subject: Subject, block: ir.Block, parts: Iterable[ir.Node]) -> list[ir.Stmt]:
+    """The block's statements from the first that holds one of the parts to the last."""
+    places = [block.statements.index(statement_around(subject, block, part)) for part in parts]
+    return block.statements[min(places) : max(places) + 1]
+
+
+def may_differ(subject: Subject, stretch: list[ir.Stmt]) -> bool:
+    """Another configuration may skip an iteration of these statements, or change what they read."""
+    return is_configurable(subject, ir.Span(stretch[0].span.start, stretch[-1].span.end))
+
+
+def holds_declarations(subject: Subject, block: ir.Block) -> bool:
+    """A declaration can be added to it, and will run."""
+    is_typed = block.braced and block.origin is ir.Origin.WRITTEN
+    return is_typed and not isinstance(parents(subject).get(block), ir.Switch)
 
 
 def element_at(subject: Subject, name: ir.Name) -> ir.Index | None:
@@ -178,14 +222,13 @@ def _is_plainly_scoped(subject: Subject, temporary: Temporary) -> bool:
         return False
     if isinstance(parents(subject).get(temporary.scope), ir.Switch):
         return False
-    for group in directive_groups(subject):
-        if len({group.covers(element.span) for element in temporary.elements}) > 1:
-            return False  # Another configuration keeps only some of the uses.
+    places = sorted(node.span.start for node in (*temporary.elements, temporary.clearing) if node)
+    if not all(in_one_branch(subject, *pair) for pair in pairwise(places)):
+        return False
     start = temporary.scope.span.start
     if temporary.allocation and first.span.start < temporary.allocation.call.span.end:
         return False
-    end = next(statement for statement in temporary.scope.statements if statement in ancestors(subject, last)).span.end
+    end = statement_around(subject, temporary.scope, last).span.end
     landings = (landing for landing in jumps(subject).stretches if not isinstance(landing, ir.Case))
-    return not any(start <= landing.span.start < end for landing in landings) and not any(
-        isinstance(statement, ir.Pragma) and temporary.symbol in statement.symbols for statement in statements(subject)
-    )
+    is_in_a_pragma = any(temporary.symbol in pragma.symbols for pragma in nodes_of(subject, ir.Pragma))
+    return not is_in_a_pragma and not any(start <= landing.span.start < end for landing in landings)

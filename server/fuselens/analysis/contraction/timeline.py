@@ -17,10 +17,11 @@ from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.access import Access, Guard
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.storage.elements import fills_its_guards
 from fuselens.analysis.subject import Subject
 
 _T = TypeVar("_T")
-_MOST_OPERATIONS = 200_000
+MOST_OPERATIONS = 200_000
 _ANY_SIZES = isl.Set("{ : }")
 
 
@@ -84,9 +85,8 @@ class Timeline:
     def is_certain(self, access: Access) -> bool:
         """It happens at every moment of its `events`, and at just that place, unless the run ends first."""
         doubts = access.doubts - self._model.doubts[self._block]
-        in_header = isinstance(access.statement, ir.Loop)
         return (
-            not in_header
+            fills_its_guards(self._subject, access, self.depth)
             and all(self._ends_run(doubt, access) for doubt in doubts)
             and is_affine(self._past_exits(access), self.depth)
         )
@@ -109,15 +109,25 @@ def within_effort(question: Callable[[], _T]) -> _T | None:
     """None where isl would hold up the editor. The question must cache nothing: past the limit isl may be wrong."""
     context = isl.DEFAULT_CONTEXT
     context.reset_operations()
-    context.set_max_operations(_MOST_OPERATIONS)
+    context.set_max_operations(MOST_OPERATIONS)
     try:
         answer = question()
-        isl.Set("{ [i] : i > 0 }")  # This fails if the limit was passed in silence.
-        return answer
-    except isl.Error:
-        return None
+        return None if _is_exhausted() else answer
+    except (isl.Error, TypeError):  # The second is how islpy reports a failed conversion of an argument.
+        if _is_exhausted():
+            return None
+        raise
     finally:
         context.set_max_operations(0)
+
+
+def _is_exhausted() -> bool:
+    """isl may pass its limit in silence, but then fails at the next thing that it is asked."""
+    try:
+        isl.Set("{ [i] : i > 0 }")
+    except isl.Error:
+        return True
+    return False
 
 
 def union(maps: Iterable[isl.Map]) -> isl.Map:

@@ -9,18 +9,20 @@ import networkx as nx
 from fuselens import ir
 from fuselens.analysis.dependence.commute import obstacle
 from fuselens.analysis.dependence.pairs import Dependence, conflicting, dependences
-from fuselens.analysis.flow import ancestors, statements
+from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts, cost_of
+from fuselens.analysis.storage.local_types import defines_type
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import is_element
 from fuselens.analysis.traffic.streams import streams
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, named
 
-_MOST_ACCESSES = 400
+MOST_ACCESSES = 400
 _LONGEST_SHIFT = 64
 
 Member = tuple[ir.Stmt, ...]
@@ -102,10 +104,10 @@ def _members(subject: Subject, body: ir.Block) -> list[Member]:
     for place, statement in enumerate(body.statements):
         members.append((*members.pop(), statement) if place <= reach else (statement,))
         if isinstance(statement, ir.Declare):
-            ends = [last_use[declarator.symbol] for declarator in statement.declarators] or [len(body.statements)]
-            reach = max(reach, *ends)
-            if any(declarator.symbol in addressed(subject) for declarator in statement.declarators):
-                reach = len(body.statements)  # A pointer may use it to the end of the body.
+            own = [declarator.symbol for declarator in statement.declarators]
+            # A type, or a variable that a pointer or hidden text uses, may be needed to the end of the body.
+            lasts = defines_type(subject, statement) or any(one.obscured or one in addressed(subject) for one in own)
+            reach = len(body.statements) if lasts else max(reach, *(last_use[symbol] for symbol in own))
     return members
 
 
@@ -117,8 +119,22 @@ def loop_cost(subject: Subject, loop: ir.Loop) -> int:
 
 @fact
 def retimings(subject: Subject) -> list[Retiming]:
-    loops = (loop for loop in statements(subject) if isinstance(loop, ir.For) and len(loop.body.statements) > 1)
-    return [found for loop in loops if _hands_values_on(subject, loop) and (found := _retiming(subject, loop))]
+    loops = (loop for loop in _candidates(subject) if not _is_too_long(subject, loop))
+    return [found for loop in loops if (found := _retiming(subject, loop))]
+
+
+def too_long_to_retime(subject: Subject) -> list[ir.For]:
+    return [loop for loop in _candidates(subject) if _is_too_long(subject, loop)]
+
+
+def _is_too_long(subject: Subject, loop: ir.For) -> bool:
+    return len(function_model(subject).within(loop.body)) > MOST_ACCESSES
+
+
+@fact
+def _candidates(subject: Subject) -> list[ir.For]:
+    loops = (loop for loop in nodes_of(subject, ir.For) if len(loop.body.statements) > 1)
+    return [loop for loop in loops if _hands_values_on(subject, loop) and _can_shift(subject, loop)]
 
 
 def _hands_values_on(subject: Subject, loop: ir.For) -> bool:
@@ -128,7 +144,7 @@ def _hands_values_on(subject: Subject, loop: ir.For) -> bool:
     moving = [a for a in accesses if a.place.depth >= nest.depth and a.place.path and _paces(a, nest)]
     written = {access.place.region for access in moving if access.writes}
     relevant = [access for access in moving if access.place.region in written and is_element(access)]
-    if len(accesses) > _MOST_ACCESSES or len({(a.place.region, _paces(a, nest)) for a in relevant}) == len(written):
+    if len({(a.place.region, _paces(a, nest)) for a in relevant}) == len(written):
         return False
     owner = {access: statement for statement in loop.body.statements for access in model.within(statement)}
     return any(
@@ -146,8 +162,9 @@ def _paces(access: Access, nest: Nest) -> tuple[Poly, ...]:
     return tuple(part for part in parts if any(nest.counter in monomial for monomial in part.terms))
 
 
-def _can_shift(subject: Subject, nest: Nest) -> bool:
-    loop, model = nest.loop, function_model(subject)
+def _can_shift(subject: Subject, loop: ir.For) -> bool:
+    model = function_model(subject)
+    nest = model.nests[loop]
     in_header = set(model.within(loop)) - set(model.within(loop.body))
     return bool(
         nest.range
@@ -160,10 +177,7 @@ def _can_shift(subject: Subject, nest: Nest) -> bool:
 
 
 def _retiming(subject: Subject, loop: ir.For) -> Retiming | None:
-    nest = function_model(subject).nests[loop]
-    if not _can_shift(subject, nest):
-        return None
-    body = Body(subject, nest)
+    body = Body(subject, function_model(subject).nests[loop])
     arcs, values, count = body.arcs(), body.values(), len(body.members)
     delays = cheapest_shifts(count, [*((u, v, -distance) for u, v, distance in arcs), *body.ties()], values)
     if delays is None or max(delays) - min(delays) > _LONGEST_SHIFT:

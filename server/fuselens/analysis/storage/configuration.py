@@ -3,43 +3,43 @@
 import re
 
 from fuselens import ir
+from fuselens.analysis.conditionals import DIRECTIVE, code_of
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
-_DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|[^\r\n])*")
-_COMMENT_OR_STRING = re.compile(r"(?s)/\*.*?\*/|//[^\r\n]*|'(?:\\.|[^'\\\n])*'|\"(?:\\.|[^\"\\\n])*\"")
 _FAR_REACHING = re.compile(r"#\s*(?:undef|include|pragma\s+(?:omp|acc))\b")
 _JUMP = re.compile(r"\b(?:goto|return|break|continue|case|default|exit|abort)\b|^\s*else\b|(?m:^\s*\w+\s*:)")
 
 
 @fact
-def code_of(subject: Subject) -> str:
-    """The function's text with blanks in place of its comments and strings, those of inactive branches too."""
-    return _COMMENT_OR_STRING.sub(lambda found: " " * len(found[0]), subject.function.text)
+def _variable_text(subject: Subject) -> list[ir.Span]:
+    vanished = (one for one in nodes_of(subject, ir.Empty) if one.origin is not ir.Origin.WRITTEN)
+    return [*subject.function.directives, *(statement.span for statement in vanished)]
 
 
-@fact
-def directive_groups(subject: Subject) -> list[ir.Span]:
-    """Each outermost `#if` up to its `#endif`, and each other directive but a pragma."""
-    if not subject.function.directives:
-        return []
-    groups, depth, start = [], 0, 0
-    for line in _DIRECTIVE.finditer(code_of(subject)):
-        if line[1] != "pragma":
-            start = start if depth else line.start()
-            depth = max(0, depth + line[1].startswith("if") - (line[1] == "endif"))
-            if not depth:
-                groups.append(ir.Span(start, line.end()))
-    return [*groups, ir.Span(start, len(subject.function.text))] if depth else groups
+def is_configurable(subject: Subject, span: ir.Span) -> bool:
+    """Another configuration may put other code there, at a directive or a macro that is now empty, or a jump."""
+    return subject.function.may_jump_otherwise or any(span.overlaps(place) for place in _variable_text(subject))
+
+
+def in_one_branch(subject: Subject, start: int, end: int) -> bool:
+    """Every configuration keeps both of these places or neither."""
+    depth = 0
+    for line in DIRECTIVE.finditer(code_of(subject), start, end) if subject.function.directives else ():
+        if not depth and line[1].startswith(("el", "endif")):
+            return False
+        depth += line[1].startswith("if") - (line[1] == "endif")
+    return not depth
 
 
 def is_self_contained(subject: Subject, group: ir.Span) -> bool:
     """Each branch holds whole statements, none of which jumps or starts threads, and no macro changes its meaning."""
     code = code_of(subject)
     inside = code[group.start : group.end]
-    branches = _DIRECTIVE.sub("\0", inside).split("\0")
+    branches = DIRECTIVE.sub("\0", inside).split("\0")
     return (
         not _FAR_REACHING.search(inside)
-        and _DIRECTIVE.sub("", code[: group.start]).rstrip().endswith((";", "{", "}", ":"))
+        and DIRECTIVE.sub("", code[: group.start]).rstrip().endswith((";", "{", "}", ":"))
         and all(
             not _JUMP.search(branch) and branch.count("{") == branch.count("}") and branch.rstrip()[-1:] in ";}"
             for branch in branches

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.dependence.relations import is_affine
-from fuselens.analysis.flow import Step, ancestors, control_flow, parents, statements
+from fuselens.analysis.flow import Step, ancestors, control_flow, depth_of, parents, statements
 from fuselens.analysis.memory.access import Access, Guard, Place
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.elements import (
+    fills_its_guards,
     left_out,
     may_precede,
     never_meet,
@@ -71,7 +72,7 @@ def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
     for place, block in enumerate(around):
         reader = around[place - 1] if place else inner
         if isinstance(block, ir.Block) and isinstance(reader, ir.Stmt):
-            depth = sum(isinstance(node, ir.Loop) for node in around[place:])
+            depth = depth_of(subject, block)
             start, end = model.extents[block][0], model.extents[reader][1]
             writes = _sure_writes(subject, array, block, start, end)
             candidates = [write for write in writes if may_precede(write, read, depth)]
@@ -113,6 +114,7 @@ def _is_sure(subject: Subject, write: Access, block: ir.Block) -> bool:
     return (
         bool(path)
         and write.doubts <= function_model(subject).doubts[path[0]]
+        and fills_its_guards(subject, write, depth_of(subject, block))
         and not any(divides_work(subject, node) for node in path)
     )
 

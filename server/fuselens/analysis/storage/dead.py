@@ -89,7 +89,7 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
     if is_addressed(variable) or any(mention.use is Use.DISCARD for mention in variable.mentions):
         return False
     if subject.function.language is ir.Language.PSEUDOCODE:
-        return node.origin is ir.Origin.WRITTEN
+        return node.origin is ir.Origin.WRITTEN and not any(_has_effect(subject, c) for c in ir.find(ir.Call, node))
     assert step.statement
     if constructs_around(subject, step) or not stands_alone(subject, step.statement):
         return False
@@ -121,17 +121,23 @@ def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()
     for node in ir.walk(root):
         match node:
             case ir.Call():
-                summary = summary_of(subject, node)
-                if not summary.returns or any(effect.writes for effect in summary.effects):
+                if _has_effect(subject, node):
                     return False
             case ir.Assign(target=target) | ir.Increment(target=target):
                 if not (isinstance(target, ir.Name) and target.symbol in settable):
                     return False
             case ir.OpaqueExpr():
                 return False
+            case ir.SizeOf() | ir.Cast() if "{" in subject.function.text_of(node.span):
+                return False  # It may define a tag or an enumerator.
             case ir.Expr(type=type_) if type_.volatile or isinstance(type_, ir.UnknownType):
                 return False
     return True
+
+
+def _has_effect(subject: Subject, call: ir.Call) -> bool:
+    summary = summary_of(subject, call)
+    return summary.configured or not summary.returns or any(effect.writes for effect in summary.effects)
 
 
 def _is_idiom(subject: Subject, dead: DeadStore) -> bool:

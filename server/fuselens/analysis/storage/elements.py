@@ -10,9 +10,10 @@ import islpy as isl
 
 from fuselens import ir
 from fuselens.analysis.dependence.relations import elements, is_affine
-from fuselens.analysis.dependence.system import is_defined
-from fuselens.analysis.memory.access import Access, Guard, Place
+from fuselens.analysis.dependence.system import is_defined, is_possible
+from fuselens.analysis.memory.access import Access, Guard, Nest, Place
 from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.storage.shapes import lengths
@@ -161,6 +162,23 @@ def _earlier(reader_loops: int, writer_loops: int, common: int, writer_first: bo
     )
     order = " or ".join(f"({' and '.join(case)})" for case in cases) or "false"
     return isl.Map(f"{{ [{reader}] -> [{writer}] : {order} }}")
+
+
+def fills_its_guards(subject: Subject, access: Access, depth: int) -> bool:
+    """The loops deeper than `depth` repeat it as far as its guards say. Its `doubts` leave out two exceptions: a
+    loop's header has no guard from that loop, and an unsigned index that would start below zero ends it at once."""
+    nests = access.nest.chain()[depth:] if access.nest else []
+    return not isinstance(access.statement, ir.Loop) and not any(_may_wrap_at_once(subject, nest) for nest in nests)
+
+
+@fact
+def _may_wrap_at_once(subject: Subject, nest: Nest) -> bool:
+    counted = nest.range
+    if not (counted and counted.modular) or counted.moves_in_test or counted.relation == "!=":
+        return False
+    lowest = counted.start if counted.upward else counted.limit + int(counted.relation == ">=")
+    known = function_model(subject).guards[nest.loop]
+    return lowest.interval()[0] < 0 and is_possible([*known, at_least_zero(-lowest - 1)])
 
 
 def may_precede(write: Access, read: Access, depth: int = 0) -> bool:

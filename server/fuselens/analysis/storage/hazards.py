@@ -3,11 +3,13 @@
 import re
 
 from fuselens import ir
+from fuselens.analysis.conditionals import code_of, directive_groups
 from fuselens.analysis.flow import Step, control_flow, statements
-from fuselens.analysis.storage.configuration import code_of, directive_groups, is_self_contained
+from fuselens.analysis.storage.configuration import is_self_contained
 from fuselens.analysis.storage.mentions import Variable, variables
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import nodes, returns_twice
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import returns_twice
 
 
 def unseen_use(subject: Subject, variable: Variable) -> str:
@@ -38,7 +40,8 @@ def _unseen_flow(subject: Subject) -> str:
             case ir.Evaluate(expression=ir.Call(callee=ir.Name(symbol=symbol)) | ir.Name(symbol=symbol)):
                 if symbol.name.isupper() and _may_be_macro(subject, symbol):
                     return f"`{symbol.name}` may be a macro from a missing header"
-    if not all(is_self_contained(subject, group) for group in directive_groups(subject)):
+    groups = directive_groups(subject)
+    if subject.function.may_jump_otherwise or not all(is_self_contained(subject, group) for group in groups):
         return "the flow of control depends on the preprocessor"
     return ""
 
@@ -72,8 +75,8 @@ def _given_to_unknown_macros(subject: Subject) -> dict[ir.Symbol, str]:
     """A macro, unlike a function, may assign to its argument or quote it."""
     return {
         argument.symbol: f"is given to `{call.callee.symbol.name}`, which may be a macro from a missing header"
-        for call in nodes(subject)
-        if isinstance(call, ir.Call) and isinstance(call.callee, ir.Name) and _may_be_macro(subject, call.callee.symbol)
+        for call in nodes_of(subject, ir.Call)
+        if isinstance(call.callee, ir.Name) and _may_be_macro(subject, call.callee.symbol)
         for argument in call.arguments
         if isinstance(argument, ir.Name)
     }

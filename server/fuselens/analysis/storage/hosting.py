@@ -1,18 +1,17 @@
 """Which variables may give up their storage, and to which others. Each cause is a clause, empty if there is none."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.storage.local_types import TYPE_KEYWORDS, defines_type, local_type_names
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.routes import held, why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
 from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
 
-_KEYWORDS = frozenset({"signed", "unsigned", "short", "long", "int", "char", "float", "double", "_Complex"})
 _HARMLESS_ATTRIBUTES = frozenset({"register", "unused"})
 
 
@@ -36,7 +35,7 @@ def why_kept_apart(subject: Subject, variable: Variable) -> str:
         return f"`{symbol.name}` is const"
     if attributes := sorted(symbol.attributes - _HARMLESS_ATTRIBUTES):
         return f"`{symbol.name}` has the attribute `{attributes[0]}`"
-    if _type_key(element) is None or symbol.name in _names_of_local_types(subject):
+    if _type_key(element) is None or symbol.name in local_type_names(subject):
         return f"the type of `{symbol.name}` cannot be matched with another"
     return ""
 
@@ -71,22 +70,9 @@ def _type_key(type_: ir.Type) -> Hashable:
     if isinstance(type_, ir.ArrayType | ir.FunctionType) or not (type_.spelling or isinstance(type_, ir.VoidType)):
         return None
     words = type_.spelling.split()
-    if _KEYWORDS.issuperset(words) and "char" not in words:
+    if TYPE_KEYWORDS.issuperset(words) and "char" not in words:
         words = sorted(word for word in words if word not in ("int", "signed"))
     return type_, tuple(words)
-
-
-@fact
-def _names_of_local_types(subject: Subject) -> set[str]:
-    """The words of the local typedefs and enumerations, any of which may hide a variable."""
-    function = subject.function
-    texts = (
-        function.text_of(statement.specifiers if statement.declarators else statement.span)
-        for statement in statements(subject)
-        if isinstance(statement, ir.Declare)
-        and (not statement.declarators or "{" in function.text_of(statement.specifiers))
-    )
-    return {word for text in texts for word in re.findall(r"\w+", text)}
 
 
 def why_not_renamed(subject: Subject, mentions: Iterable[Mention]) -> str:
@@ -111,7 +97,7 @@ def why_not_edited(subject: Subject, declarator: ir.Declarator) -> str:
     assert isinstance(statement, ir.Declare)
     if any(node.origin is not ir.Origin.WRITTEN for node in (statement, *statement.declarators)):
         return f"a macro declares `{name}`"
-    if "{" in subject.function.text_of(statement.specifiers):
+    if defines_type(subject, statement):
         return f"the declaration of `{name}` defines a type"
     if any(statement.span.overlaps(directive) for directive in subject.function.directives):
         return f"the declaration of `{name}` holds a preprocessor directive"

@@ -12,6 +12,7 @@ from fuselens.analysis.storage.packing import Cell, array_cells, array_rivals, p
 from fuselens.analysis.storage.scopes import scopes
 from fuselens.analysis.storage.shapes import lengths, weight
 from fuselens.analysis.subject import Subject, fact
+from fuselens.plurals import counted
 
 _SMALLEST_ARRAY = 8
 """Compilers keep smaller ones in registers, and then sharing gains nothing."""
@@ -38,7 +39,7 @@ def savings(subject: Subject) -> list[Saving]:
     if subject.function.language is ir.Language.PSEUDOCODE:
         for colouring in colourings(subject):
             if colouring.count < len(colouring.variables):
-                figures = f"{len(colouring.variables)} → {colouring.count} cell{'s' * (colouring.count > 1)}"
+                figures = f"{len(colouring.variables)} → {counted(colouring.count, 'cell')}"
                 found.append(Saving(colouring, colouring.variables, True, figures))
     return found
 

@@ -71,18 +71,19 @@ class Census:
         pieces, total = [Piece()], Formula(exact=not doubtful)
         for guard, holds in [*((guard, True) for guard in guards), *((guard, False) for guard in unless)]:
             countable = all(_is_linear(self.sized(poly)) for poly in guard.polynomials())
-            narrowed = _intersection(pieces, self._pieces(guard, holds)) if countable else []
+            parts = self._pieces(guard, holds) if countable else None
+            narrowed = _intersection(pieces, parts or [])
             if not holds:
                 narrowed = [piece for piece in narrowed if self._count(nest, piece).numerator.terms]
-            if countable and len(narrowed) <= _MOST_PIECES:
+            if parts is not None and len(narrowed) <= _MOST_PIECES:
                 pieces = narrowed
             else:
                 total = Formula(exact=False)
         total = sum((self._count(nest, piece) for piece in pieces), total)
         return total if total.numerator.terms else Formula()
 
-    def _pieces(self, guard: Guard, holds: bool) -> list[Piece]:
-        """Disjoint pieces that make up the guard or its negation."""
+    def _pieces(self, guard: Guard, holds: bool) -> list[Piece] | None:
+        """Disjoint pieces that make up the guard or its negation; None if they are too many."""
         polys = [self.sized(part) for part in guard.parts if isinstance(part, Poly)]
         if guard.operator == ">=":
             return [Piece([polys[0] if holds else -polys[0] - 1])]
@@ -92,9 +93,12 @@ class Census:
         undecided, decided = [Piece()], []
         for part in guard.parts:
             assert isinstance(part, Guard)
-            if holds != usual:
-                decided += _intersection(undecided, self._pieces(part, not usual))
-            undecided = _intersection(undecided, self._pieces(part, usual))[: _MOST_PIECES + 1]
+            deciding = self._pieces(part, not usual) if holds != usual else []
+            passing = self._pieces(part, usual)
+            if deciding is None or passing is None or len(undecided) > _MOST_PIECES:
+                return None
+            decided += _intersection(undecided, deciding)
+            undecided = _intersection(undecided, passing)
         return undecided if holds == usual else decided
 
     def _count(self, nest: Nest | None, piece: Piece) -> Formula:

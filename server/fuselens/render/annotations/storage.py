@@ -12,6 +12,7 @@ from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.storage.savings import savings
 from fuselens.analysis.storage.scopes import Scope, incompatible, scopes
 from fuselens.analysis.subject import Subject
+from fuselens.plurals import counted
 from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.render.markdown import code, link, prose
 from fuselens.rewrite.offer import offer_key
@@ -48,7 +49,7 @@ def _describe(subject: Subject, variable: Variable, span: ir.Span) -> str:
         return ""
     current = next((scope for scope in own if any(mention.name.span == span for mention in scope.mentions)), own[0])
     shown = own if len(own) <= _MOST_SCOPES else [current]
-    heading = f"**Storage** of {code(variable.name)}: {len(own)} scope{'s' * (len(own) > 1)}"
+    heading = f"**Storage** of {code(variable.name)}: {counted(len(own), 'scope')}"
     items = "\n".join(f"- {_scope_line(subject, scope)}" for scope in shown)
     return "\n\n".join(filter(None, [heading, items, _row(subject, current), _cell(subject, current)]))
 

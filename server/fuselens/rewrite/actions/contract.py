@@ -13,8 +13,7 @@ from functools import partial
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import contract
 from fuselens.rewrite.contraction.proposals import Proposal, proposals, title
-from fuselens.rewrite.contraction.sinking import with_stores_sunk
-from fuselens.rewrite.fusion.nests import fuse
+from fuselens.rewrite.contraction.sinking import fused_for
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
@@ -22,21 +21,10 @@ def offers(subject: Subject) -> Iterator[Offer]:
     for proposal in proposals(subject):
         code, rank = ("fusable-loops", 110) if proposal.plan else ("contractible-array", 80)
         build = partial(_build, subject, proposal)
-        yield Offer(
-            "contract",
-            Safety.QUICK_FIX,
-            title(subject, proposal),
-            proposal.span,
-            build,
-            "",
-            code,
-            proposal.variant,
-            rank,
-        )
+        text = title(subject, proposal)
+        yield Offer("contract", Safety.QUICK_FIX, text, proposal.span, build, "", code, proposal.variant, rank)
 
 
 def _build(subject: Subject, proposal: Proposal) -> Rewrite:
-    if not proposal.plan:
-        return contract(subject, proposal.names)
-    prepared, plan = with_stores_sunk(subject, proposal.plan, [found.temporary for found in proposal.arrays])
-    return contract(subject, proposal.names, prepared.rewritten(fuse(prepared, plan, only_gains=True).edits))
+    fused = fused_for(subject, proposal.plan, proposal.arrays) if proposal.plan else None
+    return contract(subject, proposal.names, fused)

@@ -6,6 +6,7 @@ for (int i = 0; i < N; i++)     ->
 return a[0];                            return a[0];
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,6 +14,7 @@ from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.operators import counted_loops
+from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.dead import (
     DeadStore,
     dead_stores,
@@ -28,8 +30,11 @@ from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned
 from fuselens.rewrite.declarations import erase, remove
+from fuselens.rewrite.layout import layout
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.renaming import drop_initialiser
+
+_ELSE = re.compile(r"(?i)\belse\b")
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -60,9 +65,27 @@ def _remove(subject: Subject, store: DeadStore) -> Rewrite:
                 doomed.add(holder)
     unused = _undeclared(subject, doomed)
     outermost = [node for node in doomed | unused if doomed.isdisjoint(ancestors(subject, node))]
+    owners = {holder for node in outermost for holder in ancestors(subject, node)[1:2] if isinstance(holder, ir.If)}
+    elses = [edit for branch in owners if (edit := _without_else(subject, branch, doomed))]
+    outermost = [node for node in outermost if not any(edit.span.covers(node.span) for edit in elses)]
     staying = [node for node in outermost if isinstance(node, ir.Declarator) and node not in unused]
     going = [node for node in outermost if isinstance(node, ir.Stmt | ir.Declarator) and node not in staying]
-    return Rewrite([*remove(subject, going), *(drop_initialiser(subject, declarator) for declarator in staying)])
+    return Rewrite([*remove(subject, going), *elses, *(drop_initialiser(subject, one) for one in staying)])
+
+
+def _without_else(subject: Subject, branch: ir.If, doomed: set[ir.Node]) -> ir.Edit | None:
+    """Removes an `else` that would be left empty, unless the next `else` would then be this `if`'s."""
+    function, then, otherwise = subject.function, branch.then, branch.otherwise
+    if not (otherwise and otherwise.statements and doomed.issuperset(otherwise.statements)):
+        return None
+    if _is_pseudocode(subject):
+        words = (ir.Span(*word.span()) for word in _ELSE.finditer(function.text, then.span.end, otherwise.span.start))
+        keyword = next((word for word in words if not any(comment.covers(word) for comment in function.comments)), None)
+        return keyword and layout(subject).delete(keyword)
+    tail = ir.Span(then.span.end, branch.span.end)
+    outer = (holder for holder in ancestors(subject, branch) if isinstance(holder, ir.If) and holder.otherwise)
+    is_typed = ir.Origin.HIDDEN not in (then.origin, otherwise.origin) and not is_configurable(subject, tail)
+    return erase(subject, tail) if is_typed and all(holder.then.span.end != tail.end for holder in outer) else None
 
 
 def _is_emptied(subject: Subject, holder: ir.If | ir.For, doomed: set[ir.Node]) -> bool:

@@ -20,7 +20,7 @@ from fuselens.analysis.storage.scopes import Scope
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.overlay import overlay
-from fuselens.rewrite.renaming import fold_scalar, renamed, why_not_folded
+from fuselens.rewrite.renaming import fold_scalar, move_scopes, why_not_folded
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -51,7 +51,7 @@ def saving_offer(subject: Subject, saving: Saving) -> Offer:
 def _apply(subject: Subject, saving: Saving) -> Rewrite:
     if isinstance(saving.plan, Cell):
         return Rewrite(overlay(subject, saving.plan))
-    return Rewrite(renamed({scope: home.name for scope, home in homes(saving.plan).items()}))
+    return Rewrite(move_scopes(subject, homes(saving.plan)))
 
 
 def _refused_arrays(subject: Subject) -> Iterator[Offer]:

@@ -14,7 +14,7 @@ from fuselens.analysis.usage import named
 from fuselens.analysis.verdicts import Kind, verdicts
 from fuselens.rewrite.contraction.forward import forward
 from fuselens.rewrite.contraction.recompute import recompute
-from fuselens.rewrite.contraction.shrink import shrink
+from fuselens.rewrite.contraction.shrink import can_name, shrink
 from fuselens.rewrite.contraction.tidy import leftovers
 from fuselens.rewrite.layout import line_edits
 from fuselens.rewrite.offer import Rewrite
@@ -41,7 +41,7 @@ def is_writable(subject: Subject, found: Contraction) -> bool:
 def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = None) -> Rewrite:
     """Contracts those of the named arrays that can be, in the function or in a `fused` version of it."""
     draft = fused or subject
-    arrays = {*arrays, *_contractible(draft) - _contractible(subject)}
+    arrays = {*arrays, *contractible_names(draft) - contractible_names(subject)}
     is_c = subject.function.language is ir.Language.C
     if is_c:
         with suppress(Refused):
@@ -57,7 +57,7 @@ def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = 
     return Rewrite(line_edits(subject.function.text, draft.function.text), unused=unused)
 
 
-def _contractible(subject: Subject) -> set[str]:
+def contractible_names(subject: Subject) -> set[str]:
     return {found.temporary.symbol.name for found in writable_contractions(subject)}
 
 
@@ -112,6 +112,6 @@ def _forwarded(subject: Subject, rotating: set[str]) -> Subject:
             if not any(symbol.name in rotating for symbol in named(loop)):
                 continue
             for array, uses, turning in forwardable(subject, loop):
-                if uses[0].element.type.spelling:
+                if can_name(subject, uses[0].element.type, array):
                     return _forwarded(subject.rewritten(forward(subject, block, array, uses, turning)), rotating)
     return subject

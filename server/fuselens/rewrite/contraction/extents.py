@@ -7,6 +7,7 @@ from fuselens.analysis.contraction.cells import value_of
 from fuselens.analysis.contraction.sizes import lengths
 from fuselens.analysis.contraction.temporaries import Temporary
 from fuselens.analysis.flow import ancestors
+from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.mentions import variables
 from fuselens.analysis.storage.shapes import is_only_meaning
@@ -87,8 +88,10 @@ def row_width(subject: Subject, temporary: Temporary, width: ir.Expr) -> str:
     else:
         text = width_from(subject, width, temporary.allocation.call if temporary.allocation else None)
     is_constant = all(atom.symbol and atom.symbol.storage is ir.Storage.CONSTANT for atom in value.atoms())
-    # `(h - 2) * (w - 2)` is a valid size for an empty picture, and `3 * (w - 2)` is not.
-    return f"({text} > 0 ? {text} : 1)" if min(value.terms.values(), default=0) < 0 and not is_constant else text
+    # `(h - 2) * (w - 2)` and `h * w + 1` are valid sizes for an empty picture, and `3 * (w - 2)` and `3 * w` are not.
+    is_factor = any((whole := value_of(subject, size)) and whole.divided(value)[1] == ZERO for size in sizes)
+    is_positive = is_constant or (is_factor and min(value.terms.values(), default=0) >= 0)
+    return text if is_positive else f"({text} > 0 ? {text} : 1)"
 
 
 def width_from(subject: Subject, width: ir.Expr, place: ir.Node | None) -> str:

@@ -4,7 +4,7 @@ from fuselens import ir
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.rotation import Rotation
-from fuselens.analysis.flow import ancestors
+from fuselens.analysis.contraction.temporaries import stretch_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
 from fuselens.rewrite.contraction.shrink import declaration_of, moving_on, scalar_names
@@ -22,7 +22,6 @@ def forward(subject: Subject, block: ir.Block, array: ir.Symbol, uses: list[Use]
         else:
             edits[use.element.span] = name
     additions: dict[ir.Stmt, Code] = {turn: moving_on(subject, names) for turn in turning.turns}
-    users = {holder for node in (*turning.turns, uses[0].element) for holder in (node, *ancestors(subject, node))}
-    first = next(statement for statement in block.statements if statement in users)
+    first = stretch_of(subject, block, [*turning.turns, uses[0].element])[0]
     additions[first] = declaration_of(subject, uses[0].element.type, names) + additions.get(first, [])
     return inserted(subject, additions, [ir.Edit(span, text) for span, text in edits.items()])

@@ -17,7 +17,9 @@ from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import Gain, as_written, gain
 from fuselens.analysis.traffic.formula import Formula
-from fuselens.rewrite.contraction import is_writable, writable_contractions
+from fuselens.plurals import counted
+from fuselens.rewrite.contraction import contractible_names, is_writable, writable_contractions
+from fuselens.rewrite.contraction.sinking import fused_for
 from fuselens.rewrite.fusion.proposals import outlook
 
 
@@ -60,6 +62,10 @@ def _with_fusion(subject: Subject) -> Iterator[Proposal]:
         plan = fusion.plan
         if fusion.gains and not plan.assumptions:
             arrays = [found for found in prospects(subject, plan) if is_writable(subject, found)]
+            if any(not plan.span.covers(one.span) for found in arrays for one in found.temporary.elements):
+                # What fusion does with the elements that are set outside the loops is not foreseen reliably.
+                freed = contractible_names(fused_for(subject, plan, arrays))
+                arrays = [found for found in arrays if found.temporary.symbol.name in freed]
             if arrays:
                 yield Proposal(plan.loops[0], arrays, gain(subject, plan.statements, accesses_in(arrays)), plan)
 
@@ -83,7 +89,7 @@ def shape(found: Contraction) -> str:
     cells = prod(window for window in found.windows if window)
     if found.has_rows:
         return "one row" if cells == 1 else f"a ring of {cells} rows"
-    return "a scalar" if cells == 1 and not found.stays_allocated else f"{cells} cell{'s' * (cells > 1)}"
+    return "a scalar" if cells == 1 and not found.stays_allocated else counted(cells, "cell")
 
 
 def bytes_of(subject: Subject, arrays: list[Contraction]) -> tuple[Formula, Formula]:

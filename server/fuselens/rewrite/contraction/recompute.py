@@ -6,6 +6,7 @@ from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.recomputation import Recipe
+from fuselens.analysis.contraction.temporaries import statement_around
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.dead import is_pure
@@ -23,7 +24,7 @@ def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.E
     names, edges = scalar_names(subject, array, len(recipe.sightings)), _edge_names(subject, array, recipe)
     additions: dict[ir.Stmt, Code] = {}
     if edges:
-        first = next(one for one in found.home.statements if one in ancestors(subject, found.uses[0].element))
+        first = statement_around(subject, found.home, found.temporary.elements[0])
         additions[first] = declaration_of(subject, type_, list(edges.values()))
     edits = {edge.element.span: name for edge, name in edges.items()}
     made: list[tuple[ir.Node, Hashable, str]] = []

@@ -5,9 +5,10 @@ from fuselens.analysis.contraction import Contraction, pragmas_over
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.rotation import Rotation, rotation
 from fuselens.analysis.contraction.sizes import lengths
-from fuselens.analysis.contraction.temporaries import Start, Temporary
-from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.contraction.temporaries import Start, Temporary, holds_declarations, statement_around
+from fuselens.analysis.flow import ancestors, depth_of
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.local_types import is_spelled_alike, local_type_names
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.extents import allocated, dimensions
 from fuselens.rewrite.contraction.insertion import inserted
@@ -17,29 +18,32 @@ from fuselens.rewrite.declarations import erase, is_editable, remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code
 
-_TAGS = frozenset({"struct", "union", "enum"})
 
-
-def require_redeclarable(subject: Subject, temporary: Temporary) -> None:
+def _require_redeclarable(subject: Subject, temporary: Temporary) -> None:
     name, declarator = temporary.symbol.name, temporary.declarator
     if declarator and not is_editable(subject, declarator):
         raise Refused(f"a macro or a type definition is part of the declaration of `{name}`", declarator.span)
-    spelling = temporary.element_type.spelling
-    if subject.function.language is ir.Language.C and (not spelling or "(" in spelling):
-        raise Refused(f"the type of the elements of `{name}` has no name")
-    words = temporary.element_type.spelling.replace("*", " ").split()
-    needed = {name, *(words if _TAGS.isdisjoint(words) else ())}
+    if subject.function.language is ir.Language.C and not can_name(subject, temporary.element_type, temporary.symbol):
+        raise Refused(f"the type of the elements of `{name}` has no name that holds throughout")
     for other in subject.function.symbols:
         is_inner = other.declared and temporary.scope.span.covers(other.declared)
-        if is_inner and other.name in needed and other is not temporary.symbol:
-            raise Refused(f"another `{other.name}` may be in the way of the new declaration", other.declared)
+        if is_inner and other.name == name and other is not temporary.symbol:
+            raise Refused(f"another `{name}` may be in the way of the new declaration", other.declared)
+    if name in local_type_names(subject, temporary.scope.span.start):
+        raise Refused(f"another `{name}` may be in the way of the new declaration")
+
+
+def can_name(subject: Subject, element: ir.Type, array: ir.Symbol) -> bool:
+    """The type can be written wherever the array is in sight."""
+    start = array.declared.start if array.declared else 0
+    return bool(element.spelling) and "(" not in element.spelling and is_spelled_alike(subject, element, start)
 
 
 def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir.Edit]:
     """Raises `Refused` where the text cannot be written; `rotate=False` finds that out cheaply."""
     temporary = found.temporary
     name = temporary.symbol.name
-    require_redeclarable(subject, temporary)
+    _require_redeclarable(subject, temporary)
     if temporary.clearing and (found.has_rows or found.stays_allocated):
         raise Refused(f"`memset` is given the whole size of `{name}`", temporary.clearing.span)
     if rotate and (turning := _rotation(subject, found)):
@@ -116,12 +120,14 @@ def _redeclared(
     temporary, edits = found.temporary, _distinct(edits)
     type_, old = temporary.element_type, temporary.declarator
     home = _declaring_block(subject, found)
-    first = next(statement for statement in home.statements if statement in ancestors(subject, temporary.elements[0]))
+    first = statement_around(subject, home, temporary.elements[0])
     is_bare = found.has_rows and temporary.start is not Start.ZERO
     text = declarators[0] if is_bare else _initialised(type_, declarators)
     if old and _stays_in_place(subject, found, old, home):
         edits += remove(subject, [temporary.clearing] if temporary.clearing else [])
         return inserted(subject, additions, [*edits, ir.Edit(old.span, text + erase(subject, old.span).text)])
+    if temporary.start is Start.ZERO and depth_of(subject, home) < depth_of(subject, temporary.scope):
+        raise Refused(f"`{temporary.symbol.name}` is cleared in a loop that has no place for a declaration")
     if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
         edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), typed(type_, "")))
     else:
@@ -143,7 +149,10 @@ def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
     if subject.function.language is not ir.Language.C:
         return found.home
     around = (block for block in (found.home, *ancestors(subject, found.home)) if isinstance(block, ir.Block))
-    return next(block for block in around if block.braced and not isinstance(parents(subject).get(block), ir.Switch))
+    block = next((block for block in around if holds_declarations(subject, block)), None)
+    if block is None:
+        raise Refused("a macro hides the block for the new declaration")
+    return block
 
 
 def _stays_in_place(subject: Subject, found: Contraction, old: ir.Declarator, home: ir.Block) -> bool:

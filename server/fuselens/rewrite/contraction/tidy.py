@@ -8,6 +8,7 @@ from fuselens import ir
 from fuselens.analysis.contraction.temporaries import mentions
 from fuselens.analysis.flow import declarators, parents, statements
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import is_watched, named
@@ -30,6 +31,8 @@ def _reached_only_by(subject: Subject, label: ir.Label) -> list[ir.Stmt]:
     place = siblings.index(label)
     if not place or not isinstance(siblings[place - 1], ir.Return | ir.Goto):
         return [label]
+    if is_configurable(subject, ir.Span(siblings[place - 1].span.start, label.span.end)):
+        return [label]
     following = takewhile(partial(_is_plain, subject), siblings[place + 1 :])
     return [label, *(statement for statement in following if isinstance(statement, ir.Stmt))]
 
@@ -39,7 +42,7 @@ def _is_plain(subject: Subject, statement: ir.Node) -> bool:
     return not (
         isinstance(statement, ir.Declare)
         or any(isinstance(node, ir.Label | ir.Case | ir.Opaque | ir.Pragma) for node in ir.walk(statement))
-        or any(statement.span.overlaps(directive) for directive in subject.function.directives)
+        or is_configurable(subject, statement.span)
     )
 
 
@@ -89,6 +92,8 @@ def _pure_store(subject: Subject, name: ir.Name) -> ir.Stmt | None:
 
 def _untargeted(subject: Subject) -> list[ir.Label]:
     """The labels whose names stand nowhere else in the text."""
+    if subject.function.may_jump_otherwise:
+        return []
     words = re.findall(r"\w+", subject.function.text)
     targets = {jump.label for jump in statements(subject) if isinstance(jump, ir.Goto)}
     labels = (
