@@ -62,18 +62,23 @@ class Bench:
 
     def compare(self, name, path, within, target, open_target=None):
         text = path.read_text(errors="replace")
-        edits = list(islice(sources.edits(text, within), WARM_UP_EDITS + self.options.edits))
         with self.fuselens(path) as ours, self.clangd(path) as theirs:
             servers = ours, theirs
             opened = [self.timed(server, server.open, text) for server in servers]
             row(f"first open, {name}, {ours.progress_reports} progress reports", *opened, open_target)
             row(f"then every lens, {name}", self.timed(ours, ours.ask, "codeLens"), opened[1], None)
-            # Turn and turn about, so that a change in the machine's load touches both.
-            times = [[self.timed(server, server.edit, *edit) for server in servers] for edit in edits]
-            medians = [median(column) for column in zip(*times[WARM_UP_EDITS:], strict=True)]
+            medians = self.edit_times(servers, sources.edits(text, within))
             row(f"edit, {name}", *medians, target)
             self.requests(name, ours, text, within, medians[1])
+            if not within:
+                row(f"new line, {name}", *self.edit_times(servers, sources.insertions(text)), target)
             print(f"| memory, {name} | {ours.megabytes():.0f} MB | {theirs.megabytes():.0f} MB | | |", flush=True)
+
+    def edit_times(self, servers, edits):
+        """Turn and turn about, so that a change in the machine's load touches both."""
+        edits = islice(edits, WARM_UP_EDITS + self.options.edits)
+        times = [[self.timed(server, server.edit, *edit) for server in servers] for edit in edits]
+        return [median(column) for column in zip(*times[WARM_UP_EDITS:], strict=True)]
 
     def requests(self, name, server, text, within, edit_time):
         places = [edit[:2] for edit in islice(sources.edits(text, within, seed=3), self.options.edits)]

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import count
 
 LINES_IN_A_FUNCTION = 25
 
@@ -65,6 +66,15 @@ def pipeline(loops, seed=1):
         for k in range(1, loops + 1)
     )
     return f"double {', '.join(f'{name}[4096]' for name in arrays)};\nvoid pipeline(int n) {{\n{body}}}\n"
+
+
+def insertions(text, seed=4):
+    """Endless edits that each add a line to a function of `functions`, with a store that its callers would see."""
+    rng, lines = random.Random(seed), text.split("\n")
+    for element in count():
+        line = rng.choice([number for number, each in enumerate(lines) if each == "  return sum;"])
+        lines.insert(line, f"  y[{element}] = sum;")
+        yield line, 0, 0, lines[line] + "\n"
 
 
 def edits(text, within=None, seed=2):

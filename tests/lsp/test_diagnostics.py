@@ -33,6 +33,18 @@ async def test_columns_survive_awkward_text_and_edits_in_it(either, tmp_path):
     assert await buffer.marked() == ["todo_c", "todo_b", "todo_d"]
 
 
+async def test_findings_move_with_their_functions(either, tmp_path):
+    twin = function("f", "todo_a")
+    buffer = either.open(tmp_path / "a.c", f"int x;{twin}{twin}")
+    await buffer.diagnostics()
+    for old, new in [("int x;", "int x;\n\n\n"), ("int x;\n\n\n", "int y;"), ("int y;", "/* é */ int y;")]:
+        buffer.retype(old, new)
+        found = await buffer.diagnostics("probe")
+        assert [buffer.text_at(each.range) for each in found] == ["todo_a", "todo_a"]
+        assert [buffer.text_at(each.related_information[0].location.range) for each in found] == ["f", "f"]
+        assert found[0].range != found[1].range
+
+
 async def test_columns_in_utf_32(tmp_path, probes):
     async with editor([], PLAIN | {"general": {"positionEncodings": ["utf-32"]}}, probes.environment) as started:
         buffer = started.open(tmp_path / "a.c", AWKWARD)

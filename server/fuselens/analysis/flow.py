@@ -56,6 +56,12 @@ class Flow:
     def exit(self) -> Step:
         return self.steps[-1]
 
+    def dismantle(self) -> None:
+        """Once it is of no more use. Its cycles would keep the whole function alive until a full collection."""
+        for step in self.steps:
+            step.successors.clear()
+            step.predecessors.clear()
+
 
 @dataclass(frozen=True)
 class _Targets:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from fuselens.analysis.context import Context, Effect, Summary
-from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
+from fuselens.analysis.digests import CallSite, Digest, Source, Use, digest, opaque_digest
 from fuselens.analysis.memory.calls import positions
 from fuselens.analysis.memory.library import CONSTANT, declared_summary
 
@@ -66,11 +66,10 @@ class _Linker:
             bool(one.returned) and all(map(self._is_fresh, one.returned)) and one.returned.isdisjoint(self._kept(one))
         )
 
-    def _effects_on(self, source: Source, effect: Effect) -> Iterator[Effect]:
-        if source.kind == "parameter":
-            yield replace(effect, root="parameter", parameter=source.number, name="")
-        elif source.kind == "global":
-            yield replace(effect, root="global", parameter=-1, name=source.name)
+    def _effects_on(self, source: Source, effect: Effect | Use) -> Iterator[Effect]:
+        if source.kind in ("parameter", "global"):
+            place = source.kind, source.number, source.name
+            yield Effect(effect.writes, *place, effect.alias_class, effect.single, effect.subscripts)
         elif source.kind != "local" and not self._is_fresh(source):
             yield Effect(effect.writes, "memory", alias_class=effect.alias_class)
 
@@ -78,8 +77,7 @@ class _Linker:
         one = self.digests[name]
         effects = set(one.known.effects)
         for use in one.uses:
-            effect = Effect(use.writes, "", alias_class=use.alias_class, single=use.single, subscripts=use.subscripts)
-            effects.update(self._effects_on(use.source, effect))
+            effects.update(self._effects_on(use.source, use))
         parts = [one.known]
         for site in one.calls:
             parts.append(self.summary(site.callee))

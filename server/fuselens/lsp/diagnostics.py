@@ -1,15 +1,14 @@
 """Diagnostics, pulled or pushed, and all else that the client is told as an analysis goes on."""
 
 import asyncio
-import json
 import uuid
 from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
+from fuselens.lsp.encoding import DiagnosticEncoder
 from fuselens.lsp.protocol import Encoded, Json
 from fuselens.lsp.session import Asked, Session
-from fuselens.rules.rule import Finding
 from fuselens.workspace import queries
 from fuselens.workspace.workspace import OpenFile
 
@@ -24,8 +23,7 @@ _REFRESHES = {
     types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
     types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
 }
-_converted: WeakKeyDictionary[OpenFile, dict[object, tuple[Finding, str]]] = WeakKeyDictionary()
-"""Each entry keeps its finding alive, so that the `id` in its key is not used again."""
+_encoders: WeakKeyDictionary[OpenFile, DiagnosticEncoder] = WeakKeyDictionary()
 
 
 def pulls(session: Session) -> bool:
@@ -49,17 +47,7 @@ async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json
 
 
 def _diagnostics(asked: Asked) -> Encoded:
-    """An edit leaves most functions' findings, and their lines, as they were; those are not converted again."""
-    before = _converted.get(asked.file, {})
-    now: dict[object, tuple[Finding, str]] = {}
-    for placed in asked.revision.findings():
-        key = id(placed.finding), placed.level, asked.places.text.position(placed.base, asked.places.encoding)
-        now[key] = before.get(key) or (
-            placed.finding,
-            json.dumps(asked.places.diagnostic(placed), separators=(",", ":")),
-        )
-    _converted[asked.file] = now
-    return Encoded(diagnostic for _, diagnostic in now.values())
+    return _encoders.setdefault(asked.file, DiagnosticEncoder()).encode(asked.places, asked.revision.findings())
 
 
 def follow(session: Session, file: OpenFile, edited: bool) -> None:

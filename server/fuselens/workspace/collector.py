@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 # In containers made and not yet freed since the last collection.
 _WORTH_COLLECTING = 20_000
-_OVERDUE = 60_000
+_OVERDUE = 150_000
 _WITHIN_A_JOB = 300_000
 
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from fuselens import ir
 from fuselens.analysis.context import Context
+from fuselens.analysis.flow import Flow
 from fuselens.analysis.subject import Options, Subject
 from fuselens.frontend.outline import Unit
 
@@ -50,10 +51,17 @@ class _Recent(Generic[_T]):
             self._release(oldest)
 
 
+def _release(subject: Subject) -> None:
+    """Breaks the cycles among its facts, so that they are freed at once."""
+    for fact in subject.facts.values():
+        if isinstance(fact, Flow):
+            fact.dismantle()
+    subject.facts.clear()
+
+
 # A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.
 _lowered = _Recent[ir.Function](200_000)
-# Facts refer back to their subject; emptying it frees most of them without the cycle collector.
-_analysed = _Recent[Subject](30_000, lambda subject: subject.facts.clear())
+_analysed = _Recent[Subject](30_000, _release)
 
 
 def function_of(target: Target) -> ir.Function:

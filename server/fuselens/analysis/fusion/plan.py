@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 from fuselens import ir
@@ -14,7 +14,7 @@ from fuselens.analysis.fusion.naming import names_in
 from fuselens.analysis.memory.access import Assumption, Model
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.openmp import pragma_in_other_configuration
-from fuselens.analysis.refusal import Refused
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts
 from fuselens.analysis.subject import Subject
 
@@ -105,11 +105,8 @@ class Group:
             late = place(self.subject, self.model, self.members, [one.statement for one in self.bystanders], late=True)
         except Refused:  # What follows a late statement may have to come early.
             late = self.bystanders
-        for bystanders, values in (
-            (late, self._values(phases)),
-            (self.bystanders, self._values(phases)),
-            (self.bystanders, []),
-        ):
+        kept = self._values(phases)
+        for bystanders, values in ((late, kept), (self.bystanders, kept), (self.bystanders, [])):
             constraints = self._constraints(phases, bystanders)
             delays = None if constraints is None else cheapest_shifts(len(self.members), constraints, values)
             if delays is None:
@@ -198,13 +195,8 @@ def groups_of(
     between = [statement for statement in statements if statement not in own]
     found, refusals = [], []
     for by_index in _alignments(members):
-        try:
-            links = {
-                (earlier, later): _checked_link(subject, members[earlier], members[later], by_index)
-                for earlier, later in combinations(range(len(members)), 2)
-            }
-        except Refused as refusal:
-            refusals.append(refusal)
+        if isinstance(links := outcome(partial(_links, subject, members, by_index)), Refused):
+            refusals.append(links)
             continue
         pragmas.require_no_lost_barrier(subject, members, between)
         bystanders = place(subject, model, members, between, late=False)
@@ -212,6 +204,11 @@ def groups_of(
     if not found:
         raise refusals[0]
     return found
+
+
+def _links(subject: Subject, members: Sequence[Member], by_index: bool) -> dict[tuple[int, int], Link]:
+    pairs = combinations(range(len(members)), 2)
+    return {(one, other): _checked_link(subject, members[one], members[other], by_index) for one, other in pairs}
 
 
 def _checked_link(subject: Subject, first: Member, second: Member, by_index: bool) -> Link:
