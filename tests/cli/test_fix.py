@@ -38,7 +38,7 @@ def test_silenced_turned_off_and_unselected_fixes_are_left(fuselens, write, tmp_
 
 def test_fixes_that_fail_or_never_end_are_reported(fuselens, write, tmp_path):
     write({"a.c": function("f", "todo_refused", "todo_unparsable", "todo_a"), "b.c": function("f", "todo_ping")})
-    write({"c.pseudo": "todo_a = = 1\n"})
+    write({"c.pseudo": "todo_a = = 1\n", "d.c": "void f(int x) { x = = 1; }"})
     result = fuselens("fix", ".")
     assert (tmp_path / "a.c").read_text() == function("f", "todo_refused", "todo_unparsable", "done_a")
     for message in (
@@ -46,6 +46,7 @@ def test_fixes_that_fail_or_never_end_are_reported(fuselens, write, tmp_path):
         "would not parse",
         "b.c: the fixes do not come to an end",
         "c.pseudo: a program with",
+        "d.c: `f` gets no findings or fixes, because it has a syntax error",
     ):
         assert message in result.stderr
 
@@ -74,6 +75,31 @@ def test_a_write_that_the_system_cuts_short_leaves_the_file_whole(fuselens, writ
     assert (result.returncode, result.stderr) == (2, "fuselens: a.c: File too large; the file is unchanged\n")
     assert result.stdout == "Applied 0 fixes in 0 files.\n"
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_comments_in_legacy_encodings_move_with_their_code(fuselens, write, tmp_path):
+    source = """double a[9], b[9];
+void f(void) {{
+  // {0}
+  for (int i = 0; i < 9; i++) a[i] = i; /* {0} */
+  // {0}
+  for (int i = 0; i < 9; i++) b[i] = a[i]; // {0}
+}}
+""".replace("\n", "\r\n")
+    comments = {
+        "cp1252": "größe…\xa0à",
+        "koi8_r": "цикл",
+        "shift_jis": "表示ループ",
+        "gbk": "循环",
+        "utf_8": "a\u2028b",
+    }
+    write({"plain.c": source.format("NOTE")})
+    write({f"{codec}.c": source.format(comment).encode(codec) for codec, comment in comments.items()})
+    assert fuselens("fix", ".").stdout.endswith("Applied 6 fixes in 6 files.\n")
+    plain = (tmp_path / "plain.c").read_bytes()
+    assert plain.count(b"NOTE") == 4
+    for codec, comment in comments.items():
+        assert (tmp_path / f"{codec}.c").read_bytes() == plain.replace(b"NOTE", comment.encode(codec))
 
 
 def test_a_forced_header_decides_what_a_macro_means(fuselens, write, tmp_path):

@@ -12,7 +12,7 @@ from fuselens.cli.saving import save
 from fuselens.cli.terminal import CLEAN, FAILED, complain, printable
 from fuselens.plurals import counted
 from fuselens.workspace.document import Document
-from fuselens.workspace.fixing import fix_all
+from fuselens.workspace.fixing import broken_functions, fix_all
 from fuselens.workspace.text import encode
 
 
@@ -22,7 +22,7 @@ async def run(options: Namespace) -> int:
     async def fix(path: Path, document: Document) -> tuple[Path, list[str], str]:
         original = document.revision.text.content
         fixed = await fix_all(document, options.select)
-        for problem in fixed.problems:
+        for problem in [*fixed.problems, *await broken_functions(document.revision)]:
             complain(f"{path}: {problem}")
         if options.diff:
             return path, fixed.titles, _diff(path, original, fixed.text)

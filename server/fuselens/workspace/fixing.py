@@ -8,12 +8,14 @@ from itertools import pairwise
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.rewrite.offer import Safety
-from fuselens.rules import syntax_error
+from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Level
 from fuselens.workspace import queries
 from fuselens.workspace.document import Document
+from fuselens.workspace.jobs import Check, Report
 from fuselens.workspace.queries import Offered
 from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.settings import known_codes
 from fuselens.workspace.text import Text
 
 MAX_ROUNDS = 1000
@@ -39,6 +41,16 @@ async def fix_all(document: Document, select: Collection[str] = ()) -> Fixed:
         seen.add(hash(fixed.text))
         document.revise(Text(fixed.text), document.revision.configuration, document.revision.open_files)
     return fixed
+
+
+async def broken_functions(revision: Revision) -> list[str]:
+    """Why C functions that were read can have no fix at all, as with a syntax error."""
+    await revision.linked()
+    levels = tuple((code, Level.HINT if code == not_analysed.CODE else Level.OFF) for code in known_codes())
+    checks = revision.memo.start([Check(each.target, levels, False) for each in revision.functions if not each.failed])
+    await revision.memo.wait(checks)
+    reports = [report for check in checks if isinstance(report := check.result(), Report) and not report.whole]
+    return [finding.message for report in reports for finding, _ in report.findings]
 
 
 def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()) -> bool:
