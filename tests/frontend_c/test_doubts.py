@@ -65,4 +65,16 @@ def test_another_configuration_may_jump_and_use_names(otherwise):
     function = lower(macros + "void f(int n, int m) { CHECK(1); out: m++; }")
     assert function.may_jump_otherwise
     assert [each.obscured for each in function.symbols if each.storage is ir.Storage.PARAMETER] == [True, False]
+    assert function.named_otherwise == {"CHECK": {"n", "goto", "out"}}
     assert not lower(macros + "void f(void) { goto out; out: ; }").may_jump_otherwise
+
+
+def test_a_macro_in_an_inactive_branch_may_jump():
+    text = "#define CHECK(c) if (c) goto out\nvoid f(void) {\n#if ON\nCHECK(1);\n#endif\nout: ; }"
+    assert lower(text).may_jump_otherwise
+    assert not lower(text, defines=("ON",)).may_jump_otherwise
+
+
+def test_what_one_macro_names_here_another_may_name_elsewhere():
+    macros = "#define AT(i) a[i]\n#ifdef X\n#define HOOK() a[0]++\n#else\n#define HOOK()\n#endif\n"
+    assert lower(macros + "int a[9]; void f(void) { AT(1) = 0; HOOK(); }").named_otherwise == {"HOOK": {"a"}}

@@ -6,12 +6,10 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fuselens.frontend.c import CReader, bounds, syntax, unit
+from fuselens.frontend.c import CReader, syntax, unit
 from fuselens.frontend.outline import BuildFlags
 from tests.support.c_reading import NO_FOLDER, check_spans, summary
 from tests.support.native import samples
-
-bounds.allow_recursion()  # Hypothesis warns if the limit changes during a test.
 
 HEADER = Path("/nonexistent/shared.h")
 HEADERS = [

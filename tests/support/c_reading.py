@@ -1,13 +1,17 @@
 """Reads and lowers C text, and prints the ir so that tests can compare it."""
 
+import sys
 from dataclasses import fields
 from pathlib import Path
 
 from fuselens import ir
 from fuselens.frontend.c import CReader
 from fuselens.frontend.outline import BuildFlags
+from fuselens.workspace.failure import MAX_RECURSION
 
 NO_FOLDER = Path("/nonexistent/file.c")
+
+sys.setrecursionlimit(MAX_RECURSION)
 
 
 def read(text, path=NO_FOLDER, open_files=None, **flags):

@@ -1,6 +1,6 @@
 """The unit of analysis."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -59,6 +59,8 @@ class Function:
     """False where no edit can be trusted: a function with broken syntax, a `postfix` block."""
     may_jump_otherwise: bool = False
     """In another configuration, a macro that it uses holds a `goto`, `break` or `continue`."""
+    named_otherwise: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """For a word of the text, the function's names and the jumps that it expands to only in another configuration."""
     graph: Graph | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     """Where analyses keep what follows from this function alone."""

@@ -1,7 +1,6 @@
 """The front end's stated limits, all well above what real code has."""
 
 import math
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ class Limit(NamedTuple):
             raise LimitExceeded(self.message)
 
 
-FILE_SIZE = Limit(32_000_000, "characters in a file")
+HEADER_SIZE = Limit(32_000_000, "bytes in a header")
 ITEMS = Limit(100_000, "declarations and functions in a file or header")
 TEXT_SIZE = Limit(2_000_000, "characters in a function or declaration")
 TOKENS = Limit(250_000, "tokens in a function or declaration")
@@ -55,8 +54,3 @@ def timed_reading() -> Iterator[None]:
 
 def check_time() -> None:
     READING.check(time.thread_time() - _reading_since.get())
-
-
-def allow_recursion() -> None:
-    """The limits above, and not the interpreter's, decide what is too deep."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))

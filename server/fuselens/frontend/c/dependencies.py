@@ -13,8 +13,6 @@ from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.c.written import WrittenSource
 from fuselens.limits import LimitExceeded
 
-_JUMPS = ("goto", "break", "continue")
-
 
 @dataclass
 class UnitMaker:
@@ -37,11 +35,25 @@ class UnitMaker:
         definitions = self._closure(names | words)
         used |= macros.reach((word for each in definitions for word in each.spellings.values()), lookup)[1]
         ordered = tuple(used[word] for word in sorted(used))
-        other = self._in_other_configurations(names | words | used.keys(), lookup)
-        unseen, jumps = tuple(sorted((other - names - keywords.ALL) & words)), not other.isdisjoint(_JUMPS)
+        otherwise = self._named_otherwise(words, names | words, lookup)
         parts: list[str | bytes] = [macro.definition for macro in ordered]
-        parts += [*(each.key for each in definitions), "", *unseen, str(jumps)]
-        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, unseen, jumps, self.file)
+        parts += [
+            *(each.key for each in definitions),
+            repr([(word, sorted(other)) for word, other in otherwise.items()]),
+        ]
+        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, self.file)
+
+    def _named_otherwise(self, words: set[str], names: set[str], lookup: Lookup) -> dict[str, frozenset[str]]:
+        """For each word, the `names` and the jumps that only another configuration's macros would bring in."""
+        result = {}
+        other = self._in_other_configurations(names, lookup)
+        variables, jumps = (other & names) - keywords.ALL, other & keywords.LOCAL_JUMPS
+        for word in sorted(words) if variables or jumps else ():
+            if lookup(word) or word in self.alternatives:
+                here = macros.reach([word], lookup)[0]
+                if there := self._in_other_configurations(here, lookup) & ((variables - here) | jumps):
+                    result[word] = frozenset(there)
+        return result
 
     def _in_other_configurations(self, names: set[str], lookup: Lookup) -> set[str]:
         """What inactive definitions of these names may expand to."""

@@ -74,7 +74,7 @@ class Headers:
         assert found
         if not S_ISREG(found.mode):
             raise OSError(errno.EINVAL, "it is not a regular file")
-        bounds.FILE_SIZE.check(found.size)
+        bounds.HEADER_SIZE.check(found.size)
         # The files of /proc have no size, and some never end.
         data = path.read_bytes() if found.size else b""
         if b"\0" in data:

@@ -22,7 +22,8 @@ ALIGNOF = _set("_Alignof alignof __alignof __alignof__")
 TYPE_STARTS = BASIC | TAGS | TYPEOF
 SPECIFIERS = TYPE_STARTS | QUALIFIERS | STORAGE | ATTRIBUTES
 STATEMENTS = _set("if else for while do switch case default goto break continue return")
-JUMPS = _set("goto break continue return case default")
+LOCAL_JUMPS = _set("goto break continue")
+JUMPS = LOCAL_JUMPS | _set("return case default")
 SPECIAL_FORMS = _set("""_Generic __builtin_va_arg __builtin_offsetof __builtin_types_compatible_p __builtin_choose_expr
     __builtin_convertvector""")
 """They look like calls, but take types or evaluate only some operands."""

@@ -28,8 +28,6 @@ class CReader:
         self._reading: _Reading | None = None
 
     def read(self, text: str, flags: BuildFlags, open_files: Mapping[Path, str]) -> Outline:
-        bounds.FILE_SIZE.check(len(text))
-        bounds.allow_recursion()
         last, self._reading = self._reading, None
         with bounds.timed_reading():
             if last and last.flags == flags and last.headers.are_unchanged(open_files) and last.follow(text):

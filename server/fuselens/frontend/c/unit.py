@@ -43,13 +43,11 @@ class CUnit:
     key: bytes
     macros: tuple[Macro, ...] = field(repr=False)
     definitions: tuple[Definition, ...] = field(repr=False)
-    unseen: tuple[str, ...] = field(repr=False)
-    """Its words that the macros it uses would name in another configuration."""
-    may_jump_otherwise: bool = field(repr=False)
+    named_otherwise: dict[str, frozenset[str]] = field(repr=False, compare=False)
+    """For a word of its text, the names and the jumps that it expands to only in another configuration."""
     file: FileFacts = field(repr=False, compare=False)
 
     def lower(self, text: str | None = None) -> ir.Function:
-        bounds.allow_recursion()
         text = self.text if text is None else text
         bounds.TEXT_SIZE.check(len(text))
         source = WrittenSource(text, {macro.name: macro for macro in self.macros}.get, self.file.found_headers)
@@ -72,7 +70,10 @@ class CUnit:
         parameters = [symbol for symbol in state.symbols if symbol.storage is ir.Storage.PARAMETER]
         body = _body(state, source, nodes[len(head) :], len(text))
         includes = "#include" in state.texts
-        _obscure(state, {*self.unseen, *state.unseen, *source.unseen_after(body.span.start)}, includes)
+        unseen = set(source.unseen_after(body.span.start))
+        otherwise = frozenset[str]().union(*self.named_otherwise.values())
+        _obscure(state, unseen | state.unseen | (otherwise - keywords.LOCAL_JUMPS), includes)
+        otherwise = otherwise.union(*(macro.words for macro in self.macros if macro.name in unseen))
         for name, attribute in self.file.attributes:
             for symbol in state.symbols:
                 if symbol.name == name and symbol.storage in _LASTING:
@@ -94,7 +95,8 @@ class CUnit:
             names=frozenset(source.reach(source.words())) - keywords.ALL,
             macros=_split(self.file.macro_names),
             editable=not (broken or includes or doubt),
-            may_jump_otherwise=self.may_jump_otherwise,
+            may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
+            named_otherwise=self.named_otherwise,
         )
 
 
