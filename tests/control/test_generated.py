@@ -6,6 +6,7 @@ import re
 import pytest
 
 from fuselens import ir
+from fuselens.rewrite.structuring.plan import structured
 from tests.support import tangled_programs
 from tests.support.analyse import Source
 from tests.support.branch_programs import branch_function, pseudocode_program
@@ -45,7 +46,7 @@ def assert_pairs_agree(pairs):
 
 
 def test_structure_removes_every_goto_in_c():
-    pairs = []
+    pairs, flags = [], 0
     for seed in range(samples(30)):
         source = Source(PRELUDE + goto_function(seed))
         assert not source.refusals("structure"), seed
@@ -54,6 +55,8 @@ def test_structure_removes_every_goto_in_c():
         assert "goto" not in text
         assert all(subject.endswith("% 4") for subject in re.findall(r"switch \((.*?)\)", text)), "a new switch"
         pairs.append((source.text, text))
+        flags += structured(source.subject()).flags
+    print(f"structure: {sum(before.count('goto') for before, _ in pairs)} gotos, {flags} flags")
     assert_pairs_agree(pairs)
 
 

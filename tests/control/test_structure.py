@@ -151,6 +151,12 @@ def test_a_static_variable_is_never_copied():
     assert on_one_line(body).count("static") == 1
 
 
+def test_what_has_to_follow_a_pragmas_loop_stays_in_the_body_around_it():
+    nest = "while (f(0)) while (f(1))\n#pragma unroll\nwhile (f(2)) if (f(3)) goto L;"
+    after = on_one_line(nest + " L: f(4); f(5); f(6); f(7); f(8);")
+    assert "while (f(1)) { #pragma unroll while (f(2)) if (f(3)) { done = 1; break; } if (done) break; }" in after
+
+
 def test_no_code_moves_ahead_of_a_cleanup():
     body = "for (int k __attribute__((cleanup(use))) = 3; k < 5; k++) { if (f(2)) goto L; } return; L: f(8);"
     assert on_one_line(body).endswith("if (!done) return; f(8);")

@@ -97,11 +97,8 @@ class _Writer:
         jump = pick(["goto @;"] * 3 * ("p" not in around) + ["return;"] + leaves * 2 * self.leaving)
         work = [f"f({self.number()} + i);"] * 4 + ["i++;", "i++;", "i = 0;", "g++;", "n = f(n);", ";"]
         rare = ["ONCE(i);", "{ LEAVE(i); }", "stop();"]
-        return (
-            marks
-            + pick([pick(work)] * 8 + [f"if ({self.test()}) {jump}"] * 6 + [jump] * 3 * self.leaving + [pick(rare)])
-            + "\n"
-        )
+        forms = [pick(work), f"if ({self.test()}) {jump}", jump, pick(rare)]
+        return marks + self.random.choices(forms, [8, 6, 3 * self.leaving, 1])[0] + "\n"
 
     def compound(self, depth, around):
         pick, test = self.random.choice, self.test()

@@ -62,7 +62,7 @@ class CPrinter(Printer):
 
     def _needs_braces(self, body: Body, before_else: bool = False) -> bool:
         only = t.sole(body.items)
-        if body.opener or any(isinstance(item, t.Unreachable) for item in body.items):
+        if body.opener or _spills(only) or any(isinstance(item, t.Unreachable) for item in body.items):
             return True
         is_plain = isinstance(only, t.Leave) or (isinstance(only, t.Store) and not only.declares)
         if isinstance(only, t.Text) and only.node and only.node.origin is ir.Origin.WRITTEN:
@@ -128,3 +128,11 @@ class CPrinter(Printer):
             self.items(section.body.items, inner, apart)
         self.page.separate(unless=not apart)
         self.word("}", column, switch.shell.closer, closes=True)
+
+
+def _spills(item: Item | None) -> bool:
+    """A pragma's loop has gained statements after it. They get no braces, which would part the two."""
+    if not isinstance(item, t.Scope) or not item.pragma or item.body.opener:
+        return False
+    inner = t.sole(item.body.items)
+    return inner is None or _spills(inner)
