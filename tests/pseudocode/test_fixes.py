@@ -62,3 +62,12 @@ def test_a_range_as_papers_print_it_fuses_like_any_other(series, shift):
     after = Source(loops.format(series, shift), "case.pseudo").settled("fuse")
     assert after.text.count("end for") == 1
     assert_same_results(loops.format("1, n", shift), after.text)
+
+
+@pytest.mark.parametrize("blanks", ["  ", "\t", "\u00a0"])
+def test_blanks_after_a_comment_do_not_double_it(blanks):
+    loops = ["for i = 1, n", "  a[i] = c[i]", "end for", "for i = 1, n", "  b[i] = a[i]", "end for"]
+    text = "".join(f"{line}  # note{number}{blanks}\n" for number, line in enumerate(loops))
+    fixed = Source(text, "case.pseudo").settled().text
+    assert fixed.count("for i") == 1
+    assert sorted(re.findall(r"note\d", fixed)) == [f"note{number}" for number in range(6)]

@@ -91,6 +91,8 @@ def _check_nesting(body: ir.Block) -> None:
 
 
 def _comments(parsed: Parsed) -> list[ir.Span]:
+    """Each ends at its last visible character, as the spans around it do."""
     if "#" not in parsed.text:
         return []
-    return [parsed.span(node) for node in descendants(parsed.root) if node.type == "comment"]
+    comments = (node for node in descendants(parsed.root) if node.type == "comment")
+    return [ir.Span(0, len(parsed.text_of(node).rstrip())).shifted(parsed.span(node).start) for node in comments]
