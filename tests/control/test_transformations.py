@@ -184,6 +184,12 @@ def test_a_jump_of_another_configuration_keeps_its_label_and_its_loop():
     assert "if (m) break; TRY(s); } A: f(1);" in before.after(offer).text
 
 
+def test_a_store_does_not_pass_a_macro_that_reads_it_in_another_configuration():
+    head = "#ifdef X\n#define LIMIT n\n#else\n#define LIMIT 2\n#endif\n"
+    (refusal,) = Source(head + source("n = 5; if (m < LIMIT) s++;").text).refusals("sink-statement")
+    assert refusal == "what `LIMIT` names depends on an `#if`"
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_price_in_a_title_is_what_the_result_costs(seed):
     before = Source(PRELUDE + branch_function(seed))

@@ -1,5 +1,6 @@
 """The one test of whether two pieces of code may change places."""
 
+import re
 from collections.abc import Iterable
 
 from fuselens import ir
@@ -64,6 +65,9 @@ def conflict(subject: Subject, first: ir.Node, second: ir.Node) -> str | None:
     for node, others in ((first, later), (second, earlier)):
         if (found := obstacle(subject, node)) and others:
             return found[0]
+        words = re.findall(r"\w+", function.text_of(node.span)) if function.named_otherwise else ()
+        if macro := next((word for word in words if word in function.named_otherwise), None):
+            return f"what `{macro}` names depends on an `#if`"
         if any(access.writes for access in others) and (sized := next(filter(reads_a_length, ir.walk(node)), None)):
             return f"the length in `{ir.excerpt(function, sized.span)}` may change"
     if any(access.volatile for access in earlier) and any(access.volatile for access in later):
