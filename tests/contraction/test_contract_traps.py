@@ -29,6 +29,7 @@ CONTRACTED = {
         "enum {K = 2};",
         CHEAP.replace("t[i] = in[i] * 7", "enum {K = 7}; t[i] = in[i] * K") + " total += t[n - 1];",
     ),
+    "length_in_a_cast": ("", CHEAP.replace("in[i] * 7", "((unsigned (*)[i + 1])in2)[1][0]")),
     "label_that_another_configuration_falls_into": (
         "",
         f"unsigned *t = malloc(4 * N); if (!t) goto fail; {PASS} free(t);\n#ifndef OTHER\nreturn;\n#endif\n"

@@ -108,6 +108,8 @@ def test_is_not_offered(text):
         "enum {Z = 3} z = Z; kept[i] = in[i] + z; out[i] = kept[i - 1] + Z;",
         "unsigned char z = in[i]; kept[i] = z; out[i] = (__typeof__(z))(kept[i - 1] * 77);",
         "kept[i] = in[i]; out[i] = kept[i - 1]; HOOK();",
+        "m = in[i] + 1; kept[i] = m; out[i] = kept[i - 1] + sizeof(char[m]);",
+        "m = in[i] + 1; kept[i] = m; typedef char row[m]; out[i] = kept[i - 1] + sizeof(row);",
     ],
 )
 def test_what_the_ir_does_not_show_keeps_statements_together(body):

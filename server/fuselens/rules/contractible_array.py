@@ -4,7 +4,7 @@ from fuselens import ir
 from fuselens.analysis.contraction import past_limits
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import writable_contractions
-from fuselens.rewrite.contraction.proposals import bytes_of, place_of, shape
+from fuselens.rewrite.contraction.proposals import bytes_before_and_after, place_of, shape
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
@@ -27,7 +27,7 @@ def _check(subject: Subject) -> Iterator[Finding]:
     for found in writable_contractions(subject):
         message = f"`{found.temporary.symbol.name}` can shrink to {shape(found)}"
         if subject.function.language is ir.Language.C:
-            before, after = bytes_of(subject, [found])
+            before, after = bytes_before_and_after(subject, [found])
             message += f": {before} → {after} bytes"
         related = Related(found.loop.header, "this loop both writes and reads it")
         yield Finding(RULE.code, place_of(found.temporary), message, (related,))

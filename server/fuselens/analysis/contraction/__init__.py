@@ -9,20 +9,13 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes
+from fuselens.analysis.contraction.places import holds_declarations, may_differ, stretch_of
 from fuselens.analysis.contraction.single import uses_one_element
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
-from fuselens.analysis.contraction.temporaries import (
-    Start,
-    Temporary,
-    holds_declarations,
-    may_differ,
-    stretch_of,
-    temporaries,
-)
+from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.contraction.threads import may_serve_threads, pragmas_over
 from fuselens.analysis.contraction.timeline import MOST_OPERATIONS
 from fuselens.analysis.flow import ancestors, depth_of, parents
-from fuselens.analysis.memory.expressions import is_constant
-from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.subject import Subject, fact
 
 MOST_USES = 96
@@ -100,7 +93,7 @@ def _contraction_of(subject: Subject, temporary: Temporary) -> Contraction | Pas
         if isinstance(found, PastLimit):
             limit = found
         elif found:
-            is_sound = _suits_threads(subject, found) and not may_serve_threads(found) and keeps_order(subject, found)
+            is_sound = _suits_threads(subject, found) and keeps_order(subject, found)
             return found if is_sound and is_gain(subject, temporary, found.windows, width) else limit
     return limit
 
@@ -212,32 +205,8 @@ def is_gain(subject: Subject, temporary: Temporary, windows: tuple[int | None, .
 
 def _suits_threads(subject: Subject, found: Contraction) -> bool:
     """Under a pragma each thread or lane needs its own cells, so they must be declared inside it."""
+    if may_serve_threads(found.temporary, found.uses, found.windows):
+        return False
     pragmas = pragmas_over(subject, found.temporary)
     is_private = holds_declarations(subject, found.home) and not found.has_rows and not found.stays_allocated
     return not pragmas or (is_private and pragmas <= set(ancestors(subject, found.home)))
-
-
-def may_serve_threads(found: Contraction) -> bool:
-    """Threads may call the function for separate rows of a static array, and would meet in its static ring."""
-    if found.temporary.symbol.automatic or not found.has_rows:
-        return False
-    writes = [use for use in found.uses if use.original.writes]
-    shrunk = (axis for axis, window in enumerate(found.windows) if window)
-    return not all(any(_has_a_fixed_end(use, axis) for use in writes) for axis in shrunk)
-
-
-def _has_a_fixed_end(use: Use, axis: int) -> bool:
-    """The subscript's first or last value is the same in every call."""
-    nests = use.original.nest.chain() if use.original.nest else []
-    first = {nest.counter: ZERO for nest in nests}
-    last = {nest.counter: (its.limit - its.start) * its.step for nest in nests if (its := nest.range)}
-    return any(
-        all(atom.symbol and is_constant(atom.symbol) for atom in use.position[axis].replaced(end.get).atoms())
-        for end in (first, last)
-    )
-
-
-def pragmas_over(subject: Subject, temporary: Temporary) -> set[ir.Node]:
-    """Those that govern a use but not the declaration."""
-    around = {holder for element in temporary.elements for holder in ancestors(subject, element)}
-    return {holder for holder in around - set(ancestors(subject, temporary.scope)) if isinstance(holder, ir.Pragma)}

@@ -7,8 +7,9 @@ from fuselens import ir
 from fuselens.analysis.contraction import MOST_USES
 from fuselens.analysis.contraction.cells import Use, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
-from fuselens.analysis.contraction.rotation import Rotation, can_precede, rotation
-from fuselens.analysis.contraction.temporaries import element_at, is_replaceable, may_differ, stretch_of
+from fuselens.analysis.contraction.places import can_precede, may_differ, stretch_of
+from fuselens.analysis.contraction.rotation import Rotation, rotation
+from fuselens.analysis.contraction.temporaries import element_at, is_replaceable
 from fuselens.analysis.dependence.pairs import conflicting
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.jumps import jumps

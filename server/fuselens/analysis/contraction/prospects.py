@@ -9,14 +9,14 @@ from fuselens.analysis.contraction import (
     feasible,
     is_gain,
     keeps_order,
-    may_serve_threads,
-    pragmas_over,
     split_uses,
 )
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
+from fuselens.analysis.contraction.places import may_differ, stretch_of
 from fuselens.analysis.contraction.single import is_set_first, starts_at_zero
-from fuselens.analysis.contraction.temporaries import Start, Temporary, may_differ, stretch_of, temporaries
+from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
+from fuselens.analysis.contraction.threads import may_serve_threads, pragmas_over
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.fusion.bystanders import Placement
@@ -68,7 +68,7 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     found = Contraction(temporary, uses, temporary.scope, feasible(temporary, windows, width), width)
     if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
         return None
-    is_sound = keeps_order(subject, found) and not may_serve_threads(found)
+    is_sound = keeps_order(subject, found) and not may_serve_threads(temporary, uses, found.windows)
     return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
 
 

@@ -7,10 +7,10 @@ from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.edges import Sighting, sightings
 from fuselens.analysis.contraction.lifetimes import store_of
-from fuselens.analysis.contraction.rotation import can_precede
-from fuselens.analysis.contraction.temporaries import stretch_of
+from fuselens.analysis.contraction.places import can_precede, stretch_of
 from fuselens.analysis.dependence.pairs import conflicting, dependences
 from fuselens.analysis.flow import ancestors
+from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
@@ -106,7 +106,7 @@ def _is_plain_read(subject: Subject, use: Use) -> bool:
 
 def _is_cheap(value: ir.Expr, array: ir.Symbol) -> bool:
     for node in ir.walk(value):
-        if not isinstance(node, _CHEAP) or node.type.volatile:
+        if not isinstance(node, _CHEAP) or node.type.volatile or reads_a_length(node):
             return False
         if isinstance(node, ir.Binary) and node.operator in ("%", ","):
             return False

@@ -8,7 +8,7 @@ import islpy as isl
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, at
 from fuselens.analysis.contraction.lifetimes import store_of
-from fuselens.analysis.contraction.temporaries import statement_around
+from fuselens.analysis.contraction.places import can_precede, statement_around
 from fuselens.analysis.contraction.timeline import Timeline, before, extremes, union, within_effort
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.memory.access import Access
@@ -53,12 +53,6 @@ def rotation(subject: Subject, timeline: Timeline, uses: Sequence[Use]) -> Rotat
 
 def _without(use: Use, axis: int) -> tuple[Poly, ...]:
     return use.position[:axis] + use.position[axis + 1 :]
-
-
-def can_precede(subject: Subject, statement: ir.Stmt) -> bool:
-    block = parents(subject)[statement]
-    visible = all(node.origin is not ir.Origin.HIDDEN for node in (statement, parents(subject).get(block, statement)))
-    return visible and statement.origin is not ir.Origin.ARGUMENT and isinstance(block, ir.Block)
 
 
 def _turns_by_iteration(

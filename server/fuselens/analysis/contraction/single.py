@@ -4,7 +4,8 @@ from collections.abc import Container, Sequence
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use
-from fuselens.analysis.contraction.temporaries import Start, Temporary, holds_declarations
+from fuselens.analysis.contraction.places import holds_declarations
+from fuselens.analysis.contraction.temporaries import Start, Temporary
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject

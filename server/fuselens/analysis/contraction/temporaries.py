@@ -1,13 +1,13 @@
 """The arrays that nothing outside the function can see, and that it uses one element at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
+from fuselens.analysis.contraction.places import block_of, statement_around
 from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
@@ -157,35 +157,6 @@ def _start(initialiser: ir.Expr | None) -> Start:
         return Start.NOTHING
     items = (node for node in ir.walk(initialiser) if not isinstance(node, ir.Initialiser))
     return Start.ZERO if all(isinstance(item, ir.Literal) and is_null(item) for item in items) else Start.DATA
-
-
-def block_of(subject: Subject, node: ir.Node) -> ir.Block:
-    return next(holder for holder in ancestors(subject, node) if isinstance(holder, ir.Block))
-
-
-def statement_around(subject: Subject, block: ir.Block, node: ir.Node) -> ir.Stmt:
-    """The block's own statement that holds the node."""
-    lineage = [node, *ancestors(subject, node)]
-    found = lineage[lineage.index(block) - 1]
-    assert isinstance(found, ir.Stmt)
-    return found
-
-
-def stretch_of(subject: Subject, block: ir.Block, parts: Iterable[ir.Node]) -> list[ir.Stmt]:
-    """The block's statements from the first that holds one of the parts to the last."""
-    places = [block.statements.index(statement_around(subject, block, part)) for part in parts]
-    return block.statements[min(places) : max(places) + 1]
-
-
-def may_differ(subject: Subject, stretch: list[ir.Stmt]) -> bool:
-    """Another configuration may skip an iteration of these statements, or change what they read."""
-    return is_configurable(subject, ir.Span(stretch[0].span.start, stretch[-1].span.end))
-
-
-def holds_declarations(subject: Subject, block: ir.Block) -> bool:
-    """A declaration can be added to it, and will run."""
-    is_typed = block.braced and block.origin is ir.Origin.WRITTEN
-    return is_typed and not isinstance(parents(subject).get(block), ir.Switch)
 
 
 def element_at(subject: Subject, name: ir.Name) -> ir.Index | None:

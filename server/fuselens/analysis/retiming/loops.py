@@ -9,7 +9,7 @@ import networkx as nx
 from fuselens import ir
 from fuselens.analysis.dependence.commute import obstacle
 from fuselens.analysis.dependence.pairs import Dependence, conflicting, dependences
-from fuselens.analysis.flow import ancestors
+from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
@@ -20,7 +20,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import is_element
 from fuselens.analysis.traffic.streams import streams
 from fuselens.analysis.tree import nodes_of
-from fuselens.analysis.usage import addressed, named
+from fuselens.analysis.usage import addressed, assigned, named
 
 MOST_ACCESSES = 400
 _LONGEST_SHIFT = 64
@@ -133,7 +133,10 @@ def _is_too_long(subject: Subject, loop: ir.For) -> bool:
 
 @fact
 def _candidates(subject: Subject) -> list[ir.For]:
-    loops = (loop for loop in nodes_of(subject, ir.For) if len(loop.body.statements) > 1)
+    under_pragmas = {
+        loop for pragma in nodes_of(subject, ir.Pragma) for loop in nodes_of(subject, ir.For, within=pragma)
+    }
+    loops = (loop for loop in nodes_of(subject, ir.For) if len(loop.body.statements) > 1 and loop not in under_pragmas)
     return [loop for loop in loops if _hands_values_on(subject, loop) and _can_shift(subject, loop)]
 
 
@@ -141,15 +144,14 @@ def _hands_values_on(subject: Subject, loop: ir.For) -> bool:
     """One statement reads an element that another wrote in an earlier iteration: a cheap test that most loops fail."""
     model = function_model(subject)
     nest, accesses = model.nests[loop], model.within(loop.body)
-    moving = [a for a in accesses if a.place.depth >= nest.depth and a.place.path and _paces(a, nest)]
-    written = {access.place.region for access in moving if access.writes}
-    relevant = [access for access in moving if access.place.region in written and is_element(access)]
-    if len({(a.place.region, _paces(a, nest)) for a in relevant}) == len(written):
+    written = {access.place.region for access in accesses if access.writes and _paces(access, nest)}
+    paces = {a: pace for a in accesses if a.place.region in written and is_element(a) and (pace := _paces(a, nest))}
+    if len({(access.place.region, pace) for access, pace in paces.items()}) <= len({a.place.region for a in paces}):
         return False
     owner = {access: statement for statement in loop.body.statements for access in model.within(statement)}
     return any(
-        not read.writes and owner[write] is not owner[read] and _paces(write, nest) != _paces(read, nest)
-        for stream in streams(relevant, nest.depth - 1)
+        not read.writes and owner[write] is not owner[read] and paces[write] != paces[read]
+        for stream in streams(paces, nest.depth - 1)
         for place, write in enumerate(stream)
         if write.writes
         for read in stream[place + 1 :]
@@ -171,9 +173,18 @@ def _can_shift(subject: Subject, loop: ir.For) -> bool:
         and all(a.place.region.variable is nest.range.index for a in in_header if a.writes and a.nest is nest)
         and not (nest.exit or nest.entered or jumps(subject).leaving(loop.body) or jumps(subject).has_landing(loop))
         and not any(access.volatile for access in model.within(loop))
-        and not any(isinstance(node, ir.Pragma) for node in (*ancestors(subject, loop), *ir.walk_statements(loop)))
+        and not nodes_of(subject, ir.Pragma, within=loop)
         and not obstacle(subject, loop)
+        and not _reads_in_a_type(subject, loop)
     )
+
+
+def _reads_in_a_type(subject: Subject, loop: ir.For) -> bool:
+    """The model does not see the `k` of `sizeof(int[k])` or of `typedef int row[k]`."""
+    if any(map(reads_a_length, nodes_of(subject, ir.SizeOf, ir.Cast, within=loop))):
+        return True
+    has_typedef = any(not statement.declarators for statement in nodes_of(subject, ir.Declare, within=loop))
+    return has_typedef and any(symbol.obscured for symbol in assigned(subject, loop))
 
 
 def _retiming(subject: Subject, loop: ir.For) -> Retiming | None:

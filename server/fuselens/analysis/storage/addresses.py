@@ -9,7 +9,7 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.roots import may_be_address, pointers
 from fuselens.analysis.storage.mentions import Mention, Variable, step_of
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import nodes
+from fuselens.analysis.tree import nodes_of
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "-")
 
@@ -38,8 +38,8 @@ def _compared(subject: Subject) -> set[Root]:
     """The objects whose addresses meet those of others. A pointer that runs up to an array's end is no such case."""
     known = pointers(subject)
     found: set[Root] = set()
-    for node in nodes(subject):
-        if isinstance(node, ir.Binary) and node.operator in _COMPARISONS and may_be_address(node.right.type):
+    for node in nodes_of(subject, ir.Binary):
+        if node.operator in _COMPARISONS and may_be_address(node.right.type):
             roots = known.roots(node.left) | known.roots(node.right)
             if len(roots) > 1:
                 found |= roots
@@ -63,8 +63,8 @@ def _is_only_lent(subject: Subject, mention: Mention) -> bool:
 def lendings(subject: Subject) -> dict[ir.Symbol, list[Step]]:
     """The steps that give a pointer into each variable to a call, which may compare it with its other arguments."""
     known, found = pointers(subject), defaultdict(list)
-    for call in nodes(subject):
-        for argument in call.arguments if isinstance(call, ir.Call) else ():
+    for call in nodes_of(subject, ir.Call):
+        for argument in call.arguments:
             for symbol in _objects(known.roots(argument)) if may_be_address(argument.type) else ():
                 found[symbol].append(step_of(subject, call))
     return found

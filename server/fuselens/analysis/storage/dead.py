@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from fuselens import ir
-from fuselens.analysis.flow import Step, ancestors, parents, statements
+from fuselens.analysis.flow import Step, ancestors, parents
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.hosting import why_not_undeclared
@@ -13,6 +13,7 @@ from fuselens.analysis.storage.mentions import Use, Variable
 from fuselens.analysis.storage.routes import Store, is_constant, routes
 from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import named, object_of
 
 
@@ -177,7 +178,7 @@ def removable_stores(subject: Subject) -> set[DeadStore]:
     dead = dead_stores(subject)
     if not any(isinstance(each.node, ir.Input) for each in dead):
         return set(dead)
-    channels = Counter(statement.channel for statement in statements(subject) if isinstance(statement, ir.Input))
+    channels = Counter(statement.channel for statement in nodes_of(subject, ir.Input))
     unique = {channel for channel, count in channels.items() if channel and count == 1}
     return set(_unneeded(subject, [s for s in dead if not isinstance(s.node, ir.Input) or s.node.channel in unique]))
 

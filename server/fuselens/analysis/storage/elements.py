@@ -9,6 +9,7 @@ from typing import NamedTuple
 import islpy as isl
 
 from fuselens import ir
+from fuselens.analysis.dependence.pairs import common_loops
 from fuselens.analysis.dependence.relations import elements, is_affine
 from fuselens.analysis.dependence.system import is_defined, is_possible
 from fuselens.analysis.memory.access import Access, Guard, Nest, Place
@@ -139,17 +140,17 @@ def still_unset(
     for write in writes:
         if missing.n_basic_map() > _MOST_CASES:
             return
-        order = read.depth - depth, write.depth - depth, _common(read, write) - depth, write.order < read.order
+        order = (
+            read.depth - depth,
+            write.depth - depth,
+            len(common_loops(read, write)) - depth,
+            write.order < read.order,
+        )
         written = touched(subject, write, array, depth)
         if (key := (id(missing), id(written), order)) not in maps:
             maps[key] = missing.subtract(_earlier(*order).apply_range(written))
         missing = maps[key]
         yield missing
-
-
-def _common(one: Access, other: Access) -> int:
-    chains = (access.nest.chain() if access.nest else [] for access in (one, other))
-    return sum(mine is theirs for mine, theirs in zip(*chains, strict=False))
 
 
 @lru_cache(maxsize=256)
@@ -183,7 +184,7 @@ def _may_wrap_at_once(subject: Subject, nest: Nest) -> bool:
 
 def may_precede(write: Access, read: Access, depth: int = 0) -> bool:
     """In a function without jumps backwards."""
-    return write.order < read.order or _common(read, write) > depth
+    return write.order < read.order or len(common_loops(read, write)) > depth
 
 
 def never_meet(one: Access, other: Access) -> bool:

@@ -57,11 +57,12 @@ def _may_be_macro(subject: Subject, symbol: ir.Symbol) -> bool:
 def _named_in_doubtful_text(subject: Subject) -> dict[ir.Symbol, str]:
     function, known, groups = subject.function, variables(subject), directive_groups(subject)
     texts = [(code_of(subject)[slice(*group)], "is used under a preprocessor directive") for group in groups]
-    texts += [(pragma.text, "is named in a pragma") for pragma in statements(subject) if isinstance(pragma, ir.Pragma)]
+    texts += [(pragma.text, "is named in a pragma") for pragma in nodes_of(subject, ir.Pragma)]
     words = {word: cause for text, cause in texts for word in re.findall(r"\w+", text)}
     causes = {symbol: words[symbol.name] for symbol in known if symbol.name in words}
-    reached = _reached(subject)
-    for symbol, variable in known.items() if groups or len(reached) < len(control_flow(subject).steps) else ():
+    flow = control_flow(subject)
+    reached = {flow.entry, flow.exit} | spread([flow.entry], set())
+    for symbol, variable in known.items() if groups or len(reached) < len(flow.steps) else ():
         if any(group.covers(mention.name.span) for group in groups for mention in variable.mentions):
             causes[symbol] = "is used under a preprocessor directive"
         elif any(mention.step not in reached for mention in variable.mentions):
@@ -82,11 +83,12 @@ def _given_to_unknown_macros(subject: Subject) -> dict[ir.Symbol, str]:
     }
 
 
-def _reached(subject: Subject) -> set[Step]:
-    flow = control_flow(subject)
-    reached, pending = {flow.entry, flow.exit}, [flow.entry]
+def spread(starts: list[Step], stops: set[Step]) -> set[Step]:
+    """The steps that can follow one of `starts` with none of `stops` between."""
+    reached: set[Step] = set()
+    pending = list(starts)
     while pending:
         fresh = [step for step in pending.pop().successors if step not in reached]
         reached.update(fresh)
-        pending += fresh
+        pending += [step for step in fresh if step not in stops]
     return reached

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.storage.local_types import TYPE_KEYWORDS, defines_type, local_type_names
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.routes import held, why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
 from fuselens.analysis.storage.threads import constructs_around
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 _HARMLESS_ATTRIBUTES = frozenset({"register", "unused"})
 
@@ -114,8 +115,8 @@ def blocks_around(subject: Subject, variable: Variable) -> list[ir.Node]:
 @fact
 def _declaring_blocks(subject: Subject) -> dict[str, set[ir.Node]]:
     found: dict[str, set[ir.Node]] = defaultdict(set)
-    for statement in statements(subject):
-        for declarator in statement.declarators if isinstance(statement, ir.Declare) else ():
+    for statement in nodes_of(subject, ir.Declare):
+        for declarator in statement.declarators:
             found[declarator.symbol.name].add(parents(subject)[statement])
     return found
 

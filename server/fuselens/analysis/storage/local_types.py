@@ -3,8 +3,8 @@
 import re
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 TYPE_KEYWORDS = frozenset({"signed", "unsigned", "short", "long", "int", "char", "float", "double", "_Complex"})
 _OTHER_KEYWORDS = frozenset({"struct", "union", "enum", "const", "volatile", "void", "_Bool"})
@@ -19,7 +19,7 @@ def defines_type(subject: Subject, statement: ir.Stmt) -> bool:
 @fact
 def local_type_names(subject: Subject, start: int = 0) -> set[str]:
     """The words of the definitions from `start` on, any of which may hide an outer name."""
-    later = (one for one in statements(subject) if isinstance(one, ir.Declare) and one.span.start >= start)
+    later = (one for one in nodes_of(subject, ir.Declare) if one.span.start >= start)
     spans = (one.specifiers if one.declarators else one.span for one in later if defines_type(subject, one))
     return {word for span in spans for word in _names_in(subject.function.text_of(span))}
 

@@ -3,33 +3,41 @@
 from collections.abc import Iterable
 
 from fuselens import ir
-from fuselens.analysis.flow import Step, ancestors, statements
+from fuselens.analysis.flow import Step
 from fuselens.analysis.openmp import Directive, directive_of
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 _SYNCHRONOUS = frozenset({"parallel", "for", "simd", "single", "master", "critical", "atomic", "sections", "section"})
 
 
 @fact
 def _constructs(subject: Subject) -> dict[ir.Node, Directive]:
-    owners = (statement for statement in statements(subject) if isinstance(statement, ir.Pragma) and statement.body)
+    owners = (pragma for pragma in nodes_of(subject, ir.Pragma) if pragma.body)
     return {pragma: directive for pragma in owners if (directive := directive_of(pragma))}
 
 
 @fact
+def _enclosing(subject: Subject) -> dict[ir.Stmt | None, tuple[ir.Node, ...]]:
+    """Only the statements that lie in some construct."""
+    found: dict[ir.Stmt | None, tuple[ir.Node, ...]] = {}
+    for construct in _constructs(subject):
+        for statement in nodes_of(subject, ir.Stmt, within=construct)[1:]:
+            found[statement] = (construct, *found.get(statement, ()))
+    return found
+
+
 def constructs_around(subject: Subject, step: Step | None) -> tuple[ir.Node, ...]:
     """Innermost first."""
-    if not (step and step.statement and _constructs(subject)):
-        return ()
-    return tuple(node for node in ancestors(subject, step.statement) if node in _constructs(subject))
+    return _enclosing(subject).get(step.statement, ()) if step else ()
 
 
 def constructs_using(subject: Subject, variable: Variable, steps: Iterable[Step]) -> set[ir.Node]:
     """The constructs around some of the steps, less those in which each thread declares the variable for itself."""
-    if not _constructs(subject):
+    if not (enclosing := _enclosing(subject)):
         return set()
-    around = {construct for step in steps for construct in constructs_around(subject, step)}
+    around = {construct for step in steps for construct in enclosing.get(step.statement, ())}
     return around.difference(constructs_around(subject, variable.declared_at))
 
 

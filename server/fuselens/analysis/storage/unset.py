@@ -8,7 +8,7 @@ import islpy as isl
 from fuselens import ir
 from fuselens.analysis.dependence.relations import is_affine
 from fuselens.analysis.dependence.system import is_possible
-from fuselens.analysis.flow import Step, control_flow, parents, statements
+from fuselens.analysis.flow import Step, control_flow, parents
 from fuselens.analysis.memory.access import Access, Guard
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
@@ -23,11 +23,12 @@ from fuselens.analysis.storage.elements import (
     still_unset,
     touched,
 )
-from fuselens.analysis.storage.hazards import unseen_use
+from fuselens.analysis.storage.hazards import spread, unseen_use
 from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
 from fuselens.analysis.storage.routes import routes, why_not_followed
 from fuselens.analysis.storage.threads import constructs_using
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,12 @@ def _before_any_store(subject: Subject, variable: Variable) -> list[Mention]:
     faults = {step for step, mention in reads.items() if mention.certain} - stores
     setters = stores | {mention.step for mention in variable.mentions if mention.writes}
     birth = _birth(subject, variable)
-    unset = {birth} | _spread([birth], setters | faults)
-    maybe_set = _spread([step for step in unset & setters if step not in faults], {birth})
+    unset = {birth} | spread([birth], setters | faults)
+    maybe_set = spread([step for step in unset & setters if step not in faults], {birth})
     if variable.declared_at:
         # A jump past the declaration reaches the stores too.
-        skipping = _spread([control_flow(subject).entry], {birth})
-        maybe_set |= _spread(list(skipping & setters), {birth})
+        skipping = spread([control_flow(subject).entry], {birth})
+        maybe_set |= spread(list(skipping & setters), {birth})
     return [mention for step, mention in reads.items() if step in unset and step not in maybe_set | stores]
 
 
@@ -128,24 +129,8 @@ def _needs_a_value(subject: Subject, mention: Mention) -> bool:
     )
 
 
-def _spread(starts: list[Step], stops: set[Step]) -> set[Step]:
-    """The steps that can follow one of `starts` with none of `stops` between."""
-    reached: set[Step] = set()
-    pending = list(starts)
-    while pending:
-        fresh = [step for step in pending.pop().successors if step not in reached]
-        reached.update(fresh)
-        pending += [step for step in fresh if step not in stops]
-    return reached
-
-
-@fact
-def _has_gotos(subject: Subject) -> bool:
-    return any(isinstance(statement, ir.Goto) for statement in statements(subject))
-
-
 def _unset_elements(subject: Subject, array: Variable) -> Iterator[UnsetRead]:
-    if _has_gotos(subject):
+    if nodes_of(subject, ir.Goto):
         return
     own = accesses(subject)[array.symbol]
     writes = [access for access in reversed(own) if access.writes]

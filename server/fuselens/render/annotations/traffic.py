@@ -8,7 +8,7 @@ from fuselens.analysis.traffic import accesses_of, as_written
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.render.traffic import contractible, improvable, in_the_model
-from fuselens.rewrite.contraction.proposals import bytes_of, proposals, shape, title
+from fuselens.rewrite.contraction.proposals import bytes_before_and_after, proposals, shape, title
 from fuselens.rewrite.offer import offer_key
 from fuselens.rewrite.retiming import writable_retimings
 
@@ -38,7 +38,7 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     ]
     for found in contractible(subject):
         if found.loop in stretch.loops:
-            sizes = bytes_of(subject, [found]) if subject.function.language is ir.Language.C else None
+            sizes = bytes_before_and_after(subject, [found]) if subject.function.language is ir.Language.C else None
             old, new = (
                 (f"{sizes[0]} bytes", f"{shape(found)}, {sizes[1]} bytes") if sizes else ("an array", shape(found))
             )

@@ -3,8 +3,8 @@
 from fuselens import ir
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.lifetimes import store_of
+from fuselens.analysis.contraction.places import stretch_of
 from fuselens.analysis.contraction.rotation import Rotation
-from fuselens.analysis.contraction.temporaries import stretch_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
 from fuselens.rewrite.contraction.shrink import declaration_of, moving_on, scalar_names

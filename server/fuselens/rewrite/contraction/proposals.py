@@ -92,7 +92,7 @@ def shape(found: Contraction) -> str:
     return "a scalar" if cells == 1 and not found.stays_allocated else counted(cells, "cell")
 
 
-def bytes_of(subject: Subject, arrays: list[Contraction]) -> tuple[Formula, Formula]:
+def bytes_before_and_after(subject: Subject, arrays: list[Contraction]) -> tuple[Formula, Formula]:
     before = sum((whole_size(subject, found.temporary) for found in arrays), ZERO)
     after = sum((shrunk_size(subject, found.temporary, found.windows, found.width) for found in arrays), ZERO)
     return Formula(before), Formula(after)
@@ -100,7 +100,7 @@ def bytes_of(subject: Subject, arrays: list[Contraction]) -> tuple[Formula, Form
 
 def figures(subject: Subject, proposal: Proposal) -> str:
     """Such as `reads 7*n - 3 → 0, writes 5*n → 2*n, bytes 768 → 16`."""
-    before, after = bytes_of(subject, proposal.arrays)
+    before, after = bytes_before_and_after(subject, proposal.arrays)
     is_c = subject.function.language is ir.Language.C
     return ", ".join(
         filter(None, [proposal.gain.text, f"bytes {'≈ ' * bool(proposal.plan)}{before} → {after}" if is_c else ""])

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
+from fuselens.analysis.contraction.places import statement_around
 from fuselens.analysis.contraction.recomputation import Recipe
-from fuselens.analysis.contraction.temporaries import statement_around
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.dead import is_pure

@@ -1,11 +1,13 @@
 """Replaces one temporary array by scalars, a ring of cells or a ring of rows."""
 
 from fuselens import ir
-from fuselens.analysis.contraction import Contraction, pragmas_over
+from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.lifetimes import store_of
+from fuselens.analysis.contraction.places import holds_declarations, statement_around
 from fuselens.analysis.contraction.rotation import Rotation, rotation
 from fuselens.analysis.contraction.sizes import lengths
-from fuselens.analysis.contraction.temporaries import Start, Temporary, holds_declarations, statement_around
+from fuselens.analysis.contraction.temporaries import Start, Temporary
+from fuselens.analysis.contraction.threads import pragmas_over
 from fuselens.analysis.flow import ancestors, depth_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.local_types import is_spelled_alike, local_type_names

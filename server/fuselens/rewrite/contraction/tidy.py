@@ -11,6 +11,7 @@ from fuselens.analysis.liveness import liveness
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_watched, named
 from fuselens.rewrite.declarations import is_editable, remove
 
@@ -71,7 +72,7 @@ def _needless_zeros(original: Subject, subject: Subject) -> list[ir.Edit]:
 def _unread(subject: Subject) -> dict[ir.Symbol, list[ir.Stmt | ir.Declarator]]:
     """Each with its declarator and its assignments, where all of these can go."""
     found: dict[ir.Symbol, list[ir.Stmt | ir.Declarator]] = {}
-    in_pragmas = named(*(statement for statement in statements(subject) if isinstance(statement, ir.Pragma)))
+    in_pragmas = named(*nodes_of(subject, ir.Pragma))
     for symbol, declarator in declarators(subject).items():
         stores = [_pure_store(subject, name) for name in mentions(subject).get(symbol, [])]
         is_plain = ir.is_scalar(symbol.type) and not is_watched(symbol) and symbol not in in_pragmas
@@ -95,8 +96,6 @@ def _untargeted(subject: Subject) -> list[ir.Label]:
     if subject.function.may_jump_otherwise:
         return []
     words = re.findall(r"\w+", subject.function.text)
-    targets = {jump.label for jump in statements(subject) if isinstance(jump, ir.Goto)}
-    labels = (
-        label for label in statements(subject) if isinstance(label, ir.Label) and label.origin is ir.Origin.WRITTEN
-    )
+    targets = {jump.label for jump in nodes_of(subject, ir.Goto)}
+    labels = (label for label in nodes_of(subject, ir.Label) if label.origin is ir.Origin.WRITTEN)
     return [label for label in labels if label.name not in targets and words.count(label.name) == 1]
