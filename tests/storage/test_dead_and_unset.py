@@ -187,6 +187,12 @@ def test_empty_operators_of_a_chain_are_removed():
     assert source.settled("remove-dead").text == "input v -> M1\noutput M1 -> y\n"
 
 
+def test_a_call_with_effects_keeps_its_store_in_pseudocode():
+    source = Source("function f(v)\n  v[1] = 0\n  return 1\nend function\np = f(a)\noutput a\n", "case.pseudo")
+    for subject in source.starts:
+        assert not source.offers("remove-dead", function=subject.function.name)
+
+
 def test_an_emptied_else_of_pseudocode_goes():
     text = "input n\nif n > 0\n  y = 1\nelse # never\n  x = 2\nend if\noutput y\n"
     fixed = Source(text, "case.pseudo").settled("remove-dead")

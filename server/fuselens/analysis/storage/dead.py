@@ -185,6 +185,8 @@ def removable_stores(subject: Subject) -> set[DeadStore]:
 
 def unread_results(subject: Subject) -> list[ir.Assign]:
     """Statements `x = f()` where the call must stay but nothing reads its result."""
+    if subject.function.language is ir.Language.PSEUDOCODE:
+        return []  # There a call that stands alone may change its arguments, which one in an expression does not.
     found = []
     for store in routes(subject).stores:
         match store.step.node:
