@@ -26,6 +26,9 @@ def offered(text, action):
         function("f(x)", "return x + eps") + "eps = 1\ny = f(2)\neps = 2\noutput y + f(2)",
         function("g(x)", "return a[x]") + function("f(x)", "return g(x)") + "a[1] = 1\noutput f(1)",
         function("reset", "output 0\ncount = 0") + "count = 5\nreset()\noutput count",
+        function("next", "count = count + 1\nreturn 0") + "count = 0\nx = next()\noutput count",
+        function("split(v)", "v[1] = 0\nreturn 1") + "p = split(a)\noutput a",
+        function("log(x)", "output x\nreturn 1") + "p = log(2)\noutput 0",
         "s = 1\noutput 0\n" + function("f(x)", "return x") + "output s",
     ],
 )
