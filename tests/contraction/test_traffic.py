@@ -26,9 +26,10 @@ def instrumented(source):
     subject = source.subject()
     body, start = subject.function.body, source.starts[subject]
     targets = {store.target: bool(store.operator) for store in ir.find(ir.Assign, body)}
+    addressed = {unary.operand for unary in ir.find(ir.Unary, body) if unary.operator == "&"}
     edits = {}
     for element in ir.find(ir.Index, body):
-        if not isinstance(element.type, ir.ArrayType):
+        if not isinstance(element.type, ir.ArrayType) and element not in addressed:
             edits[element.span.end - 1] = f" + tick({int(targets.get(element, True))}, {int(element in targets)})"
     return ir.apply_edits(source.text, [ir.Edit(ir.Span(at, at).shifted(start), text) for at, text in edits.items()])
 
@@ -57,9 +58,8 @@ def test_counts_of_generated_kernels_agree_with_instrumented_runs():
     for source, line in zip(sources.values(), report.splitlines(), strict=True):
         traffic = as_written(source.subject(), function_model(source.subject()).accesses)
         for formula, seen in zip((traffic.reads, traffic.writes), map(int, line.split()), strict=True):
-            is_exact = formula.exact and "&" not in source.text.replace("&&", "")
-            assert formula.value == seen if is_exact else formula.value >= seen - 1, source.text
-            exact += is_exact
+            assert formula.value == seen if formula.exact else formula.value >= seen, source.text
+            exact += formula.exact
     assert exact >= 10
 
 

@@ -16,7 +16,9 @@ volatile int port;
 void use(int), fill(int *);
 #ifdef DEBUG
 #define SKIP_IN_DEBUG_BUILDS(c) if (c) continue
+#define TICK() g++
 #else
+#define TICK() 0
 #define SKIP_IN_DEBUG_BUILDS(c)
 #endif
 static int counted_in_debug_builds(void) {
@@ -97,6 +99,7 @@ def test_removes(before, after):
         "n = n;",
         "int x = n; for (;;) { use(x); x = g; }",
         "int code = n; CHECK(g); code = 0; use(code);",
+        "int x; x = TICK(); use(g);",
         "int x = counted_in_debug_builds();",
         "int x = 0; for (int r = 0; r < 3; r++) { use(x); x = n; SKIP_IN_DEBUG_BUILDS(r); x = g; }",
         "int x; x = sizeof(enum {Q = 4}); use(Q);",
@@ -162,6 +165,7 @@ def test_reports_an_unset_read(body, message):
         "int x; while ((x = next()) && x > 1) use(x);",
         "int x; (void)x; use(sizeof(x + 1));",
         "int x = x;",
+        "struct pair p = {.a = 1, .b = p.a}; use(p.b);",
         "int x; READ(x); use(x);",
         "int x; use(read_into(x)); use(x);",
         "int x;\n#ifdef EARLY\nx = 1;\n#endif\nuse(x);",

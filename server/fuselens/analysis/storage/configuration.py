@@ -14,11 +14,14 @@ _JUMP = re.compile(r"\b(?:goto|return|break|continue|case|default|exit|abort)\b|
 @fact
 def _variable_text(subject: Subject) -> list[ir.Span]:
     vanished = (one for one in nodes_of(subject, ir.Empty) if one.origin is not ir.Origin.WRITTEN)
-    return [*subject.function.directives, *(statement.span for statement in vanished)]
+    differing = subject.function.named_otherwise
+    words = re.finditer(r"\w+", code_of(subject)) if differing else ()
+    macros = (ir.Span(*word.span()) for word in words if word[0] in differing)
+    return [*subject.function.directives, *(statement.span for statement in vanished), *macros]
 
 
 def is_configurable(subject: Subject, span: ir.Span) -> bool:
-    """Another configuration may put other code there, at a directive or a macro that is now empty, or a jump."""
+    """Another configuration may put other code there, at a directive or a macro that is empty or names less now."""
     return subject.function.may_jump_otherwise or any(span.overlaps(place) for place in _variable_text(subject))
 
 

@@ -8,6 +8,7 @@ from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, parents
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.storage.addresses import is_addressed
+from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import Use, Variable
 from fuselens.analysis.storage.routes import Store, is_constant, routes
@@ -93,6 +94,8 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
         return node.origin is ir.Origin.WRITTEN and not any(_has_effect(subject, c) for c in ir.find(ir.Call, node))
     assert step.statement
     if constructs_around(subject, step) or not stands_alone(subject, step.statement):
+        return False
+    if is_configurable(subject, node.span):
         return False
     if isinstance(node, ir.Declarator) and (why_not_undeclared(subject, variable) or _infers_its_type(subject, node)):
         return False

@@ -60,7 +60,9 @@ def _is_suspect(subject: Subject, variable: Variable) -> bool:
     if subject.function.language is ir.Language.PSEUDOCODE and variable.is_array:
         return False  # Its elements hold the data that the program starts with.
     if variable.initialised:
-        return any(mention.step is variable.declared_at for mention in variable.mentions)
+        # An aggregate's initialiser may read the parts that it has just set.
+        is_scalar = ir.is_scalar(variable.symbol.type)
+        return is_scalar and any(mention.step is variable.declared_at for mention in variable.mentions)
     if why_not_followed(subject, variable):
         return True
     found = routes(subject)

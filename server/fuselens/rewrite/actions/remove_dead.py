@@ -92,7 +92,7 @@ def _is_emptied(subject: Subject, holder: ir.If | ir.For, doomed: set[ir.Node]) 
     bodies = [child for child in ir.children(holder) if isinstance(child, ir.Block)]
     if not all(doomed.issuperset(body.statements) for body in bodies) or not stands_alone(subject, holder):
         return False
-    if any(holder.span.overlaps(directive) for directive in subject.function.directives):
+    if is_configurable(subject, holder.span):
         return False
     if isinstance(holder, ir.If):
         owner = parents(subject).get(parents(subject)[holder])
