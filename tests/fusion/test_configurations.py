@@ -41,3 +41,34 @@ def test_loops_after_an_if_still_fuse(above):
     after = before.after(before.offers("fuse")[0])
     for flags in ([], ["-DOTHER"]):
         assert_same_behaviour(before.text + MAIN, after.text + MAIN, *flags)
+
+
+def configured(name, other, here):
+    return f"#ifdef OTHER\n#define {name} {other}\n#else\n#define {name} {here}\n#endif"
+
+
+@pytest.mark.parametrize("here", ["", "((void)0)", "do { } while (0)"])
+@pytest.mark.parametrize("other", ["c[i]++", "if (m) break", "if (m) return"])
+def test_a_macro_that_does_more_in_another_configuration_keeps_the_loops_apart(other, here):
+    body = "for (int i = 0; i < n; i++) { a[i] = i; HOOK(); }\nfor (int i = 0; i < n; i++) b[i] = a[i] + c[i + 1];"
+    before = source(body, above=configured("HOOK()", other, here))
+    assert not before.offers("fuse") and not before.offers("parallelise")[1:]
+    assert "does more in another configuration" in before.refusals("fuse")[0]
+
+
+@pytest.mark.parametrize(("other", "fuses"), [("i", True), ("m", True), ("a[n - 1]", False)])
+def test_a_macro_that_reads_more_in_another_configuration(other, fuses):
+    body = "for (int i = 0; i < n; i++) a[i] = i;\nfor (int i = 0; i < n; i++) b[i] = a[i + 1] + BIAS();"
+    before = source(body, above=configured("BIAS()", other, "0"))
+    assert bool(before.offers("fuse")) == fuses
+    for offer in before.offers("fuse"):
+        for flags in ([], ["-DOTHER"]):
+            assert_same_behaviour(before.text + MAIN, before.after(offer).text + MAIN, *flags)
+
+
+def test_the_fused_index_does_not_hide_what_a_macro_names_in_another_configuration():
+    loops = "for (int i = 0; i < n; i++) a[i] = i;\nfor (int j = 0; j < n; j++) b[j] = a[j] + BIAS();"
+    before = source(f"int i = 7;\n{loops}\ntotal = i;", above=configured("BIAS()", "i", "0"))
+    after = before.after(before.offers("fuse")[0])
+    for flags in ([], ["-DOTHER"]):
+        assert_same_behaviour(before.text + MAIN, after.text + MAIN, *flags)

@@ -73,9 +73,6 @@ class Dialect:
         first, second = self.compound(f"if ({test})", then), self.compound("else", otherwise)
         return first + second if self._brace_below else [*first[:-1], "} " + second[0], *second[1:]]
 
-    def while_(self, test: str, body: Sequence[str]) -> Code:
-        return self.compound(f"while ({test})", body)
-
     def do_while(self, body: Sequence[str], test: str, negated_test: str) -> Code:
         """Each language writes one of the two tests."""
         return [*self.compound("do", body)[:-1], f"}} while ({test});"]
@@ -106,9 +103,6 @@ class PseudocodeDialect(Dialect):
     def if_(self, test: str, then: Sequence[str], otherwise: Sequence[str] | None = None) -> Code:
         alternative = [] if otherwise is None else ["else", *self.layout.indented(otherwise)]
         return [f"if {test}", *self.layout.indented(then), *alternative, "end if"]
-
-    def while_(self, test: str, body: Sequence[str]) -> Code:
-        return self.compound(f"while {test}", body)
 
     def do_while(self, body: Sequence[str], test: str, negated_test: str) -> Code:
         return ["repeat", *self.layout.indented(body), f"until {negated_test}"]

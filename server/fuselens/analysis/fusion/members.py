@@ -8,7 +8,7 @@ from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
 from fuselens.analysis.fusion.footprint import Footprint
-from fuselens.analysis.fusion.naming import names_in
+from fuselens.analysis.fusion.naming import acts_otherwise, names_in
 from fuselens.analysis.memory.access import Access, Assumption, Guard, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
 from fuselens.analysis.memory.jumps import jumps
@@ -191,6 +191,9 @@ def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
             raise Refused(f"`{ir.excerpt(function, inner.span)}` is a label that a jump may land on", inner.span)
         if isinstance(inner, ir.Pragma) and (directive := directive_of(inner)) and directive.construct != ("simd",):
             raise Refused(f"no code moves across `{ir.excerpt(function, inner.line)}`", inner.line)
+    for inner in nodes_of(subject, ir.Stmt, within=statement) if function.named_otherwise else ():
+        if not isinstance(inner, ir.Block) and acts_otherwise(subject, inner):
+            raise Refused(f"`{ir.excerpt(function, inner.span)}` does more in another configuration", inner.span)
     if found := obstacle(subject, statement):
         raise Refused(*found)
     for access in model.within(statement):

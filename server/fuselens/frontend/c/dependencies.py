@@ -47,7 +47,7 @@ class UnitMaker:
         """For each word, the `names` and the jumps that only another configuration's macros would bring in."""
         result = {}
         other = self._in_other_configurations(names, lookup)
-        variables, jumps = (other & names) - keywords.ALL, other & keywords.LOCAL_JUMPS
+        variables, jumps = (other & names) - keywords.ALL, other & {*keywords.LOCAL_JUMPS, "return"}
         for word in sorted(words) if variables or jumps else ():
             if lookup(word) or word in self.alternatives:
                 here = macros.reach([word], lookup)[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member
-from fuselens.analysis.fusion.naming import declares_more
+from fuselens.analysis.fusion.naming import declares_more, named_otherwise
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -37,6 +37,8 @@ def refusal_to_substitute(subject: Subject, member: Member) -> Refused | None:
         return refusal
     if index in addressed(subject):
         return Refused(f"the address of `{index.name}` is taken", member.loop.header)
+    if index.name in named_otherwise(subject, span):
+        return Refused(f"a macro uses `{index.name}` in another configuration", member.loop.header)
     if index.obscured:
         known = {name.span.start for name in uses}
         for word in re.compile(rf"\b{re.escape(index.name)}\b").finditer(function.text, *span):
