@@ -39,6 +39,12 @@ class Bench:
         action(*arguments, **keywords)
         return 1000 * (clock() - start)
 
+    def timed_alone(self, server, action, *arguments):
+        """What the server goes on to do afterwards must not slow the other one down."""
+        milliseconds = self.timed(server, action, *arguments)
+        server.settle()
+        return milliseconds
+
     def saved(self, text):
         path = self.folder / "generated.c"
         path.write_text(text)
@@ -64,9 +70,10 @@ class Bench:
         text = path.read_text(errors="replace")
         with self.fuselens(path) as ours, self.clangd(path) as theirs:
             servers = ours, theirs
-            opened = [self.timed(server, server.open, text) for server in servers]
-            row(f"first open, {name}, {ours.progress_reports} progress reports", *opened, open_target)
-            row(f"then every lens, {name}", self.timed(ours, ours.ask, "codeLens"), opened[1], None)
+            their_open = self.timed_alone(theirs, theirs.open, text)
+            our_open = self.timed(ours, ours.open, text)
+            row(f"first open, {name}, {ours.progress_reports} progress reports", our_open, their_open, open_target)
+            row(f"then every lens, {name}", self.timed_alone(ours, ours.ask, "codeLens"), their_open, None)
             medians = self.edit_times(servers, sources.edits(text, within))
             row(f"edit, {name}", *medians, target)
             self.requests(name, ours, text, within, medians[1])
@@ -77,7 +84,7 @@ class Bench:
     def edit_times(self, servers, edits):
         """Turn and turn about, so that a change in the machine's load touches both."""
         edits = islice(edits, WARM_UP_EDITS + self.options.edits)
-        times = [[self.timed(server, server.edit, *edit) for server in servers] for edit in edits]
+        times = [[self.timed_alone(server, server.edit, *edit) for server in servers] for edit in edits]
         return [median(column) for column in zip(*times[WARM_UP_EDITS:], strict=True)]
 
     def requests(self, name, server, text, within, edit_time):

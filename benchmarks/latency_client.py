@@ -3,9 +3,11 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
+IDLE_SECONDS = 0.15
 CAPABILITIES = {
     "window": {"workDoneProgress": True},
     "textDocument": {
@@ -77,6 +79,13 @@ class Server:
             with suppress(OSError):
                 total += sum(int(thread.read_text().split()[0]) for thread in threads)
         return total / 1e9
+
+    def settle(self):
+        """Waits until it has done what it does unasked after an edit."""
+        before = -1.0
+        while (now := self.processor_seconds()) - before > IDLE_SECONDS / 100:
+            before = now
+            time.sleep(IDLE_SECONDS)
 
     def _processes(self):
         for status in Path("/proc").glob("[0-9]*/stat"):
