@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fuselens import ir
-from fuselens.analysis import usage
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
 CODE = "not-analysed"
@@ -16,14 +16,14 @@ def check(subject: Subject) -> Iterator[Finding]:
     function = subject.function
     if function.language is not ir.Language.C:
         return
-    nodes = usage.nodes(subject)
-    opaque = [node for node in nodes if isinstance(node, ir.Opaque | ir.OpaqueExpr)]
+    opaque: list[ir.Opaque | ir.OpaqueExpr] = nodes_of(subject, ir.Opaque, ir.OpaqueExpr)
+    loops = nodes_of(subject, ir.Loop)
     if is_broken(function):
         span, cause = (
             (_first_line(subject, opaque[0]), opaque[0].cause) if opaque else (function.name_span, "a syntax error")
         )
         yield Finding(CODE, span, f"`{function.name}` gets no findings or fixes, because it has {cause}")
-    elif opaque and any(isinstance(node, ir.Loop) for node in nodes):
+    elif opaque and loops:
         first, *others = opaque
         related = tuple(Related(_first_line(subject, node), node.cause) for node in others[:_MAX_RELATED])
         message = f"Not understood, so assumed to read and write anything: {first.cause}"

@@ -1,8 +1,9 @@
 """Cuts a block's loops into the groups that save most traffic."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member, Site, member_at
@@ -35,24 +36,24 @@ class Partition:
         self._subject, self.model, self._block, self._sites = subject, model, block, sites
         self._writable, self._assuming = writable, assuming
         self._position = {statement: at for at, statement in enumerate(block.statements)}
-        self._groups: dict[tuple[int, ...], list[Group] | Refused] = {}
+        self._groups: dict[tuple[int, ...], Group | Refused] = {}
         self._plans: dict[tuple[int, ...], Plan | Refused] = {}
 
-    def groups(self, chosen: tuple[int, ...]) -> list[Group] | Refused:
+    def _group(self, chosen: tuple[int, ...]) -> Group | Refused:
+        """In its first alignment. Another is worked out only if that one cannot be written."""
         if chosen not in self._groups:
-            self._groups[chosen] = outcome(lambda: self._checked(chosen))
+            found = outcome(lambda: next(self._alignments(chosen), None))
+            self._groups[chosen] = found or Overlap("pointers may overlap")
         return self._groups[chosen]
 
-    def _checked(self, chosen: tuple[int, ...]) -> list[Group]:
+    def _alignments(self, chosen: tuple[int, ...]) -> Iterator[Group]:
         members = tuple(self._member(at) for at in chosen)
         first, last = self._sites[chosen[0]].statements[0], self._sites[chosen[-1]].statements[-1]
         statements = tuple(self._block.statements[self._position[first] : self._position[last] + 1])
         if len(statements) - len(members) > _MOST_BETWEEN:
             raise Refused(f"more than {_MOST_BETWEEN} statements stand between them")
         found = groups_of(self._subject, self.model, members, statements)
-        if not self._assuming and not (found := [one for one in found if not one.assumptions(one.bystanders)]):
-            raise Overlap("pointers may overlap")
-        return found
+        yield from (one for one in found if self._assuming or not one.assumptions(one.bystanders))
 
     def _member(self, at: int) -> Member:
         member = member_at(self._subject, self.model, self._sites[at])
@@ -62,11 +63,11 @@ class Partition:
 
     def plan(self, chosen: tuple[int, ...]) -> Plan | Refused:
         if chosen not in self._plans:
-            found = self.groups(chosen)
-            self._plans[chosen] = found if isinstance(found, Refused) else self._first_writable(found)
+            first, others = self._group(chosen), islice(self._alignments(chosen), 1, None)
+            self._plans[chosen] = first if isinstance(first, Refused) else self._first_writable(chain([first], others))
         return self._plans[chosen]
 
-    def _first_writable(self, groups: list[Group]) -> Plan | Refused:
+    def _first_writable(self, groups: Iterable[Group]) -> Plan | Refused:
         refusal = Refused("a statement between them is tied to loops whose bounds cannot be compared")
         for plan in (plan for group in groups for plan in group.plans()):
             if self._assuming or not plan.assumptions:
@@ -119,8 +120,8 @@ class Partition:
         return one.range.step == other.range.step and all(gap is not None and abs(gap) <= 8 for gap in gaps)
 
     def _reuse(self, group: tuple[int, ...]) -> int:
-        found = self.groups(group) if len(group) > 1 else []
-        return found[0].reuse if found and not isinstance(found, Refused) else 0
+        found = self._group(group) if len(group) > 1 else None
+        return found.reuse if isinstance(found, Group) else 0
 
     def _grow(self, start: int, wanted: Callable[[tuple[int, ...], int], bool]) -> Iterator[tuple[int, ...]]:
         """Takes each later loop that fits; one that does not is moved out of the way, like any statement."""
@@ -129,7 +130,7 @@ class Partition:
             if at - group[-1] > _MOST_SKIPPED + 1:
                 return
             larger = (*group, at)
-            if not isinstance(self.groups(larger), Refused) and wanted(group, at):
+            if not isinstance(self._group(larger), Refused) and wanted(group, at):
                 group = larger
                 if not isinstance(self._plans.get(group), Refused):
                     yield group

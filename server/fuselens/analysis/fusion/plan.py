@@ -185,25 +185,24 @@ def _alignments(members: Sequence[Member]) -> list[bool]:
 
 def groups_of(
     subject: Subject, model: Model, members: tuple[Member, ...], statements: tuple[ir.Stmt, ...]
-) -> list[Group]:
-    """One for each way of lining the loops up that works. Raises `Refused` if none does."""
+) -> Iterator[Group]:
+    """One for each way of lining the loops up that works. Raises `Refused` at the first step if none does."""
     _require_no_directives(subject, statements)
     for first, second in combinations(members, 2):
         pragmas.require_matching(subject, first, second)
     _require_no_captured_index(subject, members, statements)
     own = {statement for member in members for statement in member.site.statements}
     between = [statement for statement in statements if statement not in own]
-    found, refusals = [], []
-    for by_index in _alignments(members):
+    alignments, refusals = _alignments(members), []
+    for by_index in alignments:
         if isinstance(links := outcome(partial(_links, subject, members, by_index)), Refused):
             refusals.append(links)
             continue
         pragmas.require_no_lost_barrier(subject, members, between)
         bystanders = place(subject, model, members, between, late=False)
-        found.append(Group(subject, model, members, statements, by_index, links, bystanders))
-    if not found:
+        yield Group(subject, model, members, statements, by_index, links, bystanders)
+    if len(refusals) == len(alignments):
         raise refusals[0]
-    return found
 
 
 def _links(subject: Subject, members: Sequence[Member], by_index: bool) -> dict[tuple[int, int], Link]:

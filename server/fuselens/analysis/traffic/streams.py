@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from functools import cache, partial
 from math import gcd
 
 from fuselens.analysis.memory.access import Access
@@ -11,15 +12,22 @@ from fuselens.analysis.memory.polynomial import Monomial, Poly
 def streams(accesses: Iterable[Access], depth: int) -> list[list[Access]]:
     """Each in the order in which its accesses reach an element. Loops deeper than `depth` are matched by level."""
     grouped: dict[Hashable, list[tuple[list[float], int, Access]]] = defaultdict(list)
+    course_of = cache(partial(_course, depth=depth))
     for access in accesses:
         leads: dict[int, float] = {}
-        course = tuple(_course(part, depth, leads) if isinstance(part, Poly) else part for part in access.place.path)
-        grouped[access.place.region, course].append(([-leads[level] for level in sorted(leads)], access.order, access))
+        courses = []
+        for part in access.place.path:
+            course, own_leads = course_of(part) if isinstance(part, Poly) else (part, {})
+            courses.append(course)
+            leads = own_leads | leads
+        arrival = [-leads[level] for level in sorted(leads)]
+        grouped[access.place.region, *courses].append((arrival, access.order, access))
     return [_by_arrival(members, depth) for members in grouped.values()]
 
 
-def _course(subscript: Poly, depth: int, leads: dict[int, float]) -> Hashable:
-    """The subscript less what a shift of the loops can add to it. That part goes into `leads`, by level."""
+def _course(subscript: Poly, depth: int) -> tuple[Hashable, dict[int, float]]:
+    """The subscript less what a shift of the loops can add to it; and that part, by level."""
+    leads: dict[int, float] = {}
     rest: dict[Monomial, int] = {}
     strides: dict[tuple[int, Monomial], int] = {}
     for monomial, factor in subscript.terms.items():
@@ -34,7 +42,7 @@ def _course(subscript: Poly, depth: int, leads: dict[int, float]) -> Hashable:
         shifts[monomial] = shifts.get(monomial, 0) - steps * factor
         leads.setdefault(level, steps)
         rest[monomial] = rest.get(monomial, 0) % gcd(*(f for (_, m), f in strides.items() if m == monomial))
-    return frozenset(strides.items()), frozenset(term for term in rest.items() if term[1])
+    return (frozenset(strides.items()), frozenset(term for term in rest.items() if term[1])), leads
 
 
 def outermost_loop(access: Access, depth: int) -> object:
