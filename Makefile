@@ -6,7 +6,7 @@ EXAMPLE = examples/fuse_five.c
 
 run: setup
 	$(VENV)/bin/fuselens check $(EXAMPLE) || [ $$? -eq 1 ]
-	$(VENV)/bin/fuselens fix --diff $(EXAMPLE) || [ $$? -eq 1 ]
+	$(VENV)/bin/fuselens fix --diff $(EXAMPLE)
 
 setup: $(VENV)/.installed
 

@@ -1,6 +1,8 @@
 import resource
 import subprocess
 
+import pytest
+
 from tests.support.probing import function
 
 AWKWARD = (
@@ -116,3 +118,20 @@ void f(void) {
     assert "Would apply 1 fix" in fuselens("fix", "--diff", "a.c").stderr
     write({"compile_flags.txt": "@flags.rsp\n"})
     assert fuselens("fix", "a.c").stdout == "Nothing to fix.\n"
+
+
+@pytest.mark.parametrize(
+    ("comment", "flags", "stays"),
+    [
+        ("", [], False),
+        ("", ["--select", "fusable-loops"], False),
+        ("// fuselens: ignore[contractible-array]", [], True),
+        ("", ["--level", "contractible-array=off"], True),
+    ],
+)
+def test_an_array_whose_contraction_is_unwanted_outlives_the_fusion(fuselens, write, tmp_path, comment, flags, stays):
+    loops = "for (int i = 0; i < n; i++) t[i] = x[i] * x[i];\nfor (int i = 0; i < n; i++) y[i] = t[i] + 1;"
+    write({"a.c": f"void k(int n, float *restrict x, float *restrict y) {{\nfloat t[64]; {comment}\n{loops}\n}}\n"})
+    assert fuselens("fix", "a.c", *flags).returncode == 0
+    fixed = (tmp_path / "a.c").read_text()
+    assert (fixed.count("for ("), "t[64]" in fixed) == (1, stays)

@@ -7,8 +7,9 @@ export function explicitSettings(scopeUri?: string): object {
     const { globalValue, workspaceValue, workspaceFolderValue } = settings.inspect(key) ?? {};
     return (workspaceFolderValue ?? workspaceValue ?? globalValue) === undefined ? null : settings.get(key);
   };
+  const keys = ["hints", "lenses", "levels", "includePaths", "defines", "timeLimit"];
   return {
-    ...Object.fromEntries(["hints", "lenses", "levels", "includePaths", "defines"].map((key) => [key, explicit(key)])),
+    ...Object.fromEntries(keys.map((key) => [key, explicit(key)])),
     energy: { read: explicit("energy.read"), write: explicit("energy.write") },
   };
 }

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from fuselens import ir
-from fuselens.analysis.dependence.pairs import Dependence, carried, clause, conflicting, describe
+from fuselens.analysis.dependence.pairs import Dependence, carried, clause, describe
 from fuselens.analysis.flow import control_flow, statements
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.inductions import move_of
-from fuselens.analysis.memory.meetings import grouped
+from fuselens.analysis.memory.meetings import conflicting, grouped
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from fuselens.ir.difference import difference
+from fuselens.ir.lines import Lines
 
 
 class Span(NamedTuple):
@@ -72,3 +75,11 @@ def edit_between(old: str, new: str) -> Edit:
     """The one edit that turns a text into another, without their common start and end."""
     start, old_end, new_end = difference(old, new)
     return Edit(Span(start, old_end), new[start:new_end])
+
+
+def line_edits(old: str, new: str) -> list[Edit]:
+    """Edits of only the lines that differ, so that the cursor and marks elsewhere stay put."""
+    olds, news = ([*Lines(text).starts, len(text)] for text in (old, new))
+    matcher = SequenceMatcher(None, [old[a:b] for a, b in pairwise(olds)], [new[a:b] for a, b in pairwise(news)])
+    changes = (change for change in matcher.get_opcodes() if change[0] != "equal")
+    return [Edit(Span(olds[a], olds[b]), new[news[c] : news[d]]) for _, a, b, c, d in changes]

@@ -101,7 +101,7 @@ async def _edit(session: Session, asked: Asked, data: Json) -> Json:
         fixed = await session.files.fix_all(asked.file.document, revision)
         for problem in fixed.problems:
             session.log(problem)
-        edits = list(line_edits(revision.text, Text(fixed.text)))
+        edits = line_edits(revision.text, Text(fixed.text))
     return asked.places.workspace_edit(edits, versioned=bool(session.can("workspace.workspace_edit.document_changes")))
 
 

@@ -1,9 +1,7 @@
 """Between the workspace's offsets and findings, and the protocol's JSON."""
 
-import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 from lsprotocol import types
 
@@ -73,11 +71,5 @@ def changed(text: Text, changes: Iterable[types.TextDocumentContentChangeEvent],
     return text
 
 
-def line_edits(old: Text, new: Text) -> Iterator[ir.Edit]:
-    """Replaces only the lines that differ, so that the cursor and marks elsewhere stay put."""
-    old_bounds, new_bounds = ([*text.lines.starts, len(text.content)] for text in (old, new))
-    old_lines = [old.content[start:end] for start, end in pairwise(old_bounds)]
-    new_lines = [new.content[start:end] for start, end in pairwise(new_bounds)]
-    for tag, first, last, new_first, new_last in difflib.SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        if tag != "equal":
-            yield ir.Edit(ir.Span(old_bounds[first], old_bounds[last]), "".join(new_lines[new_first:new_last]))
+def line_edits(old: Text, new: Text) -> list[ir.Edit]:
+    return ir.line_edits(old.content, new.content)

@@ -7,8 +7,6 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
-from itertools import accumulate
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
@@ -147,14 +145,6 @@ class Layout:
         if rest and self.starts_line(span.start):
             return ir.Edit(ir.Span(self.line_start(span.start), rest.end()), "")
         return ir.Edit(ir.Span(span.start, _indentation(self.text, span.end)[1]), "")
-
-
-def line_edits(old: str, new: str) -> list[ir.Edit]:
-    """Edits of whole lines that turn one text into the other."""
-    olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    starts = [0, *accumulate(map(len, olds))]
-    changes = (change for change in SequenceMatcher(None, olds, news).get_opcodes() if change[0] != "equal")
-    return [ir.Edit(ir.Span(starts[a], starts[b]), "".join(news[c:d])) for _, a, b, c, d in changes]
 
 
 def _indentation(text: str, start: int) -> tuple[int, int]:

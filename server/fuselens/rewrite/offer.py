@@ -1,12 +1,13 @@
 """An action that is available, or refused, at some place. Offering is cheap; the edit is built on demand."""
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
 from fuselens import ir
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject
 from fuselens.discovery import exported
 
 
@@ -44,6 +45,8 @@ class Offer:
     """Tells apart offers with one name and start."""
     rank: int = 0
     """Among offers of one safety, higher comes first."""
+    also_fixes: tuple[tuple[str, ir.Span], ...] = ()
+    """Other codes, each with its place, that the user may have turned off or silenced."""
 
     @property
     def kind(self) -> str:
@@ -59,8 +62,11 @@ def offer_key(name: str, span: ir.Span, variant: str = "") -> str:
     return f"{name}:{span.start}:{variant}"
 
 
+Lister = Callable[[Subject], Iterable[Offer]]
+
+
 @cache
-def actions() -> list[Callable[[Subject], Iterable[Offer]]]:
+def actions() -> list[Lister]:
     return exported("fuselens.rewrite.actions", "offers")
 
 
@@ -68,8 +74,7 @@ def best_first(offer: Offer) -> tuple[bool, int, int, ir.Span]:
     return offer.build is None, list(Safety).index(offer.safety), -offer.rank, offer.span
 
 
-@fact
-def all_offers(subject: Subject) -> list[Offer]:
-    if not subject.function.editable:
-        return []
-    return sorted((offer for action in actions() for offer in action(subject)), key=best_first)
+def all_offers(subject: Subject, ask: Callable[[Lister, Subject], Iterable[Offer]] = operator.call) -> list[Offer]:
+    """Best first. `ask` calls each action, and may catch its failure."""
+    listers = actions() if subject.function.editable else []
+    return sorted((offer for lister in listers for offer in ask(lister, subject)), key=best_first)

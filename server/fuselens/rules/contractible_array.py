@@ -11,7 +11,8 @@ from fuselens.rules.rule import Finding, Level, Related, Rule
 _DOCUMENTATION = """\
 A temporary array holds values that are needed for only a few iterations, so a few cells or rows would do.
 
-The quick fix `contract` replaces it by scalars, a ring of cells or a ring of rows. See [contraction](contraction.md).
+The quick fix `contract` replaces it by scalars, a ring of cells or a ring of rows. Where the loops must be fused
+first, the finding is `fusable-loops`. See [contraction](contraction.md).
 
 ```c
 double t[N];                     // `t` can shrink to a scalar

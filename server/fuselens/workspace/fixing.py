@@ -55,11 +55,14 @@ async def broken_functions(revision: Revision) -> list[str]:
 
 def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()) -> bool:
     """Whether it is a quick fix that the user has not turned off or silenced."""
-    action = offered.action
-    turned_off = (action.code, Level.OFF) in revision.configuration.levels
-    chosen = action.code in select if select else not turned_off
-    available = action.safety is Safety.QUICK_FIX and action.refusal is None
-    return available and chosen and not revision.suppressions.silences(action.code, offered.span)
+    action, base = offered.action, offered.function.span.start
+    if action.safety is not Safety.QUICK_FIX or action.refusal is not None or (select and action.code not in select):
+        return False
+    return not any(
+        revision.suppressions.silences(code, span.shifted(base))
+        or (code not in select and (code, Level.OFF) in revision.configuration.levels)
+        for code, span in ((action.code, action.span), *action.also_fixes)
+    )
 
 
 async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> list[ir.Edit]:

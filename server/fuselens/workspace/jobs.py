@@ -14,7 +14,7 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.render.annotation import Hint, Hover, Lens, all_annotators
 from fuselens.render.view import Json, ViewRequest, all_views
-from fuselens.rewrite.offer import Offer, Rewrite, Safety, actions, best_first
+from fuselens.rewrite.offer import Offer, Rewrite, Safety, all_offers, best_first
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, all_rules
 from fuselens.workspace.failure import Failure, attempt
@@ -138,6 +138,7 @@ class Action:
     refusal: str | None
     order: tuple[Any, ...]
     """Sorts the best first, across functions."""
+    also_fixes: tuple[tuple[str, ir.Span], ...]
 
 
 class ListActions(FunctionJob[tuple[list[Action], list[Failure]]]):
@@ -149,14 +150,15 @@ class ListActions(FunctionJob[tuple[list[Action], list[Failure]]]):
 def _action(offer: Offer) -> Action:
     refusal = None if offer.build else offer.refusal
     order = best_first(offer)[:-1]
-    return Action(offer.key, offer.kind, offer.safety, offer.title, offer.span, offer.code, refusal, order)
+    return Action(
+        offer.key, offer.kind, offer.safety, offer.title, offer.span, offer.code, refusal, order, offer.also_fixes
+    )
 
 
 @fact
 def _offers(subject: Subject) -> tuple[list[Offer], list[Failure]]:
     failures: list[Failure] = []
-    offers = _results(actions(), subject, failures) if subject.function.editable else []
-    return sorted(offers, key=best_first), failures
+    return all_offers(subject, lambda lister, _: _results([lister], subject, failures)), failures
 
 
 @dataclass(frozen=True)

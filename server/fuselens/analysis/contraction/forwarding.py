@@ -10,9 +10,9 @@ from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
 from fuselens.analysis.contraction.places import can_precede, may_differ, stretch_of
 from fuselens.analysis.contraction.rotation import Rotation, rotation
 from fuselens.analysis.contraction.temporaries import element_at, is_replaceable
-from fuselens.analysis.dependence.pairs import conflicting
 from fuselens.analysis.flow import depth_of, parents
 from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import is_watched

@@ -8,10 +8,11 @@ from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.edges import Sighting, sightings
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.places import can_precede, stretch_of
-from fuselens.analysis.dependence.pairs import conflicting, dependences
+from fuselens.analysis.dependence.pairs import dependences
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Nest
+from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.storage.local_types import defines_type, is_spelled_alike

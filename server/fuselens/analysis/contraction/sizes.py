@@ -16,8 +16,10 @@ def _unknown(subject: Subject, name: str) -> Poly:
 
 
 def estimate(subject: Subject, size: ir.Expr | None) -> Poly:
-    """With the present values of the size macros."""
+    """With the present values of the size macros, unless the options give others."""
     match size:
+        case ir.Name(symbol=symbol) if symbol.name in dict(subject.options.sizes):
+            return _unknown(subject, symbol.name)
         case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))):
             return Poly.of(value)
         case ir.Name(symbol=symbol):

@@ -7,11 +7,9 @@ from fuselens.analysis.dependence.problem import Answer, Problem
 from fuselens.analysis.dependence.system import Bounds
 from fuselens.analysis.memory.access import Access, Assumption, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
-from fuselens.analysis.memory.meetings import Meeting, conflicting, meetings
+from fuselens.analysis.memory.meetings import Meeting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject, fact
-
-__all__ = ["Dependence", "carried", "clause", "common_loops", "conflicting", "dependences", "describe", "kind_of"]
 
 
 @dataclass(frozen=True, slots=True)

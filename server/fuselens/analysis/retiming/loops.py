@@ -8,10 +8,11 @@ import networkx as nx
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import obstacle
-from fuselens.analysis.dependence.pairs import Dependence, conflicting, dependences
+from fuselens.analysis.dependence.pairs import Dependence, dependences
 from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.retiming import Constraint, Value, cheapest_shifts, cost_of

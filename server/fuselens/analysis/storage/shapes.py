@@ -97,12 +97,10 @@ def is_only_meaning(subject: Subject, symbol: ir.Symbol) -> bool:
 
 def _estimate(subject: Subject, expression: ir.Expr, guessed: list[ir.Expr]) -> int:
     match expression:
-        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))) if not _given(
-            subject, expression
-        ):
-            return value
-        case ir.Name() if given := _given(subject, expression):
+        case ir.Name(symbol=symbol) if given := dict(subject.options.sizes).get(symbol.name):
             return given
+        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))):
+            return value
         case ir.Binary(operator=sign) if sign in _OPERATIONS:
             return _OPERATIONS[sign](
                 *(_estimate(subject, side, guessed) for side in (expression.left, expression.right))
@@ -115,10 +113,6 @@ def _estimate(subject: Subject, expression: ir.Expr, guessed: list[ir.Expr]) -> 
             return size
     guessed.append(expression)
     return GUESSED_SIZE
-
-
-def _given(subject: Subject, expression: ir.Expr) -> int:
-    return dict(subject.options.sizes).get(expression.symbol.name, 0) if isinstance(expression, ir.Name) else 0
 
 
 def weight(subject: Subject, variable: Variable) -> int:

@@ -15,6 +15,7 @@ from fuselens.analysis.graph.sets import is_small, mask_of, members, numbers_in
 from fuselens.analysis.operators import Operator, by_number, operator_at, operators, places, weight
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.widths.results import Result, results
+from fuselens.plurals import counted
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover
 
@@ -128,7 +129,7 @@ def _width(result: Result) -> str:
     if result.bits is None:
         known = f", at least {low}" if low > -inf else f", at most {high}" if high < inf else ""
         return f"{name}: any number of bits{known}"
-    bits = f"{name}: {result.bits} bit{'s' * (result.bits > 1)}"
+    bits = f"{name}: {counted(result.bits, 'bit')}"
     if not isinstance(result.type, ir.IntType) or result.values == result.type.limits:
         return bits
     return f"{bits} ({low})" if low == high else f"{bits} ({low} to {high})"

@@ -12,7 +12,7 @@ from functools import partial
 
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import contract
-from fuselens.rewrite.contraction.proposals import Proposal, proposals, title
+from fuselens.rewrite.contraction.proposals import Proposal, place_of, proposals, title
 from fuselens.rewrite.contraction.sinking import fused_for
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
@@ -22,7 +22,8 @@ def offers(subject: Subject) -> Iterator[Offer]:
         code, rank = ("fusable-loops", 110) if proposal.plan else ("contractible-array", 80)
         build = partial(_build, subject, proposal)
         text = title(subject, proposal)
-        yield Offer("contract", Safety.QUICK_FIX, text, proposal.span, build, "", code, proposal.variant, rank)
+        arrays = tuple(("contractible-array", place_of(found.temporary)) for found in proposal.arrays)
+        yield Offer("contract", Safety.QUICK_FIX, text, proposal.span, build, "", code, proposal.variant, rank, arrays)
 
 
 def _build(subject: Subject, proposal: Proposal) -> Rewrite:

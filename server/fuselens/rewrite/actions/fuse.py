@@ -22,7 +22,6 @@ from fuselens.rewrite.fusion.proposals import Blocked, Proposal, outlook
 from fuselens.rewrite.fusion.restrict import restrict_edits
 from fuselens.rewrite.fusion.splitting import after_splitting
 from fuselens.rewrite.fusion.wording import details
-from fuselens.rewrite.layout import line_edits
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
@@ -83,5 +82,5 @@ def _build(subject: Subject, plan: Plan, tested: bool = False, keywords: Sequenc
     if subject.function.language is ir.Language.C:
         fused = subject.rewritten(edits)
         if unused := leftovers(subject, fused):
-            edits = line_edits(subject.function.text, ir.apply_edits(fused.function.text, unused))
+            edits = ir.line_edits(subject.function.text, ir.apply_edits(fused.function.text, unused))
     return replace(rewrite, edits=edits)

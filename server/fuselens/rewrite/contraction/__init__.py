@@ -16,7 +16,6 @@ from fuselens.rewrite.contraction.forward import forward
 from fuselens.rewrite.contraction.recompute import recompute
 from fuselens.rewrite.contraction.shrink import can_name, shrink
 from fuselens.rewrite.contraction.tidy import leftovers
-from fuselens.rewrite.layout import line_edits
 from fuselens.rewrite.offer import Rewrite
 from fuselens.rewrite.retiming import peeled
 
@@ -54,7 +53,7 @@ def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = 
     while edits := leftovers(subject, draft):
         draft = draft.rewritten(edits)
     unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & arrays))
-    return Rewrite(line_edits(subject.function.text, draft.function.text), unused=unused)
+    return Rewrite(ir.line_edits(subject.function.text, draft.function.text), unused=unused)
 
 
 def contractible_names(subject: Subject) -> set[str]:
