@@ -112,3 +112,10 @@ def test_the_lens_applies_the_fix_and_the_hover_gives_the_formula():
     assert "| Array reads | 7*n - 3 | 0 |" in hover
     assert "| Energy (estimate) | 1*(7*n - 3) + 2*(5*n) | 2*(2*n) |" in hover
     assert "| `a2` | 256 bytes | 2 cells, 8 bytes |" in hover
+
+
+def test_a_given_size_overrides_a_macro_in_every_count():
+    loop = "for (int i = 0; i < N; i++) { t[i] = a[i]; b[i] = t[i]; }"
+    text = f"#define N 64\nfloat a[N], b[N];\nvoid kernel(void) {{ float t[N]; {loop} }}"
+    before = VIEW.data(sized(text, N=10).subject(), ViewRequest())["before"]
+    assert (before["reads"], before["bytes"]) == (20, 40)

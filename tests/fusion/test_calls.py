@@ -61,3 +61,19 @@ def test_a_function_that_only_shares_a_name_with_the_library_may_do_anything(pro
     loops = f"{EACH} {{ a[i] = i; {call}; }}\n{EACH} {{ b[i] = a[i]; {call}; }}"
     (refusal,) = Source(f"{prototype}\nint a[9], b[9];\nvoid kernel(int n) {{\n{loops}\n}}").refusals("fuse")
     assert "may do anything" in refusal
+
+
+@pytest.mark.parametrize("members", ["l->n * l->scale", "l->scale * l->n"])
+@pytest.mark.parametrize("store", ["*count += 1", "*gain += 1"])
+def test_a_call_that_reads_two_types_conflicts_with_a_store_of_either(members, store):
+    above = f"struct layer {{ int n; float scale; }};\nstatic int weight(struct layer *l) {{ return {members}; }}"
+    body = f"{EACH} a[i] = weight(l);\n{EACH} {{ b[i] = a[i]; {store}; }}"
+    offers = source(body, "int n, struct layer *l, int *count, float *gain", above).offers("fuse")
+    assert all("overlap test" in offer.title for offer in offers)
+
+
+@pytest.mark.parametrize("store", ["a[i]", "x[i]"])
+def test_a_call_that_reads_two_types_may_read_what_the_loop_writes(store):
+    above = "int *whole; float *real, x[N];\nstatic int peek(void) { return *whole + *real; }"
+    (verdict,) = verdicts(source(f"{EACH} {store} = peek();", above=above).subject())
+    assert verdict.kind is Kind.UNKNOWN

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fusion.cases import source
+from tests.support.analyse import Source
 from tests.support.native import assert_same_behaviour
 
 LOOPS = "for (int i = 0; i < n; i++) a[i] = i + 1;\nfor (int i = 0; i < n; i++) b[i] = a[i + lag];"
@@ -17,13 +18,20 @@ MAIN = 'int main(void) { kernel(20, 1); for (int i = 0; i < N; i++) printf("%d "
         f"#ifdef OTHER\nint lag = 2;\n#else\nint lag = 1;\n#endif\n{LOOPS}",
         f"int lag = 1;\nif (m) {{\n#ifdef OTHER\n++lag;\n#endif\n}}\n{LOOPS}",
         f"int lag = 1;\nfor (int t = 0; t < 2; t++) {{\n{LOOPS}\n#ifdef OTHER\nlag += 1;\n#endif\n}}",
+        f"int lag =\n#ifdef OTHER\n2;\n#else\n1;\n#endif\n{LOOPS}",
+        f"int lag = 1\n#ifdef OTHER\n+ 1\n#endif\n;\n{LOOPS}",
+        f"int lag = 2;\n#ifdef OTHER\nif (m)\n#endif\n{{ total++; lag = 1; }}\n{LOOPS}",
+        f"int *p = c;\nc[0] = 1;\n#ifdef OTHER\n*p = 2;\n#endif\nint lag = c[0];\n{LOOPS}",
+        f"total = 1;\n#ifdef OTHER\nunknown();\n#endif\nint lag = total;\n{LOOPS}",
+        f"div_t s, t = {{2}};\ns.quot = 1;\n#ifdef OTHER\ns = t;\n#endif\nint lag = s.quot;\n{LOOPS}",
         f"int lag = 1;\n#ifdef OTHER\nSET(lag);\n#endif\n{LOOPS}",
         f"c[0] = 1;\n#ifdef OTHER\nc[0] = 2;\n#endif\nint lag = c[0];\n{LOOPS}",
         f"int lag = 1;\n#ifdef OTHER\nlag = 2;\n#endif\nif (m > 5) goto late;\ntotal++;\nlate: ;\n{LOOPS}",
     ],
 )
-def test_a_shift_does_not_rest_on_a_value_that_an_if_chose(body):
-    before = source(body, above="#define SET(x) ((x) = 2)")
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_shift_does_not_rest_on_a_value_that_an_if_chose(body, line_end):
+    before = Source(source(body, above="#define SET(x) ((x) = 2)").text.replace("\n", line_end))
     assert not before.offers("fuse")
     assert "no constant shift" in before.refusals("fuse")[0]
 
@@ -33,6 +41,7 @@ def test_a_shift_does_not_rest_on_a_value_that_an_if_chose(body):
     [
         "#ifdef OTHER\nn = 30;\n#else\nn = 10;\n#endif\nint lag = 1;",
         'int lag = 1;\n#ifdef OTHER\nprintf("%d", m);\n#endif',
+        'int lag = 1;\n#ifdef OTHER\nprintf("%d", lag);\n#endif',
         "int lag = 1;\n#ifdef OTHER\nint *first = &c[0];\nm = m & lag;\n#endif",
     ],
 )

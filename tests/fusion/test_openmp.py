@@ -99,6 +99,8 @@ def test_what_is_only_assumed_is_an_assuming_action(body, assumption):
         "static _Thread_local int own[N];\nfor (int i = 0; i < n; i++) own[i] = 0;",
         "#pragma omp parallel\n{\nfor (int i = 0; i < n; i++) a[i] = 0;\n}",
         "for (int i = 0; i < n; i++) { static int t; t = i; a[i] = t; }",
+        "for (int i = 0; i < n; i++) { extern int sum; sum += a[i]; }",
+        "for (int i = 0; i < n; i++) { extern int t; t = i; a[i] = t; }",
         "for (int i = 0; i < n; i += m) a[i] = 0;",
         "int t, *at[N];\nfor (int i = 0; i < n; i++) { t = i; at[i] = &t; }\ntotal = *at[0];",
         "int *at[N];\nfor (int i = 0; i < n; i++) at[i] = alloca(4);\n*at[0] = 1;",

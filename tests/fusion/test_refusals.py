@@ -4,6 +4,7 @@ import pytest
 
 from tests.fusion.cases import source
 from tests.support.analyse import Source
+from tests.support.native import assert_same_behaviour
 
 ABOVE = """
 #define TRACE(...)
@@ -104,3 +105,9 @@ def test_a_step_that_has_no_text_of_its_own_is_not_written_into_a_header():
     refused = Source(f"k = 2 * m\nm = 0\n{loop}{loop}", "case.pseudo")
     assert not refused.offers("fuse")
     assert "step" in refused.refusals("fuse")[0]
+
+
+def test_a_store_that_changes_nothing_does_not_hide_the_next():
+    loops = "for (int i = 0; i < 8; i++) a[i] = k;\nk = 3, k += 2;\nfor (int i = 0; i < 8; i++) b[i] = a[i] + k;"
+    before, main = source(f"int k = 3;\n{loops}"), 'int main(void) { kernel(0, 0); printf("%d %d", a[7], b[7]); }'
+    assert_same_behaviour(before.text + main, before.after(before.offers("fuse")[0]).text + main)

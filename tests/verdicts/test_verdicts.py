@@ -40,6 +40,8 @@ def outermost(body):
         (f"int t; {EACH} {{ t = a[i]; b[i] = t; }}", "parallel"),
         (f"int t = 0; {EACH} {{ if (a[i]) t = a[i]; b[i] = t; }}", "carried: t"),
         (f"{EACH} {{ int local[4]; local[0] = i; a[i] = local[0]; }}", "parallel"),
+        (f"float *restrict p = y; {EACH} p[i] = x[i];", "parallel"),
+        (f"{EACH} {{ float *restrict p = y; p[i] = x[i]; }}", "parallel if p and x do not overlap"),
         (f"{EACH} total += a[i];", "reduction: total"),
         (f"{EACH} m = a[i] > m ? a[i] : m;", "reduction: m"),
         (f"{EACH} {{ total += a[i]; b[i] = total; }}", "carried: total"),

@@ -6,19 +6,23 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import addressed
 
 DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|[^\r\n])*")
 _COMMENT_OR_STRING = re.compile(r"(?s)/\*.*?\*/|//[^\r\n]*|'(?:\\.|[^'\\\n])*'|\"(?:\\.|[^\"\\\n])*\"")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _STORE = r"(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)"
 _SET_NAME = re.compile(rf"(\w+)[\s)]*{_STORE}|(?:\+\+|--|[(,=]\s*&)[\s(]*(?:\w+(?:->|\.))*(\w+)\b(?!->|[.\[])")
-_SET_ELEMENT = re.compile(rf"(\w+)\s*\[[^;=]*?\]\s*{_STORE}")
+_ADDRESS = re.compile(r"[(),=?:{]\s*&[\s(]*(\w+)")
 _MACRO_ARGUMENTS = re.compile(r"(?m)(?:^|[;{}])\s*[A-Z][A-Z\d_]*\s*\(([^;]*)")
+_STORE_OR_CALL = re.compile(rf"{_STORE}|[\w)]\s*\(")
 
 
 @own_fact
 def code_of(subject: Subject) -> str:
     """The function's text with blanks in place of its comments and strings, those of inactive branches too."""
-    return _COMMENT_OR_STRING.sub(lambda found: " " * len(found[0]), subject.function.text)
+    text = _LONE_RETURN.sub("\n", subject.function.text)
+    return _COMMENT_OR_STRING.sub(lambda found: " " * len(found[0]), text)
 
 
 @own_fact
@@ -36,13 +40,27 @@ def directive_groups(subject: Subject) -> list[ir.Span]:
     return [*groups, ir.Span(start, len(subject.function.text))] if depth else groups
 
 
+def holds_whole_statements(subject: Subject, group: ir.Span) -> bool:
+    """Unlike `if (fast) f(); else`, no branch is tied to the code before or after the group."""
+    code = code_of(subject)
+    return DIRECTIVE.sub("", code[: group.start]).rstrip().endswith((";", "{", "}", ":")) and all(
+        branch.count("{") == branch.count("}") and branch.rstrip()[-1:] in ";}" for branch in branches(subject, group)
+    )
+
+
+def branches(subject: Subject, group: ir.Span) -> list[str]:
+    """The code between one directive and the next."""
+    return DIRECTIVE.sub("\0", code_of(subject)[group.start : group.end]).split("\0")
+
+
 class Choice(NamedTuple):
     """One `#if`, with all that any of its branches looks as if it sets."""
 
     end: int
     variables: list[ir.Symbol]
-    memory: list[ir.Expr]
-    """Members and elements, as the function spells them anywhere, and variables that are handed to a macro."""
+    sets_memory: bool
+    spared: frozenset[ir.Symbol]
+    """The local scalars that it does not set even so."""
 
 
 @own_fact
@@ -53,29 +71,39 @@ def choices(subject: Subject) -> list[Choice]:
         if line[1].startswith("if"):
             opened.append(line.start())
         elif line[1] == "endif" and opened:
-            found.append(_choice(subject, DIRECTIVE.sub("", code[opened.pop() : line.end()]), line.end()))
+            found.append(_choice(subject, ir.Span(opened.pop(), line.end())))
     return found
 
 
-def _choice(subject: Subject, branches: str, end: int) -> Choice:
-    names = {name for pair in _SET_NAME.findall(branches) for name in pair}
-    arrays = set(_SET_ELEMENT.findall(branches))
-    handed = set(re.findall(r"\w+", " ".join(_MACRO_ARGUMENTS.findall(branches))))
-    memory: list[ir.Expr] = [member for member in nodes_of(subject, ir.Member) if member.name in names]
-    memory += (element for element in nodes_of(subject, ir.Index) if _last_name(element) in arrays)
-    memory += (name for name in nodes_of(subject, ir.Name) if name.symbol.obscured and name.symbol.name in handed)
-    variables = [symbol for symbol in subject.function.symbols if symbol.name in names and _is_followed(symbol.type)]
-    return Choice(
-        end,
-        [symbol for symbol in variables if symbol.storage is not ir.Storage.CONSTANT],
-        [place for place in memory if _is_followed(place.type)],
-    )
+def _choice(subject: Subject, group: ir.Span) -> Choice:
+    tied = [] if holds_whole_statements(subject, group) else _statements_at(subject, group)
+    whole = ir.Span(min([group.start, *(s.span.start for s in tied)]), max([group.end, *(s.span.end for s in tied)]))
+    code = "".join(branches(subject, whole))
+    names = {name for pair in _SET_NAME.findall(code) for name in pair}
+    variables = [
+        symbol
+        for symbol in subject.function.symbols
+        if symbol.name in names and symbol.storage is not ir.Storage.CONSTANT and _is_followed(symbol.type)
+    ]
+    exposed = names.union(re.findall(r"\w+", " ".join(_MACRO_ARGUMENTS.findall(code))))
+    spared = frozenset(symbol for symbol in _unaddressed(subject) if symbol.name not in exposed)
+    return Choice(whole.end, variables, bool(_STORE_OR_CALL.search(code)), spared)
 
 
-def _last_name(place: ir.Expr) -> str:
-    while isinstance(place, ir.Index):
-        place = place.base
-    return place.symbol.name if isinstance(place, ir.Name) else place.name if isinstance(place, ir.Member) else ""
+@own_fact
+def _unaddressed(subject: Subject) -> list[ir.Symbol]:
+    """The local scalars whose address no branch takes."""
+    taken = {symbol.name for symbol in addressed(subject)}.union(_ADDRESS.findall(code_of(subject)))
+    return [s for s in subject.function.symbols if s.automatic and _is_followed(s.type) and s.name not in taken]
+
+
+def _statements_at(subject: Subject, group: ir.Span) -> list[ir.Stmt]:
+    """Those of the innermost block around the group that it touches, and the one after it."""
+    around = [block for block in nodes_of(subject, ir.Block) if block.braced and block.span.covers(group)]
+    statements = around[-1].statements if around else []
+    following = [statement for statement in statements if statement.span.start >= group.end]
+    touched = [statement for statement in statements if statement.span.overlaps(group)]
+    return touched if touched and touched[-1].span.end > group.end else touched + following[:1]
 
 
 def _is_followed(type_: ir.Type) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member, Site, member_at
+from fuselens.analysis.fusion.naming import declares_more, names_in
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as
 from fuselens.analysis.memory.library import library_name
@@ -59,11 +60,21 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
         if not isinstance(target, ir.Name) or target.symbol in inside or not _combines(subject, reduction):
             raise Refused(f"OpenMP cannot reduce into `{ir.excerpt(subject.function, target.span)}`")
         lists.setdefault(f"reduction({reduction.operator}:", []).append(target.symbol.name)
-    _require_no_thread_addresses(loop, {member.index.name}.union(*lists.values()))
+    copied = {member.index.name}.union(*lists.values())
+    _require_in_scope(subject, loop, copied)
+    _require_no_thread_addresses(loop, copied)
     clauses = [f"{opening}{', '.join(names)})" for opening, names in lists.items()]
     floats = (one.target for one in verdict.reductions if isinstance(one.target.type, ir.FloatType))
     reordered = tuple(target.symbol.name for target in floats if isinstance(target, ir.Name))
     return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, reordered)
+
+
+def _require_in_scope(subject: Subject, loop: ir.Loop, copied: set[str]) -> None:
+    """A clause stands above the loop, and so above an `extern` in its body."""
+    for declaration in ir.find(ir.Declare, loop.body):
+        hidden = copied & names_in(subject, declaration) if declares_more(subject, declaration) else None
+        if hidden:
+            raise Refused(f"`{min(hidden)}` is declared inside the loop, where no clause can name it", declaration.span)
 
 
 def _require_no_thread_addresses(loop: ir.Loop, copied: set[str]) -> None:

@@ -9,7 +9,7 @@ from fuselens.analysis.dependence.pairs import Dependence, carried, clause, desc
 from fuselens.analysis.flow import control_flow, statements
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.inductions import move_of
-from fuselens.analysis.memory.meetings import conflicting, grouped
+from fuselens.analysis.memory.meetings import conflicting, distinct, grouped
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact
@@ -137,10 +137,8 @@ def _is_only_named(subject: Subject, symbol: ir.Symbol, accesses: list[Access]) 
 
 def _carried_by(subject: Subject, nest: Nest, accesses: list[Access]) -> Iterator[Dependence]:
     """Flow dependences come first, since they explain a loop best."""
-    lasting = [a for a in accesses if not (a.place.region.renewed and a.place.region.depth >= nest.depth)]
-    alike = {(a.writes, a.place, a.guards, a.partial, a.nest, type(a.node) is ir.Call): a for a in reversed(lasting)}
-    distinct = [*reversed(alike.values())]
-    writes, reads = grouped(a for a in distinct if a.writes), grouped(a for a in distinct if not a.writes)
+    lasting = distinct(a for a in accesses if not (a.place.region.renewed and a.place.region.depth >= nest.depth))
+    writes, reads = grouped(a for a in lasting if a.writes), grouped(a for a in lasting if not a.writes)
     for sources, sinks in ((writes, reads), (reads, writes), (writes, writes)):
         for source, sink in conflicting(subject, sources, sinks):
             yield from carried(subject, source, sink, nest)

@@ -73,6 +73,8 @@ def function_of(target: Target) -> ir.Function:
 def subject_of(target: Target) -> Subject:
     subject = _analysed.take(target.key)
     if subject is None or (subject.context, subject.options) != (target.context, target.options):
+        if subject:
+            _release(subject)
         function = subject.function if subject else _lowered.take(target.key) or target.unit.lower()
         subject = Subject(function, target.unit.lower, target.context, target.options)
     _analysed.put(target.key, subject, subject.function.text)

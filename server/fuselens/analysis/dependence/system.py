@@ -108,12 +108,8 @@ class Premises:
         return self.bounds(guards) is not None
 
 
-def bounds(guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
-    return Premises(()).bounds(guards, objectives)
-
-
 def is_possible(guards: Iterable[Guard]) -> bool:
-    return bounds(guards) is not None
+    return Premises(()).allow(guards)
 
 
 @lru_cache(maxsize=20_000)

@@ -69,8 +69,7 @@ class Plan:
 
     def lag(self, earlier: int, later: int) -> int:
         """In the terms of the two members' link."""
-        phase = 0 if self.by_index else self.phases[later].offset - self.phases[earlier].offset
-        return self.delays[later] - self.delays[earlier] + phase
+        return self.delays[later] - self.delays[earlier] + _phase_gap(self.phases, earlier, later, self.by_index)
 
     def carried_arrows(self) -> Iterator[Arrow]:
         """The dependences between members that the fused loop carries from one iteration to another."""
@@ -139,7 +138,7 @@ class Group:
 
     def _constraints(self, phases: Sequence[Poly], bystanders: Sequence[Bystander]) -> list[Constraint] | None:
         found = [
-            (earlier, later, between.least - self._phase_gap(phases, earlier, later))
+            (earlier, later, between.least - _phase_gap(phases, earlier, later, self.by_index))
             for (earlier, later), between in self.links.items()
             if between.least is not None
         ]
@@ -159,9 +158,6 @@ class Group:
                     found.append((position[earlier], position[later], gap.number))
         return found
 
-    def _phase_gap(self, phases: Sequence[Poly], earlier: int, later: int) -> int:
-        return 0 if self.by_index else phases[later].offset - phases[earlier].offset
-
     def _values(self, phases: Sequence[Poly]) -> list[Value]:
         if self.members[0].site.pragma:
             return []
@@ -169,10 +165,14 @@ class Group:
         for (earlier, later), between in self.links.items():
             for arrow in between.arrows:
                 if arrow.kind == "flow" and arrow.low is not None and arrow.source.place.path:
-                    distance = self._phase_gap(phases, earlier, later) - arrow.low
+                    distance = _phase_gap(phases, earlier, later, self.by_index) - arrow.low
                     if distance <= _LONGEST_OPTIONAL_SHIFT or is_temporary(self.subject, arrow.source.place.region):
                         consumers.setdefault((earlier, arrow.source.place), []).append((later, distance))
         return [(producer, uses, 1) for (producer, _), uses in consumers.items()]
+
+
+def _phase_gap(phases: Sequence[Poly], earlier: int, later: int, by_index: bool) -> int:
+    return 0 if by_index else phases[later].offset - phases[earlier].offset
 
 
 def _alignments(members: Sequence[Member]) -> list[bool]:

@@ -112,8 +112,8 @@ class Region:
     renewed: bool = False
     """Each iteration of the loop at `depth` makes a new object."""
     loaded_from: Place | None = None
-    restricted: tuple[ir.Symbol, ir.Span] | None = None
-    """The local `restrict` pointer that it is reached through, and where that promise holds."""
+    restricted: tuple[ir.Symbol, ir.Span, int] | None = None
+    """The local `restrict` pointer that it is reached through, the block where that promise holds, and its depth."""
 
     def __repr__(self) -> str:
         return self.name

@@ -30,6 +30,8 @@ class Change:
     touches: Sequence[Touch] | None
     place: Place | None = None
     value: Value = None
+    spared: frozenset[ir.Symbol] = frozenset()
+    """The variables that stay as they were even then."""
     serial: int = field(default_factory=count().__next__)
     answers: dict[tuple[Place, str], Change] = field(default_factory=dict)
 
@@ -44,7 +46,7 @@ class Change:
 
     def may_set(self, subject: Subject, place: Place, touch: Touch) -> bool:
         if self.touches is None:
-            return True
+            return place.region.variable not in self.spared
         if self.place and self.place.region is place.region:
             return not _plainly_apart(self.place, place)
         may_overlap = aliasing(subject).may_overlap

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
+from fuselens import ir
 from fuselens.analysis.memory.access import Access, Assumption, Place, Region, Root, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing, share_an_object
 from fuselens.analysis.memory.polynomial import Poly
@@ -33,7 +34,7 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
         return []
     if not aliasing(subject).may_overlap(one.touch, other.touch):
         return []
-    if _promised_apart(subject, one, other) or _promised_apart(subject, other, one):
+    if _promised_apart(subject, one, other, shared) or _promised_apart(subject, other, one, shared):
         return []
     nameless = next((access for access in (one, other) if _is_nameless(access.place.region)), None)
     if nameless:
@@ -84,14 +85,14 @@ def _table(row: Region) -> Region:
     return row
 
 
-def _promised_apart(subject: Subject, one: Access, other: Access) -> bool:
-    """`one` goes through a local `restrict` pointer, and `other` is in its block but not based on it."""
+def _promised_apart(subject: Subject, one: Access, other: Access, shared: int) -> bool:
+    """`one` goes through a local `restrict` pointer, and `other`, in the same run of its block, is not based on it."""
     if not one.place.region.restricted:
         return False
-    symbol, block = one.place.region.restricted
+    symbol, block, depth = one.place.region.restricted
     mark = Root(RootKind.RESTRICTED, symbol)
     based = mark in other.place.region.roots or pointers(subject).escapes(mark)
-    return block.covers(one.node.span) and block.covers(other.node.span) and not based
+    return depth <= shared and block.covers(one.node.span) and block.covers(other.node.span) and not based
 
 
 def _is_nameless(region: Region) -> bool:
@@ -121,10 +122,11 @@ def grouped(accesses: Iterable[Access]) -> Groups:
 
 
 def distinct(accesses: Iterable[Access]) -> list[Access]:
-    """One of each set of accesses that touch the same elements in the same iterations."""
+    """The first of each set of accesses that no test of dependence can tell apart."""
     found: dict[object, Access] = {}
-    for access in accesses:
-        found.setdefault((access.writes, access.place, access.guards, access.partial), access)
+    for one in accesses:
+        key = one.writes, one.place, one.touch, one.guards, one.partial, one.silent, one.nest, type(one.node) is ir.Call
+        found.setdefault(key, one)
     return list(found.values())
 
 

@@ -106,7 +106,7 @@ class Runner(Evaluator):
         if isinstance(symbol.type, ir.PointerType) and symbol.type.restrict and symbol in self.plain:
             value = self.derived(self.as_pointer(value, initial), symbol)
             region = value.region
-            region.name, region.restricted = symbol.name, (symbol, self._block.span)
+            region.name, region.restricted = symbol.name, (symbol, self._block.span, self.depth)
             region.roots |= {Root(RootKind.RESTRICTED, symbol)}
         name = ir.Name(symbol, span=declarator.span, type=symbol.type)
         self.write(self.variable(symbol), name, value, declarator)

@@ -3,7 +3,7 @@
 import re
 
 from fuselens import ir
-from fuselens.analysis.conditionals import DIRECTIVE, code_of
+from fuselens.analysis.conditionals import DIRECTIVE, branches, code_of, holds_whole_statements
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
@@ -37,14 +37,8 @@ def in_one_branch(subject: Subject, start: int, end: int) -> bool:
 
 def is_self_contained(subject: Subject, group: ir.Span) -> bool:
     """Each branch holds whole statements, none of which jumps or starts threads, and no macro changes its meaning."""
-    code = code_of(subject)
-    inside = code[group.start : group.end]
-    branches = DIRECTIVE.sub("\0", inside).split("\0")
     return (
-        not _FAR_REACHING.search(inside)
-        and DIRECTIVE.sub("", code[: group.start]).rstrip().endswith((";", "{", "}", ":"))
-        and all(
-            not _JUMP.search(branch) and branch.count("{") == branch.count("}") and branch.rstrip()[-1:] in ";}"
-            for branch in branches
-        )
+        not _FAR_REACHING.search(code_of(subject), *group)
+        and holds_whole_statements(subject, group)
+        and not any(map(_JUMP.search, branches(subject, group)))
     )
