@@ -68,11 +68,13 @@ class Bench:
 
     def compare(self, name, path, within, target, open_target=None):
         text = path.read_text(errors="replace")
+        opens = [self.open_times(path, text) for _ in range(self.options.opens if open_target else 1)]
+        our_open, their_open, reports = map(median, zip(*opens, strict=True))
+        row(f"first open, {name}, {reports:.0f} progress reports", our_open, their_open, open_target)
         with self.fuselens(path) as ours, self.clangd(path) as theirs:
             servers = ours, theirs
-            their_open = self.timed_alone(theirs, theirs.open, text)
-            our_open = self.timed(ours, ours.open, text)
-            row(f"first open, {name}, {ours.progress_reports} progress reports", our_open, their_open, open_target)
+            theirs.open(text)
+            ours.open(text)
             row(f"then every lens, {name}", self.timed_alone(ours, ours.ask, "codeLens"), their_open, None)
             medians = self.edit_times(servers, sources.edits(text, within))
             row(f"edit, {name}", *medians, target)
@@ -80,6 +82,13 @@ class Bench:
             if not within:
                 row(f"new line, {name}", *self.edit_times(servers, sources.insertions(text)), target)
             print(f"| memory, {name} | {ours.megabytes():.0f} MB | {theirs.megabytes():.0f} MB | | |", flush=True)
+
+    def open_times(self, path, text):
+        """In servers that have started and have seen no file; and how often progress was reported."""
+        with self.fuselens(path) as ours, self.clangd(path) as theirs:
+            ours.settle()
+            their_time = self.timed_alone(theirs, theirs.open, text)
+            return self.timed(ours, ours.open, text), their_time, ours.progress_reports
 
     def edit_times(self, servers, edits):
         """Turn and turn about, so that a change in the machine's load touches both."""
@@ -149,6 +158,7 @@ def main():
     add("--file", type=Path, action="append", default=[], help="a real file, whose longest function is edited")
     add("-I", dest="include_paths", type=Path, action="append", default=[])
     add("--edits", type=int, default=21, help="samples for each median")
+    add("--opens", type=int, default=9, help="samples of the first open, where that has a target")
     add("--soak", type=int, default=5000, help="edits in the memory row")
     add("--clangd", default="clangd-22")
     add("--processor-time", action="store_true", help="sum over all threads and workers; for a busy machine")

@@ -50,7 +50,7 @@ class Use(NamedTuple):
     subscripts: tuple[Subscript, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Digest:
     names: frozenset[str]
     """The functions and file-scope objects that it names."""

@@ -1,14 +1,14 @@
 """Joins the digests of a file's functions into what each may rely on. Needs neither isl nor networkx."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
 
 from fuselens.analysis.context import Context, Effect, Summary
-from fuselens.analysis.digests import CallSite, Digest, Source, Use, digest, opaque_digest
-from fuselens.analysis.memory.calls import positions
+from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
 from fuselens.analysis.memory.library import CONSTANT, declared_summary
+from fuselens.analysis.summaries import Callees, allocates, summarise
 
 __all__ = ["Digest", "digest", "link", "opaque_digest"]
 
@@ -39,7 +39,11 @@ class _Linker:
         # Knowing more allocators removes effects, so summaries start again until no new one turns up.
         while True:
             _settle(reversed(list(digests)), self._summarise)
-            found = {name for name in digests if name not in self.allocators and self._allocates(digests[name])}
+            found = {
+                name
+                for name in digests
+                if name not in self.allocators and allocates(digests[name], self._callees(name))
+            }
             if not found:
                 break
             self.allocators |= found
@@ -54,54 +58,11 @@ class _Linker:
     def _is_fresh(self, source: Source) -> bool:
         return source.kind == "result" and self.summary(source.name).allocates
 
-    def _kept(self, one: Digest) -> set[Source]:
-        kept = set(one.escaped)
-        for site in one.calls:
-            for position in self.summary(site.callee).captures:
-                kept.update(*(site.arguments[at].sources for at in positions(position, len(site.arguments))))
-        return kept
-
-    def _allocates(self, one: Digest) -> bool:
-        return (
-            bool(one.returned) and all(map(self._is_fresh, one.returned)) and one.returned.isdisjoint(self._kept(one))
-        )
-
-    def _effects_on(self, source: Source, effect: Effect | Use) -> Iterator[Effect]:
-        if source.kind in ("parameter", "global"):
-            place = source.kind, source.number, source.name
-            yield Effect(effect.writes, *place, effect.alias_class, effect.single, effect.subscripts)
-        elif source.kind != "local" and not self._is_fresh(source):
-            yield Effect(effect.writes, "memory", alias_class=effect.alias_class)
+    def _callees(self, name: str) -> Callees:
+        return {site.callee: self.summary(site.callee) for site in self.digests[name].calls}
 
     def _summarise(self, name: str) -> list[str]:
-        one = self.digests[name]
-        effects = set(one.known.effects)
-        for use in one.uses:
-            effects.update(self._effects_on(use.source, use))
-        parts = [one.known]
-        for site in one.calls:
-            parts.append(self.summary(site.callee))
-            for own in parts[-1].effects:
-                effect = replace(own, subscripts=()) if own.subscripts else own  # They name the callee's parameters.
-                if effect.root != "parameter":
-                    effects.add(effect)
-                    continue
-                for argument in (site.arguments[at] for at in positions(effect.parameter, len(site.arguments))):
-                    passed_on = replace(effect, single=effect.single and argument.unmoved)
-                    effects.update(*(self._effects_on(source, passed_on) for source in argument.sources))
-        if Effect(True, "anything") in effects:
-            effects = {effect for effect in effects if effect.root not in ("global", "memory")}
-        captures = {source.number for source in self._kept(one) | one.returned if source.kind == "parameter"}
-        summary = Summary(
-            frozenset(effects),
-            frozenset(captures) | one.known.captures,
-            returns=all(part.returns for part in parts),
-            configured=any(part.configured for part in parts),
-            volatile=any(part.volatile for part in parts),
-            per_thread=any(part.per_thread for part in parts),
-            synchronises=any(part.synchronises for part in parts),
-            timed=any(part.timed for part in parts),
-        )
+        summary = summarise(self.digests[name], self._callees(name))
         changed, self.summaries[name] = summary != self.summaries[name], summary
         return [caller for caller, _ in self.callers[name]] if changed else []
 

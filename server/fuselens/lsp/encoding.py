@@ -16,12 +16,17 @@ _LINE = re.compile(r'(?<=\{"line":)\d+')
 class _Entry(NamedTuple):
     finding: Finding
     """Kept alive, so that the `id` in the entry's key is not used again."""
-    line: int
-    """Where its function started."""
-    text: str
+    template: str
+    lines: tuple[int, ...]
+    """For the template's gaps, counted from the start of the function."""
 
-    def moved_to(self, line: int) -> "_Entry":
-        return _Entry(self.finding, line, _LINE.sub(lambda found: str(int(found[0]) + line - self.line), self.text))
+    @classmethod
+    def of(cls, finding: Finding, text: str, first_line: int) -> "_Entry":
+        lines = tuple(int(line) - first_line for line in _LINE.findall(text))
+        return cls(finding, _LINE.sub("%d", text.replace("%", "%%")), lines)
+
+    def text(self, first_line: int) -> str:
+        return self.template % tuple([first_line + line for line in self.lines])
 
 
 class DiagnosticEncoder:
@@ -34,9 +39,7 @@ class DiagnosticEncoder:
             line, column = places.text.position(placed.base, places.encoding)
             key = id(placed.finding), placed.level, column
             if (entry := before.get(key)) is None:
-                entry = _Entry(placed.finding, line, json.dumps(places.diagnostic(placed), separators=(",", ":")))
-            elif entry.line != line:
-                entry = entry.moved_to(line)
+                entry = _Entry.of(placed.finding, json.dumps(places.diagnostic(placed), separators=(",", ":")), line)
             self._entries[key] = entry
-            texts.append(entry.text)
+            texts.append(entry.text(line))
         return Encoded(texts)

@@ -19,6 +19,7 @@ from fuselens.lsp.session import Session, path_of
 from fuselens.workspace import collector
 from fuselens.workspace.failure import STACK_BYTES
 from fuselens.workspace.pool import Pool
+from fuselens.workspace.reading import load_c_front_end
 from fuselens.workspace.text import SUFFIXES, Text
 
 _LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
@@ -112,6 +113,7 @@ async def serve(pool: Pool) -> int:
     threading.stack_size(STACK_BYTES)
     session = build(pool)
     collector.settle()
+    load_c_front_end()
     session.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
     sys.stdout = sys.stderr
     requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))

@@ -8,7 +8,7 @@ from itertools import count
 from fuselens import ir
 from fuselens.analysis.flow import statements
 from fuselens.analysis.subject import Subject, fact
-from fuselens.rewrite.layout import Code, layout
+from fuselens.rewrite.layout import Code, Layout, layout
 
 _JUMP_OR_STORE = re.compile(r"(break|continue|return|goto)\b|\+\+|--|\*|\w+\s*([-+/%&|^<>=\[.]|\*=)")
 _RESERVED = frozenset(
@@ -24,13 +24,25 @@ class Dialect:
     true, false = "1", "0"
 
     def __init__(self, subject: Subject) -> None:
-        self.function = subject.function
-        self.layout = layout(subject)
-        owners = [s for s in statements(subject) if isinstance(s, ir.If | ir.Loop) and s.origin is ir.Origin.WRITTEN]
-        bodies = [owner.then if isinstance(owner, ir.If) else owner.body for owner in owners]
-        braced = [body for body in bodies if body.braced]
-        self._brace_below = 2 * sum(self.layout.starts_line(body.span.start) for body in braced) > len(braced)
-        self._always_braces = bool(bodies) and len(braced) == len(bodies)
+        self._subject, self.function = subject, subject.function
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout(self._subject)
+
+    @cached_property
+    def _bodies(self) -> list[ir.Block]:
+        written = (statement for statement in statements(self._subject) if statement.origin is ir.Origin.WRITTEN)
+        return [s.then if isinstance(s, ir.If) else s.body for s in written if isinstance(s, ir.If | ir.Loop)]
+
+    @cached_property
+    def _brace_below(self) -> bool:
+        braced = [body for body in self._bodies if body.braced]
+        return 2 * sum(self.layout.starts_line(body.span.start) for body in braced) > len(braced)
+
+    @cached_property
+    def _always_braces(self) -> bool:
+        return bool(self._bodies) and all(body.braced for body in self._bodies)
 
     @cached_property
     def _written(self) -> set[str]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,6 +24,11 @@ _thread = ThreadPoolExecutor(1, "front-end")
 async def in_front_end_thread(work: Callable[[], _T]) -> _T:
     """One thread for all files, so the front ends need no locks. Work that is cancelled before it starts is dropped."""
     return await asyncio.get_running_loop().run_in_executor(_thread, work)
+
+
+def load_c_front_end() -> None:
+    """In the background, so that the first file need not wait for it."""
+    _thread.submit(import_module, "fuselens.frontend.c")
 
 
 def _reader(path: Path, language: ir.Language) -> Reader:

@@ -13,6 +13,7 @@ import select
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from types import FrameType
 from typing import Any
 
@@ -103,6 +104,7 @@ def main() -> None:
     gc.disable()
     for load in (all_rules, all_annotators, actions):
         load()
+    import_module("fuselens.frontend.c")
     collector.settle_for_jobs()
 
     runner, answer = _Runner(), frame("ready")

@@ -8,6 +8,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import addressed
 
 _UNIDENTIFIED = (RootKind.UNKNOWN, RootKind.RESULT, RootKind.ANYTHING)
+_NO_MEMORY = (RootKind.RESTRICTED, RootKind.WORLD)
 _IDENTIFIED = (RootKind.OBJECT, RootKind.PARAMETER, RootKind.FRESH, RootKind.WORLD)
 
 
@@ -18,7 +19,7 @@ def linked_name(function: ir.Function, symbol: ir.Symbol) -> str:
 
 def share_an_object(one: Roots, other: Roots) -> bool:
     """Both are known to lead into the same object, so no promise could keep them apart."""
-    return any(root.kind in _IDENTIFIED for root in one & other)
+    return not one.isdisjoint(other) and any(root.kind in _IDENTIFIED for root in one & other)
 
 
 class Aliasing:
@@ -53,12 +54,11 @@ class Aliasing:
             return not (classes_differ and one.member and other.member)
         if classes_differ:
             return False
-        return any(
-            self._reaches(a, b, one) or self._reaches(b, a, other)
-            for a in one.roots
-            for b in other.roots
-            if RootKind.RESTRICTED not in (a.kind, b.kind) and RootKind.WORLD not in (a.kind, b.kind)
-        )
+        for a in one.roots:
+            for b in other.roots if a.kind not in _NO_MEMORY else ():
+                if b.kind not in _NO_MEMORY and (self._reaches(a, b, one) or self._reaches(b, a, other)):
+                    return True
+        return False
 
     def _reaches(self, root: Root, target: Root, touch: Touch) -> bool:
         """An access with this root may land in `target`."""
