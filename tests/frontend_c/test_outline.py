@@ -1,5 +1,7 @@
+import gc
 import os
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -238,3 +240,13 @@ def test_forced_headers_come_first(tmp_path):
     assert symbol(outline.units[0][1].lower(), "N").value == 2
     assert ['"gone.h" was not found' in note.message for note in outline.notes] == [True]
     assert tmp_path / "build/all.h" in outline.headers
+
+
+@pytest.mark.parametrize("line", ["", "#define STEP 2"])
+def test_lowering_leaves_no_garbage_cycle(line):
+    text = f"void f(int n, float *x) {{\n{line}\nfor (int i = 0; i < n; i++) x[i] = 0;\n}}"
+    ((_, unit),) = CReader(Path("a.c")).read(text, BuildFlags(), {}).units
+    unit.lower()
+    gc.collect()
+    unit.lower()
+    assert gc.collect() == 0

@@ -8,6 +8,7 @@ from fuselens import ir
 from fuselens.analysis.subject import Subject, own_fact
 
 _N = TypeVar("_N", bound=ir.Node)
+_families: dict[tuple[type, ...], frozenset[type]] = {}
 
 
 class Tree:
@@ -40,12 +41,22 @@ class Tree:
         if within and within not in self._extents:
             return [node for node in ir.walk(within) if isinstance(node, kinds)]
         if (positions := self._by_kinds.get(kinds)) is None:
-            wanted = (each for type_, each in self._by_type.items() if issubclass(type_, kinds))
-            positions = self._by_kinds[kinds] = sorted([position for each in wanted for position in each])
+            positions = self._by_kinds[kinds] = []
+            for type_ in self._by_type.keys() & _with_subclasses(kinds):
+                positions += self._by_type[type_]
+            positions.sort()
+        if not positions:
+            return []
         if within:
             start, end = self._extents[within]
             positions = positions[bisect_left(positions, start) : bisect_left(positions, end)]
         return [self.nodes[position] for position in positions]
+
+
+def _with_subclasses(kinds: tuple[type, ...]) -> frozenset[type]:
+    if kinds not in _families:
+        _families[kinds] = frozenset(kinds).union(*(_with_subclasses((*kind.__subclasses__(),)) for kind in kinds))
+    return _families[kinds]
 
 
 @own_fact

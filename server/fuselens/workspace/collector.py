@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 # In containers made and not yet freed since the last collection.
 _WORTH_COLLECTING = 20_000
-_OVERDUE = 150_000
-_WITHIN_A_JOB = 300_000
+_OVERDUE = 300_000
+_WITHIN_A_JOB = 400_000
 
 
 def settle() -> None:

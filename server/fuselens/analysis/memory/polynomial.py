@@ -88,6 +88,8 @@ class Poly:
             return Poly({**self.terms, (): self.offset + sign * other}) if other else self
         if not other.terms:
             return self
+        if not self.terms and sign == 1:
+            return other
         terms = self.terms.copy()
         for monomial, factor in other.terms.items():
             terms[monomial] = terms.get(monomial, 0) + sign * factor
@@ -97,6 +99,8 @@ class Poly:
         return self * -1
 
     def __mul__(self, other: Poly | int) -> Poly:
+        if self.number == 1 and isinstance(other, Poly):
+            return other
         if isinstance(other, int):
             return self if other == 1 else Poly({monomial: factor * other for monomial, factor in self.terms.items()})
         terms: dict[Monomial, int] = {}

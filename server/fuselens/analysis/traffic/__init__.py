@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from fuselens import ir
 from fuselens.analysis.flow import depth_of
-from fuselens.analysis.memory.access import Access, Region
+from fuselens.analysis.memory.access import Access, Guard, Nest, Region
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Options, Subject, fact
 from fuselens.analysis.traffic.counting import census
@@ -48,14 +48,15 @@ class Gain:
     def text(self) -> str:
         """Such as `reads ≈ 7*n → 0, writes ≈ 5*n → 2*n`."""
         changes = [("reads", self.before.reads, self.after.reads), ("writes", self.before.writes, self.after.writes)]
-        return ", ".join(
-            filter(None, (_change(name, old, new) for name, old, new in changes if old.roughly != new.roughly))
-        )
+        return ", ".join(filter(None, (_change(*change) for change in changes)))
 
 
 def _change(name: str, old: Formula, new: Formula) -> str:
     """As a share where the formulas would be long, or would hold a count that the user never named."""
-    formulas = f"{old.roughly} → {new.roughly}"
+    before, after = old.roughly, new.roughly
+    if before == after:
+        return ""
+    formulas = f"{before} → {after}"
     if len(formulas) <= _LONGEST_CHANGE and "trips" not in formulas:
         return f"{name} ≈ {formulas}"
     share = round(100 - 100 * new.at_size(1000) / (old.at_size(1000) or 1))
@@ -72,11 +73,15 @@ def is_element(access: Access) -> bool:
 
 def as_written(subject: Subject, accesses: Iterable[Access]) -> Traffic:
     alike = Counter((a.writes, a.nest, a.guards, bool(a.doubts)) for a in accesses if is_element(a))
-    total = Traffic()
+    totals = {False: NONE, True: NONE}
     for (writes, nest, guards, doubtful), times in alike.items():
-        count = census(subject).count(nest, guards, doubtful) * times
-        total += Traffic(writes=count) if writes else Traffic(reads=count)
-    return total
+        totals[writes] += _count(subject, nest, guards, doubtful) * times
+    return Traffic(reads=totals[False], writes=totals[True])
+
+
+@fact
+def _count(subject: Subject, nest: Nest | None, guards: tuple[Guard, ...], doubtful: bool) -> Formula:
+    return census(subject).count(nest, guards, doubtful)
 
 
 def as_one_loop(subject: Subject, statements: tuple[ir.Stmt, ...], contracted: Collection[Access] = ()) -> Traffic:

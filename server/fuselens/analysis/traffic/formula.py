@@ -16,6 +16,8 @@ class Formula:
     """Otherwise it is an upper bound."""
 
     def __add__(self, other: Formula) -> Formula:
+        if self.denominator == other.denominator:
+            return Formula(self.numerator + other.numerator, self.denominator, self.exact and other.exact)
         common = lcm(self.denominator, other.denominator)
         total = self.numerator * (common // self.denominator) + other.numerator * (common // other.denominator)
         return Formula(total, common, self.exact and other.exact)

@@ -17,19 +17,6 @@ _BODY_FIELDS = ("body", "consequence")
 class Statements:
     def __init__(self, state: Lowering, source: WrittenSource) -> None:
         self._state, self._source, self._syntax = state, source, state.syntax
-        self._lowerers: dict[str, Callable[[Node], ir.Stmt]] = {
-            "compound_statement": self.block,
-            "declaration": self._declaration,
-            "expression_statement": self._expression_statement,
-            "if_statement": self._if,
-            "for_statement": self._for,
-            "while_statement": self._while,
-            "do_statement": self._do,
-            "return_statement": self._return,
-            "goto_statement": self._jump,
-            "break_statement": self._jump,
-            "continue_statement": self._jump,
-        }
 
     def block(self, node: Node) -> ir.Block:
         with self._state.scope():
@@ -104,9 +91,9 @@ class Statements:
         state.depth += 2
         bounds.DEPTH.check(state.depth)
         try:
-            if node.type not in self._lowerers or (node.has_error and not _errs_only_in_bodies(node)):
+            if node.type not in _LOWERERS or (node.has_error and not _errs_only_in_bodies(node)):
                 raise BrokenSyntax
-            return self._lowerers[node.type](node)
+            return _LOWERERS[node.type](self, node)
         except NotUnderstood as failure:
             state.broken |= isinstance(failure, BrokenSyntax) or node.type == "declaration"
             return self._opaque(node, str(failure))
@@ -237,3 +224,19 @@ def _errs_only_in_bodies(node: Node) -> bool:
         for child in node.children
         if child not in bodies or child.is_missing
     )
+
+
+# Unbound, since bound methods would make a cycle that keeps all the tokens alive.
+_LOWERERS: dict[str, Callable[[Statements, Node], ir.Stmt]] = {
+    "compound_statement": Statements.block,
+    "declaration": Statements._declaration,
+    "expression_statement": Statements._expression_statement,
+    "if_statement": Statements._if,
+    "for_statement": Statements._for,
+    "while_statement": Statements._while,
+    "do_statement": Statements._do,
+    "return_statement": Statements._return,
+    "goto_statement": Statements._jump,
+    "break_statement": Statements._jump,
+    "continue_statement": Statements._jump,
+}

@@ -81,6 +81,7 @@ class CUnit:
         if doubt := source.doubt():
             body.statements.insert(0, doubt)
         broken = state.broken or state.syntax.root.has_error or source.scan.open_comment or unclosed
+        del state.syntax  # It points back to the state, and the cycle would keep all the tokens alive.
         return ir.Function(
             name=self.name,
             name_span=ir.Span(0, 0) if name_at is None else source.place(name_at, name_at)[0],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import accumulate
 
 from fuselens import ir
@@ -25,7 +26,7 @@ class WrittenSource(Source):
         self._text, self._initial = text, in_force
         self._changed: dict[str, Macro | None] = {}
         self.scan = lexing.scan(text)
-        self._lookup = self._changed_or_initial if self.scan.directives else in_force
+        self._lookup = partial(_macro, self._changed, in_force) if self.scan.directives else in_force
         self._expander, self._expansion = Expander(self._lookup), Expansion()
         self._directives: list[ir.Span] = []
         self._inactive: list[ir.Span] = []
@@ -43,9 +44,6 @@ class WrittenSource(Source):
         self._vanished: dict[int, list[ir.Span]] = {}
         for at, span in self._expansion.vanished:
             self._vanished.setdefault(at, []).append(span)
-
-    def _changed_or_initial(self, name: str) -> Macro | None:
-        return self._changed[name] if name in self._changed else self._initial(name)
 
     def _preprocess(self, headers: frozenset[str]) -> None:
         scan, done, judge = self.scan, 0, conditions.Conditions(self._lookup)
@@ -151,6 +149,10 @@ class WrittenSource(Source):
         for start, end in self._inactive:
             words |= lexing.words_in(self.scan.inactive_text(max(start, offset), end))
         return self.reach(words)
+
+
+def _macro(changed: dict[str, Macro | None], initial: Lookup, name: str) -> Macro | None:
+    return changed[name] if name in changed else initial(name)
 
 
 def _doubt(cause: str, span: ir.Span) -> ir.Opaque:
