@@ -1,4 +1,4 @@
-"""When Python looks for garbage cycles. Left to itself, it took a sixth of a large function's time."""
+"""When Python looks for garbage cycles. Left to itself, it would search in the middle of each large job."""
 
 import gc
 from collections.abc import Callable
