@@ -24,6 +24,12 @@ def test_matching_pragmas_become_one():
     assert text.count("#pragma") == 1
 
 
+@pytest.mark.parametrize("clauses", ["firstprivate(m) lastprivate(m)", "lastprivate(m) firstprivate(m)"])
+def test_a_variable_in_two_clauses_keeps_both(clauses):
+    text = fused(pair("parallel for", f"parallel for {clauses}", "{ m = a[i]; b[i] = m; }") + "\ntotal = m;")
+    assert text.startswith("#pragma omp parallel for firstprivate(m) lastprivate(m)\n")
+
+
 def test_the_fused_loop_keeps_a_barrier_if_either_had_one():
     assert "nowait" not in fused(region(pair("for nowait", "for")))
     assert "nowait" in fused(region(pair("for nowait", "for nowait", "b[i] = 0;")))
@@ -35,6 +41,11 @@ def test_the_fused_loop_keeps_a_barrier_if_either_had_one():
         (pair("parallel for", "parallel for", "b[i] = a[i + 1];"), "would break the pragma"),
         (pair("parallel for", "parallel for schedule(dynamic)"), "pragmas differ"),
         (pair("parallel for private(m)", "parallel for", "b[i] = m;"), "treat `m` differently"),
+        (
+            "#pragma omp parallel for\nfor (int i = 0; i < n; i++) a[i] = m;\n"
+            "#pragma omp parallel for private(m)\nfor (int m = 0; m < n; m++) b[m] = a[m];",
+            "treat `m` differently",
+        ),
         (pair("for", "for"), "earlier code in the parallel region"),
         (region("#pragma omp master\nc[0] = 1;\n" + pair("for", "for", "b[i] = c[0];")), "earlier code"),
     ],
@@ -83,6 +94,10 @@ def test_the_clauses(body, clauses):
     [
         ("float s = 0;\nfor (int i = 0; i < n; i++) s += x[i];\n*y = s;", "the rounding of s may change"),
         ("for (int i = 0; i < n; i++) y[i] = x[i];", "x and y do not overlap"),
+        (
+            "int found = 0;\nfor (int i = 0; i < n; i++) found = found || x[i] > 0;\ntotal = found;",
+            "what follows || can be evaluated in every iteration",
+        ),
     ],
 )
 def test_what_is_only_assumed_is_an_assuming_action(body, assumption):
@@ -101,6 +116,12 @@ def test_what_is_only_assumed_is_an_assuming_action(body, assumption):
         "for (int i = 0; i < n; i++) { static int t; t = i; a[i] = t; }",
         "for (int i = 0; i < n; i++) { extern int sum; sum += a[i]; }",
         "for (int i = 0; i < n; i++) { extern int t; t = i; a[i] = t; }",
+        "for (short s = -32768; s < 32767; s++) total += s;",
+        "for (signed char s = -100; s < 100; s++) total += s;",
+        "enum side { LEFT, RIGHT, SIDES };\nfor (enum side s = LEFT; s < SIDES; s++) a[s] = 1;",
+        "fesetround(m);\nfor (int i = 0; i < n; i++) a[i] = rintf(b[i] / 3.0f);",
+        "int bad = n < 0;\nbad += m < 0;\nfor (int i = 0; i < n; i++) bad = bad || a[i];\ntotal = bad;",
+        "int i;\nfor ((i) = 0; i < n; i++) a[i] = 0;",
         "for (int i = 0; i < n; i += m) a[i] = 0;",
         "int t, *at[N];\nfor (int i = 0; i < n; i++) { t = i; at[i] = &t; }\ntotal = *at[0];",
         "int *at[N];\nfor (int i = 0; i < n; i++) at[i] = alloca(4);\n*at[0] = 1;",

@@ -130,3 +130,36 @@ def test_a_member_may_be_tested_once_its_struct_has_been_read():
     after = before.settled("fuse", SAFE)
     assert "uintptr_t" in after.text, before.refusals("fuse")
     assert_same_behaviour(before.text, after.text)
+
+
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        ("static void *work;", "EACH y[i] = ((short *)work)[i];\nEACH ((float *)work)[i] = y[i];"),
+        (
+            "struct { void *work; } *s;",
+            "float *f = s->work;\nint *w = s->work;\nEACH y[i] = f[n - 1 - i];\nEACH w[i] = y[i];",
+        ),
+        ("", "EACH x[i] = i;\nfor (float *restrict p = x; p < x + n; p++) *p *= 2;\nEACH y[i] = x[i];"),
+    ],
+)
+def test_two_views_of_one_buffer_keep_their_order(above, body):
+    body = body.replace("EACH", "for (int i = 0; i < n; i++)")
+    assert not source(body, "int n, float *restrict x, float *restrict y", above).offers("fuse")
+
+
+@pytest.mark.parametrize("state", ["s", "&shared"])
+def test_no_overlap_test_measures_a_struct_that_is_defined_further_down(state):
+    text = f"""
+struct state;
+extern struct state shared;
+static float gain(const struct state *s);
+void kernel(int n, struct state *s, float *restrict x, float *y) {{
+  for (int i = 0; i < n; i++) x[i] = gain({state}) * i;
+  for (int i = 0; i < n; i++) y[i] = x[i] + 1;
+}}
+struct state {{ float gain; }};
+static float gain(const struct state *s) {{ return s->gain; }}
+"""
+    (refusal,) = Source(text).refusals("fuse")
+    assert "is not known here" in refusal

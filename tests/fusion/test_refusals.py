@@ -111,3 +111,8 @@ def test_a_store_that_changes_nothing_does_not_hide_the_next():
     loops = "for (int i = 0; i < 8; i++) a[i] = k;\nk = 3, k += 2;\nfor (int i = 0; i < 8; i++) b[i] = a[i] + k;"
     before, main = source(f"int k = 3;\n{loops}"), 'int main(void) { kernel(0, 0); printf("%d %d", a[7], b[7]); }'
     assert_same_behaviour(before.text + main, before.after(before.offers("fuse")[0]).text + main)
+
+
+def test_a_first_value_in_braces_is_not_copied():
+    loops = "for (int i = m; i < n; i++) a[i] = 1;\nfor (int k = {0}; k < n; k++) a[k] += 1;"
+    assert "in braces" in source(loops).refusals("fuse")[0]

@@ -1,5 +1,6 @@
 """The OpenMP clauses under which a loop that is proved parallel keeps its behaviour."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fuselens import ir
@@ -7,7 +8,7 @@ from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.fusion.naming import declares_more, names_in
 from fuselens.analysis.liveness import liveness
-from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as
+from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as, limits_of
 from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.memory.polynomial import Poly
@@ -18,6 +19,8 @@ from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import plain_scalars
 from fuselens.analysis.verdicts import Verdict
 
+_SET_ARITHMETIC_MODES = ("fesetround", "fesetenv", "_mm_setcsr", "_MM_SET_FLUSH_ZERO_MODE", "_MM_SET_ROUNDING_MODE")
+
 
 @dataclass(frozen=True)
 class Sharing:
@@ -25,8 +28,8 @@ class Sharing:
     clauses: tuple[str, ...]
     keeps_index: bool
     """The index is read after the loop."""
-    reordered: tuple[str, ...]
-    """The floating-point accumulators, whose rounding changes."""
+    assumptions: tuple[str, ...]
+    """Each follows "assuming that"."""
 
 
 def is_under_pragma(subject: Subject, loop: ir.Loop) -> bool:
@@ -64,9 +67,31 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
     _require_in_scope(subject, loop, copied)
     _require_no_thread_addresses(loop, copied)
     clauses = [f"{opening}{', '.join(names)})" for opening, names in lists.items()]
+    assumptions = tuple(dict.fromkeys(_assumptions(subject, verdict)))
+    return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, assumptions)
+
+
+def _assumptions(subject: Subject, verdict: Verdict) -> Iterator[str]:
     floats = (one.target for one in verdict.reductions if isinstance(one.target.type, ir.FloatType))
-    reordered = tuple(target.symbol.name for target in floats if isinstance(target, ir.Name))
-    return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, reordered)
+    if reordered := [target.symbol.name for target in floats if isinstance(target, ir.Name)]:
+        yield f"the rounding of {', '.join(reordered)} may change"
+    # Once the result is settled the loop skips the other operand, but the other threads go on.
+    for reduction in (one for one in verdict.reductions if one.operator in ("&&", "||")):
+        stores = (parents(subject)[access.node] for access in reduction.accesses if access.writes)
+        if any(map(_may_fault, ir.walk(*stores))):
+            yield f"what follows {reduction.operator} can be evaluated in every iteration"
+
+
+def _may_fault(node: ir.Node) -> bool:
+    """For some values of the data."""
+    match node:
+        case ir.Binary(operator="/" | "%", type=ir.IntType(), right=divisor):
+            return not isinstance(divisor, ir.Literal)
+        case ir.Index(base=base, index=index):
+            return not isinstance(base.type, ir.ArrayType) or any(ir.find(ir.Index, index))
+        case ir.Call() | ir.Unary(operator="*") | ir.Member(arrow=True):
+            return True
+    return False
 
 
 def _require_in_scope(subject: Subject, loop: ir.Loop, copied: set[str]) -> None:
@@ -98,7 +123,7 @@ def _combines(subject: Subject, reduction: Reduction) -> bool:
     accesses = function_model(subject).accesses
     targets = (access.node for access in accesses if access.writes and access.place.region.variable is target.symbol)
     stores = (node if isinstance(node, ir.Declarator) else parents(subject)[node] for node in targets)
-    values = (getattr(store, "value", None) for store in stores)
+    values = (None if getattr(store, "operator", "") else getattr(store, "value", None) for store in stores)
     local = target.symbol in plain_scalars(subject) and target.symbol.storage is ir.Storage.LOCAL
     return local and all(map(_is_truth_value, values))
 
@@ -130,8 +155,12 @@ def _counts_alike(member: Member) -> bool:
     wraps = counted.modular and (counted.relation == "!=" or not (can_wrap(index) or signed_test or from_zero_up))
     becomes_huge = can_wrap(index) and signed_test and counted.limit.interval()[0] < 0
     narrow = (ir.scalar_bytes(index) or 0) < 4 and counted.limit.number is None
+    fewest, most = (member.trips + abs(counted.step.number or 1) - 1).interval()
+    limits = limits_of(index)
+    # gcc works out the distance from the start to the limit in the index's own type.
+    too_far = limits is not None and (most if limits[1] < 1 << 16 else fewest) > limits[1]
     unequal = counted.relation == "!=" and not member.has_unit_step
-    return _is_fixed(counted.step * member.sign) and not (wraps or becomes_huge or narrow or unequal)
+    return _is_fixed(counted.step * member.sign) and not (wraps or becomes_huge or narrow or too_far or unequal)
 
 
 def _is_fixed(step: Poly) -> bool:
@@ -151,10 +180,16 @@ def _canonical(subject: Subject, loop: ir.Loop) -> Member:
         raise Refused("OpenMP allows only the index in a loop's header")
     if member.range.margin or not _is_bare(subject, loop.test):
         raise Refused("OpenMP needs a test that compares the index itself, with no parentheses around it")
+    if subject.function.text_of(loop.header).partition("(")[2].lstrip().startswith("("):
+        raise Refused("OpenMP needs a first part with no parentheses around the index")
+    if isinstance(member.index.type, ir.IntType) and member.index.type.enumeration:
+        raise Refused("gcc cannot compile an OpenMP loop whose index is an `enum`")
     if not _counts_alike(member):
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)
+    if setter := next((name for name in _SET_ARITHMETIC_MODES if name in subject.function.names), None):
+        raise Refused(f"`{setter}` changes the arithmetic of this thread only")
     for access in model.within(loop):
         if (symbol := access.place.region.variable) and "thread_local" in symbol.attributes:
             raise Refused(f"each thread has its own `{symbol.name}`")

@@ -26,6 +26,7 @@ class IntType(Type):
 
     bits: int | None
     signed: bool = True
+    enumeration: bool = field(default=False, compare=False)
 
     @property
     def limits(self) -> tuple[int, int] | None:

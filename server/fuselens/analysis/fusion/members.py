@@ -142,6 +142,8 @@ def _initialisation(site: Site, index: ir.Symbol) -> tuple[ir.Expr, ir.Declare |
     init = site.statements[0] if len(site.statements) > 1 else getattr(site.loop, "init", None)
     match init:
         case ir.Declare(declarators=[ir.Declarator(symbol=symbol, value=ir.Expr() as start)]) if symbol is index:
+            if isinstance(start, ir.Initialiser):
+                raise Refused(f"the first value of `{index.name}` is in braces", site.loop.header)
             return start, init, ()
         case ir.Evaluate(expression=expression):
             parts = _comma_parts(expression)

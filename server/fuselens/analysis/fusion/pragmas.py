@@ -17,13 +17,14 @@ MERGED_CLAUSES = ("private", "shared", "firstprivate", "lastprivate", "reduction
 _UNSUPPORTED = ("collapse", "ordered", "linear", "tile", "copyin")
 
 
-def listed(directive: Directive) -> dict[str, tuple[str, str]]:
-    """For each variable in a data-sharing clause, the clause and its modifier, such as ("reduction", "+:")."""
-    found = {}
+def listed(directive: Directive) -> dict[str, set[tuple[str, str]]]:
+    """For each variable, the data-sharing clauses that name it, with their modifiers, such as ("reduction", "+:")."""
+    found: dict[str, set[tuple[str, str]]] = {}
     for clause, argument in directive.clauses:
         if clause in MERGED_CLAUSES:
             modifier, colon, names = argument.rpartition(":") if "[" not in argument else ("", "", argument)
-            found.update(dict.fromkeys(names.split(","), (clause, modifier + colon)))
+            for name in names.split(","):
+                found.setdefault(name, set()).add((clause, modifier + colon))
     return found
 
 
@@ -44,8 +45,8 @@ def require_matching(subject: Subject, first: Member, second: Member) -> None:
         raise Refused(f"their pragmas have a `{clause}` clause", one.line)
     for ours, theirs, member in ((listed(left), listed(right), second), (listed(right), listed(left), first)):
         for name, role in ours.items():
-            used = name in member.names and name not in (first.index.name, second.index.name)
-            if not re.fullmatch(r"\w+", name) or (theirs.get(name, ("shared", "") if used else role) != role):
+            used = name in member.names and name != member.index.name
+            if not re.fullmatch(r"\w+", name) or (theirs.get(name, {("shared", "")} if used else role) != role):
                 raise Refused(f"their pragmas treat `{name}` differently", other.line)
 
 

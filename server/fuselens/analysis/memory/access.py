@@ -114,6 +114,12 @@ class Region:
     loaded_from: Place | None = None
     restricted: tuple[ir.Symbol, ir.Span, int] | None = None
     """The local `restrict` pointer that it is reached through, the block where that promise holds, and its depth."""
+    viewed: Region | None = None
+    """The region that it is another view of, as after a cast."""
+
+    @property
+    def whole(self) -> Region:
+        return self.viewed or self
 
     def __repr__(self) -> str:
         return self.name

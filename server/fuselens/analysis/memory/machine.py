@@ -105,7 +105,7 @@ class Machine:
             region = place.region
             renewed = region.renewed and place.depth == region.depth
             self.names.regions[place, view] = replace(
-                region, depth=place.depth, variable=None, loaded_from=None, renewed=renewed
+                region, depth=place.depth, variable=None, loaded_from=None, renewed=renewed, viewed=region.whole
             )
         return Place(self.names.regions[place, view], (ZERO,))
 

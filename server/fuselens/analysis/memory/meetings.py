@@ -33,7 +33,9 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
     if first.renewed and second.renewed and first.roots == second.roots and min(first.depth, second.depth) > shared:
         return []
     if not aliasing(subject).may_overlap(one.touch, other.touch):
-        return []
+        # A store may change the type of allocated memory, so types do not part two views of one pointer.
+        retyped = first.whole is second.whole and not (one.touch.member and other.touch.member)
+        return [Meeting(doubt=f"{_both(first, second)} lead into the same object")] if retyped else []
     if _promised_apart(subject, one, other, shared) or _promised_apart(subject, other, one, shared):
         return []
     nameless = next((access for access in (one, other) if _is_nameless(access.place.region)), None)
@@ -140,5 +142,5 @@ def conflicting(
     writing_sinks = {key: group for key, group in sinks.items() if key[2]}
     for (region, touch, writes), group in sources.items():
         for (other_region, other_touch, _), others in (sinks if writes else writing_sinks).items():
-            if region is other_region or may_overlap(touch, other_touch):
+            if region.whole is other_region.whole or may_overlap(touch, other_touch):
                 yield from product(group, others)

@@ -25,7 +25,7 @@ class Runner(Evaluator):
         self._stretch_starts = {stretch[0] for stretch in self._jumps.stretches.values()}
         self.entries: dict[ir.Stmt, tuple[State, Nest | None]] = {}
         """The state before each loop and pragma, and wherever a jump needs it."""
-        self._block = subject.function.body
+        self._block: ir.Stmt = subject.function.body
 
     def run(self, statement: ir.Stmt) -> None:
         model, outer, first = self.model, self.statement, len(self.model.accesses)
@@ -144,7 +144,9 @@ class Runner(Evaluator):
 
     def _loop(self, loop: ir.Loop) -> None:
         if isinstance(loop, ir.For) and loop.init:
+            outer, self._block = self._block, loop  # What a header declares lasts only as long as its loop.
             self.run(loop.init)
+            self._block = outer
         before = self.state.copy()
         counter = Atom(f"iteration{self.depth + 1}", self.depth + 1, counter=True, limits=(0, _MOST_ITERATIONS))
         nest = self.model.nests[loop] = Nest(loop, self.nest, counter, exit=self._exit_of(loop))

@@ -243,7 +243,7 @@ def _enumeration(state: Lowering, name: str, inside: range | None) -> ir.Type:
     state.hide(inside.start, inside.stop - 1)
     known = [value for value in values if value is not None]
     bits = 64 if any(abs(value) >> 32 for value in map(int, known)) else 32
-    type_ = ir.IntType(bits, any(value < 0 for value in known), spelling=name if " " in name else "")
+    type_ = ir.IntType(bits, any(value < 0 for value in known), enumeration=True, spelling=name if " " in name else "")
     state.scopes[-1][name] = type_
     return type_
 

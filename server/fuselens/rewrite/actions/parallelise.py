@@ -35,8 +35,7 @@ def _offer(subject: Subject, verdict: Verdict) -> Offer:
         shared = sharing(subject, verdict)
     except Refused as refusal:
         return Offer("parallelise", Safety.REFACTORING, _TITLE, verdict.loop.header, refusal=str(refusal))
-    rounding = [f"the rounding of {', '.join(shared.reordered)} may change"] if shared.reordered else []
-    assumed = ", and ".join([*filter(None, [verdict.condition]), *rounding]).replace("`", "")
+    assumed = ", and ".join([*filter(None, [verdict.condition]), *shared.assumptions]).replace("`", "")
     safety, title = (Safety.ASSUMING, f"{_TITLE}, assuming that {assumed}") if assumed else (Safety.REFACTORING, _TITLE)
     return Offer("parallelise", safety, title, verdict.loop.header, partial(_build, subject, shared), rank=20)
 

@@ -70,8 +70,8 @@ def pragma_of(subject: Subject, members: Sequence[Member]) -> Code:
     if not directives:
         return code
     missing: dict[tuple[str, str], list[str]] = {}
-    for name, role in {name: role for directive in directives for name, role in listed(directive).items()}.items():
-        if name not in listed(directives[0]):
+    for name, roles in {name: roles for directive in directives for name, roles in listed(directive).items()}.items():
+        for role in sorted(roles) if name not in listed(directives[0]) else ():
             missing.setdefault(role, []).append(name)
     waits = not all(directive.arguments("nowait") for directive in directives)
     if not missing and not (waits and directives[0].arguments("nowait")):

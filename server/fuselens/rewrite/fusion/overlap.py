@@ -13,6 +13,7 @@ from fuselens.analysis.memory.access import Access, Nest, Place, Region
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.roots import pointee, record_of
 from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
@@ -163,6 +164,8 @@ class OverlapTest:
             assert region.variable
             if not self._is_visible(region.variable) or "register" in region.variable.attributes:
                 raise Refused(f"the address of `{region.name}` cannot be taken here")
+            if not (region.variable.automatic or _is_complete(self.subject, region.variable.type)):
+                raise Refused(f"the size of `{region.name}` is not known here")
             return f"({_WORD})&{region.name}", f"sizeof {region.name}"
         pointer, offset = self._pointer_into(region)
         start, low = f"({_WORD}){pointer}", stretch.low - offset
@@ -208,6 +211,8 @@ class OverlapTest:
         for expression in self._steady_expressions:
             match self.model.addresses.get(expression):
                 case Place(found, (Poly() as offset,)) if found is region and offset.depth <= self.shared:
+                    if not _is_complete(self.subject, pointee(expression.type)):
+                        raise Refused(f"the size of what `{region.name}` points to is not known here")
                     return copy_of(self.subject.function, expression, Binding.PREFIX), offset
         for member in self.plan.members:
             if found_at := self._walking_pointer(member, region):
@@ -278,6 +283,15 @@ def _swept(access: Access, subscript: Poly) -> tuple[Poly, Poly]:
             raise Refused(f"{access.vague} may end in the middle of an element")
         return subscript - offset, subscript + room
     return subscript, subscript
+
+
+def _is_complete(subject: Subject, type_: ir.Type) -> bool:
+    """A struct may get its members further down the file, so only a use that needs them shows that it has them here."""
+    return (
+        not isinstance(type_, ir.RecordType)
+        or any(record_of(member) is type_.record for member in nodes_of(subject, ir.Member))
+        or any(node.type == type_ for node in nodes_of(subject, ir.Index, ir.Assign))
+    )
 
 
 def _record_at(place: Place) -> Place:
