@@ -39,6 +39,16 @@ CONTRACTED = {
         "",
         f"unsigned t[N]; {LOOP} {{ t[i] = in[i]; {otherwise('total++;')} out[i] = t[i]; }}",
     ),
+    "unsigned_index_below_zero": (
+        "",
+        "unsigned t[N + 1]; const unsigned *from = in + 1; t[0] = from[-1] * 2;"
+        "for (unsigned i = 0; i + 1 < n; i++) { t[i + 1] = from[i] * 2; out[i] = t[i + 1] - t[i]; }",
+    ),
+    "narrow_index_below_zero": (
+        "",
+        "unsigned t[N]; t[0] = in[0] * 2; for (unsigned char i = 0; i < 5; i++)"
+        "{ t[i + 1] = in[i + 1] * 2; for (int k = 0; k < 2; k++) out[i] += t[i + k]; }",
+    ),
     "static_rows_downward": ("", f"static unsigned t[N][M]; for (int i = n - 1; i >= 0; i--) {BAND}"),
 }
 
@@ -46,6 +56,11 @@ LEFT_ALONE = {
     "typedef_redefined": (
         "typedef unsigned char T;",
         f"T t[N]; {LOOP} {{ typedef int T; t[i] = in[i]; out[i] = t[i]; }}",
+    ),
+    "length_changed_before_the_first_use": (
+        "",
+        f"int w = m + 2; unsigned *p[N][w]; w -= 2; {LOOP} {{ for (int j = 0; j < w + 2; j++) p[i][j] = out + j;"
+        "if (i) for (int j = 0; j < w; j++) *p[i][j] += *p[i - 1][j + 2] + 1; }",
     ),
     "tag_redefined": (
         "struct s { char a; };",

@@ -220,3 +220,26 @@ def test_an_element_is_reported_only_if_this_configuration_reads_it(order, repor
     body = "int t[ORDER]; t[0] = t[1] = n; if (ORDER > 2) n += t[2]; return n + t[0] + t[1];"
     source = Source(f"#define ORDER {order}\nint kernel(int n) {{ {body} }}")
     assert len(source.findings("uninitialised-read")) == reported
+
+
+def test_a_length_outlives_the_dead_initialiser_beside_it():
+    after = kernel("int w = n / 2; int (*row)[w] = (void *)&g; row = (void *)in; use(row[1][0]);").settled(
+        "remove-dead"
+    )
+    assert body_of(after).startswith("int w = n / 2; int (*row)[w];")
+
+
+def test_a_division_whose_flag_is_tested_is_not_dead():
+    assert not kernel("float r; r = 1.0f / n; use(fetestexcept(4));").findings("dead-statement")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "char s[16]; s[0] = 'a'; s[1] = 0; for (int j = 0; s[j]; j++) use(j);",
+        "int w[8]; for (int j = 0; j < 4; j++) w[j] = j; for (int j = 0; j < 8; j++) { use(w[j]); stop_at(j); }",
+    ],
+)
+def test_a_loop_that_ends_early_reads_no_unset_element(body):
+    stop = "static void stop_at(int j) { if (j == 3) exit(0); }"
+    assert not Source(f"{OUTSIDE}{stop}\nvoid kernel(void) {{ {body} }}").findings("uninitialised-read")

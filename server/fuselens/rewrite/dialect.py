@@ -1,7 +1,7 @@
 """Writes new statements in the function's language and brace style."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import cached_property
 from itertools import count
 
@@ -53,6 +53,12 @@ class Dialect:
         unavailable = (self._written, self.function.names, self.function.macros, _RESERVED, taken)
         candidates = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
         return next(name for name in candidates if not any(name in names for names in unavailable))
+
+    def fresh_names(self, wanted: Iterable[str], taken: Collection[str] = ()) -> list[str]:
+        names: list[str] = []
+        for each in wanted:
+            names.append(self.fresh_name(each, {*taken, *names}))
+        return names
 
     def statement(self, text: str) -> Code:
         """`break`, `return x`, `i++` and the like."""

@@ -111,9 +111,7 @@ def _greatest(subject: Subject, candidates: Sequence[Length]) -> str:
 def _clearing(subject: Subject, guest: Variable, placement: Placement) -> Code:
     """Loops that do what `= {0}` did."""
     write, own = dialect(subject), lengths(subject, guest)
-    indices: list[str] = []
-    for _ in own:
-        indices.append(write.fresh_name("k", indices))
+    indices = write.fresh_names(["k"] * len(own))
     base, offset = _base(subject, guest, placement)
     code = write.assign(write.element(base, [f"{indices[0]} + {offset}" if offset else indices[0], *indices[1:]]), "0")
     for index, length in reversed(list(zip(indices, own, strict=True))):

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from fuselens import ir
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage import hosting
-from fuselens.analysis.storage.dead import is_pure, stands_alone
+from fuselens.analysis.storage.dead import stands_alone
 from fuselens.analysis.storage.mentions import Variable, variables
 from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.storage.scopes import Scope, scopes
@@ -143,11 +144,8 @@ def why_not_split(subject: Subject, variable: Variable, moving: Iterable[Scope])
 
 
 def new_names(subject: Subject, variable: Variable, count: int) -> list[str]:
-    names: list[str] = []
     stem = variable.name + "_" if variable.name[-1].isdigit() else variable.name
-    for _ in range(count):
-        names.append(dialect(subject).fresh_name(stem, {stem, *names}))
-    return names
+    return dialect(subject).fresh_names([stem] * count, {stem})
 
 
 def split(subject: Subject, variable: Variable, moving: Sequence[Scope]) -> list[ir.Edit]:

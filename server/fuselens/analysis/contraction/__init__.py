@@ -32,7 +32,7 @@ class Contraction:
     width: ir.Expr | None = None
     """Of a row, where the array is flattened."""
     lifetimes: Lifetimes | None = None
-    """None where each run of `home` plainly uses one element, which it sets first or finds zero."""
+    """None where each run of `home` plainly uses one element, and in a prospect, whose loops are not yet fused."""
 
     @property
     def has_rows(self) -> bool:
@@ -102,7 +102,7 @@ def _is_streamed(uses: Sequence[Use], depth: int) -> bool:
     """Some loop that moves a subscript both writes and reads the array: a cheap test that most arrays fail."""
     kinds = set()
     for use in uses:
-        chain = use.original.nest.chain() if use.original.nest else []
+        chain = use.original.nests
         for part in use.position:
             if levels := [atom.depth for atom in part.atoms() if depth < atom.depth <= len(chain)]:
                 kinds.add((chain[min(levels) - 1], use.original.writes))

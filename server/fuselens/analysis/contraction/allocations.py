@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents, statements
 from fuselens.analysis.memory.calls import defined_callees
-from fuselens.analysis.storage.dead import is_pure
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.subject import Subject
 
 

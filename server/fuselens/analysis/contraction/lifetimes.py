@@ -149,10 +149,9 @@ def _written_either_way(subject: Subject, block: ir.Block, uses: Sequence[Use]) 
         return both_overwrite(statement, like) or store_of(subject, use) is statement
 
     def both_overwrite(branch: ir.Node, like: Use) -> bool:
-        plain = isinstance(branch, ir.If) and branch.test not in first_uses
-        return (
-            plain and isinstance(branch, ir.If) and overwrites(branch.then, like) and overwrites(branch.otherwise, like)
-        )
+        if not isinstance(branch, ir.If) or branch.test in first_uses:
+            return False
+        return overwrites(branch.then, like) and overwrites(branch.otherwise, like)
 
     for holder, use in sorted(first_uses.items(), key=lambda item: len(ancestors(subject, item[0]))):
         if isinstance(holder, ir.If) and block in ancestors(subject, holder) and both_overwrite(holder, use):

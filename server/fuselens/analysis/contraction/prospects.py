@@ -24,7 +24,7 @@ from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.storage.dead import is_pure
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic.streams import streams
 

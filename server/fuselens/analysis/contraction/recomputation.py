@@ -9,9 +9,11 @@ from fuselens.analysis.contraction.edges import Sighting, sightings
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.places import can_precede, stretch_of
 from fuselens.analysis.dependence.pairs import dependences
+from fuselens.analysis.dependence.system import is_possible
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Nest
+from fuselens.analysis.memory.arithmetic import at_least_zero, unwrapped
 from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
@@ -74,7 +76,7 @@ def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
     recipe = Recipe(producer, nest, nest.range.index, values[producer])
     if nest.depth > lifetimes.timeline.depth + 1 or not _is_cheap(recipe.value, found.temporary.symbol):
         return None
-    edges = [use for use, value in values.items() if not _Comparison(subject, recipe, use).same(recipe.value, value)]
+    edges = [use for use, value in values.items() if not _follows_formula(subject, recipe, use, value)]
     recipe = replace(recipe, stores=[store for use, store in stores.items() if use not in edges], edges=edges)
     if edges and not all(lifetimes.timeline.is_certain(use.access) for use in uses):
         return None
@@ -114,20 +116,33 @@ def _is_cheap(value: ir.Expr, array: ir.Symbol) -> bool:
     return array not in named(value) and value.origin is not ir.Origin.HIDDEN
 
 
+def _follows_formula(subject: Subject, recipe: Recipe, write: Use, value: ir.Expr) -> bool:
+    """It stores what the producer would, at an index that fits its type: `t[0] = x[-1]` needs a signed one."""
+    if write is recipe.producer:
+        return True
+    nest, position, type_ = recipe.nest, recipe.producer.position[-1], recipe.index.type
+    assert nest.range
+    iteration = Poly.of(nest.counter) + (write.position[-1] - position) * position.coefficient(nest.counter)
+    if isinstance(type_, ir.IntType) and type_.bits and type_.limits:
+        index, (lowest, highest) = unwrapped(nest.range.start + nest.range.step * iteration), type_.limits
+        is_narrow = type_.bits < 32
+        excesses = [-index + lowest - 1] * (is_narrow or not type_.signed) + [index - highest - 1] * is_narrow
+        known = [*write.original.guards, at_least_zero(write.position[-1])]
+        if any(is_possible([*known, at_least_zero(excess)]) for excess in excesses):
+            return False
+    return _Comparison(subject, recipe, iteration).same(recipe.value, value)
+
+
 class _Comparison:
     """Compares the producer's value with that of another write, in the iteration that would write the same element."""
 
-    def __init__(self, subject: Subject, recipe: Recipe, other: Use) -> None:
+    def __init__(self, subject: Subject, recipe: Recipe, iteration: Poly) -> None:
         self._values = function_model(subject).values
-        counter, position = recipe.nest.counter, recipe.producer.position[-1]
-        iteration = Poly.of(counter) + (other.position[-1] - position) * position.coefficient(counter)
-        self._iteration = {counter: iteration}
+        self._iteration = {recipe.nest.counter: iteration}
         self._index = recipe.index
 
     def same(self, ours: ir.Node, theirs: ir.Node, is_subscript: bool = False) -> bool:
         assert isinstance(ours, ir.Expr) and isinstance(theirs, ir.Expr)
-        if ours is theirs:
-            return True
         if ours.type != theirs.type and not is_subscript:
             return False
         if self._index not in named(ours):

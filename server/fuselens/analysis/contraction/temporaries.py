@@ -11,8 +11,8 @@ from fuselens.analysis.contraction.places import block_of, statement_around
 from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.storage.configuration import in_one_branch, is_configurable
-from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_watched, returns_twice

@@ -28,7 +28,7 @@ def may_serve_threads(temporary: Temporary, uses: Sequence[Use], windows: Sequen
 
 def _has_a_fixed_end(use: Use, axis: int) -> bool:
     """The subscript's first or last value is the same in every call."""
-    nests = use.original.nest.chain() if use.original.nest else []
+    nests = use.original.nests
     first = {nest.counter: ZERO for nest in nests}
     last = {nest.counter: (its.limit - its.start) * its.step for nest in nests if (its := nest.range)}
     return any(

@@ -51,7 +51,7 @@ def clause(kind: str, source: str) -> str:
 
 
 def common_loops(one: Access, other: Access) -> list[Nest]:
-    chains = (access.nest.chain() if access.nest else [] for access in (one, other))
+    chains = (access.nests for access in (one, other))
     return [left for left, right in zip(*chains, strict=False) if left is right]
 
 

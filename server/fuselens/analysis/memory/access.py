@@ -180,6 +180,11 @@ class Access:
     def depth(self) -> int:
         return self.nest.depth if self.nest else 0
 
+    @property
+    def nests(self) -> list[Nest]:
+        """The loops around it, outermost first."""
+        return self.nest.chain() if self.nest else []
+
 
 @dataclass(frozen=True, slots=True)
 class Assumption:

@@ -1,6 +1,6 @@
 """How long each value lives, and which values can share storage.
 
-Each stage uses those before it:
+The stages:
 
 1. `mentions` lists what is done with each variable; `hazards`, `addresses`, `configuration` and `threads` say which
    variables cannot be followed, and `local_types` which names may be hidden.

@@ -1,12 +1,12 @@
 """Empty operators: stores from which no route leads to a result, a branch or a side effect."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, parents
-from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.purity import has_effect, is_pure
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.hosting import why_not_undeclared
@@ -37,13 +37,19 @@ def dead_stores(subject: Subject) -> list[DeadStore]:
     suspects = []
     for store in found.stores:
         if node := _sole_purpose(store):
-            own = named(node) if isinstance(node, ir.Declarator) else found.reads.get(store.step, {})
+            own = _initial_reads(subject, node) if isinstance(node, ir.Declarator) else found.reads.get(store.step, {})
             suspects.append(DeadStore(node, store, _fetches(subject, store.step, own)))
     # Most stores are plainly needed, and only the rest are worth a look at their text.
     suspects = _unneeded(subject, suspects)
     while len(removable := [each for each in suspects if _can_go(subject, each)]) < len(suspects):
         suspects = _unneeded(subject, removable)
     return suspects
+
+
+def _initial_reads(subject: Subject, declarator: ir.Declarator) -> set[ir.Symbol]:
+    """Those that go with its initialiser. The `w` of `(*row)[w]` is still read without it."""
+    neighbours = ir.find(ir.Declarator, parents(subject)[declarator])
+    return named(declarator) - named(*(length for each in neighbours for length in each.lengths))
 
 
 def _sole_purpose(store: Store) -> ir.Evaluate | ir.Input | ir.Declarator | None:
@@ -91,11 +97,11 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
     if is_addressed(variable) or any(mention.use is Use.DISCARD for mention in variable.mentions):
         return False
     if subject.function.language is ir.Language.PSEUDOCODE:
-        return node.origin is ir.Origin.WRITTEN and not any(_has_effect(subject, c) for c in ir.find(ir.Call, node))
+        return node.origin is ir.Origin.WRITTEN and not any(has_effect(subject, c) for c in ir.find(ir.Call, node))
     assert step.statement
     if constructs_around(subject, step) or not stands_alone(subject, step.statement):
         return False
-    if is_configurable(subject, node.span):
+    if is_configurable(subject, node.span) or _may_raise_a_tested_flag(subject, node):
         return False
     if isinstance(node, ir.Declarator) and (why_not_undeclared(subject, variable) or _infers_its_type(subject, node)):
         return False
@@ -104,9 +110,14 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
     return is_plain and not _is_idiom(subject, dead)
 
 
+def _may_raise_a_tested_flag(subject: Subject, node: ir.Node) -> bool:
+    is_tested = not subject.function.names.isdisjoint(("fetestexcept", "fegetexceptflag"))
+    return is_tested and any(isinstance(part.type, ir.FloatType) for part in ir.find(ir.Expr, node))
+
+
 def _infers_its_type(subject: Subject, declarator: ir.Declarator) -> bool:
     statement = parents(subject)[declarator]
-    return isinstance(statement, ir.Declare) and "auto" in subject.function.text_of(statement.specifiers)
+    return isinstance(statement, ir.Declare) and "auto" in subject.function.text_of(statement.specifiers).split()
 
 
 def stands_alone(subject: Subject, statement: ir.Stmt) -> bool:
@@ -118,30 +129,6 @@ def stands_alone(subject: Subject, statement: ir.Stmt) -> bool:
         return False
     place = block.statements.index(statement)
     return not (place and isinstance(block.statements[place - 1], ir.Pragma))
-
-
-def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()) -> bool:
-    """Evaluating it has no effect, but on the `settable` variables."""
-    for node in ir.walk(root):
-        match node:
-            case ir.Call():
-                if _has_effect(subject, node):
-                    return False
-            case ir.Assign(target=target) | ir.Increment(target=target):
-                if not (isinstance(target, ir.Name) and target.symbol in settable):
-                    return False
-            case ir.OpaqueExpr():
-                return False
-            case ir.SizeOf() | ir.Cast() if "{" in subject.function.text_of(node.span):
-                return False  # It may define a tag or an enumerator.
-            case ir.Expr(type=type_) if type_.volatile or isinstance(type_, ir.UnknownType):
-                return False
-    return True
-
-
-def _has_effect(subject: Subject, call: ir.Call) -> bool:
-    summary = summary_of(subject, call)
-    return summary.configured or not summary.returns or any(effect.writes for effect in summary.effects)
 
 
 def _is_idiom(subject: Subject, dead: DeadStore) -> bool:

@@ -10,11 +10,13 @@ from fuselens.analysis.dependence.relations import is_affine
 from fuselens.analysis.dependence.system import is_possible
 from fuselens.analysis.flow import Step, control_flow, parents
 from fuselens.analysis.memory.access import Access, Guard
+from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.storage.addresses import accesses, is_addressed
 from fuselens.analysis.storage.coverage import MOST_WRITES
 from fuselens.analysis.storage.elements import (
+    fills_its_guards,
     left_out,
     may_precede,
     never_meet,
@@ -168,11 +170,18 @@ def _certainly_missing(subject: Subject, array: Variable, read: Access, writes: 
     if untried:
         return None
     doubts = function_model(subject).doubts[read.nest.chain()[0].loop] if read.nest else read.doubts
-    if is_affine(read) and read.doubts <= doubts and not left_out(subject, read):
+    runs_in_full = read.doubts <= doubts and fills_its_guards(subject, read, 0) and not _may_be_stopped(subject, read)
+    if is_affine(read) and runs_in_full and not left_out(subject, read):
         certain = needed.params().is_subset(missing.params())
     else:
         certain = needed.is_subset(missing)  # It is not known which of its iterations run.
     return missing if certain and not missing.is_empty() else None
+
+
+def _may_be_stopped(subject: Subject, read: Access) -> bool:
+    """A loop around it calls a function that is in sight and may not return."""
+    called = {call.function.name for nest in read.nests[:1] for call in ir.find(ir.Call, nest.loop) if call.function}
+    return any(name in called and not summary.returns for name, summary in defined_callees(subject).items())
 
 
 def _first_element(missing: isl.Map) -> tuple[int, ...]:

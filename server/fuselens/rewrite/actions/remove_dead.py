@@ -14,11 +14,11 @@ from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.operators import counted_loops
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.dead import (
     DeadStore,
     dead_stores,
-    is_pure,
     removable_stores,
     stands_alone,
     unread_results,

@@ -100,7 +100,7 @@ def width_from(subject: Subject, width: ir.Expr, place: ir.Node | None) -> str:
     # An equal number elsewhere may be so by chance, and stay behind when a macro changes.
     others = ir.find(ir.Name, subject.function.body) if value and value.number is None else []
     for node in (width, *others):
-        if value_of(subject, node) == value and _is_fixed(subject, node, place):
+        if value_of(subject, node) == value and is_fixed(subject, node, place):
             if node.origin is not ir.Origin.HIDDEN:
                 return copy_of(subject.function, node, Binding.PREFIX)
             if isinstance(node, ir.Name):
@@ -108,7 +108,7 @@ def width_from(subject: Subject, width: ir.Expr, place: ir.Node | None) -> str:
     raise Refused(f"the width `{ir.excerpt(subject.function, width.span)}` is not known where the array is made")
 
 
-def _is_fixed(subject: Subject, size: ir.Expr, place: ir.Node | None) -> bool:
+def is_fixed(subject: Subject, size: ir.Expr, place: ir.Node | None) -> bool:
     return all(
         isinstance(node, ir.Literal | ir.Binary | ir.Cast)
         or (

@@ -8,8 +8,8 @@ from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.places import statement_around
 from fuselens.analysis.contraction.recomputation import Recipe
 from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction.insertion import inserted
 from fuselens.rewrite.contraction.shrink import declaration_of, scalar_names, typed, undeclared
@@ -47,10 +47,7 @@ def recompute(subject: Subject, found: Contraction, recipe: Recipe) -> list[ir.E
 
 
 def _edge_names(subject: Subject, array: str, recipe: Recipe) -> dict[Use, str]:
-    names: dict[Use, str] = {}
-    for edge in recipe.edges:
-        names[edge] = dialect(subject).fresh_name(f"{array}_edge", names.values())
-    return names
+    return dict(zip(recipe.edges, dialect(subject).fresh_names([f"{array}_edge"] * len(recipe.edges)), strict=True))
 
 
 def _value(subject: Subject, recipe: Recipe, read: Use, edges: dict[Use, str]) -> str:

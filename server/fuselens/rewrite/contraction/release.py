@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, branch_of
-from fuselens.analysis.storage.dead import is_pure
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of

@@ -64,7 +64,7 @@ def _by_index(subject: Subject, use: Use, value: Poly) -> Offset:
     """The value as the index of a loop around the use, plus a constant."""
     if value.number is not None:
         return Offset("", value.number)
-    for nest in use.original.nest.chain() if use.original.nest else ():
+    for nest in use.original.nests:
         if not (counted := nest.range) or not nest.loop.body.span.covers(use.element.span):
             continue
         gap = (value - unwrapped(counted.start + counted.step * Poly.of(nest.counter))).number

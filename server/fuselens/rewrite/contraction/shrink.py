@@ -11,8 +11,9 @@ from fuselens.analysis.contraction.threads import pragmas_over
 from fuselens.analysis.flow import ancestors, depth_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.local_types import is_spelled_alike, local_type_names
+from fuselens.analysis.storage.routes import is_constant
 from fuselens.analysis.subject import Subject
-from fuselens.rewrite.contraction.extents import allocated, dimensions
+from fuselens.rewrite.contraction.extents import allocated, dimensions, is_fixed
 from fuselens.rewrite.contraction.insertion import inserted
 from fuselens.rewrite.contraction.release import release
 from fuselens.rewrite.contraction.rings import flattened_rows, ring_element
@@ -79,10 +80,7 @@ def _rotation(subject: Subject, found: Contraction) -> Rotation | None:
 
 def scalar_names(subject: Subject, array: str, count: int) -> list[str]:
     """The newest value first."""
-    names: list[str] = []
-    for age in range(count):
-        names.append(dialect(subject).fresh_name(f"{array}_{age}", names))
-    return names
+    return dialect(subject).fresh_names(f"{array}_{age}" for age in range(count))
 
 
 def moving_on(subject: Subject, names: list[str]) -> Code:
@@ -128,6 +126,8 @@ def _redeclared(
     if old and _stays_in_place(subject, found, old, home):
         edits += remove(subject, [temporary.clearing] if temporary.clearing else [])
         return inserted(subject, additions, [*edits, ir.Edit(old.span, text + erase(subject, old.span).text)])
+    if old and found.has_rows and not all(_holds_later(subject, length, old) for length in old.lengths):
+        raise Refused(f"a length of `{temporary.symbol.name}` may change before its first use", old.span)
     if temporary.start is Start.ZERO and depth_of(subject, home) < depth_of(subject, temporary.scope):
         raise Refused(f"`{temporary.symbol.name}` is cleared in a loop that has no place for a declaration")
     if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
@@ -138,6 +138,10 @@ def _redeclared(
             code = dialect(subject).statement("static " * (not temporary.symbol.automatic) + typed(type_, text))
         additions = {**additions, first: code + additions.get(first, [])}
     return inserted(subject, additions, edits + undeclared(subject, temporary))
+
+
+def _holds_later(subject: Subject, length: ir.Expr, old: ir.Declarator) -> bool:
+    return is_constant(length) or is_fixed(subject, length, old)
 
 
 def undeclared(subject: Subject, temporary: Temporary) -> list[ir.Edit]:

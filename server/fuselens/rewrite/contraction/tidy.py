@@ -8,8 +8,8 @@ from fuselens import ir
 from fuselens.analysis.contraction.temporaries import mentions
 from fuselens.analysis.flow import declarators, parents, statements
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.purity import is_pure
 from fuselens.analysis.storage.configuration import is_configurable
-from fuselens.analysis.storage.dead import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_watched, named
