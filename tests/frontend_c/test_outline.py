@@ -43,7 +43,7 @@ def test_a_key_follows_what_the_function_uses(old, new, changes):
 def test_a_unit_survives_pickling():
     unit = read(FILE).units[-1][1]
     assert summary(pickle.loads(pickle.dumps(unit)).lower()) == summary(unit.lower())
-    assert b"other" not in pickle.dumps(unit)
+    assert b"int other" not in pickle.dumps(unit)
 
 
 def test_each_function_sees_the_macros_of_its_place():

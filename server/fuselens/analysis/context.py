@@ -11,7 +11,7 @@ class Subscript(NamedTuple):
     constant: int
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, order=True)
 class Effect:
     """A read or write that a call may make."""
 
@@ -28,7 +28,7 @@ class Effect:
     """It touches only the element or row of the parameter or global array that these select."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Summary:
     effects: frozenset[Effect]
     captures: frozenset[int] = frozenset()
@@ -48,7 +48,7 @@ class Summary:
     """It may wait for the other threads of its caller's parallel region."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Context:
     callees: tuple[tuple[str, Summary], ...] = ()
     disjoint_parameters: frozenset[tuple[int, int]] = frozenset()

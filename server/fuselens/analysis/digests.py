@@ -1,7 +1,8 @@
 """What one function does to the rest of its file, read from that function alone."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from fuselens.analysis.usage import addressed, assigned, object_of, plain_scalar
 
 _MOST_SUBSCRIPTED = 16
 """Each becomes an access at every call."""
+_OUTSIDE = (ir.Storage.FILE, ir.Storage.GLOBAL, ir.Storage.FUNCTION, ir.Storage.UNDECLARED)
 _NO_OBJECTS = (ir.Storage.CONSTANT, ir.Storage.FUNCTION)
 
 
@@ -50,7 +52,7 @@ class Use(NamedTuple):
     subscripts: tuple[Subscript, ...]
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True)
+@dataclass(frozen=True)
 class Digest:
     names: frozenset[str]
     """The functions and file-scope objects that it names."""
@@ -63,6 +65,10 @@ class Digest:
     escaped: frozenset[Source] = frozenset()
     returned: frozenset[Source] = frozenset()
     restricted: frozenset[int] = frozenset()
+    latest: list[tuple[Mapping[str, Summary], Summary]] = field(
+        default_factory=list, init=False, compare=False, repr=False
+    )
+    """Its callees' summaries and its own, once known: an edit changes one digest, and all are linked again."""
 
 
 def opaque_digest(text: str) -> Digest:
@@ -169,7 +175,7 @@ class _Digester:
         self.numbers |= {call: -1 for call in calls if call not in self.numbers}
         callees = {call.callee for call in calls}
         as_values = {name.symbol for name in nodes_of(subject, ir.Name) if name not in callees}
-        outside = [s for s in function.symbols if s.storage.name in ("FILE", "GLOBAL", "FUNCTION", "UNDECLARED")]
+        outside = [s for s in function.symbols if s.storage in _OUTSIDE]
         exposed = addressed(subject) | {s for s in as_values if s.storage is ir.Storage.FUNCTION}
         opaque = bool(nodes_of(subject, ir.Opaque, ir.OpaqueExpr)) or any(
             call.function is None or stores_a_count(call) for call in calls

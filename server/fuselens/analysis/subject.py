@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from inspect import signature
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from fuselens import ir
 from fuselens.analysis.context import Context
@@ -15,7 +16,7 @@ _R = TypeVar("_R")
 _UNKNOWN: Any = object()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Options:
     read_energy: float = 0.09
     write_energy: float = 0.17
@@ -50,13 +51,30 @@ def own_fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concat
 def _cached(
     compute: Callable[Concatenate[Subject, _P], _R], on_function: bool
 ) -> Callable[Concatenate[Subject, _P], _R]:
+    if len(signature(compute).parameters) == 1:
+        return cast("Callable[Concatenate[Subject, _P], _R]", _cached_without_arguments(compute, on_function))
+
     @wraps(compute)
     def cached(subject: Subject, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        key = (compute, args, *kwargs.items()) if kwargs else (compute, args) if args else compute
+        key = (compute, args, *kwargs.items()) if kwargs else (compute, args)
         known = subject.function.facts if on_function else subject.facts
         result: _R = known.get(key, _UNKNOWN)
         if result is _UNKNOWN:
             result = known[key] = compute(subject, *args, **kwargs)
+        return result
+
+    return cached
+
+
+def _cached_without_arguments(compute: Callable[..., _R], on_function: bool) -> Callable[[Subject], _R]:
+    """Most calls are of these, and a call with fixed arguments takes half the time."""
+
+    @wraps(compute)
+    def cached(subject: Subject) -> _R:
+        known = subject.function.facts if on_function else subject.facts
+        result: _R = known.get(compute, _UNKNOWN)
+        if result is _UNKNOWN:
+            result = known[compute] = compute(subject)
         return result
 
     return cached

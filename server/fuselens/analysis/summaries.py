@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from fuselens.analysis.context import Effect, Summary
 from fuselens.analysis.digests import Digest, Source, Use
@@ -10,15 +9,11 @@ from fuselens.analysis.memory.calls import positions
 
 Callees = Mapping[str, Summary]
 
-_latest: WeakKeyDictionary[Digest, tuple[Callees, Summary]] = WeakKeyDictionary()
-"""An edit changes one digest, and then all of its file's are linked again."""
-
 
 def summarise(one: Digest, callees: Callees) -> Summary:
-    known = _latest.get(one)
-    if known is None or known[0] != callees:
-        known = _latest[one] = callees, _summary(one, callees)
-    return known[1]
+    if not one.latest or one.latest[0][0] != callees:
+        one.latest[:] = [(callees, _summary(one, callees))]
+    return one.latest[0][1]
 
 
 def allocates(one: Digest, callees: Callees) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from itertools import chain
 from typing import Any, TypeVar
 
 from fuselens import ir
@@ -18,7 +19,7 @@ class Tree:
         self.parents: dict[ir.Node, ir.Node] = {}
         self._extents: dict[ir.Node, tuple[int, int]] = {}
         self._by_type: dict[type, list[int]] = defaultdict(list)
-        self._by_kinds: dict[tuple[type, ...], list[int]] = {}
+        self._by_kinds: dict[tuple[type, ...], tuple[list[int], list[Any]]] = {}
         self._add(body)
 
     def _add(self, statement: ir.Stmt) -> None:
@@ -40,17 +41,15 @@ class Tree:
     def find(self, kinds: tuple[type[_N], ...], within: ir.Node | None) -> list[_N]:
         if within and within not in self._extents:
             return [node for node in ir.walk(within) if isinstance(node, kinds)]
-        if (positions := self._by_kinds.get(kinds)) is None:
-            positions = self._by_kinds[kinds] = []
-            for type_ in self._by_type.keys() & _with_subclasses(kinds):
-                positions += self._by_type[type_]
-            positions.sort()
-        if not positions:
-            return []
-        if within:
+        if kinds not in self._by_kinds:
+            types = self._by_type.keys() & _with_subclasses(kinds)
+            positions = sorted(chain.from_iterable(map(self._by_type.__getitem__, types)))
+            self._by_kinds[kinds] = positions, list(map(self.nodes.__getitem__, positions))
+        positions, found = self._by_kinds[kinds]
+        if found and within:
             start, end = self._extents[within]
-            positions = positions[bisect_left(positions, start) : bisect_left(positions, end)]
-        return [self.nodes[position] for position in positions]
+            return found[bisect_left(positions, start) : bisect_left(positions, end)]
+        return found.copy()
 
 
 def _with_subclasses(kinds: tuple[type, ...]) -> frozenset[type]:

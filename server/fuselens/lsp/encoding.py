@@ -9,8 +9,9 @@ from fuselens.lsp.protocol import Encoded
 from fuselens.rules.rule import Finding
 from fuselens.workspace.revision import Placed
 
-_LINE = re.compile(r'(?<=\{"line":)\d+')
+_LINE = re.compile(r'\{"line":(\d+)')
 """It cannot match inside a string, where quotes are escaped."""
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class _Entry(NamedTuple):
@@ -22,8 +23,8 @@ class _Entry(NamedTuple):
 
     @classmethod
     def of(cls, finding: Finding, text: str, first_line: int) -> "_Entry":
-        lines = tuple(int(line) - first_line for line in _LINE.findall(text))
-        return cls(finding, _LINE.sub("%d", text.replace("%", "%%")), lines)
+        parts = _LINE.split(text.replace("%", "%%"))
+        return cls(finding, '{"line":%d'.join(parts[::2]), tuple([int(line) - first_line for line in parts[1::2]]))
 
     def text(self, first_line: int) -> str:
         return self.template % tuple([first_line + line for line in self.lines])
@@ -39,7 +40,7 @@ class DiagnosticEncoder:
             line, column = places.text.position(placed.base, places.encoding)
             key = id(placed.finding), placed.level, column
             if (entry := before.get(key)) is None:
-                entry = _Entry.of(placed.finding, json.dumps(places.diagnostic(placed), separators=(",", ":")), line)
+                entry = _Entry.of(placed.finding, _compact(places.diagnostic(placed)), line)
             self._entries[key] = entry
             texts.append(entry.text(line))
         return Encoded(texts)

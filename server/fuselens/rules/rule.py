@@ -18,13 +18,13 @@ class Level(Enum):
     ERROR = "error"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Related:
     span: ir.Span
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     """Plain text, with code in backticks. No line numbers: a finding outlives edits above its function."""
 

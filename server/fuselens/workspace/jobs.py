@@ -59,7 +59,7 @@ class Summarise(FunctionJob[Digest]):
         return digest(function_of(self.target))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Report:
     findings: tuple[tuple[Finding, Level], ...] = ()
     loops: tuple[tuple[ir.Span, Json], ...] = ()
@@ -89,7 +89,7 @@ class Check(FunctionJob[Report]):
         return Report(tuple(findings), tuple(loops), tuple(failures), not (broken or failures))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Annotations:
     hints: Sequence[Hint] = ()
     lenses: Sequence[Lens] = ()
@@ -125,7 +125,7 @@ def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:
     return list(verdicts_json(subject))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Action:
     """An `Offer` without the closure that builds it."""
 

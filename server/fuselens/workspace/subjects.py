@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 _LEAST_WEIGHT = 200
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Target:
     """All that a function's analysis depends on."""
 

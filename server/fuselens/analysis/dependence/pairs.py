@@ -104,8 +104,8 @@ def _later(subject: Subject, source: Access, sink: Access, meeting: Meeting, loo
 def _stays_in_its_iteration(meeting: Meeting, nest: Nest) -> bool:
     """The commonest case by far, `a[i]` against `a[i]`, needs no solver."""
     for left, right in meeting.equations:
-        if left.depth == nest.depth and left == right:
-            varying = [monomial for monomial in left.terms if any(atom.depth == nest.depth for atom in monomial)]
+        if left.depth == nest.depth and (left is right or left == right):
+            varying = [monomial for monomial in left.terms for atom in monomial if atom.depth == nest.depth]
             if varying == [(nest.counter,)]:
                 return True
     return False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fuselens.analysis.dependence.products import implied_by_zero, zero_in_rows
 from fuselens.analysis.dependence.system import Bounds, Premises, is_defined
 from fuselens.analysis.memory.access import Access, Assumption, Guard
-from fuselens.analysis.memory.meetings import Meeting
+from fuselens.analysis.memory.meetings import Equations, Meeting
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.subject import Subject, fact
 
@@ -37,10 +37,16 @@ class Twins:
             return value
         return self._polynomials.get(value) or self._polynomials.setdefault(value, value.replaced(self._atom))
 
-    def difference(self, equation: tuple[Poly, Poly]) -> Poly:
-        """The first access's side, less the second's."""
-        known = self._differences
-        return known.get(equation) or known.setdefault(equation, equation[0] - self.of(equation[1]))
+    def differences(self, equations: Equations) -> tuple[Poly, ...]:
+        """The first access's sides, less the second's, where that is not zero."""
+        known, found = self._differences, []
+        for equation in equations:
+            left, right = equation
+            if left is not right or left.depth > self.shared:
+                difference = known.get(equation) or known.setdefault(equation, left - self.of(right))
+                if difference.terms:
+                    found.append(difference)
+        return tuple(found)
 
     def reading(self, difference: Poly) -> _Reading:
         known, shared = self._readings, self.shared
@@ -161,8 +167,7 @@ class Problem(NamedTuple):
     @staticmethod
     def of(subject: Subject, one: Access, other: Access, shared: int, meeting: Meeting) -> Problem:
         setting = _setting(subject, shared, one.guards, other.guards)
-        differences = [each for each in map(setting.second.difference, meeting.equations) if each.terms]
-        return Problem(setting, tuple(differences), meeting)
+        return Problem(setting, setting.second.differences(meeting.equations), meeting)
 
     @property
     def second(self) -> Twins:

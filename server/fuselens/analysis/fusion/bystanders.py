@@ -7,7 +7,7 @@ from enum import IntEnum
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.dependence.pairs import Dependence
-from fuselens.analysis.dependence.problem import Problem
+from fuselens.analysis.dependence.problem import Problem, twins
 from fuselens.analysis.fusion.links import blocked_by, is_temporary
 from fuselens.analysis.fusion.members import Member, require_movable
 from fuselens.analysis.fusion.naming import declares_more, names_in, unseen_conflict, unseen_uses
@@ -122,15 +122,15 @@ def _tie(subject: Subject, model: Model, member: Member, statement: ir.Stmt) -> 
     # Scratch that both set afresh matters only if it lands in the middle of the fused loop.
     both = {s for s in scratch & member.renewed if not liveness(subject).after(member.site.statements[-1], s)}
     accesses = [access for access in accesses if access.place.region.variable not in both]
-    assumptions, theirs = set(), member.footprint.whole
+    assumptions, theirs, shared = set(), member.footprint.whole, member.nest.depth - 1
+    counter = twins(subject, shared).of(Poly.of(member.nest.counter)) if later else Poly.of(member.nest.counter)
+    objectives = counter, counter - member.trips
     for source, sink in conflicting(subject, accesses, theirs) if later else conflicting(subject, theirs, accesses):
         if sink.silent and not later and not source.writes:
             continue
-        for meeting in meetings(subject, source, sink, member.nest.depth - 1):
-            problem = Problem.of(subject, source, sink, member.nest.depth - 1, meeting)
-            counter = Poly.of(member.nest.counter)
-            counter = problem.second.of(counter) if later else counter
-            answer = None if meeting.assumption else problem.solve(objectives=[counter, counter - member.trips])
+        for meeting in meetings(subject, source, sink, shared):
+            problem = None if meeting.assumption else Problem.of(subject, source, sink, shared, meeting)
+            answer = problem.solve(objectives=objectives) if problem else None
             if assumption := answer.assumption if answer else meeting.assumption:
                 assumptions.add(assumption)
             elif answer:

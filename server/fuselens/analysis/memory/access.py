@@ -22,6 +22,17 @@ class Guard(NamedTuple):
             yield from part.polynomials() if isinstance(part, Guard) else (part,)
 
 
+class Guards(tuple[Guard, ...]):
+    """Many accesses share one, and it is part of many keys, so it keeps its hash."""
+
+    _hash = 0
+
+    def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = super().__hash__()
+        return self._hash
+
+
 @dataclass(frozen=True, slots=True)
 class Range:
     """A counted loop: `index` starts at `start`, moves by `step`, and stops on reaching or passing `limit`."""

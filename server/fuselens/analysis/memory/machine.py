@@ -11,6 +11,7 @@ from fuselens.analysis.memory.access import (
     UNKNOWN,
     Access,
     Guard,
+    Guards,
     Model,
     Nest,
     Place,
@@ -211,7 +212,7 @@ class Machine:
     def assume(self, guard: Guard | None, doubt: Hashable | None) -> None:
         if guard:
             parts = guard.parts if guard.operator == "and" else (guard,)
-            self.state.guards += tuple(part for part in parts if isinstance(part, Guard))
+            self.state.guards = Guards([*self.state.guards, *(part for part in parts if isinstance(part, Guard))])
         if doubt:
             self.state.doubts |= {doubt}
 

@@ -139,8 +139,10 @@ def conflicting(
     may_overlap = aliasing(subject).may_overlap
     sources = sources if isinstance(sources, Groups) else grouped(sources)
     sinks = sinks if isinstance(sinks, Groups) else grouped(sinks)
-    writing_sinks = {key: group for key, group in sinks.items() if key[2]}
+    all_sinks = [(region.whole, touch, writes, group) for (region, touch, writes), group in sinks.items()]
+    writing_sinks = [sink for sink in all_sinks if sink[2]]
     for (region, touch, writes), group in sources.items():
-        for (other_region, other_touch, _), others in (sinks if writes else writing_sinks).items():
-            if region.whole is other_region.whole or may_overlap(touch, other_touch):
+        whole = region.whole
+        for other_whole, other_touch, _, others in all_sinks if writes else writing_sinks:
+            if whole is other_whole or may_overlap(touch, other_touch):
                 yield from product(group, others)

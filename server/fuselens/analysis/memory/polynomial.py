@@ -90,6 +90,8 @@ class Poly:
             return self
         if not self.terms and sign == 1:
             return other
+        if other is self and sign == -1:
+            return ZERO
         terms = self.terms.copy()
         for monomial, factor in other.terms.items():
             terms[monomial] = terms.get(monomial, 0) + sign * factor
@@ -99,8 +101,8 @@ class Poly:
         return self * -1
 
     def __mul__(self, other: Poly | int) -> Poly:
-        if self.number == 1 and isinstance(other, Poly):
-            return other
+        if isinstance(other, Poly) and (self.number == 1 or other.number == 1):
+            return other if self.number == 1 else self
         if isinstance(other, int):
             return self if other == 1 else Poly({monomial: factor * other for monomial, factor in self.terms.items()})
         terms: dict[Monomial, int] = {}

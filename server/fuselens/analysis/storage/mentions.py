@@ -7,6 +7,8 @@ from fuselens import ir
 from fuselens.analysis.flow import Step, control_flow, parents
 from fuselens.analysis.subject import Subject, fact
 
+_MAY_DECAY = (ir.ArrayType, ir.UnknownType)
+
 
 class Use(Enum):
     READ = auto()
@@ -22,7 +24,7 @@ class Use(Enum):
     """`(void)x`."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Mention:
     name: ir.Name
     place: ir.Expr
@@ -84,16 +86,17 @@ class _Collector:
         }
 
     def visit(self, node: ir.Node, step: Step, use: Use, certain: bool, place: ir.Expr | None = None) -> None:
-        operand = Use.MEASURE if use is Use.MEASURE else Use.READ
+        if isinstance(node, ir.Name):
+            if variable := self.variables.get(node.symbol):
+                place = place or node
+                if isinstance(place.type, _MAY_DECAY) and use is Use.READ and self._decays:
+                    use = Use.DECAY
+                variable.mentions.append(Mention(node, place, use, step, certain))
+            return
+        operand = use if use is Use.MEASURE else Use.READ
         match node:
             case ir.Literal():
                 pass
-            case ir.Name():
-                if variable := self.variables.get(node.symbol):
-                    place = place or node
-                    if use is Use.READ and self._decays and isinstance(place.type, ir.ArrayType | ir.UnknownType):
-                        use = Use.DECAY
-                    variable.mentions.append(Mention(node, place, use, step, certain))
             case ir.Index() if isinstance(node.base.type, ir.ArrayType):
                 self.visit(node.base, step, use, certain, place or node)
                 self.visit(node.index, step, operand, certain)

@@ -16,7 +16,7 @@ from fuselens.limits import LimitExceeded
 _MOST_BITS = 10**9
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Fetch:
     """All that one step reads of one variable."""
 

@@ -46,7 +46,10 @@ def _course(subscript: Poly, depth: int) -> tuple[Hashable, dict[int, float]]:
 
 
 def outermost_loop(access: Access, depth: int) -> object:
-    return access.nest.chain()[depth] if access.nest and access.depth > depth else None
+    nest = access.nest
+    while nest and nest.depth > depth + 1:
+        nest = nest.parent
+    return nest if nest and nest.depth > depth else None
 
 
 def _by_arrival(members: list[tuple[list[float], int, Access]], depth: int) -> list[Access]:

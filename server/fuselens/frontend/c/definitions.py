@@ -18,7 +18,7 @@ def digest(*parts: str | bytes) -> bytes:
     return blake2b(b"\0".join(data), digest_size=16).digest()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Definition:
     """One declaration without its initialisers, or the head of a function."""
 

@@ -11,7 +11,7 @@ from fuselens.frontend.c.lexing import Token, is_number, is_word, tokens_of_line
 _ARITHMETIC = frozenset(["(", ")", "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "~"])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Macro:
     definition: str
     """What follows `#define`."""

@@ -21,7 +21,7 @@ _lowered: dict[bytes, Lowered] = {}
 _LASTING = (ir.Storage.STATIC_LOCAL, ir.Storage.FILE, ir.Storage.GLOBAL, ir.Storage.FUNCTION)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FileFacts:
     """The same for all the units of a file."""
 
@@ -36,7 +36,7 @@ class FileFacts:
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CUnit:
     name: str
     text: str = field(repr=False)

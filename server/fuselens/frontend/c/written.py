@@ -26,7 +26,8 @@ class WrittenSource(Source):
         self._text, self._initial = text, in_force
         self._changed: dict[str, Macro | None] = {}
         self.scan = lexing.scan(text)
-        self._lookup = partial(_macro, self._changed, in_force) if self.scan.directives else in_force
+        redefines = any(directive.name in ("define", "undef") for directive in self.scan.directives)
+        self._lookup = partial(_macro, self._changed, in_force) if redefines else in_force
         self._expander, self._expansion = Expander(self._lookup), Expansion()
         self._directives: list[ir.Span] = []
         self._inactive: list[ir.Span] = []

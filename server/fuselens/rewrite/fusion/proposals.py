@@ -67,20 +67,16 @@ def blocks_of(subject: Subject) -> Iterator[ir.Block]:
     pending: list[ir.Stmt] = [function.body]
     while pending:
         statement = pending.pop()
-        above = [
-            mark
-            for mark in marks
-            if mark.end <= statement.span.start and not function.text[mark.end : statement.span.start].strip()
-        ]
-        opening = [
-            mark
-            for mark in marks
-            if function.text[statement.span.start : mark.start].strip() == "{" and FALLBACK in function.text_of(mark)
-        ]
-        if not above and not opening:
+        if not (marks and any(_marks(function, mark, statement) for mark in marks)):
             if isinstance(statement, ir.Block) and len(statement.statements) > 1:
                 yield statement
             pending += (child for child in reversed(ir.children(statement)) if isinstance(child, ir.Stmt))
+
+
+def _marks(function: ir.Function, comment: ir.Span, statement: ir.Stmt) -> bool:
+    start = statement.span.start
+    is_above = comment.end <= start and not function.text[comment.end : start].strip()
+    return is_above or (function.text[start : comment.start].strip() == "{" and FALLBACK in function.text_of(comment))
 
 
 @fact
