@@ -1,6 +1,7 @@
 """Builds the server: which handler serves which method."""
 
 import logging
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -114,7 +115,7 @@ async def serve(pool: Pool) -> int:
     session = build(pool)
     collector.settle()
     load_c_front_end()
-    session.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
+    session.protocol.set_writer(StdoutWriter(os.fdopen(sys.stdout.fileno(), "wb", closefd=False)))
     sys.stdout = sys.stderr
     requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))
     with session.scratch, suppress(SystemExit, BrokenPipeError):
