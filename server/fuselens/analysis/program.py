@@ -14,6 +14,7 @@ __all__ = ["Digest", "digest", "link", "opaque_digest"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
+_ANYTHING = Effect(True, "anything")
 
 
 def _settle(names: Iterable[str], update: Callable[[str], Iterable[str]]) -> None:
@@ -112,7 +113,7 @@ class _Linker:
         callees = {name: {site.callee for site in one.calls} & known for name, one in self.digests.items()}
         # Unknown code may call whatever is exposed.
         entered = _reachable(self.exposed & callees.keys(), callees)
-        found = {name for name in entered if Effect(True, "anything") in self.summaries[name].effects}
+        found = {name for name in entered if _ANYTHING in self.summaries[name].effects}
 
         def strip(name: str) -> list[str]:
             if name not in callees or callees[name]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import NamedTuple
 
 from fuselens.lsp.convert import Places
 from fuselens.lsp.protocol import Encoded
@@ -14,20 +13,23 @@ _LINE = re.compile(r'\{"line":(\d+)')
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-class _Entry(NamedTuple):
-    finding: Finding
-    """Kept alive, so that the `id` in the entry's key is not used again."""
-    template: str
-    lines: tuple[int, ...]
-    """For the template's gaps, counted from the start of the function."""
+class _Entry:
+    """One finding's text, wherever its function stands."""
 
-    @classmethod
-    def of(cls, finding: Finding, text: str, first_line: int) -> "_Entry":
+    __slots__ = ("_finding", "_first_line", "_lines", "_template", "_text")
+
+    def __init__(self, finding: Finding, text: str, first_line: int) -> None:
+        self._finding = finding  # Kept alive, so that the `id` in the entry's key is not used again.
+        self._text, self._first_line = text, first_line
         parts = _LINE.split(text.replace("%", "%%"))
-        return cls(finding, '{"line":%d'.join(parts[::2]), tuple([int(line) - first_line for line in parts[1::2]]))
+        self._template = '{"line":%d'.join(parts[::2])
+        self._lines = [int(line) - first_line for line in parts[1::2]]
 
     def text(self, first_line: int) -> str:
-        return self.template % tuple([first_line + line for line in self.lines])
+        if first_line != self._first_line:
+            self._first_line = first_line
+            self._text = self._template % tuple([first_line + line for line in self._lines])
+        return self._text
 
 
 class DiagnosticEncoder:
@@ -38,9 +40,8 @@ class DiagnosticEncoder:
         before, self._entries, texts = self._entries, {}, []
         for placed in findings:
             line, column = places.text.position(placed.base, places.encoding)
-            key = id(placed.finding), placed.level, column
-            if (entry := before.get(key)) is None:
-                entry = _Entry.of(placed.finding, _compact(places.diagnostic(placed)), line)
+            key = id(placed.finding), id(placed.level), column
+            entry = before.get(key) or _Entry(placed.finding, _compact(places.diagnostic(placed)), line)
             self._entries[key] = entry
             texts.append(entry.text(line))
         return Encoded(texts)

@@ -8,7 +8,7 @@ import asyncio
 import itertools
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -148,23 +148,26 @@ class Revision:
 
     def findings(self) -> list[Placed]:
         """Those known so far, in source order."""
-        found = [self._placed(0, note) for note in self.outline.notes]
+        found = list(self._placed(0, self.outline.notes))
         for function in self.functions:
             report, base = function.report, function.span.start
             found += [Placed(base, finding, level) for finding, level in report.findings]
-            found += [self._placed(base, note) for note in function.notes()]
+            if not report.whole:
+                found += self._placed(base, function.notes())
         found.sort(key=lambda placed: placed.base + placed.finding.span.start)
-        return [placed for placed in found if placed.level is not Level.OFF and not self._silenced(placed)]
+        return [placed for placed in found if not self._silenced(placed)] if self.suppressions else found
 
     def _silenced(self, placed: Placed) -> bool:
         start = placed.base + placed.finding.span.start
         return self.suppressions.silences(placed.finding.code, ir.Span(start, start))
 
-    def _placed(self, base: int, note: Note) -> Placed:
-        rule = syntax_error.RULE if note.code == syntax_error.RULE.code else not_analysed.RULE
-        assert isinstance(rule.default_level, Level)
-        level = dict(self.configuration.levels).get(note.code, rule.default_level)
-        return Placed(base, Finding(note.code, note.span, note.message), level)
+    def _placed(self, base: int, notes: Iterable[Note]) -> Iterator[Placed]:
+        for note in notes:
+            rule = syntax_error.RULE if note.code == syntax_error.RULE.code else not_analysed.RULE
+            assert isinstance(rule.default_level, Level)
+            level = dict(self.configuration.levels).get(note.code, rule.default_level)
+            if level is not Level.OFF:
+                yield Placed(base, Finding(note.code, note.span, note.message), level)
 
     async def _link(self, read: Read) -> None:
         text, seconds = self.text.content, self.configuration.time_limit

@@ -25,6 +25,9 @@ class Suppressions:
                 if line not in self._lines[code]:
                     self._lines[code].update(range(line, self._next_code(line) + 1))
 
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
     def _next_code(self, line: int) -> int:
         while line + 1 < len(self._text.lines.starts) and _WITHOUT_CODE.match(self._text.line(line)):
             line += 1
