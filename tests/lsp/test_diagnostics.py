@@ -70,6 +70,17 @@ async def test_only_the_edited_function_is_analysed_again(vs_code, tmp_path, pro
     assert [name for name, _ in probes.analysed()] == ["g"]
 
 
+async def test_an_edit_that_changes_its_own_functions_context_is_judged_in_the_new_one(either, tmp_path):
+    loops = "for (int i = 0; i < 9; i++) a[i] = i;\nfor (int i = 0; i < 9; i++) b[i] = a[i];"
+    text = f"static int a[9], b[9];\nstatic int twice(int x) {{ return x + x; }}\nvoid f(void) {{\n{loops}\n}}\n"
+    buffer = either.open(tmp_path / "a.c", text)
+    assert await buffer.diagnostics("fusable-loops")
+    buffer.retype("= i;", "= twice(i);")
+    assert await buffer.diagnostics("fusable-loops")
+    buffer.retype("return x + x;", "return b[8 - x];")
+    assert not await buffer.diagnostics("fusable-loops")
+
+
 async def test_functions_that_a_comment_hid_for_a_moment_are_not_analysed_again(vs_code, tmp_path, probes):
     buffer = vs_code.open(tmp_path / "a.c", function("f") + function("g", "todo_a") + "/* end */")
     await buffer.idle()

@@ -18,6 +18,10 @@ class Linker:
         self._inputs: object = None
         self._contexts: Mapping[str, Context] | Failure = {}
 
+    @property
+    def latest(self) -> Mapping[str, Context]:
+        return {} if isinstance(self._contexts, Failure) else self._contexts
+
     async def contexts(
         self, outline: Outline, units: Sequence[Unit], digests: Sequence[Digest | None]
     ) -> Mapping[str, Context] | Failure:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.analysis.program import Digest
-from fuselens.frontend.outline import Note, Outline
+from fuselens.frontend.outline import Note, Outline, Unit
 from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
 from fuselens.workspace.failure import Failure, raise_if_strict
@@ -181,13 +181,30 @@ class Revision:
         keys = {target.key for target in targets}
         self.memo.withdraw(lambda job: job.target.key not in keys)
         self._tickets = summaries = self.memo.start([Summarise(target) for target in targets])
+        own = zip(self.outline.units, summaries, strict=False)
+        edited = [(unit, summary) for (_, unit), summary in own if not summary.outcome.done()]
         await self.memo.wait(summaries, patient=False)
+        await self._check_ahead([unit for unit, summary in edited if isinstance(summary.peek(), Digest)])
         overdue = not all(summary.outcome.done() for summary in summaries)
         await self._analyse(targets, summaries)
         self._outlined.set_result(None)
         if overdue:
             await self.memo.wait(summaries)
             await self._analyse(targets, summaries)
+
+    async def _check_ahead(self, edited: list[Unit]) -> None:
+        """An edit seldom changes its own function's context, so a worker starts on that while the file is linked."""
+        latest = self.memo.linker.latest
+        if self._check(self._target(unit, latest) for unit in edited if unit.name in latest):
+            await asyncio.sleep(0)
+
+    def _target(self, unit: Unit, contexts: Mapping[str, Context]) -> Target:
+        context = contexts.get(unit.name, _NO_CONTEXT)
+        return Target(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
+
+    def _check(self, targets: Iterable[Target]) -> list[Ticket[Report]]:
+        levels, verdicts = self.configuration.levels, self.configuration.verdicts
+        return self.memo.start([Check(target, levels, verdicts) for target in targets if self.configuration.findings])
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
@@ -202,17 +219,14 @@ class Revision:
         contexts = await self.memo.linker.contexts(self.outline, [target.unit for target in targets], digests)
         if isinstance(contexts, Failure):
             self.outline, contexts = self._skipped(contexts), {}
-        functions = []
-        for (start, unit), summary in zip(self.outline.units, summaries, strict=False):
-            context = contexts.get(unit.name, _NO_CONTEXT)
-            target = Target(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
-            functions.append(Function(ir.Span(start, start + len(unit.text)), target, summary))
+        functions = [
+            Function(ir.Span(start, start + len(unit.text)), self._target(unit, contexts), summary)
+            for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
+        ]
         current = {function.target for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target not in current)
-        if self.configuration.findings:
-            levels, verdicts = self.configuration.levels, self.configuration.verdicts
-            ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
-            self._tickets = self.memo.start([Check(function.target, levels, verdicts) for function in ready])
-            for function, ticket in zip(ready, self._tickets, strict=True):
-                function.ticket = ticket
+        ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
+        self._tickets = self._check(function.target for function in ready)
+        for function, ticket in zip(ready, self._tickets, strict=False):
+            function.ticket = ticket
         self.functions = functions
