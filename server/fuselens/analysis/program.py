@@ -42,14 +42,14 @@ class _Linker:
             _settle(reversed(list(digests)), self._summarise)
             found = {
                 name
-                for name in digests
-                if name not in self.allocators and allocates(digests[name], self._callees(name))
+                for name, one in digests.items()
+                if one.returned and name not in self.allocators and allocates(one, self._callees(name))
             }
             if not found:
                 break
             self.allocators |= found
             self.summaries = dict.fromkeys(digests, CONSTANT)
-        _settle(digests, self._separate)
+        _settle([name for name in digests if name in self.callers], self._separate)
 
     def summary(self, name: str) -> Summary:
         if name in self.summaries and "weak" not in self.attributes.get(name, ()):
@@ -64,8 +64,8 @@ class _Linker:
 
     def _summarise(self, name: str) -> list[str]:
         summary = summarise(self.digests[name], self._callees(name))
-        changed, self.summaries[name] = summary != self.summaries[name], summary
-        return [caller for caller, _ in self.callers[name]] if changed else []
+        before, self.summaries[name] = self.summaries[name], summary
+        return [caller for caller, _ in self.callers[name]] if name in self.callers and summary != before else []
 
     def _apart(self, caller: str, one: Source, other: Source) -> bool:
         """Two sources in the caller are different objects."""
@@ -109,8 +109,8 @@ class _Linker:
         return [site.callee for site in self.digests[name].calls if changed and site.callee in self.digests]
 
     def recursive(self) -> set[str]:
-        known = set(self.digests)
-        callees = {name: {site.callee for site in one.calls} & known for name, one in self.digests.items()}
+        known = {name for name, one in self.digests.items() if one.calls}
+        callees = {name: {site.callee for site in self.digests[name].calls} & known for name in known}
         # Unknown code may call whatever is exposed.
         entered = _reachable(self.exposed & callees.keys(), callees)
         found = {name for name in entered if _ANYTHING in self.summaries[name].effects}
@@ -147,12 +147,12 @@ def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Col
     contexts, recursive = {}, linker.recursive()
     for name, one in digests.items():
         callees = sorted({site.callee for site in one.calls if site.callee in digests})
-        reached = one.names.union(effect.name for effect in linker.summaries[name].effects)
+        reached = one.names.union([effect.name for effect in linker.summaries[name].effects])
         contexts[name] = Context(
             tuple((callee, linker.summary(callee)) for callee in callees),
             *linker.separations[name],
             unaddressed=reached & hidden,
             private=one.names & declared_only_here,
-            recursive=bool(one.calls) and name in recursive,
+            recursive=name in recursive,
         )
     return contexts

@@ -1,8 +1,8 @@
 """What the revisions of one document share, so that an edit costs only what it changed."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, Self
 
 from fuselens.workspace.jobs import FunctionJob, R
@@ -20,7 +20,8 @@ class Memo:
 
     def __init__(self, pool: Pool) -> None:
         self.pool, self.linker = pool, Linker()
-        self._tickets: OrderedDict[FunctionJob[Any], Ticket[Any]] = OrderedDict()
+        self._tickets: dict[FunctionJob[Any], Ticket[Any]] = {}
+        """The least recently used come first."""
         self._unfinished: dict[FunctionJob[Any], Ticket[Any]] = {}
         self._capacity = _EXTRA_JOBS
 
@@ -33,8 +34,8 @@ class Memo:
     def start(self, jobs: Sequence[FunctionJob[R]], priority: Priority = Priority.ORDINARY) -> list[Ticket[R]]:
         self._capacity = max(self._capacity, len(jobs) * _JOBS_FOR_A_FUNCTION + _EXTRA_JOBS)
         tickets = [self._ticket(job, priority) for job in jobs]
-        while len(self._tickets) > self._capacity:
-            self._tickets.popitem(last=False)
+        for job in list(islice(self._tickets, max(0, len(self._tickets) - self._capacity))):
+            del self._tickets[job]
         return tickets
 
     def _ticket(self, job: FunctionJob[R], priority: Priority) -> Ticket[R]:

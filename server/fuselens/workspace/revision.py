@@ -223,8 +223,8 @@ class Revision:
             Function(ir.Span(start, start + len(unit.text)), self._target(unit, contexts), summary)
             for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
         ]
-        current = {function.target for function in functions}
-        self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target not in current)
+        current = {function.target.key: function.target for function in functions}
+        self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target != current.get(job.target.key))
         ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
         self._tickets = self._check(function.target for function in ready)
         for function, ticket in zip(ready, self._tickets, strict=False):
