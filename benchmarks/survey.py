@@ -17,9 +17,9 @@ FUSION_CODES = ["fusable-loops", "fusable-if-disjoint", "fusion-blocked"]
 
 
 def checked(folder):
-    sources = sorted(map(str, folder.rglob("*.c")))
-    command = [sys.executable, "-m", "fuselens", "check", "--format", "json", *sources]
-    return json.loads(subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout)["files"]
+    command = [sys.executable, "-m", "fuselens", "check", "--format", "json", "."]
+    files = json.loads(subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout)["files"]
+    return [file for file in files if file["path"].endswith(".c")]
 
 
 def tally(files):

@@ -181,7 +181,7 @@ def _explain(function: ir.Function, dependence: Dependence) -> str:
     if dependence.source.place.region.roots == WORLD:
         return f"{sink} has effects that must keep their order"
     steps = _distance(dependence)
-    if source == sink and not dependence.sink.place.path and dependence.kind == "flow":
+    if source == sink and not (dependence.sink.place.path or dependence.sink.vague) and dependence.kind == "flow":
         return f"an iteration may read the value that the one before it left in {sink}"
     when = {None: "in an earlier iteration", 1: "1 iteration before"}.get(steps, f"{steps} iterations before")
     return f"{sink} {clause(dependence.kind, source)} {when}"
