@@ -5,9 +5,10 @@ import os
 import select
 import signal
 import subprocess
-import sys
 
 import pytest
+
+from tests.support.probing import COMMAND
 
 LONG = "x" * 300_000
 FUNCTION = f"""\
@@ -20,7 +21,7 @@ void {LONG[:100_000]}(int n, float *restrict a, float *restrict b) {{
 
 def suspended_while_writing(*arguments, request=b""):
     """The output is more than a pipe holds, so its write has begun and cannot end until it is read."""
-    command, environment = [sys.executable, "-m", "fuselens", *arguments], os.environ | {"PYTHONUNBUFFERED": "1"}
+    command, environment = [*COMMAND, *arguments], os.environ | {"PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process:
         process.stdin.write(request)
         process.stdin.flush()
@@ -33,9 +34,9 @@ def suspended_while_writing(*arguments, request=b""):
 
 
 @pytest.mark.parametrize("command", [("check", "--format=json"), ("fix", "--diff")])
-def test_a_command_prints_everything(tmp_path, command):
+def test_a_command_prints_everything(fuselens, tmp_path, command):
     (path := tmp_path / "a.c").write_text(FUNCTION)
-    whole = subprocess.run([sys.executable, "-m", "fuselens", *command, path], capture_output=True).stdout
+    whole = fuselens(*command, path, text=False, errors=None).stdout
     assert len(suspended_while_writing(*command, path)) == len(whole) > 100_000
 
 

@@ -28,6 +28,9 @@ class Effect:
     """It touches only the element or row of the parameter or global array that these select."""
 
 
+WRITES_ANYTHING = Effect(True, "anything")
+
+
 @dataclass(frozen=True)
 class Summary:
     effects: frozenset[Effect]

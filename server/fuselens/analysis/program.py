@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from fuselens.analysis.context import Context, Effect, Summary
+from fuselens.analysis.context import WRITES_ANYTHING, Context, Summary
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
 from fuselens.analysis.memory.library import CONSTANT, declared_summary
 from fuselens.analysis.summaries import Callees, allocates, summarise
@@ -14,7 +14,6 @@ __all__ = ["Digest", "digest", "link", "opaque_digest"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
-_ANYTHING = Effect(True, "anything")
 
 
 def _settle(names: Iterable[str], update: Callable[[str], Iterable[str]]) -> None:
@@ -113,7 +112,7 @@ class _Linker:
         callees = {name: {site.callee for site in self.digests[name].calls} & known for name in known}
         # Unknown code may call whatever is exposed.
         entered = _reachable(self.exposed & callees.keys(), callees)
-        found = {name for name in entered if _ANYTHING in self.summaries[name].effects}
+        found = {name for name in entered if WRITES_ANYTHING in self.summaries[name].effects}
 
         def strip(name: str) -> list[str]:
             if name not in callees or callees[name]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from fuselens.analysis.context import Effect, Summary
+from fuselens.analysis.context import WRITES_ANYTHING, Effect, Summary
 from fuselens.analysis.digests import Digest, Source, Use
 from fuselens.analysis.memory.calls import positions
 
@@ -54,7 +54,7 @@ def _effects(one: Digest, callees: Callees) -> frozenset[Effect]:
             for argument in (site.arguments[at] for at in positions(effect.parameter, len(site.arguments))):
                 passed_on = replace(effect, single=effect.single and argument.unmoved)
                 effects.update(*(_effects_on(source, passed_on, callees) for source in argument.sources))
-    if Effect(True, "anything") in effects:
+    if WRITES_ANYTHING in effects:
         return frozenset(effect for effect in effects if effect.root not in ("global", "memory"))
     return frozenset(effects)
 

@@ -115,6 +115,7 @@ async def serve(pool: Pool) -> int:
     session = build(pool)
     collector.settle()
     load_c_front_end()
+    # Not `sys.stdout.buffer`: if `main` reopened it, it closes once `sys.stdout` is replaced.
     session.protocol.set_writer(StdoutWriter(os.fdopen(sys.stdout.fileno(), "wb", closefd=False)))
     sys.stdout = sys.stderr
     requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))

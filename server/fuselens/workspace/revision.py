@@ -195,8 +195,10 @@ class Revision:
     async def _check_ahead(self, edited: list[Unit]) -> None:
         """An edit seldom changes its own function's context, so a worker starts on that while the file is linked."""
         latest = self.memo.linker.latest
-        if self._check(self._target(unit, latest) for unit in edited if unit.name in latest):
-            await asyncio.sleep(0)
+        targets = [self._target(unit, latest) for unit in edited if unit.name in latest]
+        if targets and self.configuration.findings:
+            self._check(targets)
+            await asyncio.sleep(0)  # Lets the pool send them.
 
     def _target(self, unit: Unit, contexts: Mapping[str, Context]) -> Target:
         context = contexts.get(unit.name, _NO_CONTEXT)
@@ -204,7 +206,7 @@ class Revision:
 
     def _check(self, targets: Iterable[Target]) -> list[Ticket[Report]]:
         levels, verdicts = self.configuration.levels, self.configuration.verdicts
-        return self.memo.start([Check(target, levels, verdicts) for target in targets if self.configuration.findings])
+        return self.memo.start([Check(target, levels, verdicts) for target in targets])
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
@@ -225,8 +227,9 @@ class Revision:
         ]
         current = {function.target.key: function.target for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target != current.get(job.target.key))
-        ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
-        self._tickets = self._check(function.target for function in ready)
-        for function, ticket in zip(ready, self._tickets, strict=False):
-            function.ticket = ticket
+        if self.configuration.findings:
+            ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
+            self._tickets = self._check(function.target for function in ready)
+            for function, ticket in zip(ready, self._tickets, strict=True):
+                function.ticket = ticket
         self.functions = functions

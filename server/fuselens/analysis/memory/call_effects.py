@@ -1,7 +1,7 @@
 """Turns a call's summary into accesses at the call."""
 
 from fuselens import ir
-from fuselens.analysis.context import Effect
+from fuselens.analysis.context import WRITES_ANYTHING, Effect
 from fuselens.analysis.memory.access import Access, Guard, Place, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import at_least_zero, is_whole, limits_of, unwrapped
@@ -20,7 +20,7 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
     callee = call.function
     summary = summary_of(machine.subject, call)
     name = callee.name if callee else ir.excerpt(machine.function, call.callee.span)
-    unknown = Effect(True, "anything") in summary.effects
+    unknown = WRITES_ANYTHING in summary.effects
     accesses = []
     for effect in sorted(summary.effects):
         for place, guards, partial in _reached(machine, call, effect, values):

@@ -1,6 +1,6 @@
 """What the C library's functions read and write."""
 
-from fuselens.analysis.context import Effect, Summary
+from fuselens.analysis.context import WRITES_ANYTHING, Effect, Summary
 
 EVERY_ARGUMENT = -2
 """As a position: all pointer arguments, however many there are."""
@@ -11,7 +11,7 @@ _READS_ARGUMENTS = Effect(False, "parameter", EVERY_ARGUMENT)
 CONSTANT = Summary(frozenset())
 PURE = Summary(frozenset({Effect(False, "anything"), _READS_ARGUMENTS}))
 UNKNOWN_CALL = Summary(
-    frozenset({Effect(False, "anything"), Effect(True, "anything"), _WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
+    frozenset({Effect(False, "anything"), WRITES_ANYTHING, _WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
 )
 
 _MATHS = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10 expm1 fabs fdim
