@@ -181,6 +181,8 @@ class _Digester:
             call.function is None or stores_a_count(call) for call in calls
         )
         opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
+        if function.guesses:  # Read another way, it may do anything, and pass anything to its callees.
+            opaque, exposed = True, exposed | set(outside)
         volatile = any(node.type.volatile for node in nodes_of(subject, ir.Expr))
         threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)

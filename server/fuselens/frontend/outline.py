@@ -17,6 +17,13 @@ class BuildFlags:
     """The project's folder, where a header is looked for when no include path has it."""
     forced_headers: tuple[tuple[Path, str], ...] = ()
     """As after `-include`, each with the folder in which it is looked for first."""
+    quote_paths: tuple[Path, ...] = ()
+    """As after `-iquote`: searched before the include paths, and for `#include "..."` alone."""
+    undefines: tuple[str, ...] = ()
+    """As after `-U`: the compiler's own macros that the build removes."""
+    target: ir.Target = field(default_factory=ir.Target)
+    is_included: bool = False
+    """Another file includes this one, and so may use its `static` names and define macros for it."""
 
 
 @dataclass(frozen=True)

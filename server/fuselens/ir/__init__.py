@@ -6,5 +6,6 @@ from fuselens.ir.lines import *  # noqa: F403
 from fuselens.ir.source import *  # noqa: F403
 from fuselens.ir.statements import *  # noqa: F403
 from fuselens.ir.symbols import *  # noqa: F403
+from fuselens.ir.target import *  # noqa: F403
 from fuselens.ir.traversal import *  # noqa: F403
 from fuselens.ir.types import *  # noqa: F403

@@ -8,6 +8,7 @@ from typing import Any
 from fuselens.ir.source import Span
 from fuselens.ir.statements import Block
 from fuselens.ir.symbols import Symbol
+from fuselens.ir.target import Target
 from fuselens.ir.types import Type
 
 
@@ -48,6 +49,9 @@ class Function:
     body: Block
     symbols: list[Symbol]
     """Every symbol that it declares or names."""
+    target: Target = field(default_factory=Target)
+    guesses: tuple[str, ...] = ()
+    """How it was read, where an `#if` may go the other way. Each follows "assuming that"."""
     comments: list[Span] = field(default_factory=list)
     directives: list[Span] = field(default_factory=list)
     """Preprocessor lines other than pragmas, and the inactive branches. No edit may move or cross one."""

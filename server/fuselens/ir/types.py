@@ -104,7 +104,13 @@ def is_scalar(type_: Type) -> bool:
     return isinstance(type_, IntType | FloatType | PointerType)
 
 
+def fixed_bytes(type_: Type) -> int | None:
+    """The size of a scalar, if it is the same in every build: fit for proofs."""
+    return scalar_bytes(type_)
+
+
 def scalar_bytes(type_: Type) -> int | None:
+    """In the target's first data model: for counts."""
     match type_:
         case IntType(bits=bits):
             return max(1, (bits or 64) // 8)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 
@@ -55,6 +55,14 @@ class Offer:
     @property
     def key(self) -> str:
         return offer_key(self.name, self.span, self.variant)
+
+    def assuming(self, conditions: Iterable[str]) -> "Offer":
+        """The same edit as an assuming action, unless there is no condition. Each follows "assuming that"."""
+        assumed = ", and ".join(conditions).replace("`", "")
+        if not assumed or self.build is None:
+            return self
+        joint = ", and" if self.safety is Safety.ASSUMING else ", assuming that"
+        return replace(self, safety=Safety.ASSUMING, title=f"{self.title}{joint} {assumed}")
 
 
 def offer_key(name: str, span: ir.Span, variant: str = "") -> str:

@@ -47,7 +47,7 @@ async def broken_functions(revision: Revision) -> list[str]:
     """Why C functions that were read can have no fix at all, as with a syntax error."""
     await revision.linked()
     levels = tuple((code, Level.HINT if code == not_analysed.CODE else Level.OFF) for code in known_codes())
-    checks = revision.memo.start([Check(each.target, levels, False) for each in revision.functions if not each.failed])
+    checks = revision.memo.start([Check(each.inputs, levels, False) for each in revision.functions if not each.failed])
     await revision.memo.wait(checks)
     reports = [report for check in checks if isinstance(report := check.result(), Report) and not report.whole]
     return [finding.message for report in reports for finding, _ in report.findings]
@@ -85,7 +85,7 @@ async def _round(revision: Revision, select: Collection[str], fixed: Fixed) -> l
     called: set[str] = set()
     for (function, action), new in filter(None, built):
         # A fix rests on what its function's callers and callees do, so those wait for the next round.
-        callees = {name for name, _ in function.target.context.callees}
+        callees = {name for name, _ in function.inputs.context.callees}
         beyond = [edit for edit in new if not function.span.covers(edit.span) or edit.span.end == function.span.start]
         if function.name in called or callees & changed or _collide(outside + beyond):
             continue

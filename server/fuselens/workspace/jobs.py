@@ -20,7 +20,7 @@ from fuselens.rules.rule import Finding, Level, all_rules
 from fuselens.workspace.failure import Failure, attempt
 from fuselens.workspace.project import DEFAULT_TIME_LIMIT
 from fuselens.workspace.settings import unknown
-from fuselens.workspace.subjects import Target, function_of, subject_of
+from fuselens.workspace.subjects import Inputs, function_of, subject_of
 
 R = TypeVar("R", covariant=True)
 _T = TypeVar("_T")
@@ -43,20 +43,20 @@ class Job(Generic[R]):
 
 @dataclass(frozen=True)
 class FunctionJob(Job[R]):
-    target: Target
+    inputs: Inputs
 
     @property
     def seconds(self) -> float:
-        return self.target.seconds
+        return self.inputs.seconds
 
     @property
     def topic(self) -> Hashable:
-        return self.target.key
+        return self.inputs.key
 
 
 class Summarise(FunctionJob[Digest]):
     def run(self) -> Digest:
-        return digest(function_of(self.target))
+        return digest(function_of(self.inputs))
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Check(FunctionJob[Report]):
     verdicts: bool
 
     def run(self) -> Report:
-        subject = subject_of(self.target)
+        subject = subject_of(self.inputs)
         levels = {rule.code: rule.level_in(subject.function) for rule in all_rules()} | dict(self.levels)
         failures: list[Failure] = []
         broken = not_analysed.is_broken(subject.function)
@@ -104,7 +104,7 @@ class Annotate(FunctionJob[Annotations]):
     lenses: bool
 
     def run(self) -> Annotations:
-        subject = subject_of(self.target)
+        subject = subject_of(self.inputs)
         failures: list[Failure] = []
         hints = _results([each.hints for each in all_annotators() if self.hints], subject, failures)
         lenses = _results([each.lenses for each in all_annotators() if self.lenses], subject, failures)
@@ -143,7 +143,7 @@ class Action:
 
 class ListActions(FunctionJob[tuple[list[Action], list[Failure]]]):
     def run(self) -> tuple[list[Action], list[Failure]]:
-        offers, failures = _offers(subject_of(self.target))
+        offers, failures = _offers(subject_of(self.inputs))
         return [_action(offer) for offer in offers], failures
 
 
@@ -166,7 +166,7 @@ class Build(FunctionJob[Rewrite]):
     key: str
 
     def run(self) -> Rewrite:
-        subject = subject_of(self.target)
+        subject = subject_of(self.inputs)
         offer = next((offer for offer in _offers(subject)[0] if offer.key == self.key), None)
         if offer is None or offer.build is None:
             raise Refused(offer.refusal if offer else "it no longer applies")
@@ -181,7 +181,7 @@ class Describe(FunctionJob[tuple[list[Hover], list[Failure]]]):
     offset: int
 
     def run(self) -> tuple[list[Hover], list[Failure]]:
-        subject = subject_of(self.target)
+        subject = subject_of(self.inputs)
         failures: list[Failure] = []
 
         def section(hover: Callable[[Subject, int], Hover | None]) -> list[Hover]:
@@ -195,7 +195,7 @@ class Highlight(FunctionJob[list[ir.Span]]):
     offset: int
 
     def run(self) -> list[ir.Span]:
-        subject = subject_of(self.target)
+        subject = subject_of(self.inputs)
         sources = [each.highlights for each in all_annotators() if each.highlights]
         found = (attempt(partial(each, subject, self.offset), _name(each), []) for each in sources)
         return sorted({span for spans in found for span in spans})
@@ -215,7 +215,7 @@ class Show(FunctionJob[Json | str]):
         if self.format not in (formats := _formats(self.view)):
             raise Refused(f"`{self.view}` has no {self.format} format; choose from {', '.join(formats)}")
         view = all_views()[self.view]
-        data = view.data(subject_of(self.target), self.request)
+        data = view.data(subject_of(self.inputs), self.request)
         if self.format in view.formats:
             return view.formats[self.format](data)
         return data if self.format == "json" else pictures.draw(self.view, data, self.format)

@@ -31,6 +31,8 @@ class Configuration:
     hints: bool = True
     lenses: bool = True
     time_limit: float = DEFAULT_TIME_LIMIT
+    target_reason: str = "nothing names a compiler or a target"
+    """Why `flags.target` was taken. It follows "because"."""
     errors: tuple[SettingsError, ...] = ()
     """The settings files that were left out."""
     findings: bool = True
@@ -60,7 +62,7 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
         _either(settings.hints, True),
         _either(settings.lenses, True),
         _either(settings.time_limit, DEFAULT_TIME_LIMIT),
-        tuple(errors),
+        errors=tuple(errors),
     )
 
 

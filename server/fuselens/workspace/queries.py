@@ -29,7 +29,7 @@ class Offered(NamedTuple):
 async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list[str]]:
     """The actions that start in `span` or cover it, best first, and messages about any that could not be listed."""
     functions = [function for function in await revision.analysed(span, patient=False) if not function.failed]
-    tickets = revision.memo.start([ListActions(function.target) for function in functions])
+    tickets = revision.memo.start([ListActions(function.inputs) for function in functions])
     await revision.memo.wait(tickets)
     found, problems = [], []
     for function, ticket in zip(functions, tickets, strict=True):
@@ -43,7 +43,7 @@ async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list
 
 async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
     """Raises `Refused`."""
-    rewrite = await revision.memo.pool.run(Build(function.target, key))
+    rewrite = await revision.memo.pool.run(Build(function.inputs, key))
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     outside = revision.outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(revision.text.content))
@@ -55,7 +55,7 @@ def start_annotating(revision: Revision, functions: Sequence[Function]) -> dict[
     """In idle time, for those whose findings are in."""
     hints, lenses = revision.configuration.hints, revision.configuration.lenses
     ready = [each for each in functions if (hints or lenses) and isinstance(each.ticket.peek(), Report)]
-    jobs = [Annotate(function.target, hints, lenses) for function in ready]
+    jobs = [Annotate(function.inputs, hints, lenses) for function in ready]
     return dict(zip(ready, revision.memo.start(jobs, Priority.SPECULATIVE), strict=True))
 
 
@@ -91,7 +91,7 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     if not (function := await _function_at(revision, offset)):
         return None
     base = function.span.start
-    result = await revision.memo.pool.run(Describe(function.target, offset - base))
+    result = await revision.memo.pool.run(Describe(function.inputs, offset - base))
     hovers, failures = ([], [result]) if isinstance(result, Failure) else result
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
@@ -103,7 +103,7 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
 async def highlights(revision: Revision, offset: int) -> list[ir.Span]:
     if not (function := await _function_at(revision, offset)):
         return []
-    spans = await revision.memo.pool.run(Highlight(function.target, offset - function.span.start))
+    spans = await revision.memo.pool.run(Highlight(function.inputs, offset - function.span.start))
     return [] if isinstance(spans, Failure) else [span.shifted(function.span.start) for span in spans]
 
 
@@ -136,17 +136,17 @@ async def choose_function(revision: Revision, query: ViewQuery) -> Function:
 
 def _interest(function: Function) -> tuple[bool, int]:
     """Loops outside `main` come first, and several before one, since they may fuse."""
-    loops = len(re.findall(r"\b(?:for|while|goto)\b", function.target.unit.text))
+    loops = len(re.findall(r"\b(?:for|while|goto)\b", function.inputs.unit.text))
     return loops > 0 and function.name != "main", min(loops, 2)
 
 
 async def view(revision: Revision, function: Function, query: ViewQuery) -> Json | str:
     """Raises `Refused`."""
-    start, target = function.span.start, function.target
+    start, inputs = function.span.start, function.inputs
     cursor = query.offset - start if query.offset is not None and function.span.holds(query.offset) else None
     request = ViewRequest(revision.text.lines.number(start) + 1, query.kind, query.workers, cursor)
-    target = replace(target, options=replace(target.options, sizes=tuple(sorted(query.sizes.items()))))
-    result = await revision.memo.pool.run(Show(target, query.view, query.format, request))
+    inputs = replace(inputs, options=replace(inputs.options, sizes=tuple(sorted(query.sizes.items()))))
+    result = await revision.memo.pool.run(Show(inputs, query.view, query.format, request))
     if isinstance(result, Failure):
         raise Refused(result.cause)
     return result

@@ -25,7 +25,7 @@ from fuselens.workspace.jobs import Check, Report, Summarise
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
-from fuselens.workspace.subjects import Target
+from fuselens.workspace.subjects import Inputs
 from fuselens.workspace.suppression import Suppressions
 from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
 from fuselens.workspace.tickets import Ticket
@@ -39,18 +39,18 @@ _TOO_LARGE = Failure(f"it is past the limit of {MAX_CHARACTERS:,} characters")
 @dataclass(eq=False, slots=True)
 class Function:
     span: ir.Span
-    target: Target
+    inputs: Inputs
     ticket: Ticket[Any]
     """Of its analysis, or of its summary if that is overdue or failed."""
 
     @property
     def name(self) -> str:
-        return self.target.unit.name
+        return self.inputs.unit.name
 
     @property
     def name_span(self) -> ir.Span:
         """Within the function, found without the ir, which a failure may have cost."""
-        found = re.search(rf"\b{re.escape(self.name)}\b", self.target.unit.text)
+        found = re.search(rf"\b{re.escape(self.name)}\b", self.inputs.unit.text)
         return ir.Span(*found.span()) if found else ir.Span(0, 0)
 
     @property
@@ -177,36 +177,36 @@ class Revision:
         self._header_stamps = {path: stamp(path) for path in self.outline.headers}
 
         units = [*(unit for _, unit in self.outline.units), *self.outline.header_units]
-        targets = [Target(unit, unit.key, seconds) for unit in units]
-        keys = {target.key for target in targets}
-        self.memo.withdraw(lambda job: job.target.key not in keys)
-        self._tickets = summaries = self.memo.start([Summarise(target) for target in targets])
+        all_inputs = [Inputs(unit, unit.key, seconds) for unit in units]
+        keys = {inputs.key for inputs in all_inputs}
+        self.memo.withdraw(lambda job: job.inputs.key not in keys)
+        self._tickets = summaries = self.memo.start([Summarise(inputs) for inputs in all_inputs])
         own = zip(self.outline.units, summaries, strict=False)
         edited = [(unit, summary) for (_, unit), summary in own if not summary.outcome.done()]
         await self.memo.wait(summaries, patient=False)
         await self._check_ahead([unit for unit, summary in edited if isinstance(summary.peek(), Digest)])
         overdue = not all(summary.outcome.done() for summary in summaries)
-        await self._analyse(targets, summaries)
+        await self._analyse(all_inputs, summaries)
         self._outlined.set_result(None)
         if overdue:
             await self.memo.wait(summaries)
-            await self._analyse(targets, summaries)
+            await self._analyse(all_inputs, summaries)
 
     async def _check_ahead(self, edited: list[Unit]) -> None:
         """An edit seldom changes its own function's context, so a worker starts on that while the file is linked."""
         latest = self.memo.linker.latest
-        targets = [self._target(unit, latest) for unit in edited if unit.name in latest]
-        if targets and self.configuration.findings:
-            self._check(targets)
+        all_inputs = [self._inputs(unit, latest) for unit in edited if unit.name in latest]
+        if all_inputs and self.configuration.findings:
+            self._check(all_inputs)
             await asyncio.sleep(0)  # Lets the pool send them.
 
-    def _target(self, unit: Unit, contexts: Mapping[str, Context]) -> Target:
+    def _inputs(self, unit: Unit, contexts: Mapping[str, Context]) -> Inputs:
         context = contexts.get(unit.name, _NO_CONTEXT)
-        return Target(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
+        return Inputs(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
 
-    def _check(self, targets: Iterable[Target]) -> list[Ticket[Report]]:
+    def _check(self, all_inputs: Iterable[Inputs]) -> list[Ticket[Report]]:
         levels, verdicts = self.configuration.levels, self.configuration.verdicts
-        return self.memo.start([Check(target, levels, verdicts) for target in targets])
+        return self.memo.start([Check(inputs, levels, verdicts) for inputs in all_inputs])
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
@@ -215,21 +215,21 @@ class Revision:
         span = ir.Span(*first_word.span()) if first_word else ir.Span(0, 0)
         return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])
 
-    async def _analyse(self, targets: list[Target], summaries: list[Ticket[Digest]]) -> None:
+    async def _analyse(self, all_inputs: list[Inputs], summaries: list[Ticket[Digest]]) -> None:
         results = [summary.peek() for summary in summaries]
         digests = [None if isinstance(result, Failure) else result for result in results]
-        contexts = await self.memo.linker.contexts(self.outline, [target.unit for target in targets], digests)
+        contexts = await self.memo.linker.contexts(self.outline, [inputs.unit for inputs in all_inputs], digests)
         if isinstance(contexts, Failure):
             self.outline, contexts = self._skipped(contexts), {}
         functions = [
-            Function(ir.Span(start, start + len(unit.text)), self._target(unit, contexts), summary)
+            Function(ir.Span(start, start + len(unit.text)), self._inputs(unit, contexts), summary)
             for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
         ]
-        current = {function.target.key: function.target for function in functions}
-        self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.target != current.get(job.target.key))
+        current = {function.inputs.key: function.inputs for function in functions}
+        self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.inputs != current.get(job.inputs.key))
         if self.configuration.findings:
             ready = [function for function, digest in zip(functions, digests, strict=False) if digest]
-            self._tickets = self._check(function.target for function in ready)
+            self._tickets = self._check(function.inputs for function in ready)
             for function, ticket in zip(ready, self._tickets, strict=True):
                 function.ticket = ticket
         self.functions = functions

@@ -17,7 +17,7 @@ _LEAST_WEIGHT = 200
 
 
 @dataclass(frozen=True)
-class Target:
+class Inputs:
     """All that a function's analysis depends on."""
 
     unit: Unit = field(compare=False)
@@ -64,20 +64,20 @@ _lowered = _Recent[ir.Function](200_000)
 _analysed = _Recent[Subject](30_000, _release)
 
 
-def function_of(target: Target) -> ir.Function:
-    function = _lowered.take(target.key) or target.unit.lower()
-    _lowered.put(target.key, function, function.text)
+def function_of(inputs: Inputs) -> ir.Function:
+    function = _lowered.take(inputs.key) or inputs.unit.lower()
+    _lowered.put(inputs.key, function, function.text)
     return function
 
 
-def subject_of(target: Target) -> Subject:
-    subject = _analysed.take(target.key)
-    if subject is None or (subject.context, subject.options) != (target.context, target.options):
+def subject_of(inputs: Inputs) -> Subject:
+    subject = _analysed.take(inputs.key)
+    if subject is None or (subject.context, subject.options) != (inputs.context, inputs.options):
         if subject:
             _release(subject)
-        function = subject.function if subject else _lowered.take(target.key) or target.unit.lower()
-        subject = Subject(function, target.unit.lower, target.context, target.options)
-    _analysed.put(target.key, subject, subject.function.text)
+        function = subject.function if subject else _lowered.take(inputs.key) or inputs.unit.lower()
+        subject = Subject(function, inputs.unit.lower, inputs.context, inputs.options)
+    _analysed.put(inputs.key, subject, subject.function.text)
     return subject
 
 

@@ -67,7 +67,7 @@ class _Runner:
             return answer
         # Even a job that ran on to its end is void: a library may have swallowed the exception.
         if isinstance(job, FunctionJob):
-            subjects.forget(job.target.key)
+            subjects.forget(job.inputs.key)
         return frame(Interrupted() if self._stopped_by == INTERRUPT else out_of_time(job.seconds))
 
     def _run(self, job: Job[Any]) -> bytes:

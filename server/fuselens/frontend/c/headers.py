@@ -56,7 +56,7 @@ class Headers:
 
     def find(self, name: str, quoted: bool, includer: Path, after: bool = False) -> Path | None:
         """`after` asks for another file than the includer, as `#include_next` does."""
-        folders = [includer.parent] * quoted + [*self._flags.include_paths]
+        folders = [includer.parent, *self._flags.quote_paths] * quoted + [*self._flags.include_paths]
         for folder in folders:
             if self._exists(path := Path(os.path.normpath(folder / name))) and not (after and path == includer):
                 return path

@@ -10,6 +10,7 @@ from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 
+from fuselens import ir
 from fuselens.frontend.c import bounds, items, lexing, macros, preamble
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
@@ -53,8 +54,9 @@ class _Reading:
         self.contents: dict[Hashable, Contents] = survey.contents
         survey.earlier = {}
         # Whoever includes a header reaches even its static names.
-        self._is_open = path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
-        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, _facts(preprocessor, survey))
+        self._is_open = flags.is_included or path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
+        facts = _facts(preprocessor, survey, flags.target)
+        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, facts)
         self._units = [(each.start, self._unit(each, text[each.start : each.end])) for each in survey.functions]
         system_headers, include_offset = preamble.includes(main, survey.first_item)
         header_units = self._header_units()
@@ -154,11 +156,12 @@ def _is_marked(code: str) -> bool:
     )
 
 
-def _facts(preprocessor: Preprocessor, survey: Survey) -> FileFacts:
+def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> FileFacts:
     names, found = " ".join(sorted(survey.history.changes)), frozenset(preprocessor.found_headers)
-    key = digest(names, *sorted(found), "", repr(sorted(survey.attributes)))
+    built = repr(replace(target, macros=(), undefined=frozenset()))  # A unit holds the macros that it uses.
+    key = digest(names, *sorted(found), "", repr(sorted(survey.attributes)), built)
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
-    return FileFacts(names, found, frozenset(survey.attributes), key, digest(*keys))
+    return FileFacts(names, found, frozenset(survey.attributes), target, key, digest(built, *keys))
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:

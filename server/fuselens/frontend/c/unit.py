@@ -31,6 +31,7 @@ class FileFacts:
     """The operands for which `__has_include` holds."""
     attributes: frozenset[tuple[str, str]]
     """Names, each with an attribute that a pragma gives it."""
+    target: ir.Target
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
@@ -91,6 +92,7 @@ class CUnit:
             parameters=parameters,
             body=body,
             symbols=list(state.symbols),
+            target=self.file.target,
             comments=source.scan.comments,
             directives=source.directives(),
             names=frozenset(source.reach(source.words())) - keywords.ALL,

@@ -1,0 +1,63 @@
+"""What a build decides and the source does not: the sizes of types, and what the compiler may do with arithmetic."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class DataModel:
+    """One ABI's choices, in bits. The defaults are those of x86-64 Linux."""
+
+    int_bits: int = 32
+    long_bits: int = 64
+    pointer_bits: int = 64
+    """Of `size_t` and `ptrdiff_t` too."""
+    double_bits: int = 64
+    long_double_bits: int = 128
+    """With its padding."""
+    wchar_bits: int = 32
+    wchar_signed: bool = True
+    char_signed: bool = True
+    short_enums: bool = False
+    """An enumeration has the narrowest type that holds its values."""
+    signed_enums: bool = False
+    """An enumeration is an `int` even where no value is negative, as with Microsoft's compiler."""
+
+
+LP64 = DataModel()
+ARM_EABI = DataModel(
+    long_bits=32, pointer_bits=32, long_double_bits=64, wchar_signed=False, char_signed=False, short_enums=True
+)
+LLP64 = DataModel(long_bits=32, long_double_bits=64, wchar_bits=16, wchar_signed=False, signed_enums=True)
+COMMON_MODELS = (
+    LP64,
+    DataModel(wchar_signed=False, char_signed=False),
+    DataModel(long_bits=32, pointer_bits=32, long_double_bits=96),
+    ARM_EABI,
+    LLP64,
+)
+"""64-bit Linux on x86 and on Arm, 32-bit Linux, Cortex-M and 64-bit Windows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The defaults stand for a build that is not known."""
+
+    triple: str = ""
+    """Empty if the machine is not known."""
+    models: tuple[DataModel, ...] = COMMON_MODELS
+    """Proofs hold in each of them. Counts of bytes use the first."""
+    standard: int | None = None
+    """The year of the C standard, such as 1999 or 2023, where the build says."""
+    strict_aliasing: bool = True
+    wraps: bool = False
+    """Signed overflow is defined, as under `-fwrapv`."""
+    traps: bool = False
+    """Signed overflow ends the program, as under `-ftrapv`."""
+    contracts: bool = True
+    """A product may reach a sum in another statement unrounded, through a fused multiply-add."""
+    excess_precision: bool = False
+    """A floating-point value may keep more bits in a register than in memory, as on the x87."""
+    macros: tuple[str, ...] = ()
+    """What the compiler is sure to predefine, each as after `#define`."""
+    undefined: frozenset[str] = frozenset()
+    """Reserved names that it is sure not to predefine. An `#if` on any other reserved name may go either way."""
