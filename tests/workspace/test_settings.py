@@ -68,7 +68,7 @@ def test_every_setting(tmp_path, saved):
         ("compile_commands.json", "[\n{,}]", ":2: not valid JSON"),
         ("compile_commands.json", "{}", "expected a list"),
         ("compile_commands.json", '[{"file": "a.c"}]', "entry 1 needs `directory`"),
-        ("compile_commands.json", '[{"file": "a.c", "directory": ".", "command": "cc \'"}]', "no closing quotation"),
+        ("compile_commands.json", '[{"file": "a.c", "directory": "src", "command": "cc \\""}]', "no closing quotation"),
         ("compile_flags.txt", "@gone.rsp", "gone.rsp was not read: No such file"),
         ("compile_flags.txt", "@.", "was not read: Not a regular file"),
         ("compile_flags.txt", "@compile_flags.txt", "past the limit of 100 response files"),
@@ -141,9 +141,11 @@ def test_flags_take_effect_in_the_compilers_order(tmp_path):
     arguments = """-idirafter d -isystem c --include-directory=b -iquote a -include 2.h -imacros 1.h --include=3.h
         -Xclang -include-pch -Xclang 4.pch -Xclang -include -Xclang 4.h -Wp,-DA,-DB --undefine-macro B -fopenmp"""
     flags = configured(tmp_path, {"compile_flags.txt": "\n".join(arguments.split())}).flags
-    assert [path.name for path in flags.include_paths] == ["a", "b", "c", "d"]
+    assert [path.name for path in flags.include_paths] == ["b", "c", "d"]
+    assert flags.quote_paths == (tmp_path / "a",)
     assert flags.forced_headers == tuple((tmp_path, f"{number}.h") for number in (1, 2, 3, 4))
-    assert flags.defines == ("A", "_OPENMP=201511")
+    assert flags.defines == ("A",)
+    assert flags.target.macros == ("_OPENMP 201511",)
 
 
 def test_rules_are_named_after_their_codes():

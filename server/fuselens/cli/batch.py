@@ -31,6 +31,7 @@ class Batch:
         self._settings = Settings(
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
+            target=options.target,
             levels={code: level for each in options.levels for code, level in each.items()},
         )
 

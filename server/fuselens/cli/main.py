@@ -27,6 +27,13 @@ def _define(text: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _target(text: str) -> str:
+    try:
+        return settings.checked_target(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _codes(text: str) -> list[str]:
     codes = [code.strip() for code in text.split(",")]
     for code in codes:
@@ -70,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add = build.add_argument
     add("-I", dest="include_paths", metavar="DIR", action="append", default=[], type=Path, help="look for headers here")
     add("-D", dest="defines", metavar="NAME[=VALUE]", action="append", default=[], type=_define, help="define a macro")
+    add("--target", metavar="TRIPLE", type=_target, help="the machine to build for, such as arm-none-eabi")
     build.set_defaults(levels=[])
 
     many = argparse.ArgumentParser(add_help=False)

@@ -1,144 +1,217 @@
-"""What `compile_commands.json` and `compile_flags.txt` tell the preprocessor. No compiler is ever run."""
+"""The commands in `compile_commands.json` and `compile_flags.txt`."""
 
+import codecs
 import json
 import os
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fuselens.workspace.settings import Settings, SettingsError
-from fuselens.workspace.text import read_text, stamp
+from fuselens.frontend.outline import BuildFlags
+from fuselens.workspace.settings import SettingsError
+from fuselens.workspace.text import decode, read_bytes, stamp
+from fuselens.workspace.toolchain import quoting
+from fuselens.workspace.toolchain.compilers import Compiler, Flags, flags_of, recognise
 
 _MAX_RESPONSE_FILES = 100
+_WINDOWS_FOLDER = re.compile(r"[A-Za-z]:|\\\\")
+_WINDOWS_COMMAND = re.compile(r'\s*"?([A-Za-z]:|(\S*[/\\])?(cl|clang-cl|\S*\.exe)"?\s)', re.IGNORECASE)
+_MACHINE_WORD = re.compile(r"^\s*\S+(?: [^\s-]\S*)?|(?<= )(?:-arch|-target) \S+|(?<= )(?:-[mf]|--target|/[Jaf])\S*")
 
-# Both in the order in which a compiler uses them, wherever they stand in the command.
-_PATH_FLAGS = ("-iquote", "-I", "-isystem", "-idirafter")
-_HEADER_FLAGS = ("-imacros", "-include")
-_LONG_FLAGS = {
-    "--include-directory-after": "-idirafter",
-    "--include-directory": "-I",
-    "--include": "-include",
-    "--imacros": "-imacros",
-    "--define-macro": "-D",
-    "--undefine-macro": "-U",
-}
-_FLAG = re.compile(
-    rf"(?!-include-pch)(?:({'|'.join(_PATH_FLAGS + _HEADER_FLAGS)}|-D|-U)|({'|'.join(_LONG_FLAGS)})(?![\w-])=?)\s*(.*)",
-    re.DOTALL,
-)
-_OPENMP = "_OPENMP=201511"
+
+@dataclass(frozen=True)
+class Invocation:
+    compiler: Compiler
+    flags: Flags
+    preprocessing: BuildFlags
+    """All but the target and the project."""
 
 
 class Command:
-    """A compiler's arguments, which `source` holds. Their settings are kept until a response file changes."""
+    """A compiler's arguments, which `source` holds. What they mean is kept until a response file changes."""
 
-    def __init__(self, arguments: Sequence[str], folder: Path, source: Path) -> None:
-        self._arguments, self._folder, self._source = arguments, folder, source
-        self._settings: Settings | None = None
+    def __init__(self, arguments: Sequence[str], folder: Path, source: Path, *, is_windows: bool = False) -> None:
+        self._arguments, self._folder, self._source, self._is_windows = arguments, folder, source, is_windows
+        self._invocation: Invocation | None = None
         self._response_files: list[tuple[Path, object]] = []
 
-    def settings(self) -> Settings:
-        if self._settings is None or any(stamp(path) != seen for path, seen in self._response_files):
-            self._settings, self._response_files = None, []
-            self._settings = _from_arguments(self._unwrapped(self._arguments), self._folder)
-        return self._settings
+    def invocation(self) -> Invocation:
+        """Raises `SettingsError`."""
+        if self._invocation is None or any(stamp(path) != seen for path, seen in self._response_files):
+            self._invocation, self._response_files = None, []
+            compiler, rest = recognise(self._arguments)
+            flags = Flags(flags_of(compiler, self._expanded(rest, compiler)))
+            self._invocation = Invocation(compiler, flags, self._preprocessing(flags))
+        return self._invocation
 
-    def _unwrapped(self, arguments: Iterable[str]) -> Iterator[str]:
+    def _expanded(self, arguments: Iterable[str], compiler: Compiler) -> Iterator[str]:
         for argument in arguments:
             if argument.startswith("@"):
-                yield from self._unwrapped(self._read_response_file(self._folder / argument[1:]))
-            elif argument.startswith("-Wp,"):
-                yield from argument.split(",")[1:]
-            elif argument not in ("-Xclang", "-Xpreprocessor"):
+                yield from self._expanded(self._read_response_file(self._path(argument[1:]), compiler), compiler)
+            else:
                 yield argument
 
-    def _read_response_file(self, path: Path) -> list[str]:
+    def _read_response_file(self, path: Path, compiler: Compiler) -> list[str]:
         self._response_files.append((path, stamp(path)))
         if len(self._response_files) > _MAX_RESPONSE_FILES:
             raise SettingsError(f"past the limit of {_MAX_RESPONSE_FILES} response files, at {path}", self._source)
         try:
-            return shlex.split(read_text(path).removeprefix("\ufeff"))
+            data = read_bytes(path)
+            # MSBuild writes them in UTF-16.
+            text = data.decode("utf-16") if data.startswith(codecs.BOM_UTF16_LE) else decode(data)
+            split = quoting.split_windows if compiler.family.is_microsoft else quoting.split_response_file
+            return split(text.removeprefix("\ufeff"))
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise SettingsError(f"the response file {path} was not read: {cause}", self._source) from None
 
+    def _path(self, name: str) -> Path:
+        return Path(os.path.normpath(self._folder / _native(name, self._is_windows)))
 
-def _from_arguments(arguments: Iterator[str], folder: Path) -> Settings:
-    defines: dict[str, str] = {}
-    values: dict[str, list[str]] = defaultdict(list)
-    for argument in arguments:
-        if argument.partition("=")[0] == "-fopenmp":
-            defines["_OPENMP"] = _OPENMP
-        if not (found := _FLAG.fullmatch(argument)):
-            continue
-        flag, value = found[1] or _LONG_FLAGS[found[2]], found[3] or next(arguments, "")
-        name = re.split(r"[=(]", value)[0]
-        if flag == "-D":
-            defines[name] = value
-        elif flag == "-U":
-            defines.pop(name, None)
-        else:
-            values[flag].append(value)
-    return Settings(
-        include_paths=tuple(Path(os.path.normpath(folder / path)) for flag in _PATH_FLAGS for path in values[flag]),
-        defines=tuple(defines.values()),
-        forced_headers=tuple((folder, name) for flag in _HEADER_FLAGS for name in values[flag]),
-    )
+    def _preprocessing(self, flags: Flags) -> BuildFlags:
+        defines: dict[str, str] = {}
+        for flag, value in flags:
+            if flag == "-D":
+                defines[re.split(r"[=(]", value)[0]] = value
+            elif flag == "-U":
+                defines.pop(value, None)
+
+        def paths(*names: str) -> tuple[Path, ...]:
+            return tuple(dict.fromkeys(self._path(value) for name in names for value in flags.values(name)))
+
+        # A compiler ignores `-I` for a folder that is also a system one.
+        system = paths("-isystem", "-idirafter")
+        forced = (*flags.values("-imacros"), *flags.values("-include"))
+        return BuildFlags(
+            include_paths=(*(path for path in paths("-I") if path not in system), *system),
+            defines=tuple(defines.values()),
+            forced_headers=tuple((self._folder, _native(name, self._is_windows)) for name in forced),
+            quote_paths=paths("-iquote"),
+            undefines=tuple(name for name in dict.fromkeys(flags.values("-U")) if name not in defines),
+        )
 
 
-def from_flags_file(text: str, path: Path) -> Command:
-    return Command([*filter(None, map(str.strip, text.splitlines()))], path.parent, path)
+def _native(name: str, is_windows: bool) -> str:
+    return name.replace("\\", "/") if is_windows else name
+
+
+class FlagsFile:
+    """A `compile_flags.txt`, which gives every file the same command."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self._command = Command([*filter(None, map(str.strip, text.splitlines()))], path.parent, path)
+
+    def own(self, file: Path) -> list[Invocation]:
+        return [self._command.invocation()]
+
+
+class _Entry:
+    """Its command is split only when it is needed, since a database may be huge."""
+
+    def __init__(self, data: dict[str, Any], source: Path) -> None:
+        self._data, self._source = data, source
+        self.line: str = " ".join(map(str, data["arguments"])) if "arguments" in data else data["command"]
+        self._is_windows = bool(_WINDOWS_FOLDER.match(data["directory"]) or _WINDOWS_COMMAND.match(self.line))
+        self._folder = os.path.join(source.parent, _native(data["directory"], self._is_windows))
+        self.file = os.path.normpath(os.path.join(self._folder, _native(data["file"], self._is_windows)))
+
+    @cached_property
+    def command(self) -> Command:
+        split = quoting.split_windows if self._is_windows else quoting.split_posix
+        try:
+            arguments = self._data["arguments"] if "arguments" in self._data else split(self.line)
+        except ValueError as error:
+            raise SettingsError(f"the command for {self._data['file']}: {error}", self._source) from None
+        return Command([*map(str, arguments)], Path(self._folder), self._source, is_windows=self._is_windows)
 
 
 class Database:
-    """A `compile_commands.json`. A command is split only when its file is opened, since a database may be huge."""
+    """A `compile_commands.json`. A bad entry is a mistake only for the file that it builds."""
 
     def __init__(self, text: str, path: Path) -> None:
-        self._path = path
-        self._entries: dict[str, dict[str, Any]] = {}
-        self._commands: dict[Path, Command] = {}
+        self._entries: dict[str, list[_Entry]] = defaultdict(list)
+        self._malformed: list[tuple[Any, SettingsError]] = []
+        self._nearest: dict[Path, _Entry | None] = {}
         try:
             entries = json.loads(text)
-        except (json.JSONDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             cause, line = getattr(error, "msg", "nested too deeply"), getattr(error, "lineno", 1)
             raise SettingsError(f"not valid JSON: {cause}", path, line) from None
         if not isinstance(entries, list):
             raise SettingsError("expected a list of commands", path)
-        for number, entry in enumerate(entries, 1):
-            if not _is_entry(entry):
-                raise SettingsError(f"entry {number} needs `directory`, `file`, and `arguments` or `command`", path)
-            file = os.path.normpath(os.path.join(path.parent, entry["directory"], entry["file"]))
-            self._entries.setdefault(file, entry)
+        for number, data in enumerate(entries, 1):
+            if _is_entry(data):
+                entry = _Entry(data, path)
+                self._entries[entry.file].append(entry)
+            else:
+                cause = f"entry {number} needs `directory`, `file`, and `arguments` or `command`"
+                self._malformed.append((data, SettingsError(cause, path)))
 
-    def command(self, file: Path) -> Command:
-        if file not in self._commands:
-            self._commands[file] = self._parse(self._entry(file)) if self._entries else Command([], file, self._path)
-        return self._commands[file]
+    def own(self, file: Path) -> list[Invocation]:
+        """Each way in which the file is built. Raises `SettingsError`."""
+        entries = self._entries.get(str(file)) or self._entries.get(os.path.realpath(file), [])
+        for data, error in self._malformed:
+            if _may_build(data, file, error.path.parent):
+                raise error.with_traceback(None)
+        return [entry.command.invocation() for entry in entries]
 
-    def _entry(self, file: Path) -> dict[str, Any]:
-        """A header, or a file that is not built yet, borrows the command of its nearest neighbour."""
+    def borrowed(self, file: Path) -> Invocation | None:
+        """For a header, or a file that is not built yet: the command of its nearest neighbour that has a sound one."""
+        wanted, wanted_stem = str(file), file.stem
 
-        def nearness(other: str) -> tuple[int, bool]:
-            return len(os.path.commonpath([other, file])), Path(other).stem == file.stem
+        def nearness(other: str) -> tuple[int, bool, bool]:
+            shared = os.path.commonprefix([other, wanted]).count(os.sep)  # noqa: RUF071
+            stem, suffix = os.path.splitext(os.path.basename(other))
+            return shared, stem == wanted_stem, suffix == ".c"
 
-        entry = self._entries.get(str(file)) or self._entries.get(os.path.realpath(file))
-        return entry or self._entries[max(self._entries, key=nearness)]
+        if file not in self._nearest:
+            ranked = sorted(self._entries, key=nearness, reverse=True)
+            self._nearest[file] = next((each for name in ranked for each in self._entries[name] if _sound(each)), None)
+        entry = self._nearest[file]
+        return entry.command.invocation() if entry else None
 
-    def _parse(self, entry: dict[str, Any]) -> Command:
-        try:
-            arguments = entry["arguments"] if "arguments" in entry else shlex.split(entry["command"])
-        except ValueError as error:
-            raise SettingsError(f"the command for {entry['file']}: {str(error).lower()}", self._path) from None
-        return Command([*map(str, arguments)], self._path.parent / entry["directory"], self._path)
+    @cached_property
+    def toolchains(self) -> list[Invocation]:
+        """One command for each choice of compiler and machine in its C files, any of which may include a header."""
+        sources = (each for name, entries in self._entries.items() if name.endswith(".c") for each in entries)
+        kinds = {tuple(_MACHINE_WORD.findall(entry.line)): entry for entry in sources}
+        return [invocation for entry in kinds.values() if (invocation := _sound(entry))]
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        return frozenset(map(os.path.dirname, self._entries))
+
+    @cached_property
+    def included_sources(self) -> frozenset[str]:
+        """The `.c` files that a command includes by force, or names in a macro."""
+        named = re.compile(r"""(?:-include[ =]?|[-/]FI ?|[-/]D ?\w+=)[\\"'<]*([^\s"'<>]+\.c)\b""")
+        lines = (entry.line for entries in self._entries.values() for entry in entries)
+        return frozenset(name for line in lines for name in named.findall(line))
 
 
-def _is_entry(entry: Any) -> bool:
-    match entry:
+def _sound(entry: _Entry) -> Invocation | None:
+    with suppress(SettingsError):
+        return entry.command.invocation()
+    return None
+
+
+def _is_entry(data: Any) -> bool:
+    match data:
         case {"directory": str(), "file": str(), "arguments": arguments}:
             return isinstance(arguments, list)
         case {"directory": str(), "file": str(), "command": str()}:
             return True
     return False
+
+
+def _may_build(data: Any, file: Path, base: Path) -> bool:
+    """Whether a malformed entry may be meant for the file."""
+    match data:
+        case {"directory": str(folder), "file": str(name)}:
+            return os.path.normpath(os.path.join(base, folder, name)) in (str(file), os.path.realpath(file))
+    return bool(re.search(rf"(?<![\w.-]){re.escape(file.name)}(?![\w.])", repr(data)))

@@ -1,8 +1,9 @@
 """Finds the settings files above a source file, and works out the configuration in force for it."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import Any, TypeVar
 from fuselens.analysis.subject import Options
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rules.rule import Level
-from fuselens.workspace.compilation import Command, Database, from_flags_file
+from fuselens.workspace.compilation import Database, FlagsFile, Invocation
 from fuselens.workspace.settings import Settings, SettingsError, from_toml
 from fuselens.workspace.text import read_text, stamp
+from fuselens.workspace.toolchain import targets
+from fuselens.workspace.toolchain.compilers import Compiler, Flags
 
 SETTINGS_FILE = "fuselens.toml"
 COMMANDS_FILE = "compile_commands.json"
@@ -21,6 +24,7 @@ FLAGS_FILE = "compile_flags.txt"
 DEFAULT_TIME_LIMIT = 5.0
 
 _T = TypeVar("_T")
+_NO_COMMAND = Invocation(Compiler(), Flags(), BuildFlags())
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,12 @@ class Configuration:
     hints: bool = True
     lenses: bool = True
     time_limit: float = DEFAULT_TIME_LIMIT
-    target_reason: str = "nothing names a compiler or a target"
+    target_reason: str = targets.NOTHING_NAMED
     """Why `flags.target` was taken. It follows "because"."""
+    other_builds: tuple[BuildFlags, ...] = ()
+    """The further ways in which the file is built. A rewrite must be right for these too."""
     errors: tuple[SettingsError, ...] = ()
-    """The settings files that were left out."""
+    """The settings files, or the file's own commands, that were left out."""
     findings: bool = True
     """If not, functions are analysed only as far as a question needs."""
     verdicts: bool = False
@@ -43,18 +49,30 @@ class Configuration:
 def configure(file: Path, folder: Path | None, overrides: Settings) -> Configuration:
     """`file` is absolute. `folder` is the one that the user opened or named; `overrides` win over the files."""
     toml = _nearest(file, SETTINGS_FILE)
-    build = _nearest(file, COMMANDS_FILE, f"build/{COMMANDS_FILE}", FLAGS_FILE)
-    settings, errors = Settings(), []
-    for path in filter(None, (build, toml)):
-        try:
-            settings = _settings_in(path, file).over(settings)
-        except SettingsError as error:
-            errors.append(error)
-    settings = overrides.over(settings)
     marker = toml or _nearest(file, ".git")
     root, defaults = marker.parent if marker else folder or file.parent, Options()
+    settings, errors = overrides, []
+    try:
+        settings = overrides.over(_read(toml, from_toml) if toml else Settings())
+    except SettingsError as error:
+        errors.append(error)
+    own: Sequence[Invocation] = []
+    related: Sequence[Invocation] = []
+    try:
+        own, related = _invocations(file, _sources(file, root, settings))
+    except SettingsError as error:
+        errors.append(error)
+    own = own or [_NO_COMMAND]
+    choices = [targets.choose(each.compiler, each.flags, settings.target) for each in (*own, *related)]
+    target, reason = targets.common(choices)
+    flags, *other_builds = dict.fromkeys(
+        replace(
+            _with_settings(each.preprocessing, settings), root=root, target=replace(target, wraps=choice.target.wraps)
+        )
+        for each, choice in zip(own, choices, strict=False)
+    )
     return Configuration(
-        BuildFlags(settings.include_paths, settings.defines, root, settings.forced_headers),
+        flags,
         Options(
             _either(settings.read_energy, defaults.read_energy), _either(settings.write_energy, defaults.write_energy)
         ),
@@ -62,7 +80,9 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
         _either(settings.hints, True),
         _either(settings.lenses, True),
         _either(settings.time_limit, DEFAULT_TIME_LIMIT),
-        errors=tuple(errors),
+        reason,
+        tuple(other_builds),
+        tuple(errors),
     )
 
 
@@ -72,7 +92,7 @@ def is_excluded(path: Path) -> bool:
     if toml is None:
         return False
     names = path.relative_to(toml.parent).as_posix(), path.name
-    patterns = (pattern.removeprefix("./").rstrip("/") for pattern in _settings_in(toml, path).exclude)
+    patterns = (pattern.removeprefix("./").rstrip("/") for pattern in _read(toml, from_toml).exclude)
     return any(fnmatch(name, pattern) for pattern in patterns for name in names)
 
 
@@ -80,29 +100,73 @@ def _either(chosen: _T | None, default: _T) -> _T:
     return default if chosen is None else chosen
 
 
-def _nearest(file: Path, *names: str) -> Path | None:
-    candidates = (os.path.join(folder, name) for folder in file.parents for name in names)
+def _nearest(file: Path, name: str) -> Path | None:
+    candidates = (os.path.join(folder, name) for folder in file.parents)
     return next((Path(candidate) for candidate in candidates if os.path.exists(candidate)), None)
 
 
-def _settings_in(path: Path, file: Path) -> Settings:
-    parsed = _parsed(path, stamp(path))
+def _with_settings(flags: BuildFlags, settings: Settings) -> BuildFlags:
+    """The settings' include paths are searched first, and their definitions come last, so that they win."""
+    return replace(
+        flags,
+        include_paths=settings.include_paths + flags.include_paths,
+        quote_paths=flags.quote_paths and settings.include_paths + flags.quote_paths,
+        defines=flags.defines + settings.defines,
+    )
+
+
+def _sources(file: Path, root: Path, settings: Settings) -> Sequence[Database | FlagsFile]:
+    """The nearest description of the build. Several folders below `build` describe several builds."""
+    if named := settings.compile_commands:
+        path = named / COMMANDS_FILE if os.path.isdir(named) else named
+        return [_read(path, FlagsFile) if path.name == FLAGS_FILE else _read(path, Database)]
+    for folder in file.parents:
+        for name in (COMMANDS_FILE, f"build/{COMMANDS_FILE}"):
+            if os.path.exists(os.path.join(folder, name)):
+                return [_read(folder / name, Database)]
+        if os.path.exists(os.path.join(folder, FLAGS_FILE)):
+            return [_read(folder / FLAGS_FILE, FlagsFile)]
+        if databases := list(_in_build_folders(folder, file, root)):
+            return databases
+    return []
+
+
+def _in_build_folders(folder: Path, file: Path, root: Path) -> Iterator[Database]:
+    names = ["builddir"]
+    with suppress(OSError):
+        names += sorted(f"build/{name}" for name in os.listdir(os.path.join(folder, "build")))
+    for name in names:
+        if not os.path.exists(path := os.path.join(folder, name, COMMANDS_FILE)):
+            continue
+        if folder.is_relative_to(root):
+            yield _read(Path(path), Database)
+        else:
+            # Above the project, such a folder may as well hold the build of another.
+            with suppress(SettingsError):
+                if str(file.parent) in (database := _read(Path(path), Database)).folders:
+                    yield database
+
+
+def _invocations(file: Path, sources: Sequence[Database | FlagsFile]) -> tuple[list[Invocation], list[Invocation]]:
+    """The commands that build the file, else those that it borrows, and any others whose target may be its own."""
+    if own := [each for source in sources for each in source.own(file)]:
+        return own, []
+    databases = [source for source in sources if isinstance(source, Database)]
+    borrowed = [each for database in databases if (each := database.borrowed(file))]
+    return borrowed, [each for database in databases for each in database.toolchains]
+
+
+def _read(path: Path, parse: Callable[[str, Path], _T]) -> _T:
+    parsed: _T | SettingsError = _parsed(path, stamp(path), parse)
     if isinstance(parsed, SettingsError):
         raise parsed.with_traceback(None)
-    if isinstance(parsed, Database):
-        parsed = parsed.command(file)
-    return parsed.settings() if isinstance(parsed, Command) else parsed
+    return parsed
 
 
-@lru_cache(maxsize=16)
-def _parsed(path: Path, _stamp: Any) -> Settings | Database | Command | SettingsError:
-    parsers: dict[str, Callable[[str, Path], Settings | Database | Command]] = {
-        SETTINGS_FILE: from_toml,
-        COMMANDS_FILE: Database,
-        FLAGS_FILE: from_flags_file,
-    }
+@lru_cache(maxsize=64)
+def _parsed(path: Path, _stamp: Any, parse: Callable[[str, Path], Any]) -> Any:
     try:
-        return parsers[path.name](read_text(path).removeprefix("\ufeff"), path)
+        return parse(read_text(path).removeprefix("\ufeff"), path)
     except OSError as error:
         return SettingsError(str(error.strerror), path)
     except SettingsError as error:

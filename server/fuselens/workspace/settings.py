@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import pkgutil
 import re
 import tomllib
@@ -13,6 +14,7 @@ from typing import Any, Self
 
 from fuselens import rules
 from fuselens.rules.rule import Level
+from fuselens.workspace.toolchain import machines
 
 MATRIX_KINDS = ("S", "SR", "ST", "L")
 MAX_COUNT = 1024
@@ -21,6 +23,8 @@ MAX_COUNT = 1024
 _TOML_NAMES = {
     "include-paths": "include_paths",
     "defines": "defines",
+    "target": "target",
+    "compile-commands": "compile_commands",
     "exclude": "exclude",
     "hints": "hints",
     "lenses": "lenses",
@@ -51,7 +55,8 @@ class Settings:
 
     include_paths: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
-    forced_headers: tuple[tuple[Path, str], ...] = ()
+    target: str | None = None
+    compile_commands: Path | None = None
     exclude: tuple[str, ...] = ()
     levels: Mapping[str, Level] = field(default_factory=dict)
     hints: bool | None = None
@@ -65,7 +70,6 @@ class Settings:
         chosen = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
         chosen["include_paths"] = self.include_paths + below.include_paths
         chosen["defines"] = below.defines + self.defines
-        chosen["forced_headers"] = below.forced_headers + self.forced_headers
         chosen["exclude"] = below.exclude + self.exclude
         chosen["levels"] = {**below.levels, **self.levels}
         return replace(below, **chosen)
@@ -90,6 +94,17 @@ def checked_define(text: str) -> str:
     return text
 
 
+def checked_target(triple: str) -> str:
+    if machines.machine_of(triple):
+        return triple
+    alike = [each for each in machines.EXAMPLES if each.startswith(f"{triple.lower()}-")]
+    if re.match(r"cortex-?m", triple.lower()):
+        alike = ["arm-none-eabi"]
+    close = " or ".join(f"`{each}`" for each in alike or difflib.get_close_matches(triple.lower(), machines.EXAMPLES))
+    advice = f"did you mean {close}?" if close else f"expected a triple such as {', '.join(machines.EXAMPLES)}"
+    raise ValueError(f"unknown target `{triple}`; {advice}")
+
+
 def from_toml(text: str, path: Path) -> Settings:
     try:
         table = tomllib.loads(text)
@@ -111,7 +126,7 @@ def from_editor(section: Any, folder: Path) -> tuple[Settings, list[str]]:
     settings, problems = Settings(), []
     for key, value in _entries(section if isinstance(section, dict) else {}):
         # Lua has one kind of table, so Neovim may send an empty list for an empty mapping.
-        if value not in (None, [], {}) and (key in _EDITOR_NAMES or key.startswith("levels.")):
+        if value not in (None, "", [], {}) and (key in _EDITOR_NAMES or key.startswith("levels.")):
             try:
                 settings = _entry(key, value, _EDITOR_NAMES, folder).over(settings)
             except ValueError as error:
@@ -139,6 +154,10 @@ def _entry(key: str, value: Any, names: Mapping[str, str], folder: Path) -> Sett
             value = tuple(folder / each for each in _strings(key, value))
         case "defines":
             value = tuple(map(checked_define, _strings(key, value)))
+        case "target":
+            value = checked_target(_string(key, value))
+        case "compile_commands":
+            value = Path(os.path.normpath(folder / _string(key, value)))
         case "exclude":
             value = tuple(_strings(key, value))
         case "hints" | "lenses":
@@ -160,6 +179,12 @@ def checked_level(code: str, value: Any) -> dict[str, Level]:
     if value not in levels:
         raise ValueError(unknown("level", str(value), levels))
     return {code: Level(value)}
+
+
+def _string(key: str, value: Any) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"`{key}` must be a string")
+    return value
 
 
 def _strings(key: str, value: Any) -> list[str]:

@@ -82,12 +82,16 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def read_text(path: Path, at_most: int = -1) -> str:
+def read_bytes(path: Path, at_most: int = -1) -> bytes:
     """Raises `OSError`, whose `strerror` names the cause."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
     with path.open("rb") as file:
-        data = file.read(at_most)
+        return file.read(at_most)
+
+
+def read_text(path: Path, at_most: int = -1) -> str:
+    data = read_bytes(path, at_most)
     if b"\0" in data:
         raise OSError(errno.EILSEQ, "Holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
     return decode(data)
