@@ -16,11 +16,13 @@ Code = list[str]
 
 _TAB = 8
 _MARGIN = re.compile(r"[ \t]*")
+_MARGINAL = re.compile(r"#|\w+:\s*$")
+_LONE_LABEL = re.compile(r"\w+:[ \t]*[\r\n]\s*(?:#.*[\r\n]\s*)*")
 _UNSPLICED_LINE_END = re.compile(r"(?<!\\)\r\n|(?<!\\)\r(?!\n)|(?<![\\\r])\n")
 
 
 class _Pinned(str):
-    """A directive in the first column, which stays there."""
+    """A directive or a label in the first column, which stays there."""
 
 
 class Layout:
@@ -100,9 +102,12 @@ class Layout:
         return code
 
     def _keep(self, content: str, columns: int, at_margin: bool) -> str:
-        if at_margin and content.startswith("#") and self.function.language is ir.Language.C:
+        if at_margin and _MARGINAL.match(content) and self.function.language is ir.Language.C:
             return _Pinned(content)
         return " " * columns + content if content else ""
+
+    def pinned(self, line: str) -> str:
+        return _Pinned(line)
 
     def indented(self, code: Sequence[str], columns: int | None = None) -> Code:
         margin = " " * (self.step if columns is None else columns)
@@ -121,7 +126,9 @@ class Layout:
         """Puts statements in the place of others. It adds no braces: an unbraced body needs them from the caller."""
         if not code:
             return self.delete(span)
-        column = self.column(span.start) if column is None else column
+        if column is None:
+            label = _LONE_LABEL.match(self.text, span.start, span.end)
+            column = self.column(label.end() if label and self.starts_line(span.start) else span.start)
         text = self.join(code, column)
         line_end = ir.LINE_END.search(self.text, span.end)
         rest_of_line = self.text[span.end : line_end.start() if line_end else None]

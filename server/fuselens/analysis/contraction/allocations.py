@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents, statements
+from fuselens.analysis.labels import is_landing
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.purity import is_pure
 from fuselens.analysis.subject import Subject
@@ -123,7 +124,7 @@ def _is_plain(subject: Subject, branch: ir.If) -> bool:
     return not (
         any(branch.test.span.overlaps(comment) for comment in function.comments)
         or any(branch.span.overlaps(directive) for directive in function.directives)
-        or any(isinstance(node, ir.Label | ir.Case) for node in ir.walk_statements(branch))
+        or any(is_landing(subject, node) for node in ir.walk_statements(branch))
         or any(ir.find(ir.Index, branch.test))
     )
 
@@ -142,5 +143,5 @@ def _finds_memory(subject: Subject, call: ir.Call, test: ir.Expr, resets: list[i
     ):
         return False
     end = max([between.end, *(node.span.end for node in ancestors(subject, test) if isinstance(node, ir.Loop))])
-    entries = (statement for statement in statements(subject) if isinstance(statement, ir.Label | ir.Case))
+    entries = (statement for statement in statements(subject) if is_landing(subject, statement))
     return not any(between.start <= node.span.start < end for node in (*entries, *resets))

@@ -9,6 +9,7 @@ from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
 from fuselens.analysis.contraction.places import block_of, statement_around
 from fuselens.analysis.flow import ancestors, declarators, parents
+from fuselens.analysis.labels import is_idle, named_in_pragmas
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.purity import is_pure
@@ -200,6 +201,9 @@ def _is_plainly_scoped(subject: Subject, temporary: Temporary) -> bool:
     if temporary.allocation and first.span.start < temporary.allocation.call.span.end:
         return False
     end = statement_around(subject, temporary.scope, last).span.end
-    landings = (landing for landing in jumps(subject).stretches if not isinstance(landing, ir.Case))
-    is_in_a_pragma = any(temporary.symbol in pragma.symbols for pragma in nodes_of(subject, ir.Pragma))
+    landings = [landing for landing in jumps(subject).stretches if not isinstance(landing, ir.Case)]
+    landings += (label for label in nodes_of(subject, ir.Label) if not is_idle(subject, label))
+    is_in_a_pragma = temporary.symbol.name in named_in_pragmas(subject) or any(
+        temporary.symbol in pragma.symbols for pragma in nodes_of(subject, ir.Pragma)
+    )
     return not is_in_a_pragma and not any(start <= landing.span.start < end for landing in landings)

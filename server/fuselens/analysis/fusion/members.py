@@ -9,6 +9,7 @@ from fuselens.analysis.dependence.commute import clashes, obstacle
 from fuselens.analysis.dependence.pairs import describe
 from fuselens.analysis.fusion.footprint import Footprint
 from fuselens.analysis.fusion.naming import acts_otherwise, names_in
+from fuselens.analysis.labels import is_idle
 from fuselens.analysis.memory.access import Access, Assumption, Guard, Model, Nest, Range
 from fuselens.analysis.memory.inductions import has_effects, move_of
 from fuselens.analysis.memory.jumps import jumps
@@ -109,6 +110,7 @@ class Member:
 
 
 def site_at(block: ir.Block, position: int) -> Site | None:
+    """Labels in the way are passed over here, and judged when the loop is to move."""
     inner = statement = block.statements[position]
     pragma = condition = None
     if isinstance(inner, ir.Pragma) and inner.body and len(inner.body.statements) == 1 and not inner.body.braced:
@@ -116,13 +118,14 @@ def site_at(block: ir.Block, position: int) -> Site | None:
         if directive and not directive.shares_a_loop:
             return None
         pragma, inner = inner, inner.body.statements[0]
-    elif isinstance(inner, ir.If) and not inner.otherwise and len(inner.then.statements) == 1:
-        condition, inner = inner.test, inner.then.statements[0]
+    elif isinstance(inner, ir.If) and not inner.otherwise and len(_unlabelled(inner.then)) == 1:
+        condition, inner = inner.test, inner.then.statements[-1]
     if not isinstance(inner, ir.For | ir.While) or not statement.origin is inner.origin is ir.Origin.WRITTEN:
         return None
     if isinstance(inner, ir.For) and inner.init:
         return Site((statement,), inner, pragma, condition)
-    previous = block.statements[position - 1] if position and inner is statement else None
+    above = (block.statements[at] for at in reversed(range(position)) if inner is statement)
+    previous = next((one for one in above if not isinstance(one, ir.Label)), None)
     match previous:
         case (
             ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=index)))
@@ -130,6 +133,10 @@ def site_at(block: ir.Block, position: int) -> Site | None:
         ) if inner.test and index in named(inner.test):
             return Site((previous, statement), inner)
     return None
+
+
+def _unlabelled(block: ir.Block) -> list[ir.Stmt]:
+    return [statement for statement in block.statements if not isinstance(statement, ir.Label)]
 
 
 def _comma_parts(expression: ir.Expr | None) -> list[ir.Expr]:
@@ -208,10 +215,10 @@ def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
 
 
 def _is_landing(subject: Subject, marker: ir.Label | ir.Case, holder: ir.Stmt) -> bool:
+    if isinstance(marker, ir.Label):
+        return not is_idle(subject, marker)
     stretch = jumps(subject).stretches.get(marker)
-    if isinstance(marker, ir.Case):
-        return not stretch or not holder.span.covers(stretch[0].span)
-    return bool(stretch) or subject.function.language is ir.Language.C
+    return not stretch or not holder.span.covers(stretch[0].span)
 
 
 def _require_counted(subject: Subject, model: Model, site: Site) -> Range:
@@ -219,6 +226,9 @@ def _require_counted(subject: Subject, model: Model, site: Site) -> Range:
     if isinstance(nest.exit, ir.Stmt):
         raise Refused(f"`{ir.excerpt(function, nest.exit.span)}` may leave the loop early", nest.exit.span)
     require_movable(subject, model, site.statements[-1] if site.condition else site.loop)
+    for label in nodes_of(subject, ir.Label) if len(site.statements) > 1 else ():
+        if site.span.covers(label.span):
+            require_movable(subject, model, label)
     if nest.range is None:
         header = ir.excerpt(function, site.loop.header)
         raise Refused(f"the iterations of `{header}` cannot be counted before it starts", site.loop.header)

@@ -6,29 +6,22 @@ from collections.abc import Sequence
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes
 from fuselens.analysis.flow import parents
+from fuselens.analysis.fusion.copies import MERGED_CLAUSES, require_one_copy
 from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.labels import is_idle, is_landing, labels_of, named_in_pragmas
 from fuselens.analysis.memory.access import Model
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.openmp import Directive, directive_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 
-MERGED_CLAUSES = ("private", "shared", "firstprivate", "lastprivate", "reduction")
 _UNSUPPORTED = ("collapse", "ordered", "linear", "tile", "copyin")
-
-
-def listed(directive: Directive) -> dict[str, set[tuple[str, str]]]:
-    """For each variable, the data-sharing clauses that name it, with their modifiers, such as ("reduction", "+:")."""
-    found: dict[str, set[tuple[str, str]]] = {}
-    for clause, argument in directive.clauses:
-        if clause in MERGED_CLAUSES:
-            modifier, colon, names = argument.rpartition(":") if "[" not in argument else ("", "", argument)
-            for name in names.split(","):
-                found.setdefault(name, set()).add((clause, modifier + colon))
-    return found
+_HLS_DEPENDENCE = re.compile(r"(?i)HLS\s+dependence\b")
 
 
 def require_matching(subject: Subject, first: Member, second: Member) -> None:
+    _require_no_claim_on_one(subject, first, second)
     one, other = first.site.pragma, second.site.pragma
     if one is None or other is None:
         if pragma := one or other:
@@ -43,11 +36,17 @@ def require_matching(subject: Subject, first: Member, second: Member) -> None:
         return
     if clause := next((name for name, _ in left.clauses if name in _UNSUPPORTED), None):
         raise Refused(f"their pragmas have a `{clause}` clause", one.line)
-    for ours, theirs, member in ((listed(left), listed(right), second), (listed(right), listed(left), first)):
-        for name, role in ours.items():
-            used = name in member.names and name != member.index.name
-            if not re.fullmatch(r"\w+", name) or (theirs.get(name, {("shared", "")} if used else role) != role):
-                raise Refused(f"their pragmas treat `{name}` differently", other.line)
+    require_one_copy(subject, first, second)
+
+
+def _require_no_claim_on_one(subject: Subject, first: Member, second: Member) -> None:
+    """What a pragma says of one loop, by its label or from inside it, need not hold for the fused loop."""
+    for label in labels_of(subject, second.site.pragma or second.loop):
+        if pragma := named_in_pragmas(subject).get(label.name):
+            raise Refused(f"a pragma names the label `{label.name}`, which would go", pragma.line)
+    for pragma in (one for member in (first, second) for one in nodes_of(subject, ir.Pragma, within=member.loop)):
+        if _HLS_DEPENDENCE.match(pragma.text):
+            raise Refused(f"`{ir.excerpt(subject.function, pragma.line)}` may not hold once they fuse", pragma.line)
 
 
 def _fixed_part(directive: Directive | None, pragma: ir.Pragma) -> object:
@@ -68,7 +67,7 @@ def require_no_lost_barrier(subject: Subject, members: Sequence[Member], between
     directive = directive_of(pragma) if pragma else None
     if not pragma or not directive or directive.construct[0] in ("parallel", "simd"):
         return
-    if moved := next((statement for statement in between if not isinstance(statement, ir.Empty)), None):
+    if moved := next((one for one in between if not (isinstance(one, ir.Empty) or is_idle(subject, one))), None):
         raise Refused(f"every thread runs `{ir.excerpt(subject.function, moved.span)}` between them", moved.span)
     if any(ends_in_barrier(member.site.statements[-1]) for member in members[:-1]) and not _starts_synchronised(
         subject, function_model(subject), pragma, members
@@ -88,7 +87,7 @@ def _starts_synchronised(subject: Subject, model: Model, pragma: ir.Pragma, memb
     for earlier in reversed(block.statements[: block.statements.index(pragma)]):
         if ends_in_barrier(earlier):
             return True
-        if isinstance(earlier, ir.Label | ir.Case) or any(clashes(subject, model.within(earlier), later, 0)):
+        if is_landing(subject, earlier) or any(clashes(subject, model.within(earlier), later, 0)):
             return False
     region = parents(subject).get(block)
     while isinstance(region, ir.Block) and region.statements == [block]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.labels import labels_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.layout import Code, layout
 
@@ -14,16 +15,20 @@ def inserted(subject: Subject, additions: Mapping[ir.Stmt, Code], edits: list[ir
         block = parents(subject)[statement]
         assert isinstance(block, ir.Block)
         if block.braced or subject.function.language is not ir.Language.C:
-            edits = [_above(subject, statement, additions[statement]), *edits]
+            first = (*labels_of(subject, statement), statement)[0]
+            edits = [_above(subject, first, additions[statement], layout(subject).column(statement.span.start)), *edits]
         else:
             edits = _braced(subject, statement, parents(subject)[block], additions[statement], edits)
     return edits
 
 
-def _above(subject: Subject, statement: ir.Stmt, code: Code) -> ir.Edit:
+def _above(subject: Subject, statement: ir.Stmt, code: Code, column: int) -> ir.Edit:
     text, start = layout(subject), statement.span.start
     if text.starts_line(start) or subject.function.language is not ir.Language.C:
-        return text.insert_before(text.with_comments(statement.span).start, code)
+        place = text.with_comments(statement.span).start
+        return text.insert_before(
+            place, text.indented(code, column - text.column(place)) if isinstance(statement, ir.Label) else code
+        )
     return ir.Edit(ir.Span(start, start), " ".join(line.strip() for line in code) + " ")
 
 

@@ -9,6 +9,7 @@ from fuselens.analysis.contraction.sizes import lengths
 from fuselens.analysis.contraction.temporaries import Start, Temporary
 from fuselens.analysis.contraction.threads import pragmas_over
 from fuselens.analysis.flow import ancestors, depth_of
+from fuselens.analysis.labels import labels_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.local_types import is_spelled_alike, local_type_names
 from fuselens.analysis.storage.routes import is_constant
@@ -175,4 +176,4 @@ def _stays_in_place(subject: Subject, found: Contraction, old: ir.Declarator, ho
 def _can_declare(subject: Subject, found: Contraction, first: ir.Stmt) -> bool:
     """The first use is an assignment that can become the declaration."""
     is_plain = first.origin is ir.Origin.WRITTEN and first.span.start == found.uses[0].element.span.start
-    return is_plain and store_of(subject, found.uses[0]) is first
+    return is_plain and not labels_of(subject, first) and store_of(subject, found.uses[0]) is first

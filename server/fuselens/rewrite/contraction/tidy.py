@@ -1,12 +1,12 @@
 """Removes the variables and labels that a contraction has left without a use, of which compilers would warn."""
 
-import re
 from functools import partial
 from itertools import takewhile
 
 from fuselens import ir
 from fuselens.analysis.contraction.temporaries import mentions
 from fuselens.analysis.flow import declarators, parents, statements
+from fuselens.analysis.labels import idle_labels, named_in_pragmas
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.purity import is_pure
 from fuselens.analysis.storage.configuration import is_configurable
@@ -20,8 +20,8 @@ def leftovers(original: Subject, subject: Subject) -> list[ir.Edit]:
     """Edits to `subject`. What was unused in the `original` already is left alone."""
     old_variables = {symbol.name for symbol in _unread(original)}
     doomed = [node for symbol, parts in _unread(subject).items() if symbol.name not in old_variables for node in parts]
-    old_labels = {label.name for label in _untargeted(original)}
-    labels = (label for label in _untargeted(subject) if label.name not in old_labels)
+    old_targets = {jump.label for jump in nodes_of(original, ir.Goto)}
+    labels = (label for label in _untargeted(subject) if label.name in old_targets)
     unreached = [statement for label in labels for statement in _reached_only_by(subject, label)]
     return remove(subject, doomed) or remove(subject, unreached) or _needless_zeros(original, subject)
 
@@ -92,10 +92,4 @@ def _pure_store(subject: Subject, name: ir.Name) -> ir.Stmt | None:
 
 
 def _untargeted(subject: Subject) -> list[ir.Label]:
-    """The labels whose names stand nowhere else in the text."""
-    if subject.function.may_jump_otherwise:
-        return []
-    words = re.findall(r"\w+", subject.function.text)
-    targets = {jump.label for jump in nodes_of(subject, ir.Goto)}
-    labels = (label for label in nodes_of(subject, ir.Label) if label.origin is ir.Origin.WRITTEN)
-    return [label for label in labels if label.name not in targets and words.count(label.name) == 1]
+    return [label for label in idle_labels(subject) if label.name not in named_in_pragmas(subject)]

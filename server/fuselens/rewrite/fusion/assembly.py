@@ -8,9 +8,11 @@ from fuselens.analysis.flow import parents
 from fuselens.analysis.fusion.bystanders import Bystander, Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
+from fuselens.analysis.labels import is_idle, labels_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.bodies import as_statement, body_of, leaks_into
+from fuselens.rewrite.fusion.labels import labelled, labels_in, repeated_hints, without
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Binding, Offset, copy_of
 
@@ -28,23 +30,41 @@ class Assembly:
         self.subject, self.plan = subject, plan
         self.text, self.writer = layout(subject), dialect(subject)
         self.braces = any(member.loop.body.braced for member in plan.members)
-        self.span = self.text.with_trailing_comments(plan.span)
+        first, is_c = plan.members[0].site, subject.function.language is ir.Language.C
+        self._labelled = first.pragma or first.loop
+        self._labels = labels_of(subject, self._labelled) if is_c else []
+        """These go on the fused loop."""
+        loops = (member.site.pragma or member.loop for member in plan.members if is_c)
+        self._spent = [label for loop in loops for label in labels_of(subject, loop)]
+        start = min(statement.span.start for statement in (plan.statements[0], *self._labels))
+        self.span = self.text.with_trailing_comments(ir.Span(start, plan.span.end))
         """What the fused code replaces."""
         self._stretch = {}
-        """Each statement's text with the comments that belong to it."""
-        start = self.span.start
+        """Each statement's text with the comments and labels that belong to it."""
         for statement in plan.statements:
+            if is_c and is_idle(subject, statement):
+                continue
             end = self.text.with_trailing_comments(statement.span).end
             above = subject.function.text[start : statement.span.start].lstrip(" \t\r\n\f\v;")
             self._stretch[statement] = ir.Span(statement.span.start - len(above), end)
             start = end
 
-    def statement(self, statement: ir.Stmt) -> Code:
-        code = self.text.cut(self._stretch[statement], column=self.text.column(statement.span.start))
+    def statement(self, statement: ir.Stmt, copy: bool = True) -> Code:
+        """A `copy` has no labels."""
+        if statement not in self._stretch:
+            return []
+        dropped = labels_in(self.subject, [*labels_of(self.subject, statement), statement]) if copy else self._spent
+        column = self.text.column(statement.span.start)
+        code = self.text.cut(self._stretch[statement], without(self.subject, dropped), column)
         return [] if code == [";"] else code
 
+    def labelled(self, code: Code) -> Code:
+        """`code` has the fused loop as its first."""
+        return labelled(self.subject, self._labels, self._labelled, code)
+
     def moved(self, placement: Placement, bystanders: Sequence[Bystander]) -> Code:
-        return [line for one in bystanders if one.placement is placement for line in self.statement(one.statement)]
+        chosen = (one.statement for one in bystanders if one.placement is placement)
+        return [line for statement in chosen for line in self.statement(statement, copy=False)]
 
     def setup(self) -> Code:
         """What the headers do once, other than start their indices."""
@@ -54,10 +74,10 @@ class Assembly:
     def preamble(self, bystanders: Sequence[Bystander]) -> Code:
         """The statements that move above the loops, and the indices that were declared just above theirs."""
         early = (one.statement for one in bystanders if one.placement is Placement.BEFORE)
-        moved = {statement: self.statement(statement) for statement in early}
+        moved = {statement: self.statement(statement, copy=False) for statement in early}
         declarations = filter(None, (member.declaration_above for member in self.plan.members))
         moved |= {declaration: self.text.cut(declaration.span) for declaration in declarations}
-        ordered = [statement for statement in self.plan.statements if statement in moved]
+        ordered = [statement for statement in self.plan.statements if moved.get(statement)]
         code = [line for statement in ordered for line in moved[statement]]
         return [";", *code] if ordered and isinstance(ordered[0], ir.Declare) and self._is_labelled() else code
 
@@ -65,7 +85,7 @@ class Assembly:
         """Before C23 no declaration may follow a label."""
         first = self.plan.statements[0]
         siblings = ir.children(parents(self.subject)[first])
-        earlier = siblings[: siblings.index(first)]
+        earlier = [one for one in siblings[: siblings.index(first)] if one not in self._labels]
         return bool(earlier) and isinstance(earlier[-1], ir.Label | ir.Case)
 
     def tests(self, member: Member, tests: Sequence[str]) -> str:
@@ -78,7 +98,8 @@ class Assembly:
         pieces = []
         for position, (member, value, tests) in enumerate(parts):
             later = [part[0] for part in parts[position + 1 :]]
-            code = body_of(self.subject, member, value, copy=copy, last=not later)
+            hints = repeated_hints(member, (part[0] for part in parts[:position]))
+            code = body_of(self.subject, member, value, copy=copy, last=not later, dropped=hints)
             test = self.tests(member, tests)
             alone = test and (not later or self.tests(later[0], parts[position + 1][2]) != test)
             if leaks_into(self.subject, member, later) and not alone:

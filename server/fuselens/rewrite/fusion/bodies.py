@@ -12,6 +12,7 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed
 from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.fusion.labels import labels_in, loop_hints, without
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Offset, refusal_to_replace, substitute
 
@@ -72,14 +73,26 @@ def leaks_into(subject: Subject, member: Member, others: Sequence[Member]) -> bo
 
 
 def body_of(
-    subject: Subject, member: Member, value: Offset, exact_type: Offset | None = None, *, copy: bool, last: bool = False
+    subject: Subject,
+    member: Member,
+    value: Offset,
+    exact_type: Offset | None = None,
+    *,
+    copy: bool,
+    last: bool = False,
+    dropped: Sequence[ir.Pragma] | None = None,
 ) -> Code:
-    """A `copy` has no comments. Unless the body is the `last` thing in a loop, its `continue` gets a loop to end."""
+    """A `copy` has no comments or labels. Unless the body is the `last` thing in a loop, its `continue` gets a loop to
+    end. By default it is for no loop, and all its hints to one are `dropped`."""
     text, writer = layout(subject), dialect(subject)
     edits = index_edits(subject, member, (*member.body, *member.trailer), value, exact_type)
     if copy and (refusal := refusal_to_copy(subject, member)):
         raise refusal
-    code = _statements(subject, member, edits, copy)
+    labels = labels_in(subject, member.body)
+    markers = [*(loop_hints(member) if dropped is None else dropped), *(labels if copy else ())]
+    code = _statements(subject, member, edits, copy, markers)
+    if labels and labels[-1] is member.body[-1] and not copy:
+        code = [*code, ";"]
     continues = any(isinstance(jump, ir.Continue) for one in member.body for jump in jumps(subject).leaving(one))
     if continues and (member.trailer or not last):
         code = writer.do_while(code, writer.false, writer.true)
@@ -101,16 +114,27 @@ def as_statement(subject: Subject, expression: Code) -> Code:
     return [*expression[:-1], *dialect(subject).statement(expression[-1])]
 
 
-def _statements(subject: Subject, member: Member, edits: list[ir.Edit], copy: bool) -> Code:
+def _column(subject: Subject, member: Member) -> int:
+    """Labels and pragmas on lines of their own often stand in the margin."""
+    text = layout(subject)
+    first = next((one for one in member.body if not isinstance(one, ir.Label | ir.Pragma)), member.body[0])
+    start = min(one.span.start for one in member.body if text.same_line(one.span.start, first.span.start))
+    return text.column(start) + (0 if text.starts_line(start) else text.step)
+
+
+def _statements(subject: Subject, member: Member, edits: list[ir.Edit], copy: bool, markers: list[ir.Stmt]) -> Code:
     text, span = layout(subject), member.body_span
     if all(isinstance(statement, ir.Empty) and statement.origin is ir.Origin.WRITTEN for statement in member.body):
         return [] if copy else [line for comment in text.comments_in(span) for line in text.cut(comment)]
     first = member.body[0].span.start
-    column = text.column(first) + (0 if text.starts_line(first) else text.step)
+    column = _column(subject, member)
     if copy:
         kept = [edit for edit in edits if not any(edit.span.overlaps(comment) for comment in text.comments_in(span))]
         edits = kept + without_comments(subject, span)
         span = ir.Span(first, member.body[-1].span.end)
+    for gone in without(subject, markers):
+        gone = ir.Edit(ir.Span(gone.span.start, min(gone.span.end, span.end)), "" if copy else gone.text)
+        edits = [gone, *(edit for edit in edits if not gone.span.covers(edit.span))]
     code = text.cut(span, edits, column)
     if span.start < first and text.starts_line(span.start):
         code[0] = " " * (text.column(span.start) - column) + code[0]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from fuselens import ir
+from fuselens.analysis.fusion.copies import listed
 from fuselens.analysis.fusion.members import Member
-from fuselens.analysis.fusion.pragmas import listed
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject

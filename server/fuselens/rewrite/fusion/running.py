@@ -58,7 +58,8 @@ class Running:
             for line in writer.assign(member.index.name, self.indices[member].name)
         ]
         if together and len(set(types)) == 1 and not finals:
-            return writer.compound(f"for ({f'{types[0]} '.lstrip()}{', '.join(starts)}; {tests}; {moves})", body)
+            header = f"for ({f'{types[0]} '.lstrip()}{', '.join(starts)}; {tests}; {moves})"
+            return assembly.labelled(writer.compound(header, body))
         code = [
             line
             for type_, start in zip(types, starts, strict=True)
@@ -70,7 +71,7 @@ class Running:
                 test = f"{counter} < {leads[member]} && {self._test(member)}"
                 header = f"for (int {counter} = 0; {test}; {counter}++, {self._move(member)})"
                 code += self._alone(assembly, member, header)
-        code += writer.compound(f"for (; {tests}; {moves})", body)
+        code += assembly.labelled(writer.compound(f"for (; {tests}; {moves})", body))
         for member in () if together else members:
             code += self._alone(assembly, member, f"for (; {self._test(member)}; {self._move(member)})")
         return writer.scope(code + finals) if any(types) else code + finals

@@ -80,7 +80,7 @@ def relying(plan: Plan) -> list[Bystander]:
         tied = [
             at
             for at, one in enumerate(bystanders)
-            if not isinstance(one.statement, ir.Declare | ir.Empty) or at in tied
+            if not isinstance(one.statement, ir.Declare | ir.Empty | ir.Label) or at in tied
         ]
     return [
         one
@@ -145,7 +145,7 @@ def _in_step(subject: Subject, plan: Plan) -> Code | None:
         last = None if isinstance(first.loop, ir.For) else (limit_of(subject, first) + -first.sign).text.text()
         header = pseudocode_header(subject, first, index, None, last)
     finals = [line for member in later for line in writer.assign(member.index.name, index.name)]
-    code = [*pragma_of(subject, plan.members), *writer.compound(header, body), *finals]
+    code = [*assembly.labelled([*pragma_of(subject, plan.members), *writer.compound(header, body)]), *finals]
     return writer.if_(copy_of(subject.function, around, Binding.COMMA), code) if around else code
 
 
@@ -178,6 +178,6 @@ def aligned_loop(subject: Subject, plan: Plan, peels: bool = True, best: bool = 
             else:
                 return code
         if written:
-            return min(written, key=itemgetter(0))[1]
+            return Assembly(subject, plan).labelled(min(written, key=itemgetter(0))[1])
     assert refusal
     raise refusal
