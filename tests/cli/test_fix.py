@@ -130,7 +130,7 @@ void f(void) {
     ],
 )
 def test_an_array_whose_contraction_is_unwanted_outlives_the_fusion(fuselens, write, tmp_path, comment, flags, stays):
-    loops = "for (int i = 0; i < n; i++) t[i] = x[i] * x[i];\nfor (int i = 0; i < n; i++) y[i] = t[i] + 1;"
+    loops = "for (int i = 0; i < n; i++) t[i] = x[i] * x[i];\nfor (int i = 0; i < n; i++) y[i] = t[i] / 3;"
     write({"a.c": f"void k(int n, float *restrict x, float *restrict y) {{\nfloat t[64]; {comment}\n{loops}\n}}\n"})
     assert fuselens("fix", "a.c", *flags).returncode == 0
     fixed = (tmp_path / "a.c").read_text()

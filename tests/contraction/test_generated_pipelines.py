@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from tests.support import pipelines
-from tests.support.analyse import Source
-from tests.support.native import output_of, samples
+from tests.support.analyse import Source, built_with
+from tests.support.native import FMA, X87, output_of, output_under, samples
 
 BATCH = 40
 
@@ -23,8 +23,8 @@ def warnings(program):
     }
 
 
-def fixed(text):
-    source = Source(text)
+def fixed(text, flags=None):
+    source = Source(text, flags=flags)
     for action in ("contract", "fuse", "contract", "retime", "contract"):
         source = source.settled(action)
     return source.text
@@ -41,3 +41,14 @@ def test_quick_fixes_keep_behaviour_and_add_no_warning(first):
     for name, flag in warnings(new) - warnings(old):
         pytest.fail(f"{flag}]\n{after[name]}")
     assert sum(before[name] != after[name] for name in before) >= BATCH // 3
+
+
+@pytest.mark.parametrize(("build", "least"), [(FMA, BATCH // 5), (X87, 1)], ids=["fma", "x87"])
+@pytest.mark.parametrize("first", range(0, samples(BATCH), BATCH))
+def test_quick_fixes_keep_every_bit_of_floats(first, build, least):
+    before = dict(pipelines.kernel(seed, floats=True) for seed in range(first, first + BATCH))
+    after = {name: fixed(text, built_with(*build)) for name, text in before.items()}
+    old, new = (output_under(build, pipelines.program(side, floats=True)).splitlines() for side in (before, after))
+    for name, expected, found in zip(before, old, new, strict=True):
+        assert found == expected, before[name] + after[name]
+    assert sum(before[name] != after[name] for name in before) >= least

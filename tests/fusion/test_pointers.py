@@ -156,7 +156,7 @@ extern struct state shared;
 static float gain(const struct state *s);
 void kernel(int n, struct state *s, float *restrict x, float *y) {{
   for (int i = 0; i < n; i++) x[i] = gain({state}) * i;
-  for (int i = 0; i < n; i++) y[i] = x[i] + 1;
+  for (int i = 0; i < n; i++) y[i] = x[i] / 3;
 }}
 struct state {{ float gain; }};
 static float gain(const struct state *s) {{ return s->gain; }}

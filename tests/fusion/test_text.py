@@ -232,7 +232,7 @@ def test_a_long_filter_reuses_its_window():
 
 def test_long_float_filters_that_would_lose_their_vectors_fuse_only_on_request():
     def five_taps(array):
-        return " + ".join(f"0.2f * {array}[i + {tap}]" for tap in range(5))
+        return " + ".join(f"0.{tap + 1}f * {array}[i + {tap}]" for tap in range(5))
 
     body = f"""
         for (int i = 0; i < n; i++) t[i] = {five_taps("x")};

@@ -10,6 +10,7 @@ from fuselens.discovery import exported
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rewrite.offer import Safety, all_offers, best_first
 from fuselens.rules.rule import all_rules
+from fuselens.workspace.toolchain.targets import target_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SAFE = (Safety.QUICK_FIX, Safety.REFACTORING)
@@ -19,6 +20,11 @@ sys.setrecursionlimit(20_000)
 
 def example(name):
     return (EXAMPLES / name).read_text(encoding="utf-8")
+
+
+def built_with(*arguments):
+    """The flags of a file that gcc builds with these arguments, on x86-64."""
+    return BuildFlags(target=target_of(["x86_64-linux-gnu-gcc", *arguments]))
 
 
 class Source:

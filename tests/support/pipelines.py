@@ -1,6 +1,7 @@
 """Seeded C kernels that pass values through temporary arrays, some of which can shrink and some of which cannot.
 
 Each kernel is a translation unit of its own; `program` joins many into one, with a `main` that prints checksums.
+With `floats` the values are inexact, and the checksums take in every bit of them.
 """
 
 import random
@@ -13,26 +14,29 @@ PRELUDE = """\
 #define N 24
 #define M 7
 #define TWICE(x) ((x) + (x))
-unsigned in[N], out[N], kept[N], in2[N][M], out2[N][M], kept2[N][M], total;
+unsigned in[N], out[N], kept[N], in2[N][M], out2[N][M], kept2[N][M];
+unsigned total;
 void inspect(const void *, int);
 """
 
 _MAIN = """
+static unsigned bits(const void *cell) { unsigned word; __builtin_memcpy(&word, cell, sizeof word); return word; }
 void inspect(const void *cells, int count) { if (count > 0) total += *(const unsigned char *)cells; }
 int main(void) {
-  void (*kernels[])(int, int) = {%s};
+  void (*volatile kernels[])(int, int) = {%(names)s};
   static const int sizes[][2] = {{9, 7}, {0, 3}, {1, 1}, {2, 5}, {3, 2}, {4, 0}, {5, 4}, {6, 6}, {N, M}};
   for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {
     unsigned sum = total = 0;
     for (unsigned s = 0; s < sizeof sizes / sizeof *sizes; s++) {
       for (int i = 0; i < N; i++) {
-        in[i] = (i * i * 7 + s * 5 + 3) %% 61, out[i] = i, kept[i] = 2 * i;
-        for (int j = 0; j < M; j++) in2[i][j] = (i * 13 + j * j + s) %% 53, out2[i][j] = j, kept2[i][j] = i;
+        in[i] = (i * i * 7 + s * 5 + 3) %% 61 * %(unit)s, out[i] = i, kept[i] = 2 * i;
+        for (int j = 0; j < M; j++) in2[i][j] = (i * 13 + j * j + s) %% 53 * %(unit)s, out2[i][j] = j, kept2[i][j] = i;
       }
       kernels[k](sizes[s][0], sizes[s][1]);
       for (int i = 0; i < N; i++) {
-        sum = (sum * 31 + out[i]) * 31 + kept[i] + 7 * in[i];
-        for (int j = 0; j < M; j++) sum = (sum * 31 + out2[i][j]) * 31 + kept2[i][j] + 7 * in2[i][j];
+        sum = (sum * 31 + bits(&out[i])) * 31 + bits(&kept[i]) + 7 * bits(&in[i]);
+        for (int j = 0; j < M; j++)
+          sum = (sum * 31 + bits(&out2[i][j])) * 31 + bits(&kept2[i][j]) + 7 * bits(&in2[i][j]);
       }
     }
     printf("%%u %%u\\n", sum, total);
@@ -43,11 +47,17 @@ int main(void) {
 
 _PREFILLED = ("zeroed", "listed", "calloc", "static", "file", "global")
 _STORAGES = ("local", "local", "local", "vla", "malloc", "malloc", *_PREFILLED[:-1])
+_FORMULAS = (
+    *("{a}", "-{a}", "{a} + {b}", "{a} - {b} + {c}", "{a} / 3 + {b}", "({a} + {b}) / 7", "{a} > {b} ? {a} : {c}"),
+    *("{a} * {b}", "0.3f * {a}", "0.7 * {a}", "-({a} * {c})", "0.3f * ({a} + {b})", "{a} / 2", "{a} * 0.5"),
+    *("0.3f * {a} + {b}", "{a} * {b} - {c}", "0.3f * {a} + 0.7f * {b}", "0.3f * {a} + 0.3f * {b} - {c}"),
+    *("0.3f * ({row}) + {a}", "({a} > 2 ? 0.3f * {a} : {b}) + {c}", "TWICE({a}) * 0.3f + 0.1f"),
+)
 
 
-def program(kernels):
+def program(kernels, floats=False):
     """`kernels` maps each name to its text."""
-    return "".join(kernels.values()) + _MAIN % ", ".join(kernels)
+    return "".join(kernels.values()) + _MAIN % {"names": ", ".join(kernels), "unit": "0.13f" if floats else "1"}
 
 
 def plus(base, offset):
@@ -69,13 +79,15 @@ class Array:
     delay: int = 0
     reads: list = field(default_factory=list)
     form: str = "plain"
+    formula: str = ""
     pads: tuple = ()
     """Of the `padded` form: the margins that are filled with a constant."""
 
 
 class _Kernel:
-    def __init__(self, seed, shape):
+    def __init__(self, seed, shape, floats):
         self.rng = rng = random.Random(seed)
+        self.floats = floats
         self.name = f"kernel{seed}"
         self.shape = shape or rng.choice(["apart", "apart", "guarded", "peeled", "peeled"])
         self.rows = rng.random() < 0.35
@@ -96,6 +108,7 @@ class _Kernel:
         storage = rng.choice(_STORAGES)
         name = f"t{number}" + (f"_of_{self.name}" if storage == "file" else "")
         type_ = rng.choice(["unsigned", "unsigned", "unsigned char", "double", "float", "unsigned short"])
+        type_ = rng.choice(["float", "float", "float", "double"]) if self.floats else type_
         return Array(name, storage, type_, flat=self.rows and storage != "listed" and rng.random() < 0.4)
 
     def _stage(self, array):
@@ -115,6 +128,7 @@ class _Kernel:
         array.margins = tuple(map(int, margins))
         forms = ["plain"] * 6 + ["either", "twice", "padded", "padded"]
         array.form = rng.choice(forms + (["sometimes", "running"] if array.storage in _PREFILLED else []))
+        array.formula = rng.choice(_FORMULAS) if self.floats else ""
         if array.form == "running":
             array.margins = (max(1, array.margins[0]), *array.margins[1:])
         if array.form == "padded" and not self.rows:
@@ -135,28 +149,34 @@ class _Kernel:
     def width(self, array):
         return "m" if array.storage in ("malloc", "calloc") else "M"
 
-    def assignment(self, array, row):
+    def value(self, array, row):
         terms = [self.element(source, plus(row, down), plus("j", across)) for source, down, across in array.reads]
+        if self.floats:
+            return array.formula.format(a=terms[0], b=terms[1 % len(terms)], c=terms[-1], row=row)
         terms = [
             f"(unsigned){term}" if read[0].type in ("float", "double") else term
             for term, read in zip(terms, array.reads, strict=True)
         ]
         style = len(array.name) + array.delay + len(terms)
         value = " + ".join(f"{place + 2} * {term}" for place, term in enumerate(terms))
-        value += [" + 1", f" + TWICE({terms[0]})", f" + (unsigned)({row})", ""][style % 4]
-        target = self.element(array, row)
+        return value + [" + 1", f" + TWICE({terms[0]})", f" + (unsigned)({row})", ""][style % 4]
+
+    def assignment(self, array, row):
+        target, value, whole = self.element(array, row), self.value(array, row), "(int)" * self.floats
         match array.form:
             case "either":
                 return [
-                    f"if ({self.element(self.source, row)} % 3)",
+                    f"if ({whole}{self.element(self.source, row)} % 3)",
                     f"  {target} = {value};",
                     "else",
                     f"  {target} = 9;",
                 ]
             case "sometimes":
-                return [f"if ({self.element(self.source, row)} % 3) {target} = {value}; // not always"]
+                return [f"if ({whole}{self.element(self.source, row)} % 3) {target} = {value}; // not always"]
             case "twice":
                 return [f"{target} = {value};", f"{target} += 5;"]
+            case "running" if self.floats:
+                return [f"{target} = 0.9f * {self.element(array, plus(row, -1))} + ({value});"]
             case "running":
                 return [f"{target} = (unsigned){self.element(array, plus(row, -1))} / 2 + {value};"]
         return [f"{target} = {value};"]
@@ -239,7 +259,8 @@ class _Kernel:
             return []
         there = f"if (n > {max(8 * self.ends_first, top + bottom)} && m > {left + right})"
         first, last = (self.element(array, row, str(left)) for row in (str(top), plus("n", -bottom - 1)))
-        return _under(there, [self.rng.choice([f"total += {first};", f"total += {last};", f"inspect(&{last}, n);"])])
+        uses = [f"total += {cell}{' > 2' * self.floats};" for cell in (first, last)]
+        return _under(there, [self.rng.choice([*uses, f"inspect(&{last}, n);"])])
 
     def declaration(self, array):
         name, type_ = array.name, array.type
@@ -263,14 +284,16 @@ class _Kernel:
     def text(self):
         code = (self.apart() if self.shape == "apart" else self.aligned()) + self.afterwards()
         if self.rng.random() < 0.2:
-            feedback = "in2[0][0] = out2[1][1] % 50;" if self.rows else "in[1] = out[2] % 50;"
+            feedback = "in2[0][0] = out2[1][1]" if self.rows else "in[1] = out[2]"
+            feedback += " / 50;" if self.floats else " % 50;"
             code = _under("for (int round = 0; round < 2; round++)", [*code, feedback])
         code = [line for array in self.stages for line in self.declaration(array)] + code
         code += [f"free({array.name});" for array in self.stages if array.storage in ("malloc", "calloc")]
         statics = [array for array in self.stages if array.storage == "file"]
         extents = {array.name: "[N * M]" if array.flat else "[N][M]" if self.rows else "[N]" for array in statics}
         lines = [f"static {array.type} {array.name}{extents[array.name]};" for array in statics]
-        return PRELUDE + "\n".join([*lines, f"void {self.name}(int n, int m) {{", *_indented(code), "}", ""])
+        prelude = PRELUDE.replace("unsigned in[", "float in[") if self.floats else PRELUDE
+        return prelude + "\n".join([*lines, f"void {self.name}(int n, int m) {{", *_indented(code), "}", ""])
 
 
 @cache
@@ -292,7 +315,7 @@ def _under(header, code):
     return [header, *_indented(code)] if is_single else [header + " {", *_indented(code), "}"]
 
 
-def kernel(seed, shape=None):
+def kernel(seed, shape=None, floats=False):
     """A name and a text. The stages stand `apart`, or aligned in one loop that is `guarded` or `peeled`."""
-    made = _Kernel(seed, shape)
+    made = _Kernel(seed, shape, floats)
     return made.name, made.text()

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.flow import parents
 from fuselens.analysis.fusion.members import Member, member_at, site_at
 from fuselens.analysis.fusion.plan import Plan
@@ -20,13 +21,21 @@ from fuselens.rewrite.fusion.schedule import aligned_loop
 from fuselens.rewrite.layout import layout
 
 
-@fact
 def writable_retimings(subject: Subject) -> list[tuple[Retiming, ir.Edit]]:
+    return [(retiming, edit) for retiming, edit, hazard in _written(subject) if not hazard]
+
+
+def hazardous_retimings(subject: Subject) -> list[tuple[Retiming, rounding.Hazard]]:
+    return [(retiming, hazard) for retiming, _, hazard in _written(subject) if hazard]
+
+
+@fact
+def _written(subject: Subject) -> list[tuple[Retiming, ir.Edit, rounding.Hazard | None]]:
     """Few loops can be retimed at all, so writing the edit is an affordable way to know that it can be written."""
     found = []
     for retiming in retimings(subject) if subject.function.editable else ():
         with suppress(Refused):
-            found.append((retiming, _edit(subject, retiming)))
+            found.append((retiming, _edit(subject, retiming), rounding.of_retiming(subject, retiming.loop)))
     return found
 
 

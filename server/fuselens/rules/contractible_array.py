@@ -3,8 +3,13 @@ from collections.abc import Iterator
 from fuselens import ir
 from fuselens.analysis.contraction import past_limits
 from fuselens.analysis.subject import Subject
-from fuselens.rewrite.contraction import writable_contractions
-from fuselens.rewrite.contraction.proposals import bytes_before_and_after, place_of, shape
+from fuselens.rewrite.contraction.proposals import (
+    bytes_before_and_after,
+    hazardous_contractions,
+    place_of,
+    safe_contractions,
+    shape,
+)
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
@@ -12,7 +17,8 @@ _DOCUMENTATION = """\
 A temporary array holds values that are needed for only a few iterations, so a few cells or rows would do.
 
 The quick fix `contract` replaces it by scalars, a ring of cells or a ring of rows. Where the loops must be fused
-first, the finding is `fusable-loops`. See [contraction](contraction.md).
+first, the finding is `fusable-loops`. Where the message says that [rounding](floating-point.md) could change, the edit
+is an assuming action and no quick fix. See [contraction](contraction.md).
 
 ```c
 double t[N];                     // `t` can shrink to a scalar
@@ -25,13 +31,16 @@ for (int i = 0; i < n; i++) {
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
-    for found in writable_contractions(subject):
+    for found in safe_contractions(subject):
         message = f"`{found.temporary.symbol.name}` can shrink to {shape(found)}"
         if subject.function.language is ir.Language.C:
             before, after = bytes_before_and_after(subject, [found])
             message += f": {before} → {after} bytes"
         related = Related(found.loop.header, "this loop both writes and reads it")
         yield Finding(RULE.code, place_of(found.temporary), message, (related,))
+    for found, hazard in hazardous_contractions(subject):
+        message = f"`{found.temporary.symbol.name}` could shrink to {shape(found)}, but {hazard}"
+        yield Finding(RULE.code, place_of(found.temporary), message, tuple(Related(*one) for one in hazard.related))
     for temporary, cause in past_limits(subject):
         message = f"`{temporary.symbol.name}` is not analysed for contraction, because {cause}"
         yield Finding(not_analysed.CODE, place_of(temporary), message)

@@ -24,7 +24,8 @@ RULE = Rule(
     """Two neighbouring loops share data, and the message names what keeps them apart.
 
 Usually nothing needs doing: the second loop needs a finished result of the first. The related locations are the two
-ends of the dependence. See [fusion](fusion.md) for the other causes.
+ends of the dependence. Where only [rounding](floating-point.md) could change, an assuming action fuses them.
+See [fusion](fusion.md) for the other causes.
 
 ```c
 for (int i = 0; i < n; i++) sum += a[i];

@@ -4,14 +4,15 @@ from fuselens import ir
 from fuselens.analysis.retiming.loops import MOST_ACCESSES, retimings, too_long_to_retime
 from fuselens.analysis.subject import Subject
 from fuselens.plurals import counted
-from fuselens.rewrite.retiming import writable_retimings
+from fuselens.rewrite.retiming import hazardous_retimings, writable_retimings
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 
 _DOCUMENTATION = """\
 Shifting some statements of a loop by a few iterations would keep fewer values alive from one iteration to the next.
 
-The quick fix `retime` applies the shifts of least cost. See [contraction](contraction.md).
+The quick fix `retime` applies the shifts of least cost. Where the message says that [rounding](floating-point.md)
+could change, the edit is an assuming action and no quick fix. See [contraction](contraction.md).
 
 ```c
 for (int i = 1; i < n; i++) {    // cost 1 → 0
@@ -35,6 +36,10 @@ def _check(subject: Subject) -> Iterator[Finding]:
             f"retiming cuts the values kept across iterations from {found.cost_before} to {found.cost_after} cells"
         )
         yield Finding(RULE.code, found.loop.header, message, shifted)
+    for found, hazard in hazardous_retimings(subject):
+        change = f"from {found.cost_before} to {found.cost_after} cells"
+        message = f"retiming would cut the values kept across iterations {change}, but {hazard}"
+        yield Finding(RULE.code, found.loop.header, message, tuple(Related(*one) for one in hazard.related))
     for loop in too_long_to_retime(subject):
         message = f"This loop is not analysed for retiming, because it has more than {MOST_ACCESSES} reads and writes"
         yield Finding(not_analysed.CODE, loop.header, message)

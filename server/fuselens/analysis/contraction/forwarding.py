@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.contraction import MOST_USES
 from fuselens.analysis.contraction.cells import Use, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes, store_of
@@ -38,7 +39,8 @@ def forwardable(subject: Subject, loop: ir.Loop) -> Iterator[tuple[ir.Symbol, li
             continue
         if fed := _fed_uses(subject, block, loop, uses_of(subject, found)):
             lifetimes, uses = fed
-            if (turning := rotation(subject, lifetimes.timeline, uses)) and turning.size > 1:
+            turning, accesses = rotation(subject, lifetimes.timeline, uses), {use.original for use in uses}
+            if turning and turning.size > 1 and not rounding.of_contracting(subject, accesses, block, [loop]):
                 yield symbol, uses, turning
 
 

@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.contraction import (
     MOST_USES,
     Contraction,
@@ -27,6 +28,7 @@ from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.purity import is_pure
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic.streams import streams
+from fuselens.analysis.tree import nodes_of
 
 
 def prospects(subject: Subject, plan: Plan) -> list[Contraction]:
@@ -58,6 +60,7 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
         return None  # The model loses track of an index that goes on into a remainder loop.
     window = _window(plan, looped, axis)
     in_step = window == 1 and all(_inner(use, axis) == _inner(first, axis) for use in looped)
+    in_step = in_step and not _keeps_inner_loops_apart(subject, plan)
     is_single = in_step and len(looped) == len(uses) and _will_use_one_element(subject, plan, temporary, looped)
     if window is None or not (is_single or _is_fresh(subject, temporary, block, uses, depth)):
         return None
@@ -70,6 +73,11 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
         return None
     is_sound = keeps_order(subject, found) and not may_serve_threads(temporary, uses, found.windows)
     return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
+
+
+def _keeps_inner_loops_apart(subject: Subject, plan: Plan) -> bool:
+    loops = [loop for outer in plan.loops for loop in nodes_of(subject, ir.Loop, within=outer)]
+    return len(loops) > len(plan.loops) and bool(rounding.of_fusing(subject, plan.statements, loops))
 
 
 def sinkable(subject: Subject, plan: Plan, temporary: Temporary) -> tuple[list[ir.Stmt], ir.Stmt] | None:

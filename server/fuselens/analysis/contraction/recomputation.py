@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.cells import Use
 from fuselens.analysis.contraction.edges import Sighting, sightings
@@ -84,6 +85,10 @@ def recipe_of(subject: Subject, found: Contraction) -> Recipe | None:
         if (seen := sightings(lifetimes, read, edges)) is None:
             return None
         recipe.sightings[read] = seen
+    if rounding.of_repeating(subject, recipe.value, nest.loop):
+        return None
+    if recipe.iterations_to_peel and rounding.of_peeling(subject, [nest.loop]):
+        return None
     return recipe if _inputs_stay(subject, found, recipe) else None
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain, islice
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.fusion.plan import Group, Plan, groups_of
 from fuselens.analysis.memory.access import Model
@@ -53,7 +54,15 @@ class Partition:
         if len(statements) - len(members) > _MOST_BETWEEN:
             raise Refused(f"more than {_MOST_BETWEEN} statements stand between them")
         found = groups_of(self._subject, self.model, members, statements)
-        yield from (one for one in found if self._assuming or not one.assumptions(one.bystanders))
+        for group in (one for one in found if self._assuming or not one.assumptions(one.bystanders)):
+            if hazard := rounding.of_fusing(self._subject, statements, (member.loop for member in members)):
+                raise hazard
+            yield group
+
+    @property
+    def met_a_hazard(self) -> bool:
+        """Some loops were left apart to keep their rounding."""
+        return any(isinstance(one, rounding.Hazard) for one in chain(self._groups.values(), self._plans.values()))
 
     def _member(self, at: int) -> Member:
         member = member_at(self._subject, self.model, self._sites[at])
@@ -71,7 +80,10 @@ class Partition:
         refusal = Refused("a statement between them is tied to loops whose bounds cannot be compared")
         for plan in (plan for group in groups for plan in group.plans()):
             if self._assuming or not plan.assumptions:
-                if not isinstance(found := outcome(partial(self._writable, plan)), Refused):
+                found = outcome(partial(self._writable, plan))
+                if not isinstance(found, Refused) and rounding.has_floats(self._subject):
+                    found = rounding.of_peeling(self._subject, plan.overhanging, plan.loops)
+                if not isinstance(found, Refused):
                     return plan
                 refusal = found
         return refusal

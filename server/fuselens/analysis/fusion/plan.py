@@ -67,6 +67,17 @@ class Plan:
         """The value that each member's index would have at time 0."""
         return {member: member.range.start - member.range.step * start for member, start in self.starts.items()}
 
+    @property
+    def overhanging(self) -> list[ir.Loop]:
+        """The loops with iterations that may fall before or after those of another, and so be written out."""
+
+        def overhangs(one: Member, other: Member) -> bool:
+            lead = self.starts[other] - self.starts[one]
+            gaps = lead.number, (one.trips - other.trips - lead).number
+            return any(gap is None or gap > 0 for gap in gaps)
+
+        return [one.loop for one in self.members if any(overhangs(one, other) for other in self.members)]
+
     def lag(self, earlier: int, later: int) -> int:
         """In the terms of the two members' link."""
         return self.delays[later] - self.delays[earlier] + _phase_gap(self.phases, earlier, later, self.by_index)

@@ -12,12 +12,17 @@ from functools import partial
 
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.contraction import contract
-from fuselens.rewrite.contraction.proposals import Proposal, place_of, proposals, title
+from fuselens.rewrite.contraction.proposals import Proposal, met_a_hazard, place_of, proposals, title
 from fuselens.rewrite.contraction.sinking import fused_for
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.rounding import with_full_edits
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
+    return with_full_edits(subject, _offers, met_a_hazard(subject))
+
+
+def _offers(subject: Subject) -> Iterator[Offer]:
     for proposal in proposals(subject):
         code, rank = ("fusable-loops", 110) if proposal.plan else ("contractible-array", 80)
         build = partial(_build, subject, proposal)

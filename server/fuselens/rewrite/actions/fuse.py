@@ -23,9 +23,14 @@ from fuselens.rewrite.fusion.restrict import restrict_edits
 from fuselens.rewrite.fusion.splitting import after_splitting
 from fuselens.rewrite.fusion.wording import details
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.rounding import with_full_edits
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
+    return with_full_edits(subject, _offers, outlook(subject).met_a_hazard)
+
+
+def _offers(subject: Subject) -> Iterator[Offer]:
     found = outlook(subject)
     for proposal in found.proposals:
         yield from offers_for(subject, proposal)

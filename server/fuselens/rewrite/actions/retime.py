@@ -13,10 +13,15 @@ from functools import partial
 
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
-from fuselens.rewrite.retiming import writable_retimings
+from fuselens.rewrite.retiming import hazardous_retimings, writable_retimings
+from fuselens.rewrite.rounding import with_full_edits
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
+    return with_full_edits(subject, _offers, bool(hazardous_retimings(subject)))
+
+
+def _offers(subject: Subject) -> Iterator[Offer]:
     for found, edit in writable_retimings(subject):
         title = f"Retime the loop (cost {found.cost_before} → {found.cost_after} values kept across iterations)"
         build = partial(Rewrite, [edit])

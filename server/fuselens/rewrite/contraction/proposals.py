@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from math import prod
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.contraction import Contraction
+from fuselens.analysis.contraction.hazards import hazard_of
 from fuselens.analysis.contraction.prospects import prospects
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
 from fuselens.analysis.contraction.temporaries import Temporary, temporaries
@@ -48,13 +50,32 @@ class Proposal:
         return [found.temporary.symbol.name for found in self.arrays]
 
 
+def safe_contractions(subject: Subject) -> list[Contraction]:
+    return [found for found in writable_contractions(subject) if not hazard_of(subject, found)]
+
+
+def hazardous_contractions(subject: Subject) -> list[tuple[Contraction, rounding.Hazard]]:
+    return [(found, hazard) for found in writable_contractions(subject) if (hazard := hazard_of(subject, found))]
+
+
 @fact
 def proposals(subject: Subject) -> list[Proposal]:
     by_loop: dict[ir.Loop, list[Contraction]] = defaultdict(list)
-    for found in writable_contractions(subject):
+    for found in safe_contractions(subject):
         by_loop[found.loop].append(found)
     plain = [Proposal(loop, arrays, _gain(subject, loop, arrays)) for loop, arrays in by_loop.items()]
     return [*_with_fusion(subject), *plain]
+
+
+def met_a_hazard(subject: Subject) -> bool:
+    """More might shrink if rounding did not matter."""
+    if not (temporaries(subject) and rounding.has_floats(subject)):
+        return False
+    plans = (fusion.plan for fusion in outlook(subject).proposals if fusion.gains and not fusion.plan.assumptions)
+    foreseen = (found for plan in plans for found in prospects(subject, plan))
+    if outlook(subject).met_a_hazard or hazardous_contractions(subject):
+        return True
+    return any(hazard_of(subject, found) for found in foreseen)
 
 
 def _with_fusion(subject: Subject) -> Iterator[Proposal]:
@@ -62,6 +83,7 @@ def _with_fusion(subject: Subject) -> Iterator[Proposal]:
         plan = fusion.plan
         if fusion.gains and not plan.assumptions:
             arrays = [found for found in prospects(subject, plan) if is_writable(subject, found)]
+            arrays = [found for found in arrays if not hazard_of(subject, found)]
             if any(not plan.span.covers(one.span) for found in arrays for one in found.temporary.elements):
                 # What fusion does with the elements that are set outside the loops is not foreseen reliably.
                 freed = contractible_names(fused_for(subject, plan, arrays))

@@ -47,6 +47,8 @@ class Blocked:
 class Outlook:
     proposals: list[Proposal] = field(default_factory=list)
     blocked: list[Blocked] = field(default_factory=list)
+    met_a_hazard: bool = False
+    """More might fuse if rounding did not matter."""
 
 
 @fact
@@ -57,6 +59,7 @@ def outlook(subject: Subject) -> Outlook:
         part = outlook_of(subject, block)
         found.proposals += part.proposals
         found.blocked += part.blocked
+        found.met_a_hazard |= part.met_a_hazard
     return found
 
 
@@ -99,7 +102,7 @@ def outlook_of(subject: Subject, block: ir.Block) -> Outlook:
         for at, refusal in refusals.items()
         if not isinstance(refusal, Overlap) and not any(_holds(p.plan, sites[at], sites[at + 1]) for p in proposals)
     ]
-    return Outlook(proposals, blocked)
+    return Outlook(proposals, blocked, certain.met_a_hazard or bool(hoped and hoped.met_a_hazard))
 
 
 def _hopeful_partition(subject: Subject, block: ir.Block, sites: Sequence[Site]) -> Partition:

@@ -1,0 +1,178 @@
+"""Follows each value that the compiler may leave unrounded, through copies, to the operations that would notice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.memory.access import Access, Nest
+from fuselens.analysis.memory.meetings import conflicting
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.rounding import operations as op
+from fuselens.analysis.rounding.values import reaches, stored, type_of, values
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
+
+_MOST_UNROLLED = 32
+"""Compilers unroll a loop completely if they know that it has no more iterations."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Neighbouring statements, and the loops among them that a rewrite takes apart."""
+
+    statements: tuple[ir.Stmt, ...]
+    opened: frozenset[ir.Loop] = frozenset()
+
+    @property
+    def span(self) -> ir.Span:
+        return ir.Span(self.statements[0].span.start, self.statements[-1].span.end)
+
+
+@dataclass(eq=False)
+class Course:
+    origin: ir.Expr
+    """A product; or with `excess`, any value that a store rounds."""
+    excess: bool
+    ends: list[ir.Node] = field(default_factory=list)
+    """The sums that it may reach; or with `excess`, any operations."""
+    stores: list[Access] = field(default_factory=list)
+    hops: list[tuple[Access, Access]] = field(default_factory=list)
+    """Each is a store and a read that sees it."""
+    is_chosen: bool = False
+    """It passes through one arm of a `?:`."""
+
+
+@fact
+def has_floats(subject: Subject) -> bool:
+    """Whether anything here could round differently: a cheap test that most functions fail."""
+    function = subject.function
+    if function.language is not ir.Language.C or not (function.target.contracts or function.target.excess_precision):
+        return False
+    return bool(_products(subject)) or (function.target.excess_precision and bool(values(subject).writes))
+
+
+@fact
+def _products(subject: Subject) -> list[ir.Expr]:
+    candidates = nodes_of(subject, ir.Binary, ir.Assign, ir.Call, ir.OpaqueExpr)
+    return [
+        node
+        for node in candidates
+        if (op.is_product(subject.function, node) and not _is_in_a_subscript(subject, node))
+        or (op.is_helper(node) and (node, True) in values(subject).at)
+    ]
+
+
+def _is_in_a_subscript(subject: Subject, node: ir.Expr) -> bool:
+    """Whatever its type is called, that is an integer."""
+    part: ir.Node = node
+    while isinstance(parent := parents(subject)[part], ir.Binary | ir.Unary):
+        part = parent
+    return isinstance(parent, ir.Index)
+
+
+@fact
+def courses(subject: Subject, scope: Scope) -> list[Course]:
+    target, span = subject.function.target, scope.span
+    found = []
+    for product in _products(subject) if target.contracts else ():
+        if span.covers(product.span):
+            found.append(course := Course(product, excess=False))
+            own = product.target if isinstance(product, ir.Assign) else product
+            course.stores += values(subject).at.get((own, True), ())
+            _follow(subject, course, product)
+    for write in values(subject).accesses if target.excess_precision else ():
+        value = stored(subject, write) if write.writes and span.covers(write.node.span) else None
+        if value and not op.fits(value, type_of(write)):
+            found.append(Course(value, excess=True, stores=[write]))
+    for course in found:
+        for write in course.stores:  # The list grows as copies are found.
+            for read in _readers(subject, scope, write):
+                if _follow_read(subject, course, read):
+                    course.hops.append((write, read))
+    return found
+
+
+def _follow_read(subject: Subject, course: Course, read: Access) -> bool:
+    if op.copies_memory(read.node):
+        course.stores += (one for one in values(subject).at.get((read.node, True), ()) if one not in course.stores)
+    elif read.vague:
+        course.ends.append(read.node)
+    return bool(read.vague) or _follow(subject, course, read.node)
+
+
+def _follow(subject: Subject, course: Course, value: ir.Node) -> bool:
+    """Notes where the value goes within its statement, and tells whether it goes anywhere."""
+    goes, is_chosen = False, False
+    while True:
+        parent = parents(subject)[value]
+        is_store = isinstance(parent, ir.Declarator) or (isinstance(parent, ir.Assign) and not parent.operator)
+        if not (is_store or op.passes_on(parent, value)):
+            if noticed := _notices(course, parent):
+                course.ends.append(parent)
+                course.is_chosen |= is_chosen
+            return goes or noticed
+        type_ = parent.symbol.type if isinstance(parent, ir.Declarator) else getattr(parent, "type", ir.VoidType())
+        if course.excess and type_ != getattr(value, "type", None) and not isinstance(parent, ir.Initialiser):
+            course.ends.append(parent)
+            return True
+        if not _survives(course, type_):
+            return goes
+        is_chosen |= isinstance(parent, ir.Conditional)
+        if is_store:
+            writes = values(subject).at.get((parent.target if isinstance(parent, ir.Assign) else parent, True), ())
+            course.stores += (write for write in writes if write not in course.stores)
+            course.is_chosen |= is_chosen
+            goes = True
+        value = parent
+
+
+def _notices(course: Course, user: ir.Node) -> bool:
+    if course.excess:
+        return not isinstance(user, ir.Evaluate | ir.Declare)
+    if op.is_sum(user):
+        ours, theirs = op.precisions(course.origin), op.precisions(user)
+        return max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
+    return op.is_helper(user)
+
+
+def _survives(course: Course, type_: ir.Type) -> bool:
+    """A conversion that must round is not part of a fused multiply-add."""
+    bits = op.bits_of(type_)
+    return op.may_hold_float(type_) and (course.excess or bits is None or bits >= op.precisions(course.origin).start)
+
+
+def _readers(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
+    span, depth = scope.span, depth_of(subject, scope.statements[0])
+    for _, read in conflicting(subject, [write], values(subject).reads):
+        is_near = span.covers(read.node.span) and not (_sweeps(scope, write, read) or _sweeps(scope, read, write))
+        if is_near and reaches(subject, write, read, depth):
+            yield read
+
+
+def _sweeps(scope: Scope, access: Access, other: Access) -> bool:
+    """It goes through an array in a loop that the other is not in, so the value does pass through memory."""
+    return any(
+        is_barrier(scope, nest) and nest not in other.nests and moves_with(access, nest) for nest in access.nests
+    )
+
+
+def moves_with(access: Access, nest: Nest) -> bool:
+    return any(isinstance(part, Poly) and part.depth >= nest.depth for part in access.place.path)
+
+
+def is_barrier(scope: Scope, nest: Nest) -> bool:
+    """The loop will still be one when the compiler has finished."""
+    if nest.loop in scope.opened or not nest.range:
+        return nest.loop not in scope.opened
+    if (trips := (nest.range.limit - nest.range.start).number) is not None:
+        return abs(trips) > _MOST_UNROLLED * abs(nest.range.step.number or 1)
+    symbols = [name.symbol for name in ir.find(ir.Name, nest.range.bound)]
+    return not all(one.storage is ir.Storage.CONSTANT and (one.value or 0) <= _MOST_UNROLLED for one in symbols)
+
+
+def barrier_around(subject: Subject, scope: Scope, node: ir.Node) -> ir.Loop | None:
+    nests = function_model(subject).nests
+    loops = (loop for loop in ancestors(subject, node) if isinstance(loop, ir.Loop) and loop in nests)
+    return next((loop for loop in loops if is_barrier(scope, nests[loop])), None)

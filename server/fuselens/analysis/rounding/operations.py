@@ -1,0 +1,191 @@
+"""What a compiler may make of one floating-point operation."""
+
+import math
+import re
+import struct
+
+from fuselens import ir
+from fuselens.analysis.memory.library import library_name
+
+_SINGLE, _DOUBLE = 32, 64
+_MOST_EXACT_SCALE = 64
+"""No integer overflows or underflows when scaled by two to this power."""
+_POWER = re.compile(r"c?pow[fli]?")
+_PASSES_ON = re.compile(r"(fabs|creal|cimag|conj)[fl]?|expect")
+"""`fabs` of a square is the square."""
+_COPIES = ("memcpy", "memmove")
+
+
+def may_be_float(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.FloatType | ir.UnknownType)
+
+
+def may_hold_float(type_: ir.Type) -> bool:
+    return isinstance(ir.element_type(type_), ir.FloatType | ir.UnknownType | ir.RecordType)
+
+
+def is_complex(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.FloatType) and type_.complex
+
+
+def bits_of(type_: ir.Type) -> int | None:
+    element = ir.element_type(type_)
+    return element.bits if isinstance(element, ir.FloatType) else None
+
+
+def may_be_inlined(function: ir.Function) -> bool:
+    """Its parameters may then be constants, and the arrays that they point to may be a caller's scratch space."""
+    return not re.search(r"noinline|noipa", function.text[: function.name_span.start])
+
+
+def _library_name(call: ir.Call) -> str:
+    callee = call.function
+    is_standard = callee and ("library" in callee.attributes or callee.name.startswith("__builtin_"))
+    return library_name(callee.name) if callee and is_standard and "namesake" not in callee.attributes else ""
+
+
+def is_helper(node: ir.Node) -> bool:
+    """Code out of sight that the compiler may inline: it may end in a product, and begin with a sum."""
+    return isinstance(node, ir.OpaqueExpr) or (isinstance(node, ir.Call) and not _library_name(node))
+
+
+def copies_memory(node: ir.Node) -> bool:
+    return isinstance(node, ir.Call) and _library_name(node) in _COPIES
+
+
+def operands(node: ir.Node) -> list[ir.Expr]:
+    return node.arguments if isinstance(node, ir.Call) else [*filter(None, map(_expression, ir.children(node)))]
+
+
+def _expression(node: ir.Node) -> ir.Expr | None:
+    return node if isinstance(node, ir.Expr) else None
+
+
+def bare(value: ir.Expr) -> ir.Expr:
+    """Without signs, and without the casts that lose nothing."""
+    while True:
+        match value:
+            case ir.Unary(operator="+" | "-", operand=inner):
+                value = inner
+            case ir.Cast(operand=inner) if (bits_of(value.type) or 0) >= (bits_of(inner.type) or 1):
+                value = inner
+            case _:
+                return value
+
+
+def _number(value: ir.Expr) -> float | None:
+    value = bare(value)
+    return abs(value.value) if isinstance(value, ir.Literal) and not isinstance(value.value, str) else None
+
+
+def _exponent(value: ir.Expr) -> int | None:
+    """Of a literal power of two."""
+    fraction, exponent = math.frexp(_number(value) or 0)
+    return exponent if fraction == 1 / 2 else None
+
+
+def _working_type(node: ir.Expr) -> ir.Type:
+    """`x *= y` multiplies in the wider of two types."""
+    if isinstance(node, ir.Assign) and may_be_float(node.value.type):
+        return max(node.type, node.value.type, key=lambda type_: bits_of(type_) or 1000 * may_be_float(type_))
+    return node.type
+
+
+def is_product(function: ir.Function, node: ir.Expr) -> bool:
+    """The compiler may see a multiplication here whose result needs rounding."""
+    if not may_be_float(_working_type(node)):
+        return is_helper(node) and may_hold_float(node.type)
+    match node:
+        case ir.Binary(operator="*", left=one, right=other) | ir.Assign(operator="*", target=one, value=other):
+            return not (_is_exact(node, one, other) or _is_exact(node, other, one))
+        case ir.Binary(operator="/", left=one, right=other) | ir.Assign(operator="/", target=one, value=other):
+            return is_complex(other.type) or (_may_be_power_of_two(function, other) and not _scales_exactly(one, other))
+        case ir.Binary(operator="+", left=one, right=other) | ir.Assign(operator="+", target=one, value=other):
+            return ir.same_expression(one, other)
+        case ir.Call(arguments=[_, exponent]) if _POWER.fullmatch(_library_name(node)):
+            return _number(exponent) in (None, 1, 2)
+    return is_helper(node)
+
+
+def _scales_exactly(value: ir.Expr, factor: ir.Expr) -> bool:
+    exponent, value = _exponent(factor), bare(value)
+    return exponent is not None and abs(exponent) <= _MOST_EXACT_SCALE and isinstance(value.type, ir.IntType)
+
+
+def _is_exact(product: ir.Expr, one: ir.Expr, other: ir.Expr) -> bool:
+    """Two literals are multiplied at compile time, wherever they stand."""
+    are_literals = _number(one) is not None and _number(other) is not None
+    return not is_complex(product.type) and (are_literals or _scales_exactly(one, other))
+
+
+def _may_be_power_of_two(function: ir.Function, divisor: ir.Expr) -> bool:
+    """A division by one becomes a multiplication, once the compiler knows the value."""
+    if _number(divisor) is not None:
+        return _exponent(divisor) is not None
+    for name in ir.find(ir.Name, divisor):
+        type_, storage = name.symbol.type, name.symbol.storage
+        is_table = isinstance(type_, ir.ArrayType) and ir.element_type(type_).const
+        if isinstance(type_, ir.ArrayType | ir.PointerType) and not is_table:
+            return False
+        if storage is ir.Storage.PARAMETER and not may_be_inlined(function):
+            return False
+    return True
+
+
+def has_inner_sums(product: ir.Expr) -> bool:
+    """The product of two complex numbers is itself made of products and sums."""
+    divides = getattr(product, "operator", "") == "/" and is_complex(operands(product)[1].type)
+    return divides or sum(is_complex(part.type) for part in operands(product)) > 1
+
+
+def is_sum(node: ir.Node) -> bool:
+    if isinstance(node, ir.Binary | ir.Assign):
+        return node.operator in ("+", "-") and may_be_float(_working_type(node))
+    return isinstance(node, ir.Increment) and may_be_float(node.type)
+
+
+def passes_on(parent: ir.Node, value: ir.Node) -> bool:
+    """The parent's value is that of its child, but for its sign or its type."""
+    match parent:
+        case ir.Unary(operator="+" | "-") | ir.Cast() | ir.Initialiser() | ir.Member(arrow=False):
+            return True
+        case ir.Binary(operator=",", right=right):
+            return right is value
+        case ir.Conditional(test=test):
+            return test is not value
+        case ir.Call():
+            return bool(_PASSES_ON.fullmatch(_library_name(parent)))
+    return False
+
+
+def precisions(operation: ir.Node) -> range:
+    """The widths at which it may be done. gcc narrows `(float)(x * 0.5)`, since `float` holds both operands."""
+    widest = bits_of(_working_type(operation)) if isinstance(operation, ir.Binary | ir.Assign) else None
+    if widest is None:
+        return range(1000)
+    accumulates = isinstance(operation, ir.Assign) and is_sum(operation) and bits_of(operation.type) == widest
+    is_fixed = accumulates or any(map(_needs_double, operands(operation)))
+    return range(min(widest, _DOUBLE) if is_fixed else 0, widest + 1)
+
+
+def _needs_double(value: ir.Expr) -> bool:
+    number = _number(value)
+    if number is None or bits_of(bare(value).type) != _DOUBLE:
+        return False
+    return number > 2**127 or struct.unpack("f", struct.pack("f", number))[0] != number
+
+
+def fits(value: ir.Expr, type_: ir.Type) -> bool:
+    """Storing it rounds nothing, even where registers are wider than the type."""
+    bits = bits_of(type_) or _SINGLE
+    if bits > _DOUBLE or _number(value) is not None:
+        return True
+    if isinstance(value.type, ir.IntType):
+        return 2 * (value.type.bits or _DOUBLE) <= bits
+    if isinstance(value, ir.Cast) and not fits(value.operand, value.type):
+        return False
+    if passed := [part for part in operands(value) if passes_on(value, part)]:
+        return all(fits(part, type_) for part in passed)
+    is_place = isinstance(value, ir.Name | ir.Index | ir.Member) or getattr(value, "operator", "") == "*"
+    is_read = is_place and not isinstance(value, ir.Binary | ir.Assign)
+    return is_read and (value.type == type_ or (bits_of(value.type) or _DOUBLE) <= bits)

@@ -1,0 +1,164 @@
+"""No safe action changes a bit of a floating-point result, where gcc fuses multiplies with adds or uses the x87."""
+
+import pytest
+
+from fuselens.rewrite.offer import Safety
+from tests.support.analyse import Source, built_with
+from tests.support.native import FMA, X87, output_under
+
+ABOVE = """\
+#include <complex.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#define N 203
+extern float x[N], w[N], y[N], z[N], g[N], tiny[N], grid[N][N], result[N][N], total;
+extern short pcm[N];
+extern double wide[N];
+static inline float scaled(float v) { return v * 0.3f; }
+static inline float raised(float v) { return v + 0.3f; }
+"""
+MAIN = """
+float x[N], w[N], y[N], z[N], g[N], tiny[N], grid[N][N], result[N][N], total;
+short pcm[N];
+double wide[N];
+static unsigned hash(unsigned sum, const void *start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at++) sum = sum * 31 + ((const unsigned char *)start)[at];
+  return sum;
+}
+int main(void) {
+  void (*volatile kernels[])(int, float) = {%s};
+  for (unsigned at = 0; at < sizeof kernels / sizeof *kernels; at++) {
+    unsigned sum = 0, seed = 1;
+    for (int n = 5; n < N - 2; n += 7) {
+      for (int i = 0; i < N; i++) {
+        seed = seed * 1664525 + 1013904223;
+        pcm[i] = seed >> 16, x[i] = pcm[i] / 9973.0f, w[i] = (seed >> 8 & 0xfff) / 1021.0f, wide[i] = x[i] / 7.0;
+        tiny[i] = pcm[i] * 0x1p-149, y[i] = z[i] = g[i] = total = w[i];
+        for (int j = 0; j < N; j++) grid[i][j] = x[i] + j / 7.0f, result[i][j] = 0;
+      }
+      kernels[at](n, 1 + x[0] / 8);
+      sum = hash(hash(hash(hash(sum, y, sizeof y), z, sizeof z), g, sizeof g), result, sizeof result);
+      sum = hash(hash(sum, &total, sizeof total), wide, sizeof wide);
+    }
+    printf("%%u\\n", sum);
+  }
+}
+"""
+SERIAL = "EACH y[i + 1] = y[i] / 3 + x[i];"
+ROWS = "for (int i = 1; i < n; i++) for (int j = 0; j < n; j++)"
+
+CONTRACTED = {
+    "local": "float t[N]; EACH t[i] = x[i] * k; EACH y[i] = t[i] + w[i];",
+    "static": "static float t[N]; EACH t[i] = x[i] * x[i]; LATER y[i] = t[i] - t[i - 1];",
+    "heap": "float *t = malloc(n * sizeof *t); EACH t[i] = x[i] * k; EACH y[i] = w[i] - t[i]; free(t);",
+    "one_loop": "static float t[N]; EACH { t[i] = x[i] * k; if (i) y[i] = t[i] + t[i - 1]; }",
+    "overwritten": "EACH y[i] = x[i] * k; EACH y[i] += w[i];",
+    "negated": "float t[N]; EACH t[i] = -(x[i] * k); EACH y[i] = -t[i] + w[i];",
+    "cast": "float t[N]; EACH t[i] = (float)(x[i] * k); EACH y[i] = (float)t[i] + w[i];",
+    "narrowed": "float t[N]; EACH t[i] = x[i] * 1.5; EACH y[i] = t[i] + 0.25;",
+    "scalars": "float t[N]; EACH { float p = x[i] * k; t[i] = p; } EACH { float q = t[i]; y[i] = q + w[i]; }",
+    "chosen": "float t[N]; EACH t[i] = k > 0 ? x[i] * k : w[i]; EACH y[i] = t[i] + w[i];",
+    "helper_multiplies": "float t[N]; EACH t[i] = scaled(x[i]); EACH y[i] = t[i] + w[i];",
+    "helper_adds": "float t[N]; EACH t[i] = x[i] * k; EACH y[i] = raised(t[i]);",
+    "compound": "float t[N]; EACH { t[i] = x[i]; t[i] *= k; } EACH y[i] += t[i];",
+    "power": "float t[N]; EACH t[i] = powf(x[i], 2); EACH y[i] = t[i] + w[i];",
+    "square": "float t[N]; EACH t[i] = fabsf(x[i] * x[i]); EACH y[i] = t[i] + w[i];",
+    "halved": "float t[N]; EACH t[i] = tiny[i] / 2; EACH y[i] = t[i] + tiny[i + 1];",
+    "member": "struct pair { float a, b; } t[N]; EACH t[i].a = x[i] * k; EACH y[i] = t[i].a + w[i];",
+    "complex": "float _Complex t[N]; EACH t[i] = (x[i] + w[i] * I) * k; EACH y[i] = crealf(t[i] + w[i]);",
+    "shared": "EACH g[i] = x[i] * k; EACH y[i] = k * x[i] + w[i];",
+    "shared_copy": "EACH { z[i] = x[i]; g[i] = x[i] * k; } EACH y[i] = z[i] * k + w[i];",
+    "dot_product": f"float s = 0; EACH s += x[i] * w[i]; {SERIAL} total = s;",
+    "like_taps": f"EACH g[i] = 0.3f * x[i] + 0.3f * x[i + 1] + 0.3f * x[i + 2]; {SERIAL}",
+    "interleaved": "HALVES { g[2 * i] = x[2 * i] * w[2 * i] - x[2 * i + 1] * w[2 * i + 1];"
+    "g[2 * i + 1] = x[2 * i] * w[2 * i + 1] + x[2 * i + 1] * w[2 * i]; } HALVES y[i + 1] = y[i] / 3 + g[2 * i];",
+    "peeled": "EACH g[i] = 0.37f * (i + 7) + x[i]; for (int i = 0; i < n - 2; i++) y[i] = g[i + 2] / 3;",
+    "retimed": "static float t[N]; t[0] = 0; LATER { t[i] = x[i] * k; y[i] = t[i - 1] + w[i]; }",
+}
+"""The full edit of each changes a result under gcc 12."""
+
+ROUNDED = {
+    "quotient": "float t[N]; EACH t[i] = x[i] / 3; EACH y[i] = t[i] * 3 - x[i];",
+    "sum": "float *t = malloc(n * sizeof *t); EACH t[i] = x[i] + k; EACH y[i] = t[i] - x[i]; free(t);",
+    "kept": "EACH g[i] = x[i] / 3; EACH y[i] = g[i] * 3 - x[i];",
+    "widened": "float t[N]; EACH t[i] = x[i] / 3; EACH wide[i] = t[i];",
+    "compared": "float t[N]; EACH t[i] = x[i] / 3; EACH y[i] = t[i] * 3 > x[i];",
+    "accumulator": "float s = 0; EACH s += x[i]; EACH y[i] = sinf(x[i]); total = s;",
+}
+"""The same, on the x87."""
+
+PLAIN = {
+    "sum_into_product": "float t[N]; EACH t[i] = x[i] + k; EACH y[i] = t[i] * w[i];",
+    "sum_into_sum": "float t[N]; EACH t[i] = x[i] * k + w[i]; LATER y[i] = t[i] + t[i - 1];",
+    "product_into_product": "float t[N]; EACH t[i] = x[i] * k; EACH y[i] = t[i] * w[i] + 1;",
+    "quotient": "float t[N]; EACH t[i] = x[i] / 3; EACH y[i] = t[i] + w[i];",
+    "root": "float t[N]; EACH t[i] = x[i] * x[i]; EACH y[i] = sqrtf(t[i]) + w[i];",
+    "samples": "float t[N]; EACH t[i] = pcm[i] / 32768.0f; EACH y[i] = t[i] + w[i];",
+    "through_integers": "int t[N]; EACH t[i] = x[i] * k; EACH y[i] = t[i] + w[i];",
+    "from_double": "float t[N]; EACH t[i] = x[i] * 0.1; EACH y[i] = t[i] + w[i];",
+    "into_double": "float t[N]; EACH t[i] = x[i] * k; EACH wide[i] += t[i];",
+    "result_too": "EACH g[i] = x[i] * k; EACH y[i] = g[i] + w[i];",
+    "own_scalar": "float t[N], p; EACH { p = x[i] * k; t[i] = p + 1; } EACH { p = t[i]; y[i] = p + w[i]; }",
+    "replaced": "float t[N]; EACH { t[i] = x[i] * k; t[i] = t[i] / w[i + 1]; } EACH y[i] = t[i] + w[i];",
+    "recurrence": "float t[N], s = 0; EACH t[i] = x[i] - k; EACH { s = 0.9f * s + t[i]; y[i] = s; }",
+    "other_factors": "EACH g[i] = x[i] * k + 1; EACH y[i] = 0.3f * x[i] + g[i];",
+    "rows": f"static float t[N][N]; {ROWS} t[i][j] = grid[i][j] * k; {ROWS} result[i][j] = t[i][j] + grid[i - 1][j];",
+}
+"""No product newly meets a sum."""
+
+
+def kernel(body):
+    for word, (first, end) in {"EACH": (0, "n"), "LATER": (1, "n"), "HALVES": (0, "n / 2")}.items():
+        body = body.replace(word, f"for (int i = {first}; i < {end}; i++)")
+    return f"void kernel(int n, float k) {{\n  {body}\n}}\n"
+
+
+def source(body, build=None):
+    return Source(ABOVE + kernel(body), flags=build and built_with(*build))
+
+
+def changing(build, versions):
+    """The names under which some text prints another result than the first does."""
+    texts = [(name, text.removeprefix(ABOVE)) for name, group in versions.items() for text in dict.fromkeys(group)]
+    functions = (text.replace("void kernel(", f"void kernel{at}(") for at, (_, text) in enumerate(texts))
+    program = ABOVE + "".join(functions) + MAIN % ", ".join(f"kernel{at}" for at in range(len(texts)))
+    results = {}
+    for (name, _), line in zip(texts, output_under(build, program).splitlines(), strict=True):
+        results.setdefault(name, set()).add(line)
+    return {name for name, lines in results.items() if len(lines) > 1}
+
+
+def versions(before):
+    return [before.text, *(before.after(offer).text for offer in before.offers()), before.settled().text]
+
+
+@pytest.mark.parametrize(
+    ("build", "told"), [(FMA, None), (FMA, FMA), (("-O2", FMA[1]), FMA), (X87, X87)], ids=["untold", "O3", "O2", "x87"]
+)
+def test_safe_actions_keep_every_bit(build, told):
+    bodies = [*CONTRACTED.values(), *ROUNDED.values(), *PLAIN.values()]
+    assert not changing(build, {body: versions(source(body, told)) for body in bodies})
+
+
+@pytest.mark.parametrize(
+    ("build", "cases", "word"), [(FMA, CONTRACTED, "fused multiply-add"), (X87, ROUNDED, "excess")]
+)
+def test_the_full_edit_is_an_assuming_action(build, cases, word):
+    edited = {}
+    for name, body in cases.items():
+        before = source(body, build)
+        offers = [offer for offer in before.offers(safety=[Safety.ASSUMING]) if offer.name != "parallelise"]
+        assert offers, name
+        assert all(f"assuming that the compiler uses no {word}" in offer.title for offer in offers)
+        edited[name] = [before.text, *(before.after(offer).text for offer in offers)]
+    assert changing(build, edited) == set(cases)
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_code_without_the_hazard_keeps_its_quick_fix(name):
+    before = source(PLAIN[name])
+    assert before.offers("fuse", [Safety.QUICK_FIX])
+    assert ("t[" in PLAIN[name]) == bool(before.offers("contract", [Safety.QUICK_FIX]))
+    assert not before.findings("fusion-blocked")
