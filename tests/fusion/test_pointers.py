@@ -1,11 +1,13 @@
 """Fusion over pointers: when they are known apart, and what is offered when they are not."""
 
+import re
+
 import pytest
 
 from fuselens.rewrite.offer import Safety
 from tests.fusion.cases import source
-from tests.support.analyse import SAFE, Source
-from tests.support.native import assert_same_behaviour
+from tests.support.analyse import SAFE, Source, built_with
+from tests.support.native import assert_same_behaviour, output_under
 
 LOOPS = "for (int i = 0; i < n; i++) x[i] = i;\nfor (int i = 0; i < n; i++) y[i] += x[i];"
 
@@ -163,3 +165,68 @@ static float gain(const struct state *s) {{ return s->gain; }}
 """
     (refusal,) = Source(text).refusals("fuse")
     assert "is not known here" in refusal
+
+
+def assumed(before):
+    (offer,) = before.offers("fuse", [Safety.ASSUMING])
+    after = before.after(offer).text
+    assert ("add restrict" in offer.title) == ("restrict" in after)
+    return after
+
+
+@pytest.mark.parametrize(
+    ("above", "more", "restricted"),
+    [
+        ("", "", "xy"),
+        ("", "*count = n;", "xy"),
+        ("", "float own[2] = {x[0], y[0]}; y[0] = own[n & 1];", "xy"),
+        ("static void halve(float *p) { *p /= 2; }", "halve(x);", "xy"),
+        ("", "*other = 2;", ""),
+        ("", "y[0] = *other;", ""),
+        ("float level;", "level = 2;", ""),
+        ("float *spare; static void clear(void) { *spare = 0; }", "clear();", ""),
+        ("void report(void);", "report();", ""),
+        ("", "float *either = n ? x : other; *either = 0;", ""),
+        ("", "\n#ifdef TRACE\n*other = 2;\n#endif\n", ""),
+    ],
+)
+def test_restrict_promises_no_more_than_the_title(above, more, restricted):
+    after = assumed(source(f"{LOOPS}\n{more}", "int n, float *x, float *y, float *other, int *count", above))
+    assert "".join(re.findall(r"restrict (\w+)", after)) == restricted
+    assert after.count("for (int i = 0; i < n; i++)") == 1
+
+
+def test_a_pointer_that_is_only_read_takes_restrict_beside_other_readers():
+    body = "for (int i = 0; i < n; i++) y[i] = x[i];\nfor (int i = 0; i < n; i++) y[i] += x[i];\nreturn *other;"
+    after = assumed(Source(f"float kernel(int n, float *x, float *y, float *other) {{\n{body}\n}}"))
+    assert "(int n, float *restrict x, float *y, float *other)" in after
+
+
+def test_a_third_pointer_may_still_lead_into_one_of_the_two():
+    before = Source("""#include <stdio.h>
+__attribute__((noinline)) int kernel(int *a, int *b, int *first, int n) {
+  for (int i = 0; i < n; i++) a[i] = i;
+  for (int i = 0; i < n; i++) b[i] = a[i];
+  a[0] = 1;
+  *first = 2;
+  return a[0];
+}
+int x[8], y[8];
+int main(void) { printf("%d", kernel(x, y, &x[0], 8)); }
+""")
+    assert output_under(("-O2",), assumed(before)) == "2"
+
+
+@pytest.mark.parametrize(("y", "restricted"), [("*y", 2), ("y[]", 1)])
+def test_restrict_is_spelled_as_c90_allows(y, restricted):
+    build = ("-std=c89", "-pedantic-errors")
+    text = f"""#include <stdio.h>
+void kernel(int n, int *x, int {y}) {{
+  int i;
+  {LOOPS.replace("int i", "i")}
+}}
+int main(void) {{ int x[2], y[2] = {{3, 4}}; kernel(2, x, y); printf("%d", y[1]); return 0; }}
+"""
+    after = assumed(Source(text, flags=built_with(*build)))
+    assert after.count("*__restrict ") == restricted
+    assert output_under(build, after) == "5"

@@ -32,8 +32,8 @@ RULE = Rule(
     """Neighbouring loops can run as one if the pointers that the message names do not overlap.
 
 Callers do pass one array twice, so this is never assumed. One action fuses behind a run-time test and keeps the
-original loops as a fallback; the other fuses outright, adds `restrict` where it can, and is right only if you know
-that they never overlap. See [fusion](fusion.md).
+original loops as a fallback; the other fuses outright, adds `restrict` where that promises no more, and is right only
+if you know that they never overlap. See [fusion](fusion.md).
 
 ```c
 void scale(int n, float *x, float *y) {
