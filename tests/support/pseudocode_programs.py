@@ -1,6 +1,7 @@
 """Seeded random pseudocode programs. Nearly all of them end, and none reads a scalar that it has not set."""
 
 import random
+import re
 
 _PLAIN = {"=": "=", "<=": "<=", ">=": ">=", "!=": "!=", "==": "==", "-": "-", "*": "*", "->": "->"}
 _PAPER = {"=": "←", "<=": "≤", ">=": "≥", "!=": "≠", "==": "=", "-": "−", "*": "·", "->": "→"}
@@ -220,3 +221,19 @@ class _Writer:
         if self.chance(0.5):
             return self.block(f"{self.word('while')} k < 5{self.word(' do') * self.wordy}", body, "end while")
         return [*self.block(self.word("repeat"), body, "")[:-1], f"{self.word('until')} k > 4 or p > q"]
+
+
+_ARRAY = r"\b([a-exyα-ε])"
+_READ = re.compile(rf"(?<!-> )(?<!→ )(?<!input ){_ARRAY}((?:\[[^\[\]]*\])+)(?!\[| [=←] | \+= )")
+_CALLED = re.compile(rf"{_ARRAY}\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
+
+
+def with_parentheses(program, seed):
+    """A generated program with most of the elements that it reads written as `b(i, j)`."""
+    rng = random.Random(seed)
+    return _READ.sub(lambda at: f"{at[1]}({at[2][1:-1].replace('][', ', ')})" if rng.random() < 0.8 else at[0], program)
+
+
+def with_brackets(program):
+    """Undoes that by the text alone, so that the front end's reading is not its own judge."""
+    return _CALLED.sub(lambda at: f"{at[1]}[{with_brackets(at[2])}]", program)

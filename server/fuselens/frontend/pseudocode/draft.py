@@ -8,6 +8,7 @@ from fuselens.frontend.pseudocode.parsing import syntax_error
 
 REAL = ir.FloatType(64)
 STRING = ir.ArrayType(ir.IntType(8), None)
+BUILT_IN = frozenset({"min", "max", "abs", "floor", "ceil", "round", "pow", "sqrt"})
 MAX_DIGITS = 1_000
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import REAL
+from fuselens.frontend.pseudocode.notation import Notation
 from fuselens.frontend.pseudocode.uses import Uses, reached, root_of
 
 _TRUTHS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||", "!"})
@@ -14,8 +15,8 @@ _ROUNDINGS = frozenset({"floor", "ceil", "round"})
 _SELECTIONS = frozenset({"min", "max", "abs"})
 
 
-def infer_types(uses: Uses) -> None:
-    whole = _whole_variables(uses)
+def infer_types(uses: Uses, notation: Notation) -> None:
+    whole = _whole_variables(uses, notation)
     for symbol in uses.variables:
         type_: ir.Type = ir.WHOLE_NUMBER if symbol in whole else REAL
         type_ = ir.UnknownType() if symbol in uses.untyped else type_
@@ -78,7 +79,7 @@ def _deciding_variables(*expressions: ir.Expr) -> list[ir.Symbol] | None:
     return variables
 
 
-def _whole_variables(uses: Uses) -> set[ir.Symbol]:
+def _whole_variables(uses: Uses, notation: Notation) -> set[ir.Symbol]:
     """Those that are only given whole numbers. A value from outside is one if the program counts with it."""
     sources: dict[ir.Symbol, list[ir.Symbol]] = defaultdict(list)
     sinks: dict[ir.Symbol, list[ir.Symbol]] = defaultdict(list)
@@ -91,18 +92,21 @@ def _whole_variables(uses: Uses) -> set[ir.Symbol]:
             for source in variables or ():
                 sources[store.symbol].append(source)
                 sinks[source].append(store.symbol)
-    counted = reached((each for group in _counts(uses) for each in _deciding_variables(*group) or ()), sources)
+    counts = _counts(uses, notation)
+    counted = reached((each for group in counts for each in _deciding_variables(*group) or ()), sources)
     outside = {symbol for symbol in uses.variables if uses.comes_from_outside(symbol)}
     whole = uses.variables.keys() - reached(real | outside - counted, sinks)
     sizes = {size for group in _loop_limits(uses) if whole & set(group) for size in group if size not in uses.stored}
     return uses.variables.keys() - reached(real | outside - counted - sizes, sinks)
 
 
-def _counts(uses: Uses) -> Iterator[list[ir.Expr]]:
+def _counts(uses: Uses, notation: Notation) -> Iterator[list[ir.Expr]]:
     """Groups of expressions that the program takes for whole numbers, if they all can be."""
     for node in uses.nodes:
         match node:
-            case ir.Index(index=index):
+            case ir.Index(index=index) if (
+                node.span not in notation.elements
+            ):  # `f(x)` may tabulate a function of reals.
                 yield [index]
             case ir.Binary(operator=sign, type=type_) if sign == "%" or (sign == "/" and type_ == ir.WHOLE_NUMBER):
                 yield [node.left, node.right]

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import REAL, STRING, Draft, block, call, until
+from fuselens.frontend.pseudocode.notation import Notation
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants, field
 from fuselens.frontend.pseudocode.recovery import OMITTED
 
@@ -21,10 +22,11 @@ _ELSE_CLAUSES = ("else_clause", "else_if_clause")
 class Lowering:
     """Has one method for each kind of node. Children are lowered before their parent."""
 
-    def __init__(self, parsed: Parsed, draft: Draft, roots: Sequence[Node]) -> None:
-        self.parsed, self.draft, self.span = parsed, draft, parsed.span
+    def __init__(self, parsed: Parsed, draft: Draft, roots: Sequence[Node], notation: Notation) -> None:
+        self.parsed, self.draft, self.span, self._notation = parsed, draft, parsed.span, notation
         self._lowered: dict[int, Any] = {}
         nodes = [node for node in descendants(*roots) if node.is_named]
+        self.has_calls = any(node.type == "call" for node in nodes)
         self._targets = {parsed.text_of(field(node, "label")) for node in nodes if node.type == "goto_statement"}
         for node in reversed(nodes):
             lower: Callable[[Node], ir.Node] | None = getattr(self, f"_{node.type}", None)
@@ -69,7 +71,8 @@ class Lowering:
     # Expressions
 
     def _identifier(self, node: Node) -> ir.Expr:
-        return self.draft.name(self.parsed.text_of(node), self.span(node))
+        name = self.draft.name(self.parsed.text_of(node), self.span(node))
+        return self._called(name, [], name.span) if name.span in self._notation.procedures else name
 
     def _number(self, node: Node) -> ir.Expr:
         return self.draft.number(self.parsed.text_of(node), self.span(node))
@@ -87,16 +90,19 @@ class Lowering:
         return inner
 
     def _element(self, node: Node) -> ir.Expr:
-        """The row `a[i]` of `a[i, j]` has no text of its own."""
-        element: ir.Expr = self._one(node, "array")
-        for subscript in self._all(node, "subscript"):
-            element = ir.Index(element, subscript, span=self.span(node), origin=ir.Origin.HIDDEN, type=REAL)
-        element.origin = ir.Origin.WRITTEN
-        return element
+        return _subscripted(self._one(node, "array"), self._all(node, "subscript"), self.span(node))
 
     def _call(self, node: Node) -> ir.Expr:
-        name = self._one(node, "function")
-        return call(name.symbol.name, self._all(node, "argument"), name.span, self.span(node), ir.Origin.WRITTEN)
+        name, arguments, span = self._one(node, "function"), self._all(node, "argument"), self.span(node)
+        if span in self._notation.elements:
+            return _subscripted(name, arguments, span)
+        return self._called(name, arguments, span)
+
+    def _called(self, name: ir.Name, arguments: list[ir.Expr], span: ir.Span) -> ir.Call:
+        if span in self._notation.lookups:
+            # Hidden, so that no fix renames or replaces what may be a function after all.
+            arguments = [self.draft.name(name.symbol.name, name.span, ir.Origin.HIDDEN), *arguments]
+        return call(name.symbol.name, arguments, name.span, span, ir.Origin.WRITTEN)
 
     def _rounding(self, node: Node) -> ir.Expr:
         name = "floor" if node.children[0].type == "⌊" else "ceil"
@@ -220,6 +226,14 @@ class Lowering:
         keyword = node.children[node.children[0].type == "else"]
         statement.span = ir.Span(self.span(keyword).end - len("if"), statement.span.end)
         return block([statement], 0)
+
+
+def _subscripted(element: ir.Expr, subscripts: list[ir.Expr], span: ir.Span) -> ir.Expr:
+    """The row `a[i]` of `a[i, j]` has no text of its own."""
+    for subscript in subscripts:
+        element = ir.Index(element, subscript, span=span, origin=ir.Origin.HIDDEN, type=REAL)
+    element.origin = ir.Origin.WRITTEN
+    return element
 
 
 def _sign_of(node: Node) -> str:

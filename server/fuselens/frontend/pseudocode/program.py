@@ -2,6 +2,8 @@
 
 import re
 
+from tree_sitter import Node
+
 from fuselens import ir
 from fuselens.frontend.outline import Note
 from fuselens.frontend.pseudocode.draft import REAL, Draft, block
@@ -9,6 +11,7 @@ from fuselens.frontend.pseudocode.graphs import lower_graph
 from fuselens.frontend.pseudocode.inference import infer_types
 from fuselens.frontend.pseudocode.linking import Links
 from fuselens.frontend.pseudocode.lowering import Lowering
+from fuselens.frontend.pseudocode.notation import Notation, notation_of
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
 from fuselens.frontend.pseudocode.postfix import lower_postfix
 from fuselens.frontend.pseudocode.scopes import bind
@@ -33,20 +36,21 @@ def lower_program(name: str, text: str, parsed: Parsed, links: Links) -> tuple[i
     written_name = owner and owner.child_by_field_name("name")
     name_span = parsed.span(written_name) if written_name else ir.Span(start, start)
     graph, body = None, block([], name_span.end)
+    notation = Notation()
     if owner is None:
-        body = Lowering(parsed, draft, nodes).body(nodes, start)
+        body, notation = _statements(parsed, draft, nodes, start, links)
     elif owner.type == "procedure":
         parameters = owner.child_by_field_name("parameters")
         for node in parameters.named_children if parameters else ():
             draft.add_parameter(parsed.text_of(node), parsed.span(node))
-        body = Lowering(parsed, draft, owner.named_children).body(owner.named_children, name_span.end)
+        body, notation = _statements(parsed, draft, owner.named_children, name_span.end, links)
     elif owner.type == "graph_block":
         graph = lower_graph(parsed, draft, owner)
     else:
         body = lower_postfix(parsed, draft, owner)
     _check_nesting(body)
     is_postfix = owner is not None and owner.type == "postfix_block"
-    symbols = _resolve(draft, body, links, strict=not is_postfix)
+    symbols = _resolve(draft, body, links, notation, strict=not is_postfix)
     returns = any(isinstance(each, ir.Return) and each.value for each in ir.walk_statements(body))
     function = ir.Function(
         name=name,
@@ -65,7 +69,21 @@ def lower_program(name: str, text: str, parsed: Parsed, links: Links) -> tuple[i
     return function, draft.notes
 
 
-def _resolve(draft: Draft, body: ir.Block, links: Links, strict: bool) -> list[ir.Symbol]:
+def _statements(
+    parsed: Parsed, draft: Draft, nodes: list[Node], empty_at: int, links: Links
+) -> tuple[ir.Block, Notation]:
+    """What `b(i)` means depends on all the rest, so a program in which it is no call is lowered twice."""
+    lowering, notation = Lowering(parsed, draft, nodes, Notation()), Notation()
+    body = lowering.body(nodes, empty_at)
+    if lowering.has_calls or links.procedures:
+        notation = notation_of(Uses(body, draft.parameters), draft.variables, links)
+    if notation != Notation():
+        draft.notes.clear()
+        body = Lowering(parsed, draft, nodes, notation).body(nodes, empty_at)
+    return body, notation
+
+
+def _resolve(draft: Draft, body: ir.Block, links: Links, notation: Notation, strict: bool) -> list[ir.Symbol]:
     """Unless `strict`, an array that is used as a number is a pointer, as in the C that the block came from."""
     bind(draft, body)
     uses = Uses(body, draft.parameters)
@@ -73,7 +91,7 @@ def _resolve(draft: Draft, body: ir.Block, links: Links, strict: bool) -> list[i
         rank = uses.ranks[name.symbol]
         wanted = "a subscript" if rank == 1 else f"{rank} subscripts"
         draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
-    infer_types(uses)
+    infer_types(uses, notation)
     assign_storage(draft, body, uses, links)
     return [*uses.variables, *resolve_calls(uses, links)]
 

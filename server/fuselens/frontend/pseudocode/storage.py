@@ -3,7 +3,7 @@
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import Draft
 from fuselens.frontend.pseudocode.linking import Links
-from fuselens.frontend.pseudocode.uses import Uses, root_of
+from fuselens.frontend.pseudocode.uses import Uses, root_of, variable_of
 
 _ANY_EFFECT = frozenset({"weak"})
 """Even if C's library has a harmless function of the name, such as `log`."""
@@ -45,19 +45,24 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses, links: Links) -> No
             symbol.storage = ir.Storage.GLOBAL
 
 
-def _calls_alone(uses: Uses) -> set[ir.Call]:
-    statements = (node for node in uses.nodes if isinstance(node, ir.Evaluate))
-    return {each.expression for each in statements if isinstance(each.expression, ir.Call)}
-
-
 def _lent(uses: Uses, links: Links) -> set[ir.Symbol]:
     """The arguments that a call may change: all where it stands alone, and the arrays of a function with effects."""
-    alone, lent = _calls_alone(uses), set[ir.Symbol]()
-    for call in uses.nodes:
-        if isinstance(call, ir.Call) and (call in alone or (call.function and call.function.name in links.actors)):
-            roots = filter(None, map(root_of, call.arguments))
-            lent.update(root.symbol for root in roots if call in alone or root.symbol in uses.ranks)
+    lent, changed = set[ir.Symbol](), set(links.changed)
+    for call in uses.calls:
+        given = set(filter(None, map(variable_of, call.arguments)))
+        if call in uses.alone:
+            lent |= given
+        elif _runs(call, links.actors):
+            lent |= {symbol for symbol in given if symbol in uses.ranks or symbol.name in changed}
     return lent
+
+
+def _runs(call: ir.Call, procedures: tuple[str, ...]) -> bool:
+    """It calls one of these, or is given one by name or in a parameter."""
+    named = (each for each in call.arguments if isinstance(each, ir.Call) and each.span == each.callee.span)
+    functions = [each.function for each in (call, *named)]
+    functions += [each.symbol for each in call.arguments if isinstance(each, ir.Name) and each.symbol.declared]
+    return any(function and function.name in procedures for function in functions)
 
 
 def _is_chain_step(statement: ir.Stmt) -> bool:
@@ -80,14 +85,13 @@ def _left_at_the_end(symbol: ir.Symbol, uses: Uses) -> bool:
 
 def resolve_calls(uses: Uses, links: Links) -> list[ir.Symbol]:
     """Functions are pure, unless the file shows otherwise. A call that stands alone may have any effect."""
-    alone = _calls_alone(uses)
     functions: dict[tuple[str, frozenset[str]], ir.Symbol] = {}
-    for call in uses.nodes:
-        if isinstance(call, ir.Call) and isinstance(call.callee, ir.Name) and (function := call.function):
-            if call in alone or function.name in links.actors:
+    for call in uses.calls:
+        if isinstance(call.callee, ir.Name) and (function := call.function):
+            if call in uses.alone or _runs(call, links.actors):
                 function.attributes = _ANY_EFFECT
             else:
-                reads = function.name in links.readers or any(map(_is_array, call.arguments))
+                reads = _runs(call, links.readers) or any(map(_is_array, call.arguments))
                 function.attributes = frozenset({"pure" if reads else "const"})
             call.callee.symbol = functions.setdefault((function.name, function.attributes), function)
     return list(functions.values())

@@ -28,6 +28,18 @@ def root_of(place: ir.Expr) -> ir.Name | None:
     return place if isinstance(place, ir.Name) else None
 
 
+def looked_up(call: ir.Call) -> ir.Name | None:
+    """The variable that a call reads because it bears its name. It is a hidden first argument."""
+    first = call.arguments[0] if call.arguments else None
+    return first if isinstance(first, ir.Name) and first.span == call.callee.span else None
+
+
+def variable_of(argument: ir.Expr) -> ir.Symbol | None:
+    """The variable that an argument is, or may be a part of."""
+    root = looked_up(argument) if isinstance(argument, ir.Call) else root_of(argument)
+    return root.symbol if root else None
+
+
 def reached(starts: Iterable[_T], arcs: Mapping[_T, list[_T]]) -> set[_T]:
     reached = set(starts)
     pending = list(reached)
@@ -48,6 +60,9 @@ class Uses:
         self.ranks: dict[ir.Symbol, int] = {}
         self.untyped: set[ir.Symbol] = set()
         """C's pointers and structs, in a postfix block."""
+        self.calls: list[ir.Call] = []
+        self.alone: set[ir.Call] = set()
+        """The calls that are whole statements."""
         self._overwritten: set[ir.Node] = set()
         self._depths: dict[ir.Node, int] = {}
         self._may_be_array: set[ir.Node] = set()
@@ -64,6 +79,8 @@ class Uses:
             if self._depths.get(name, 0) < self.ranks.get(name.symbol, 0) and place not in self._may_be_array
         ]
         """Arrays that have too few subscripts where a number is needed."""
+        self.numbers = {name.symbol for name, place in self._places if place not in self._may_be_array}
+        """Variables that stand, whole or in part, where a number is needed."""
         self.pointers = {name.symbol for name in self.short} | {s for s in self.ranks if "*" in s.type.spelling}
 
     def read_first(self, symbol: ir.Symbol) -> bool:
@@ -101,7 +118,14 @@ class Uses:
                 self._may_be_array.update(targets)
                 for target in targets:
                     self._store(target, None, target.span.end, "")
-            case ir.Output() | ir.Return() | ir.Call() | ir.SizeOf():
+            case ir.Evaluate(expression=ir.Call() as call):
+                self.alone.add(call)
+            case ir.Call():
+                self.calls.append(node)
+                self._may_be_array.update(ir.children(node))
+                if name := looked_up(node):
+                    self.reads[name.symbol].append(name)
+            case ir.Output() | ir.Return() | ir.SizeOf():
                 self._may_be_array.update(ir.children(node))
             case ir.Member(base=operand) | ir.Unary(operator="*", operand=operand):
                 if root := root_of(operand):
