@@ -4,8 +4,12 @@ return {
   filetypes = { "c", "pseudocode" },
   root_markers = { "fuselens.toml", "compile_commands.json", "compile_flags.txt", ".git" },
   init_options = { statusNotifications = true },
+  capabilities = { workspace = { workspaceEdit = { documentChanges = true } } },
+  on_init = require("fuselens.edits").guard_actions,
   handlers = {
+    ["workspace/applyEdit"] = require("fuselens.edits").apply,
     ["fuselens/status"] = function(_, status)
+      require("fuselens.health").on_status(status)
       require("fuselens.annotations").on_status(status)
     end,
   },

@@ -1,6 +1,29 @@
 -- :checkhealth fuselens
 local M = {}
 
+--- The last target that the server named for each C file.
+local targets = {}
+
+function M.on_status(status)
+  targets[vim.uri_to_fname(status.uri)] = status.target
+end
+
+local function report_target(buffer)
+  local name = vim.api.nvim_buf_get_name(buffer)
+  local target = targets[name]
+  if target then
+    local known = target.triple ~= ""
+    vim.health.info(
+      ("Target of %s: %s, because %s.%s"):format(
+        vim.fn.fnamemodify(name, ":~:."),
+        known and target.triple or "unknown",
+        target.reason,
+        known and "" or " Fixes hold for every common build."
+      )
+    )
+  end
+end
+
 local function check_executable()
   local command = require("fuselens.executable").configured()
   if not command then
@@ -26,6 +49,9 @@ function M.check()
   for _, client in ipairs(clients) do
     local buffers = vim.tbl_count(client.attached_buffers)
     vim.health.ok(("Running for %s, buffers attached: %d"):format(client.root_dir or "single files", buffers))
+    for buffer in vim.spairs(client.attached_buffers) do
+      report_target(buffer)
+    end
   end
   if #clients == 0 then
     vim.health.info("Not running. It starts for C and pseudocode files; :Fuselens log shows its messages.")

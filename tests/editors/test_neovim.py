@@ -76,7 +76,44 @@ def test_beside_clangd(nvim):
     nvim.until(lambda: nvim.text().count("for (") == 1)
 
     nvim.command("checkhealth fuselens")
-    nvim.sees("OK fuselens 0.", "OK Running for")
+    nvim.sees("OK fuselens 0.", "OK Running for", "Target of smooth.c: unknown, because nothing names")
+
+
+def test_the_settings_name_the_target(nvim):
+    nvim.lua("vim.lsp.config('fuselens', { settings = { fuselens = { target = 'aarch64-linux-gnu' } } })")
+    open_file(nvim, "smooth.c")
+    nvim.command("checkhealth fuselens")
+    nvim.sees("Target of smooth.c: aarch64")
+
+
+QUICK_FIX = "vim.lsp.buf.code_action({ apply = true, filter = function(action) return action.isPreferred end })"
+WAYS_TO_FIX = {"lens": "vim.cmd('Fuselens lens')", "all": "vim.cmd('Fuselens fix')", "action": QUICK_FIX}
+
+
+@pytest.mark.parametrize("fix", WAYS_TO_FIX.values(), ids=WAYS_TO_FIX)
+def test_a_fix_that_is_asked_for_twice_applies_once(nvim, fix):
+    open_file(nvim, "smooth.c")
+    original, results = nvim.text(), []
+    nvim.api.vars["wanted"] = "Fuse"
+    for keys in (f"{fix}; {fix}", fix):
+        nvim.go_to("for (")
+        nvim.lua(keys)
+        nvim.until(lambda: "fusable-loops" not in nvim.findings() and "Fuse 2 loops" not in nvim.screen())
+        results.append(nvim.text())
+        nvim.type("u")
+        nvim.until(lambda: "fusable-loops" in nvim.findings())
+        nvim.sees("Fuse 2 loops")
+        assert nvim.text() == original
+    assert results[0] == results[1] != original
+
+
+def test_a_fix_is_dropped_if_typing_overtakes_it(nvim):
+    nvim.lua("vim.lsp.config('fuselens', { flags = { debounce_text_changes = 30000 } })")
+    open_file(nvim, "smooth.c")
+    original = nvim.text()
+    nvim.lua("vim.cmd('Fuselens fix'); vim.api.nvim_buf_set_lines(0, 0, 0, true, { '' })")
+    nvim.until(lambda: "the file has changed" in nvim.api.funcs.execute("messages") + nvim.notices())
+    assert nvim.text() == "\n" + original
 
 
 def test_lenses_that_highlight_and_show(nvim):

@@ -167,9 +167,7 @@ describe("everyday work, in a workspace of two folders", () => {
     // VS Code outdents only once it has coloured the lines above.
     await code.line("end").getByText("end", { exact: true }).waitFor();
     await code.page.keyboard.type("while ");
-    await code.run("File: Save");
-    await code.page.locator(".tab.active.dirty").waitFor(GONE);
-    const saved = fs.readFileSync(path.join(code.project, "first/empty.pseudo"), "utf8");
+    const saved = await code.saved("first/empty.pseudo");
     assert.deepEqual(
       saved.split("\n").map((line) => line.search(/\S/)),
       [0, 2, 2, 0],
@@ -183,6 +181,64 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.run("Fuselens: Apply All Quick Fixes in File");
     await code.page.locator(".tab.active.dirty").waitFor();
     await secondLoop("for (int i").waitFor(GONE);
+  });
+});
+
+describe("hasty clicks, in a file of 1,200 lines", () => {
+  const stage = (number, loops) =>
+    [
+      `void stage${number}(int n, const float *restrict x, float *restrict y) {`,
+      ...Array(loops).fill(`  for (int i = 0; i < n; i++)\n    y[i] += x[i] * ${number};`),
+      "}\n",
+    ].join("\n");
+  const original = Array.from({ length: 170 }, (_, number) => stage(number, Math.max(2, 4 - number))).join("\n");
+  const code = workbench({
+    server: serverProgram,
+    files: { "long.c": original, "fuselens.toml": 'target = "aarch64-linux-gnu"\n' },
+  });
+  const loopsIn = (text) => text.split("for (").length - 1;
+  const statementsIn = (text) => text.match(/y\[i\].*/g);
+
+  /** The file must have lost just so many loops, and as many undo steps as there were fixes must restore it. */
+  async function expectFixes(fixes, lostLoops) {
+    await code.page.locator(".tab.active.dirty").waitFor();
+    await code.page.waitForTimeout(2000); // A second edit, which must not come, gives nothing to wait for.
+    const fixed = await code.saved("long.c");
+    assert.deepEqual(statementsIn(fixed), statementsIn(original));
+    assert.equal(loopsIn(original) - loopsIn(fixed), lostLoops);
+    for (let step = 0; step < fixes; step++) await code.run("Undo");
+    assert.equal(await code.saved("long.c"), original);
+    await code.goTo(1);
+    await code.lens("Fuse 4 loops").waitFor();
+  }
+
+  for (const gap of [0, 90, 180]) {
+    it(`applies a fix once for two clicks ${gap} ms apart, and again after an undo`, async () => {
+      await code.open("long.c");
+      await code.clickTwice(code.lens("Fuse 4 loops"), gap);
+      await expectFixes(1, 3);
+    });
+  }
+
+  it("applies both of two lenses that are clicked in quick succession", async () => {
+    // The lower one goes first, since its fix does not move the other.
+    const { x, y } = await code.lens("Fuse 4 loops").boundingBox();
+    await code.lens("Fuse 3 loops").click();
+    await code.page.mouse.click(x + 5, y + 5);
+    await expectFixes(2, 5);
+  });
+
+  it("opens one preview for two clicks, and applies it once for two more", async () => {
+    await code.clickTwice(code.lens("Fuse 4 loops").locator("..").getByText("Preview"), 0);
+    await code.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
+    await code.clickTwice(code.page.getByRole("button", { name: "Apply This Fix" }), 0);
+    await code.page.locator(".monaco-diff-editor").waitFor(GONE);
+    await expectFixes(1, 3);
+  });
+
+  it("names the target, and why it was taken", async () => {
+    await code.page.locator(".statusbar-item", { hasText: "Fuselens" }).hover();
+    await code.page.locator(".monaco-hover", { hasText: /Target: aarch64.*because.*fuselens\.toml/ }).waitFor();
   });
 });
 

@@ -200,6 +200,23 @@ export class Workbench {
     await this.page.locator(".tab.active.dirty").waitFor({ state: "detached" });
   }
 
+  /** Saves the active file, which has changes, and gives its text. */
+  async saved(name) {
+    await this.page.locator(".tab.active.dirty").waitFor();
+    await this.run("File: Save");
+    await this.page.locator(".tab.active.dirty").waitFor({ state: "detached" });
+    return fs.readFileSync(path.join(this.project, name), "utf8");
+  }
+
+  /** The mouse stays where it is, whatever the first click does. */
+  async clickTwice(target, gapMs) {
+    await target.hover();
+    const { mouse } = this.page;
+    await Promise.all([mouse.down(), mouse.up()]);
+    await this.page.waitForTimeout(gapMs);
+    await Promise.all([mouse.down({ clickCount: 2 }), mouse.up({ clickCount: 2 })]);
+  }
+
   async goTo(line, column = 1) {
     await this.page.locator(".editor-group-container").first().locator(".tab.active .label-name").click();
     await this.quickInput(`:${line}:${column}`);

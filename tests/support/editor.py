@@ -85,9 +85,8 @@ class Editor:
             self.registrations += params.registrations
 
         @client.feature(types.WORKSPACE_APPLY_EDIT)
-        def apply(params):
-            self.apply(params.edit)
-            return types.ApplyWorkspaceEditResult(applied=True)
+        async def apply(params):
+            return types.ApplyWorkspaceEditResult(applied=await self.on_edit(params.edit))
 
         for method in (types.WORKSPACE_CODE_LENS_REFRESH, types.WORKSPACE_INLAY_HINT_REFRESH):
             client.feature(method)(lambda _, method=method: self.refreshes.append(method))
@@ -111,6 +110,11 @@ class Editor:
     def close_all(self):
         for buffer in list(self.buffers.values()):
             buffer.close()
+
+    async def on_edit(self, edit):
+        """Whether the edit that the server sends is accepted."""
+        self.apply(edit)
+        return True
 
     def apply(self, edit):
         changes = edit.changes or {change.text_document.uri: change.edits for change in edit.document_changes}

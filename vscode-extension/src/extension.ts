@@ -1,8 +1,8 @@
 // Puts the parts together.
 
 import * as vscode from "vscode";
-import { ExecuteCommandRequest } from "vscode-languageclient";
 import { activeEditor } from "./documents";
+import { Fixes } from "./fixes";
 import { OwnCopy } from "./install";
 import { registerLenses } from "./lenses";
 import { Panel } from "./panel";
@@ -17,15 +17,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Fuselens", { log: true });
   const server = (running = new Server(new OwnCopy(context, log), log));
   const panel = new Panel(server, context.extensionUri);
-  const previews = new Previews(server);
+  const fixes = new Fixes(server);
+  const previews = new Previews(server, fixes);
 
   context.subscriptions.push(
     log,
     panel,
     previews,
-    registerLenses(server, panel, previews),
+    registerLenses(server, panel, fixes, previews),
     registerStatus(server, context.extension.packageJSON as Manifest),
-    vscode.commands.registerCommand("fuselens.fixFile", () => fixFile(server)),
+    vscode.commands.registerCommand("fuselens.fixFile", () => fixFile(fixes)),
     vscode.commands.registerCommand("fuselens.toggleHints", () => toggle("hints")),
     vscode.commands.registerCommand("fuselens.toggleLenses", () => toggle("lenses")),
     vscode.commands.registerCommand("fuselens.restart", () => server.restart()),
@@ -43,10 +44,7 @@ export async function deactivate(): Promise<void> {
   await running?.stop();
 }
 
-async function fixFile(server: Server): Promise<void> {
+async function fixFile(fixes: Fixes): Promise<void> {
   const document = activeEditor()?.document;
-  if (!document) return;
-  const client = await server.require();
-  const uri = client.code2ProtocolConverter.asUri(document.uri);
-  await client.sendRequest(ExecuteCommandRequest.type, { command: "fuselens.fixAll", arguments: [{ uri }] });
+  if (document) await fixes.applyAll(document);
 }

@@ -4,15 +4,16 @@
 // fixes are then out of date. So a lens keeps only what identifies it, and a click asks the server for it anew.
 
 import * as vscode from "vscode";
-import { CodeLensRequest, Command, ExecuteCommandRequest } from "vscode-languageclient";
+import { CodeLensRequest, Command } from "vscode-languageclient";
+import { APPLY_FIX, Fixes } from "./fixes";
 import { Highlighter } from "./highlight";
 import { Panel } from "./panel";
 import { Previews } from "./preview";
 import { HighlightArgument, ShowViewArgument } from "./protocol";
 import { Server } from "./server";
 
-const APPLY_FIX = "fuselens.applyFix";
 const RUN = "fuselens.runLens";
+const APPLY = "fuselens.applyLens";
 const PREVIEW = "fuselens.previewLens";
 
 interface Identity {
@@ -23,7 +24,7 @@ interface Identity {
   count: number;
 }
 
-export function registerLenses(server: Server, panel: Panel, previews: Previews): vscode.Disposable {
+export function registerLenses(server: Server, panel: Panel, fixes: Fixes, previews: Previews): vscode.Disposable {
   const highlighter = new Highlighter();
 
   server.middleware.provideCodeLenses = async (document, token, next) =>
@@ -51,20 +52,23 @@ export function registerLenses(server: Server, panel: Panel, previews: Previews)
     } else if (found.command === "fuselens.showView") {
       const { view, position } = argument as ShowViewArgument;
       panel.open(view, client.protocol2CodeConverter.asPosition(position));
-    } else {
-      await client.sendRequest(ExecuteCommandRequest.type, { command: found.command, arguments: found.arguments });
     }
   }
 
-  async function preview(lens: Identity): Promise<void> {
-    const found = await current(lens);
-    if (found) await previews.show(lens.document, { title: lens.title, data: found.arguments?.[0] as unknown });
+  function withFix(lens: Identity, purpose: string, use: (fix: unknown) => Promise<void>): Promise<void> {
+    return fixes.click(lens.document, `${purpose} ${lens.rank} ${lens.title}`, async () => {
+      const found = await current(lens);
+      if (found) await use(found.arguments?.[0]);
+    });
   }
 
   return vscode.Disposable.from(
     highlighter,
     vscode.commands.registerCommand(RUN, run),
-    vscode.commands.registerCommand(PREVIEW, preview),
+    vscode.commands.registerCommand(APPLY, (lens: Identity) => withFix(lens, APPLY, (fix) => fixes.apply(fix))),
+    vscode.commands.registerCommand(PREVIEW, (lens: Identity) =>
+      withFix(lens, PREVIEW, (data) => previews.show(lens.document, { title: lens.title, data })),
+    ),
   );
 }
 
@@ -79,7 +83,8 @@ function identified(document: vscode.TextDocument, lenses: vscode.CodeLens[]): v
   });
   return ranked.flatMap(({ range, rank, title, applies }) => {
     const identity: Identity = { document, title, rank, count: counts.get(title) ?? 0 };
-    const own = new vscode.CodeLens(range, { title, tooltip: title, command: RUN, arguments: [identity] });
+    const command = applies ? APPLY : RUN;
+    const own = new vscode.CodeLens(range, { title, tooltip: title, command, arguments: [identity] });
     if (!applies) return [own];
     return [own, new vscode.CodeLens(range, { title: "Preview", command: PREVIEW, arguments: [identity] })];
   });

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { CodeAction, CodeActionRequest, CodeActionResolveRequest, Command } from "vscode-languageclient";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { activeEditor } from "./documents";
+import { Fixes } from "./fixes";
 import { Server } from "./server";
 
 const SCHEME = "fuselens-preview";
@@ -11,7 +12,7 @@ const SCHEME = "fuselens-preview";
 interface Shown {
   document: vscode.TextDocument;
   version: number;
-  edit: vscode.WorkspaceEdit;
+  fix: unknown;
   after: string;
 }
 
@@ -32,7 +33,10 @@ export class Previews implements vscode.Disposable {
     ),
   );
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly fixes: Fixes,
+  ) {}
 
   dispose(): void {
     this.resources.dispose();
@@ -69,19 +73,23 @@ export class Previews implements vscode.Disposable {
     const edit = await client.protocol2CodeConverter.asWorkspaceEdit(resolved.edit ?? {});
     const after = TextDocument.applyEdits(before, edit.get(uri));
     const preview = uri.with({ scheme: SCHEME, query: String(++this.count) });
-    this.shown.set(preview.toString(), { document, version, edit, after });
+    this.shown.set(preview.toString(), { document, version, fix: action.data, after });
     await vscode.commands.executeCommand("vscode.diff", uri, preview, `Preview: ${action.title}`);
   }
 
   private async apply(preview?: vscode.Uri): Promise<void> {
     const shown = preview && this.shown.get(preview.toString());
     if (!shown) return;
-    if (shown.document.isClosed || shown.document.version !== shown.version) {
-      return void vscode.window.showWarningMessage("The file has changed since this preview. Preview the fix again.");
-    }
-    await vscode.workspace.applyEdit(shown.edit);
-    await vscode.window.showTextDocument(shown.document, { preview: false });
-    await vscode.window.tabGroups.close(tabsOf(preview));
+    const { document, version, fix } = shown;
+    await this.fixes.click(document, preview.toString(), async () => {
+      if (document.isClosed || document.version !== version) {
+        return void vscode.window.showWarningMessage("The file has changed since this preview. Preview the fix again.");
+      }
+      await this.fixes.apply(fix);
+      if (document.version === version) return; // The server has said why.
+      await vscode.window.showTextDocument(document, { preview: false });
+      await vscode.window.tabGroups.close(tabsOf(preview));
+    });
   }
 }
 

@@ -23,6 +23,8 @@ export interface FileStatus {
   functions: number;
   analysed: number;
   findings: number;
+  /** For C. The triple is empty if the target is not known. */
+  target?: { triple: string; reason: string };
 }
 
 export interface HighlightArgument {

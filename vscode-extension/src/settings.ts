@@ -5,9 +5,10 @@ export function explicitSettings(scopeUri?: string): object {
   const settings = vscode.workspace.getConfiguration("fuselens", scopeUri ? vscode.Uri.parse(scopeUri) : null);
   const explicit = (key: string) => {
     const { globalValue, workspaceValue, workspaceFolderValue } = settings.inspect(key) ?? {};
-    return (workspaceFolderValue ?? workspaceValue ?? globalValue) === undefined ? null : settings.get(key);
+    const chosen = workspaceFolderValue ?? workspaceValue ?? globalValue;
+    return chosen === undefined || chosen === "" ? null : settings.get(key);
   };
-  const keys = ["hints", "lenses", "levels", "includePaths", "defines", "timeLimit"];
+  const keys = ["hints", "lenses", "levels", "includePaths", "defines", "target", "compileCommands", "timeLimit"];
   return {
     ...Object.fromEntries(keys.map((key) => [key, explicit(key)])),
     energy: { read: explicit("energy.read"), write: explicit("energy.write") },

@@ -54,5 +54,9 @@ function appearance(server: Server, file?: FileStatus): [icon: string, tooltip: 
   if (server.state === "starting") return ["sync~spin", "Starting"];
   if (!file) return ["check", "Ready"];
   if (file.state === "busy") return ["sync~spin", "Analysing"];
-  return ["check", `Functions analysed: ${file.analysed} of ${file.functions}. Findings: ${file.findings}.`];
+  const counts = `Functions analysed: ${file.analysed} of ${file.functions}. Findings: ${file.findings}.`;
+  if (!file.target) return ["check", counts];
+  const { triple, reason } = file.target;
+  const caveat = triple ? "" : " Fixes hold for every common build.";
+  return ["check", `${counts}\nTarget: ${triple || "unknown"}, because ${reason}.${caveat}`];
 }

@@ -8,6 +8,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
+from fuselens.lsp import handover
 from fuselens.lsp.convert import line_edits
 from fuselens.lsp.protocol import Json, content_modified, request_failed
 from fuselens.lsp.session import Asked, Session
@@ -16,6 +17,7 @@ from fuselens.workspace import fixing, queries
 from fuselens.workspace.queries import Offered
 from fuselens.workspace.revision import Function, Placed
 from fuselens.workspace.text import Text
+from fuselens.workspace.workspace import OpenFile
 
 APPLY_FIX = "fuselens.applyFix"
 FIX_ALL = "fuselens.fixAll"
@@ -44,6 +46,7 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> Json
             actions.append({"title": _FIX_ALL_TITLE, "kind": FIX_ALL_KIND, "data": reference(asked, None, "")})
         if not lazy:
             await asyncio.gather(*(_add_edit(session, asked, each) for each in actions if "disabled" not in each))
+            _require_unspent(asked.file)
         return [action for action in actions if shows_disabled or "disabled" not in action]
 
     return await session.answer(params.text_document.uri, listed)
@@ -105,10 +108,16 @@ async def _edit(session: Session, asked: Asked, data: Json) -> Json:
     return asked.places.workspace_edit(edits, versioned=bool(session.can("workspace.workspace_edit.document_changes")))
 
 
-async def _current_edit(session: Session, data: Json) -> Json:
-    """Editors do not reliably reject a stale edit, so none is ever sent."""
+def _file_of(session: Session, data: Json) -> OpenFile:
     if not isinstance(data, dict) or not isinstance(data.get("uri"), str):
         raise JsonRpcInvalidParams("expected an object with a `uri`")
+    if data["uri"] not in session.files.files:
+        raise request_failed("the file is not open")
+    return session.files.files[data["uri"]]
+
+
+async def _current_edit(session: Session, file: OpenFile, data: Json) -> Json:
+    """Editors do not reliably reject a stale edit, so none is ever sent."""
 
     async def build(asked: Asked) -> Json:
         current = {"version": asked.places.version, "revision": asked.revision.serial}
@@ -119,30 +128,52 @@ async def _current_edit(session: Session, data: Json) -> Json:
         except Refused as refusal:
             raise request_failed(f"this cannot be applied: {refusal}") from None
 
-    if file := session.files.files.get(data["uri"]):
-        session.files.refresh(file)
-    if (edit := await session.answer(data["uri"], build)) is None:
+    session.files.refresh(file)
+    if (edit := await session.answer(file.name, build)) is None:
         raise request_failed("the file is not open")
+    _require_unspent(file)
     return edit
 
 
+def _require_unspent(file: OpenFile) -> None:
+    """Nothing may be awaited between this and sending the edit."""
+    if handover.spent_by(file, file.document.revision.text):
+        raise content_modified()
+
+
 async def resolve(session: Session, action: types.CodeAction) -> Json:
+    """A key pressed twice asks twice, and the editor would apply both answers. So only the later gets the edit."""
     if action.edit or action.disabled:
         return action
-    return session.protocol.unstructure(action) | {"edit": await _current_edit(session, action.data)}
+    file, fix = _file_of(session, action.data), repr(action.data)
+    session.resolving[fix] = action
+    try:
+        edit = await _current_edit(session, file, action.data)
+    finally:
+        if is_latest := session.resolving.get(fix) is action:
+            del session.resolving[fix]
+    if not is_latest:
+        raise content_modified()
+    return session.protocol.unstructure(action) | {"edit": edit}
 
 
 async def apply(session: Session, data: Json) -> None:
     """Serves both commands. A click on a lens has nobody to show an error, so a failure becomes a message."""
     try:
-        edit = await _current_edit(session, data)
+        await _apply(session, _file_of(session, data), data)
     except JsonRpcException as error:
         session.tell(error.message, types.MessageType.Warning)
-        return
-    if not any(edit["changes"].values() if "changes" in edit else edit["documentChanges"][0]["edits"]):
+
+
+async def _apply(session: Session, file: OpenFile, data: Json) -> None:
+    text = file.document.revision.text
+    try:
+        edit = await _current_edit(session, file, data)
+    except JsonRpcException:
+        if handover.spent_by(file, text) == data:
+            return  # The other half of a double-click has done what was asked.
+        raise
+    if any(edit["changes"].values() if "changes" in edit else edit["documentChanges"][0]["edits"]):
+        await handover.send(session, file, data, edit)
+    else:
         session.tell("there is nothing to fix")
-        return
-    answer = await session.request(types.WORKSPACE_APPLY_EDIT, {"label": "Fuselens", "edit": edit}) or {}
-    if not answer.get("applied"):
-        reason = answer.get("failureReason") or "no reason given"
-        session.tell(f"the editor did not apply the fix ({reason})", types.MessageType.Warning)

@@ -7,13 +7,14 @@ from lsprotocol import types
 
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Session, path_of
-from fuselens.workspace.project import COMMANDS_FILE, FLAGS_FILE, SETTINGS_FILE
+from fuselens.workspace.project import FLAGS_FILE, SETTINGS_FILE
 from fuselens.workspace.settings import Settings, from_editor
 
 SECTION = "fuselens"
 
 _PATIENCE_SECONDS = 2.0
-_WATCHED = ("**/*.{h,c,inc,def,rsp}", *(f"**/{name}" for name in (SETTINGS_FILE, COMMANDS_FILE, FLAGS_FILE)))
+_WATCHED = ("**/*.{h,c,inc,def,rsp,json}", f"**/{SETTINGS_FILE}", f"**/{FLAGS_FILE}")
+"""A setting may give the compilation database any name."""
 
 
 def initialized(session: Session, _: object) -> None:

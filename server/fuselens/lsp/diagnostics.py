@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
+from fuselens import ir
 from fuselens.lsp.encoding import DiagnosticEncoder
 from fuselens.lsp.protocol import Encoded, Json
 from fuselens.lsp.session import Asked, Session
@@ -110,9 +111,11 @@ def _status(session: Session, asked: Asked, state: str) -> None:
             "analysed": sum(function.report.whole for function in functions),
             "findings": len(asked.revision.findings()),
         }
-        session.protocol.notify(
-            STATUS, {"state": state, "uri": asked.places.uri, "version": asked.places.version, **counts}
-        )
+        status: Json = {"state": state, "uri": asked.places.uri, "version": asked.places.version, **counts}
+        if asked.file.document.language is ir.Language.C:
+            configuration = asked.revision.configuration
+            status["target"] = {"triple": configuration.flags.target.triple, "reason": configuration.target_reason}
+        session.protocol.notify(STATUS, status)
 
 
 async def _show_progress(session: Session, asked: Asked) -> None:

@@ -48,6 +48,8 @@ class Session(LanguageServer):
         self.configuring: asyncio.Task[None] | None = None
         self.reported: set[object] = set()
         """Problems with settings that the user has been told of."""
+        self.resolving: dict[str, types.CodeAction] = {}
+        """The latest request for each action whose edit is being built."""
         self.ended_cleanly = False
         self.scratch = ExitStack()
         """Temporary folders, removed on exit."""
