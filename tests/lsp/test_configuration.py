@@ -81,6 +81,21 @@ async def test_a_new_settings_file_takes_effect(plain, tmp_path, name, text):
     await becomes(buffer, ["todo_on"])
 
 
+@pytest.mark.parametrize("name", ["builddir/compile_commands.json", "build/arm/compile_commands.json", "out/db.json"])
+async def test_the_status_follows_the_target_of_a_database(vs_code, tmp_path, name):
+    (tmp_path / "fuselens.toml").write_text(f'compile-commands = "{name}"' if name == "out/db.json" else "")
+    buffer = vs_code.open(tmp_path / "a.c", function("f"))
+    assert (await buffer.idle()).target["triple"] == ""
+    assert "json" in str(vs_code.registrations)
+    (tmp_path / name).parent.mkdir(parents=True)
+    for compiler, machine in [("arm-none-eabi-gcc", "arm"), ("riscv64-unknown-elf-gcc", "riscv64")]:
+        entry = {"directory": str(tmp_path), "file": "a.c", "command": f"{compiler} -c a.c"}
+        saved(vs_code, tmp_path / name, json.dumps([entry]))
+        await buffer.ask("codeLens")
+        target = (await buffer.idle()).target
+        assert target["triple"].startswith(machine) and compiler in target["reason"]
+
+
 async def test_a_bad_settings_file_is_named_once_and_analysis_goes_on(vs_code, tmp_path):
     (tmp_path / "fuselens.toml").write_text("hints = true\nlens = false\n")
     buffer = vs_code.open(tmp_path / "a.c", function("f", "todo_a"))

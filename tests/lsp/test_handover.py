@@ -6,7 +6,7 @@ import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from tests.support.probing import until
+from tests.support.probing import function, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -109,9 +109,13 @@ async def test_a_fix_of_one_file_does_not_hold_up_another(vs_code, tmp_path):
     assert [each.text.count("for (") for each in buffers] == [2, 2]
 
 
-async def test_an_action_that_is_resolved_twice_at_once_gives_one_edit(vs_code, tmp_path):
-    action, *_ = await vs_code.open(tmp_path / "a.c", TEXT).actions(only=["quickfix"])
-    requests = [vs_code.request(types.CODE_ACTION_RESOLVE, action) for _ in range(2)]
+async def test_an_action_that_is_resolved_twice_at_once_gives_one_edit(vs_code, tmp_path, probes):
+    (action,) = await vs_code.open(tmp_path / "a.c", function("f", "todo_held")).actions(
+        only=["quickfix.fuselens.probe"]
+    )
+    requests = [asyncio.create_task(vs_code.request(types.CODE_ACTION_RESOLVE, action)) for _ in range(2)]
+    await asyncio.create_task(vs_code.request("fuselens/views", {}))  # Its answer shows that both have arrived.
+    probes.release()
     earlier, later = await asyncio.gather(*requests, return_exceptions=True)
     assert earlier.code == types.LSPErrorCodes.ContentModified
     assert later.edit == (await vs_code.request(types.CODE_ACTION_RESOLVE, action)).edit

@@ -114,7 +114,7 @@ FILL = function("fill(v, k)", "v[k] = k\nreturn 0")
 def test_an_array_that_only_a_procedure_subscripts_is_still_an_array(procedures, change, read):
     subject = opened(f"{procedures}p = {change}\ny = {read}\nz = f(i + 1)").subject("program")
     arcs = all_views()["graph"].data(subject, ViewRequest())["arcs"]
-    assert {(arc["from"], arc["to"]) for arc in arcs if arc["variable"] == "b" and arc["kind"] == "flow"} == {(1, 2)}
+    assert {(arc["from"], arc["to"]) for arc in arcs if arc["kind"] == "flow"} == {(1, 2)}
 
 
 def test_a_procedure_reads_its_parameter_in_parentheses():

@@ -29,7 +29,7 @@ class Probes:
         return dict(self.analysed())[name]
 
     def release(self):
-        """Lets the analysis of functions named `waits` go on."""
+        """Lets the analysis of functions named `waits`, and the rewriting of `todo_held`, go on."""
         (self.folder / "go").touch()
 
 

@@ -1,7 +1,10 @@
 """Renames each `todo_` name to `done_`. Some names ask for a rewrite that goes wrong."""
 
+import os
 import re
+import time
 from functools import partial
+from pathlib import Path
 
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
@@ -9,6 +12,8 @@ from fuselens.rewrite.offer import Offer, Rewrite, Safety
 
 
 def _build(name, span):
+    while name == "held" and not Path(os.environ["PROBE_FOLDER"], "go").exists():
+        time.sleep(0.01)
     if name == "refused":
         raise Refused("it would not do")
     text = {"unparsable": "(", "ping": "todo_pong", "pong": "todo_ping"}.get(name, f"done_{name}")
