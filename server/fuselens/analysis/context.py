@@ -1,6 +1,7 @@
 """What one function's analysis knows about the rest of its file. Plain data: hashable and picklable."""
 
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import NamedTuple
 
 
@@ -9,6 +10,42 @@ class Subscript(NamedTuple):
 
     parameter: int
     constant: int
+
+
+class Count(NamedTuple):
+    """A number of bytes: a factor, times the callee's parameter at this position unless that is negative."""
+
+    parameter: int
+    factor: int
+
+
+TYPED, ANY_COUNT = Count(-1, 0), Count(-1, -1)
+
+
+class Trait(Flag):
+    """What code does with the state of its thread and of its process."""
+
+    NONE = 0
+    SETS_ERRNO = auto()
+    """A library call may report an error that says something of its arguments."""
+    MAY_FAIL = auto()
+    """A library call may set `errno` for any reason, such as a lack of memory."""
+    READS_ERRNO = auto()
+    """It may read the value that `errno` had on entry."""
+    USES_ERRNO = auto()
+    """It reads or assigns `errno` at all."""
+    FLOATS = auto()
+    """It does floating-point arithmetic, which follows the modes and raises the flags."""
+    READS_FLAGS = auto()
+    SETS_MODES = auto()
+    """Rounding, flush-to-zero or traps."""
+    FORKS = auto()
+    OPENS_MEMORY = auto()
+    """It opens a stream on memory."""
+
+
+LARGE_STACK = 16 * 1024
+"""Bytes of local arrays and records that any thread has room for."""
 
 
 @dataclass(frozen=True, order=True)
@@ -26,6 +63,8 @@ class Effect:
     """It touches only the one element that the parameter points to, or a global that is no array."""
     subscripts: tuple[Subscript, ...] = ()
     """It touches only the element or row of the parameter or global array that these select."""
+    extent: Count = TYPED
+    """It touches this many bytes from the parameter on, whatever members and rows they belong to."""
 
 
 WRITES_ANYTHING = Effect(True, "anything")
@@ -39,7 +78,7 @@ class Summary:
     allocates: bool = False
     """It returns memory that nothing else points to."""
     returns: bool = True
-    """False if it may exit, abort or jump away."""
+    """False if it may exit, abort, jump away or run for ever."""
     configured: bool = False
     """An inactive `#if` branch could give it other effects."""
     volatile: bool = False
@@ -49,6 +88,11 @@ class Summary:
     """It reads the clock."""
     synchronises: bool = False
     """It may wait for the other threads of its caller's parallel region."""
+    traits: Trait = Trait.NONE
+    streams: frozenset[int] = frozenset()
+    """The positions of the streams that it uses, or one of the kinds in `memory.streams`."""
+    stack: int = 0
+    """Bytes of arrays and records along its deepest chain of calls, counted up to just over `LARGE_STACK`."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +108,11 @@ class Context:
     """`static` file-scope objects that only this function names, and whose declarations can be removed."""
     recursive: bool = False
     """A call that it makes may lead back to it."""
+    observed: Trait = Trait.NONE
+    """`READS_ERRNO` if a caller in sight may read `errno` after it, and `READS_FLAGS` likewise."""
+    in_file: Trait = Trait.NONE
+    """What any function in sight does. `READS_ERRNO` counts only for those that other files can call."""
+    is_open: bool = True
+    """Code out of sight may run before or after it, as a caller or as the callee of one."""
+    buffers: frozenset[Effect] = frozenset()
+    """What a call on any stream may do to the buffers that the file gives to streams."""

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.context import Effect, Subscript, Summary
+from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Subscript, Summary, Trait
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
-from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL
-from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address
+from fuselens.analysis.memory.library import ANY_STREAM, CONSTANT, UNKNOWN_CALL, WRITES_WORLD
+from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address, pointee
+from fuselens.analysis.memory.streams import buffers_lent, stream_of
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.termination import descends, endless
+from fuselens.analysis.traits import Sighting, named_traits, own_traits, sightings, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, object_of, plain_scalars
 
@@ -36,6 +39,10 @@ class Argument(NamedTuple):
     sources: frozenset[Source]
     unmoved: bool
     """It is one of the caller's own parameters, as it came."""
+    extent: Count = ANY_COUNT
+    """Its value, in case it counts bytes."""
+    stream: int = ANY_STREAM
+    """What it is, in case it is a stream."""
 
 
 class CallSite(NamedTuple):
@@ -50,6 +57,7 @@ class Use(NamedTuple):
     alias_class: str
     single: bool
     subscripts: tuple[Subscript, ...]
+    extent: Count = TYPED
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,11 @@ class Digest:
     escaped: frozenset[Source] = frozenset()
     returned: frozenset[Source] = frozenset()
     restricted: frozenset[int] = frozenset()
+    sightings: tuple[Sighting, ...] = ()
+    buffers: frozenset[Source] = frozenset()
+    """What it gives to streams as their buffers."""
+    calls_indirectly: bool = False
+    is_unread: bool = False
     latest: list[tuple[Mapping[str, Summary], Summary]] = field(
         default_factory=list, init=False, compare=False, repr=False
     )
@@ -74,7 +87,10 @@ class Digest:
 def opaque_digest(text: str) -> Digest:
     """The worst case, for a function that could not be read."""
     words = frozenset(re.findall(r"\w+", text))
-    return Digest(words, words)
+    traits = named_traits(words)
+    if not words.isdisjoint(("errno", "perror")):
+        traits |= Trait.USES_ERRNO | Trait.READS_ERRNO
+    return Digest(words, words, replace(UNKNOWN_CALL, traits=traits), is_unread=True)
 
 
 class _Digester:
@@ -147,6 +163,8 @@ class _Digester:
             node.target for node in nodes_of(subject, ir.Increment)
         }
         bases = {node.base for node in nodes_of(subject, ir.Member) if not node.arrow}
+        targets = (pointee(parameter.type) for parameter in self.function.parameters)
+        untyped = {at for at, target in enumerate(targets) if isinstance(target, ir.VoidType)}
         alike = set()
         for place in _places_in_memory(subject):
             if place not in bases:
@@ -155,7 +173,7 @@ class _Digester:
                     (self.pointers.touch(place), place in stored, single, () if single else self._subscripts(place))
                 )
         found = {
-            Use(source, writes, touch.alias_class, single, subscripts)
+            Use(source, writes, touch.alias_class, single, subscripts, ANY_COUNT if source.number in untyped else TYPED)
             for touch, writes, single, subscripts in alike
             for source in self.sources(touch.roots)
         }
@@ -163,10 +181,35 @@ class _Digester:
             found = {use._replace(subscripts=()) for use in found}
         return frozenset(use for use in found if use.source.kind != "local")
 
+    def _count(self, value: ir.Expr) -> Count:
+        match value:
+            case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) if number > 0:
+                return Count(-1, number)
+            case ir.SizeOf(measured=measured) if size := ir.fixed_bytes(measured):
+                return Count(-1, size)
+            case ir.Name() if subscript := self._subscript(value):
+                return Count(subscript.parameter, 1)
+            case ir.Binary(operator="*"):
+                fixed, other = sorted((self._count(value.left), self._count(value.right)))
+                if ANY_COUNT not in (fixed, other) and fixed.parameter < 0:
+                    return Count(other.parameter, fixed.factor * other.factor)
+        return ANY_COUNT
+
+    def _argument(self, value: ir.Expr) -> Argument:
+        if not may_be_address(value.type):
+            return Argument(frozenset(), self._is_unmoved(value), self._count(value))
+        sources = self.sources(self.pointers.roots(value))
+        return Argument(sources, self._is_unmoved(value), stream=stream_of(self.subject, value))
+
     def call_site(self, call: ir.Call, callee: ir.Symbol) -> CallSite:
-        roots = (self.pointers.roots(one) if may_be_address(one.type) else frozenset() for one in call.arguments)
-        arguments = map(Argument, map(self.sources, roots), map(self._is_unmoved, call.arguments))
-        return CallSite(callee.name, callee.attributes, tuple(arguments))
+        return CallSite(callee.name, callee.attributes, tuple(map(self._argument, call.arguments)))
+
+    def _may_halt(self, calls: list[ir.Call]) -> bool:
+        for call, callee in ((call, call.function) for call in calls if call.function):
+            is_own = callee.name == self.function.name
+            if "noreturn" in callee.attributes or (is_own and not descends(self.subject, call)):
+                return True
+        return endless(self.subject) is not None
 
     def digest(self) -> Digest:
         function, subject = self.function, self.subject
@@ -186,21 +229,30 @@ class _Digester:
         volatile = any(node.type.volatile for node in nodes_of(subject, ir.Expr))
         threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
-        own = frozenset([Effect(True, "world")] if volatile or threaded else [])
-        per_thread = any("thread_local" in symbol.attributes for symbol in function.symbols)
+        halts = self._may_halt(calls)  # Whether it comes back is as plain to see as output.
         known = Summary(
-            own, configured=bool(function.directives), volatile=volatile, per_thread=per_thread, synchronises=waits
+            frozenset([WRITES_WORLD] if volatile or threaded or halts else []),
+            returns=not halts,
+            configured=bool(function.directives),
+            volatile=volatile,
+            per_thread=any("thread_local" in symbol.attributes for symbol in function.symbols),
+            synchronises=waits,
         )
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         return Digest(
             frozenset(symbol.name for symbol in outside),
             frozenset(symbol.name for symbol in outside if symbol in exposed or symbol.obscured),
-            UNKNOWN_CALL if opaque else known,
+            replace(UNKNOWN_CALL if opaque else known, traits=own_traits(subject), stack=stack_bytes(subject)),
             self.uses(),
             frozenset(self.call_site(call, call.function) for call in calls if call.function),
             self.sources(self.pointers.escaped),
             self.sources(self.pointers.returned),
             frozenset(position for position, is_restrict in enumerate(restricted) if is_restrict),
+            tuple(sightings(subject).values()),
+            frozenset(
+                source for buffer in buffers_lent(subject) for source in self.sources(self.pointers.roots(buffer))
+            ),
+            any(call.function is None for call in calls),
         )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from fuselens.analysis.context import WRITES_ANYTHING, Context, Summary
+from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
-from fuselens.analysis.memory.library import CONSTANT, declared_summary
+from fuselens.analysis.memory.library import CONSTANT, WRITES_WORLD, declared_summary
+from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
 
 __all__ = ["Digest", "digest", "link", "opaque_digest"]
@@ -33,6 +34,8 @@ class _Linker:
             for site in one.calls:
                 self.callers[site.callee].append((name, site))
                 self.attributes[site.callee] = self.attributes.get(site.callee, site.attributes) & site.attributes
+        self.calling = {name: {site.callee for site in one.calls} for name, one in digests.items() if one.calls}
+        self.cycles = self._cycles()
         self.allocators: set[str] = set()
         self.summaries = dict.fromkeys(digests, CONSTANT)
         self.separations = dict.fromkeys(digests, _NOTHING_APART)
@@ -63,6 +66,10 @@ class _Linker:
 
     def _summarise(self, name: str) -> list[str]:
         summary = summarise(self.digests[name], self._callees(name))
+        if name in self.cycles:  # The digest has judged only a function's calls of itself.
+            summary = replace(summary, returns=False, effects=summary.effects | {WRITES_WORLD})
+        if name in self.cycles or name in self.calling.get(name, ()):
+            summary = replace(summary, stack=LARGE_STACK + 1)
         before, self.summaries[name] = self.summaries[name], summary
         return [caller for caller, _ in self.callers[name]] if name in self.callers and summary != before else []
 
@@ -108,11 +115,15 @@ class _Linker:
         return [site.callee for site in self.digests[name].calls if changed and site.callee in self.digests]
 
     def recursive(self) -> set[str]:
-        known = {name for name, one in self.digests.items() if one.calls}
-        callees = {name: {site.callee for site in self.digests[name].calls} & known for name in known}
+        callees = {name: its & self.calling.keys() for name, its in self.calling.items()}
         # Unknown code may call whatever is exposed.
         entered = _reachable(self.exposed & callees.keys(), callees)
         found = {name for name in entered if WRITES_ANYTHING in self.summaries[name].effects}
+        return found | self.cycles | {name for name, its in callees.items() if name in its}
+
+    def _cycles(self) -> set[str]:
+        """The functions that another may call back."""
+        callees = {name: (its & self.calling.keys()) - {name} for name, its in self.calling.items()}
 
         def strip(name: str) -> list[str]:
             if name not in callees or callees[name]:
@@ -125,7 +136,7 @@ class _Linker:
 
         # Once the functions that lead to no cycle are gone, few are left to search from.
         _settle(list(callees), strip)
-        return found | {name for name in callees if name in _reachable(callees[name], callees)}
+        return {name for name in callees if name in _reachable(callees[name], callees)}
 
 
 def _reachable(starts: Collection[str], callees: Mapping[str, set[str]]) -> set[str]:
@@ -137,6 +148,15 @@ def _reachable(starts: Collection[str], callees: Mapping[str, set[str]]) -> set[
     return seen
 
 
+def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:
+    lent = {source for one in digests for source in one.buffers}
+    return frozenset(
+        Effect(writes, "global", name=source.name) if source.kind == "global" else Effect(writes, "memory")
+        for source in lent
+        for writes in (False, True)
+    )
+
+
 def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str]) -> dict[str, Context]:
     """`exposed` and `removable` are those of the file's outline."""
     linker = _Linker(digests, exposed)
@@ -144,14 +164,22 @@ def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Col
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
     contexts, recursive = {}, linker.recursive()
+    observers, buffers = Observers(digests, linker.summaries, linker.exposed), _buffer_effects(digests.values())
+    errno = () if any("errno" in one.addressed for one in digests.values()) else ("errno",)
     for name, one in digests.items():
         callees = sorted({site.callee for site in one.calls if site.callee in digests})
         reached = one.names.union([effect.name for effect in linker.summaries[name].effects])
+        observed = observers.observed[name]
+        sees_errno = observed or Trait.USES_ERRNO in linker.summaries[name].traits
         contexts[name] = Context(
             tuple((callee, linker.summary(callee)) for callee in callees),
             *linker.separations[name],
-            unaddressed=reached & hidden,
+            unaddressed=(reached & hidden).union(errno if sees_errno else ()),
             private=one.names & declared_only_here,
             recursive=name in recursive,
+            observed=observed,
+            in_file=observers.in_file,
+            is_open=name in observers.open,
+            buffers=buffers,
         )
     return contexts

@@ -3,12 +3,19 @@
 from collections.abc import Container
 
 from fuselens import ir
-from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.context import Trait
+from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.traits import computes_floats
 
 
 def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()) -> bool:
     """Evaluating it has no effect, but on the `settable` variables."""
+    return seems_pure(subject, root, settable) and not may_report_outside(subject, root)
+
+
+def seems_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()) -> bool:
+    """As `is_pure`, if no code out of sight reads `errno`."""
     for node in ir.walk(root):
         match node:
             case ir.Call():
@@ -23,9 +30,32 @@ def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()
                 return False  # It may define a tag or an enumerator.
             case ir.Expr(type=type_) if type_.volatile or isinstance(type_, ir.UnknownType):
                 return False
-    return True
+    return not may_raise_a_tested_flag(subject, root)
 
 
 def has_effect(subject: Subject, call: ir.Call) -> bool:
     summary = summary_of(subject, call)
     return summary.configured or not summary.returns or any(effect.writes for effect in summary.effects)
+
+
+def may_report_outside(subject: Subject, root: ir.Node) -> bool:
+    """It may leave an error in `errno` for code out of sight."""
+    is_open = subject.context.is_open and subject.function.language is ir.Language.C
+    return is_open and any(Trait.SETS_ERRNO in summary_of(subject, call).traits for call in ir.find(ir.Call, root))
+
+
+def uses_floats(subject: Subject, root: ir.Node) -> bool:
+    """It does floating-point arithmetic, or a callee may."""
+    return any(
+        computes_floats(node) or (isinstance(node, ir.Call) and Trait.FLOATS in summary_of(subject, node).traits)
+        for node in ir.walk(root)
+    )
+
+
+def may_raise_a_tested_flag(subject: Subject, root: ir.Node) -> bool:
+    return Trait.READS_FLAGS in traits_around(subject) and uses_floats(subject, root)
+
+
+def is_tied_to_environment(subject: Subject, root: ir.Node) -> bool:
+    """Worked out at another time, it may round another way, or raise its flags too late."""
+    return bool(traits_around(subject) & (Trait.READS_FLAGS | Trait.SETS_MODES)) and uses_floats(subject, root)

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from fuselens.analysis.context import WRITES_ANYTHING, Effect, Summary
-from fuselens.analysis.digests import Digest, Source, Use
-from fuselens.analysis.memory.calls import positions
+from fuselens.analysis.context import ANY_COUNT, LARGE_STACK, TYPED, WRITES_ANYTHING, Count, Effect, Summary, Trait
+from fuselens.analysis.digests import CallSite, Digest, Source, Use
+from fuselens.analysis.memory.calls import positions, touched
+from fuselens.analysis.memory.library import ANY_STREAM
 
 Callees = Mapping[str, Summary]
+_LARGEST_FACTOR = 1 << 24
+"""A recursive call could multiply it for ever."""
 
 
 def summarise(one: Digest, callees: Callees) -> Summary:
@@ -36,9 +39,40 @@ def _kept(one: Digest, callees: Callees) -> set[Source]:
 def _effects_on(source: Source, effect: Effect | Use, callees: Callees) -> Iterator[Effect]:
     if source.kind in ("parameter", "global"):
         place = source.kind, source.number, source.name
-        yield Effect(effect.writes, *place, effect.alias_class, effect.single, effect.subscripts)
+        count = effect.extent if source.kind == "parameter" else TYPED
+        yield Effect(effect.writes, *place, effect.alias_class, effect.single, effect.subscripts, count)
     elif source.kind != "local" and not _is_fresh(source, callees):
         yield Effect(effect.writes, "memory", alias_class=effect.alias_class)
+
+
+def _count_at(site: CallSite, count: Count) -> Count:
+    """In terms of the caller's own parameters."""
+    if count.parameter < 0:
+        return count
+    given = site.arguments[count.parameter].extent if count.parameter < len(site.arguments) else ANY_COUNT
+    factor = given.factor * count.factor
+    return Count(given.parameter, factor) if 0 < factor < _LARGEST_FACTOR else ANY_COUNT
+
+
+def _streams(one: Digest, callees: Callees) -> frozenset[int]:
+    return frozenset(
+        at if at < 0 else site.arguments[at].stream if at < len(site.arguments) else ANY_STREAM
+        for site in one.calls
+        for at in callees[site.callee].streams
+    )
+
+
+def _traits(one: Digest, callees: Callees) -> Trait:
+    found = Trait.NONE
+    for traits in {summary.traits for summary in callees.values()}:
+        found |= traits
+    readers = (
+        [name for name, s in callees.items() if Trait.READS_ERRNO in s.traits] if Trait.READS_ERRNO in found else []
+    )
+    found = found & ~Trait.READS_ERRNO | one.known.traits
+    if Trait.USES_ERRNO in found and any(-1 in s.sees and (s.reads or s.callee in readers) for s in one.sightings):
+        found |= Trait.READS_ERRNO
+    return found
 
 
 def _effects(one: Digest, callees: Callees) -> frozenset[Effect]:
@@ -51,8 +85,9 @@ def _effects(one: Digest, callees: Callees) -> frozenset[Effect]:
             if effect.root != "parameter":
                 effects.add(effect)
                 continue
-            for argument in (site.arguments[at] for at in positions(effect.parameter, len(site.arguments))):
-                passed_on = replace(effect, single=effect.single and argument.unmoved)
+            for argument in (site.arguments[at] for at in touched(callees[site.callee], effect, len(site.arguments))):
+                count = _count_at(site, effect.extent) if argument.unmoved or effect.extent == TYPED else ANY_COUNT
+                passed_on = replace(effect, single=effect.single and argument.unmoved, extent=count)
                 effects.update(*(_effects_on(source, passed_on, callees) for source in argument.sources))
     if WRITES_ANYTHING in effects:
         return frozenset(effect for effect in effects if effect.root not in ("global", "memory"))
@@ -71,4 +106,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         per_thread=any(part.per_thread for part in parts),
         synchronises=any(part.synchronises for part in parts),
         timed=any(part.timed for part in parts),
+        traits=_traits(one, callees),
+        streams=_streams(one, callees),
+        stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import product, takewhile
 
 from fuselens import ir
 from fuselens.analysis.dependence.pairs import Dependence, carried, clause, describe
-from fuselens.analysis.flow import control_flow, statements
+from fuselens.analysis.flow import ancestors, control_flow, statements
+from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.inductions import move_of
 from fuselens.analysis.memory.meetings import conflicting, distinct, grouped
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.reductions import Reduction, reductions
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.termination import endless, quote
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars, uses
 
@@ -76,6 +79,10 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
         return Verdict(loop, Kind.CARRIED, _explain(subject.function, worst), worst, _distance(worst))
     if serial := _serial_control(subject, model, nest):
         return Verdict(loop, Kind.CARRIED, serial)
+    if last := _last_write_wins(subject, model, nest):
+        name = last.source.place.region.name
+        reason = f"`{name}` keeps the value of the last iteration that sets it, and may be read after the loop"
+        return Verdict(loop, Kind.CARRIED, reason, last, 1)
     if doubtful:
         return Verdict(loop, Kind.UNKNOWN, doubtful.doubt, doubtful)
     if nest.exit:
@@ -99,9 +106,14 @@ def repeated(model: Model, nest: Nest) -> list[Access]:
     return model.accesses[model.extents[initialiser][1] if initialiser else start : end]
 
 
-@fact
 def private_scalars(subject: Subject, loop: ir.Loop) -> frozenset[ir.Symbol]:
     """The scalars that the loop sets, and that no iteration reads before setting them itself."""
+    return _scratch(subject, loop)[0]
+
+
+@fact
+def _scratch(subject: Subject, loop: ir.Loop) -> tuple[frozenset[ir.Symbol], frozenset[ir.Symbol]]:
+    """The private scalars, and those of them that some way through the body does not set."""
     model, flow, plain = function_model(subject), control_flow(subject), plain_scalars(subject)
     accesses = repeated(model, model.nests[loop])
     written = {a.place.region.variable for a in accesses if a.writes and a.place.region.depth < model.nests[loop].depth}
@@ -109,7 +121,7 @@ def private_scalars(subject: Subject, loop: ir.Loop) -> frozenset[ir.Symbol]:
     inside = set(nodes_of(subject, ir.Stmt, within=loop.body))
     start = flow.first[loop.body] if isinstance(loop, ir.DoWhile) else flow.test_of[loop]
     unset = {start: candidates}
-    pending, exposed = [start], set[ir.Symbol]()
+    pending, exposed, skipped = [start], set[ir.Symbol](), set[ir.Symbol]()
     while pending:
         step = pending.pop()
         remaining = unset[step]
@@ -119,10 +131,46 @@ def private_scalars(subject: Subject, loop: ir.Loop) -> frozenset[ir.Symbol]:
             remaining -= used.kills
         for following in step.successors:
             within = following.statement in inside or following.statement is loop
-            if within and following is not start and not remaining <= unset.get(following, frozenset()):
+            if following is start:
+                skipped |= remaining
+            elif within and not remaining <= unset.get(following, frozenset()):
                 unset[following] = remaining | unset.get(following, frozenset())
                 pending.append(following)
-    return candidates - exposed
+    return candidates - exposed, frozenset(skipped - exposed)
+
+
+def _last_write_wins(subject: Subject, model: Model, nest: Nest) -> Dependence | None:
+    """Between two stores to a scalar that outlives the loop, and that only some iterations set."""
+    loop = nest.loop
+    inside = {declarator.symbol for declarator in nodes_of(subject, ir.Declarator, within=loop)}
+    for symbol in sorted(_scratch(subject, loop)[1] - inside, key=lambda symbol: symbol.name):
+        if liveness(subject).after(loop, symbol):
+            writes = [a for a in repeated(model, nest) if a.writes and a.place.region.variable is symbol]
+            if not any(_is_in_every_iteration(subject, model, nest, write) for write in writes):
+                pairs = product(distinct(writes), repeat=2)
+                if found := next((one for early, late in pairs for one in carried(subject, early, late, nest)), None):
+                    return found
+    return None
+
+
+def _is_in_every_iteration(subject: Subject, model: Model, nest: Nest, write: Access) -> bool:
+    """Only inner loops stand around it, and they are not empty. An inner index may also be set in none at all."""
+    above = takewhile(lambda holder: holder is not nest.loop, ancestors(subject, write.node))
+    if not all(isinstance(holder, ir.For | ir.Block | ir.Evaluate | ir.Assign | ir.Pragma) for holder in above):
+        return False
+    skips = nodes_of(subject, ir.Continue, ir.Goto, within=nest.loop.body)
+    if any(skip.span.start <= write.node.span.start for skip in skips):
+        return False
+    ranges = [inner.range for inner in write.nests[nest.depth :] if inner.range]
+    if len(ranges) < write.depth - nest.depth or write.doubts != model.doubts[nest.loop.body]:
+        return False
+    lengths = [(one.limit - one.start) * (1 if one.upward else -1) for one in ranges]
+    holder = ancestors(subject, write.statement)[0]
+    if isinstance(holder, ir.For) and holder.init is write.statement:
+        # Nothing is known of who reads a global `k`, and in a nest of C89 nobody does.
+        is_followed = write.place.region.variable in plain_scalars(subject)
+        return not is_followed or all(length.depth < nest.depth for length in lengths)
+    return all(length.interval()[0] > 0 for length in lengths)
 
 
 def _is_only_named(subject: Subject, symbol: ir.Symbol, accesses: list[Access]) -> bool:
@@ -152,10 +200,12 @@ def _serial_control(subject: Subject, model: Model, nest: Nest) -> str:
         return f"{describe(function, volatile)} is volatile, so its accesses keep their order"
     if isinstance(nest.exit, ir.Stmt):
         return f"`{ir.excerpt(function, nest.exit.span)}` may end it early"
-    if nest.range:
-        return ""
     if loop.test is None:
         return "it has no test"
+    if cycle := endless(subject, loop):
+        return f"{'it' if cycle is loop else quote(function, cycle)} may repeat for ever"
+    if nest.range:
+        return ""
     tested = set(ir.walk(loop.test))
     moving = (a for a in accesses if a.node in tested and a.place.depth >= nest.depth and not a.partial)
     if data := next(moving, None):

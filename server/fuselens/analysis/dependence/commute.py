@@ -9,11 +9,12 @@ from fuselens.analysis.dependence.problem import Problem
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.lengths import reads_a_length
 from fuselens.analysis.memory.access import Access, Model
-from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.calls import defined_callees, summary_of
 from fuselens.analysis.memory.history import stores
 from fuselens.analysis.memory.meetings import Groups, conflicting, meetings
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.termination import endless, quote
 from fuselens.analysis.usage import plain_scalars
 
 
@@ -28,16 +29,16 @@ def clashes(
 
 
 def obstacle(subject: Subject, node: ir.Node) -> tuple[str, ir.Span] | None:
-    """A call that nothing may be moved across, whatever memory it touches."""
+    """A call or a loop that nothing may be moved across, whatever memory it touches."""
+    if cycle := endless(subject, node):
+        return f"{quote(subject.function, cycle)} may repeat for ever", cycle.span
     for call in stores(subject, node):
         if isinstance(call, ir.Call):
             summary, name = summary_of(subject, call), ir.excerpt(subject.function, call.callee.span)
             if not summary.returns:
                 known = call.function and not any(e.writes and e.root == "anything" for e in summary.effects)
-                return (
-                    f"`{name}` may {'end the program' if known else 'do anything: its effects are not known'}",
-                    call.span,
-                )
+                fate = "end the program" + ", or never return" * (name in defined_callees(subject))
+                return f"`{name}` may {fate if known else 'do anything: its effects are not known'}", call.span
             if summary.timed:
                 return f"`{name}` reads the clock, so moving code across it would change what is timed", call.span
             if summary.synchronises:

@@ -1,22 +1,25 @@
 """Turns a call's summary into accesses at the call."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from fuselens import ir
-from fuselens.analysis.context import WRITES_ANYTHING, Effect
-from fuselens.analysis.memory.access import Access, Guard, Place, Region, RootKind, Touch
+from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect
+from fuselens.analysis.memory.access import Access, Place, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
-from fuselens.analysis.memory.arithmetic import at_least_zero, is_whole, limits_of, unwrapped
-from fuselens.analysis.memory.calls import defined_callees, positions, summary_of
+from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
+from fuselens.analysis.memory.calls import summary_of, touched
+from fuselens.analysis.memory.extents import Reach, counted_bytes, whole_array
 from fuselens.analysis.memory.history import Value, written_by
-from fuselens.analysis.memory.library import BYTE_COUNTED, library_name
-from fuselens.analysis.memory.machine import Machine
-from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.memory.roots import may_be_address, pointee
 
-_Reach = tuple[Place, tuple[Guard, ...], bool]
-"""A place that an effect touches, its own guards, and whether it touches an unknown part of the place."""
+if TYPE_CHECKING:
+    from fuselens.analysis.memory.expressions import Evaluator
 
 
-def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value:
+def evaluate_call(machine: Evaluator, call: ir.Call, values: list[Value]) -> Value:
     callee = call.function
     summary = summary_of(machine.subject, call)
     name = callee.name if callee else ir.excerpt(machine.function, call.callee.span)
@@ -43,7 +46,7 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
     return _looked_up(machine, call, values, accesses) if only_reads and is_whole(call.type) else None
 
 
-def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list[Access]) -> Value:
+def _looked_up(machine: Evaluator, call: ir.Call, values: list[Value], reads: list[Access]) -> Value:
     """A call such as `length(v)` gives the same result until something that it reads is written."""
     arguments = [value for value in values if value is not None]
     if len(arguments) < len(values):
@@ -57,7 +60,7 @@ def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list
     return machine.names.values[key]
 
 
-def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> list[_Reach]:
+def _reached(machine: Evaluator, call: ir.Call, effect: Effect, values: list[Value]) -> list[Reach]:
     subscripts = _subscripts(machine, call, effect, values) if effect.subscripts else ()
     if effect.root != "parameter":
         place = machine.everywhere(aliasing(machine.subject).effect_roots(effect))
@@ -65,8 +68,8 @@ def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value
             return [(Place(place.region, subscripts), (), False)]
         variable = place.region.variable
         return [(place, (), not (ir.is_scalar(variable.type) if variable else effect.single))]
-    reached: list[_Reach] = []
-    for at in positions(effect.parameter, len(values)):
+    reached: list[Reach] = []
+    for at in touched(summary_of(machine.subject, call), effect, len(values)):
         argument = call.arguments[at]
         if may_be_address(argument.type) and machine.pointers.roots(argument):
             pointer = machine.as_pointer(values[at], argument)
@@ -75,14 +78,14 @@ def _reached(machine: Machine, call: ir.Call, effect: Effect, values: list[Value
                 reached.append((pointer, (), False))
             elif subscripts and _same_element(call, at, effect):
                 reached.append((machine.moved(pointer, subscripts[0]), (), False))
+            elif effect.extent != TYPED or _takes_bytes(call, at):
+                reached.append(counted_bytes(machine, pointer, argument, _total(machine, call, effect, values)))
             else:
-                reached.append(
-                    _counted_bytes(machine, call, pointer, argument, values[-1]) or (_whole_array(pointer), (), True)
-                )
+                reached.append((whole_array(pointer), (), True))
     return reached
 
 
-def _subscripts(machine: Machine, call: ir.Call, effect: Effect, values: list[Value]) -> tuple[Poly, ...]:
+def _subscripts(machine: Evaluator, call: ir.Call, effect: Effect, values: list[Value]) -> tuple[Poly, ...]:
     """Their values at this call; none if one is not known."""
     declared = call.callee.type.parameters if isinstance(call.callee.type, ir.FunctionType) else None
     if not declared or len(declared) != len(values):
@@ -98,28 +101,28 @@ def _subscripts(machine: Machine, call: ir.Call, effect: Effect, values: list[Va
     return tuple(found)
 
 
-def _counted_bytes(machine: Machine, call: ir.Call, pointer: Place, argument: ir.Expr, count: Value) -> _Reach | None:
-    name, size = call.function.name if call.function else "", ir.scalar_bytes(pointee(argument.type))
-    if library_name(name) not in BYTE_COUNTED or name in defined_callees(machine.subject):
+def _total(machine: Evaluator, call: ir.Call, effect: Effect, values: list[Value]) -> Poly | None:
+    """The number of bytes at this call."""
+    at, factor = effect.extent
+    if effect.extent in (TYPED, ANY_COUNT):
         return None
-    if not (size and isinstance(count, Poly) and pointer.path and isinstance(pointer.path[-1], Poly)):
+    if at < 0:
+        return Poly.of(factor)
+    value, declared = values[at] if at < len(values) else None, _parameters(call)[at : at + 1]
+    if not isinstance(value, Poly):
         return None
-    offset, total = Poly.of(Atom("offset", machine.depth + 1, sweep=True)), unwrapped(count)
-    if len(pointer.path) > 1 and isinstance(pointer.path[-2], Poly) and _spans_rows(argument, total, size):
-        return None
-    elements, rest = total.divided(Poly.of(size))
-    last = elements - 1 - offset if rest == ZERO else total - 1 - offset * size
-    return machine.moved(pointer, offset), (at_least_zero(offset), at_least_zero(last)), False
+    if declared and call.function and "library" not in call.function.attributes:
+        value = machine.names.arithmetic.converted(value, call.arguments[at].type, declared[0])
+    return unwrapped(value) * factor
 
 
-def _spans_rows(pointer: ir.Expr, total: Poly, size: int) -> bool:
-    """A count of bytes that is a multiple of some length, as in `memmove(A[i], A[i + 1], k * sizeof A[0])`."""
-    if total.number is None:
-        return any(len(monomial) > 1 or abs(factor) > size for monomial, factor in total.terms.items() if monomial)
-    rows = (part.type for part in ir.find(ir.Index, pointer) if isinstance(part.type, ir.ArrayType))
-    length = next((row.length for row in rows), None)
-    known = length.symbol.value if isinstance(length, ir.Name) else getattr(length, "value", None)
-    return isinstance(known, int) and total.number > known * size
+def _parameters(call: ir.Call) -> tuple[ir.Type, ...]:
+    return (call.callee.type.parameters or ()) if isinstance(call.callee.type, ir.FunctionType) else ()
+
+
+def _takes_bytes(call: ir.Call, position: int) -> bool:
+    """A callee that takes a `void *` knows nothing of members."""
+    return any(isinstance(pointee(one), ir.VoidType) for one in _parameters(call)[position : position + 1])
 
 
 def _same_element(call: ir.Call, position: int, effect: Effect) -> bool:
@@ -132,10 +135,3 @@ def _same_element(call: ir.Call, position: int, effect: Effect) -> bool:
     if declared and position < len(declared):
         return pointee(declared[position]) == passed
     return bool(effect.alias_class) and ir.is_scalar(passed)
-
-
-def _whole_array(pointer: Place) -> Place:
-    """All that a callee may reach from a pointer: the member array that it points into, or else the region."""
-    members = [at for at, part in enumerate(pointer.path[:-1]) if isinstance(part, str)]
-    confined = members and isinstance(pointer.path[-1], Poly)
-    return Place(pointer.region, pointer.path[: members[-1] + 1] if confined else ())

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fuselens import ir
-from fuselens.analysis.context import Effect, Summary
-from fuselens.analysis.memory.library import EVERY_ARGUMENT, UNKNOWN_CALL, declared_summary
+from fuselens.analysis.context import Effect, Summary, Trait
+from fuselens.analysis.flow import parents
+from fuselens.analysis.memory.library import ANY_STREAM, EVERY_ARGUMENT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
+from fuselens.analysis.memory.streams import buffer_effects, stream_of
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.traits import is_errno, own_traits, prints_errno, sightings
 
-_SEES_FLOATING_POINT_STATE = frozenset({"errno", "fetestexcept", "feclearexcept", "fegetexceptflag"})
 _COUNTING_FORMAT = re.compile(r"%[-+ #\d.*hlzjt]*n")
+_READS_ERRNO, _WRITES_ERRNO = (Effect(writes, "global", name="errno", single=True) for writes in (False, True))
+_CHANGES_ERRNO = Trait.SETS_ERRNO | Trait.MAY_FAIL
 
 
 @fact
@@ -23,20 +27,79 @@ def positions(position: int, count: int) -> Iterable[int]:
     return range(count) if position == EVERY_ARGUMENT else [position] if position < count else []
 
 
+def touched(summary: Summary, effect: Effect, count: int) -> Iterable[int]:
+    """The arguments that an effect falls on. What a stream points to is the library's own."""
+    found = positions(effect.parameter, count)
+    return [at for at in found if at not in summary.streams] if effect.parameter == EVERY_ARGUMENT else found
+
+
 def stores_a_count(call: ir.Call) -> bool:
     """A format with `%n` makes `printf` write."""
     texts = (argument.value for argument in call.arguments if isinstance(argument, ir.Literal))
     return any(isinstance(text, str) and _COUNTING_FORMAT.search(text) for text in texts)
 
 
+@fact
+def traits_around(subject: Subject) -> Trait:
+    """Those of the function and its callees, and what its callers in sight read after it."""
+    if subject.function.language is not ir.Language.C:
+        return Trait.NONE
+    found = own_traits(subject) | subject.context.observed
+    for _, summary in subject.context.callees:
+        found |= summary.traits
+    return found
+
+
+@fact
 def summary_of(subject: Subject, call: ir.Call) -> Summary:
+    summary = _summary_anywhere(subject, call)
+    effects = _on_errno(subject, call, summary)
+    if summary.streams:
+        given = call.arguments
+        streams = (
+            at if at < 0 else stream_of(subject, given[at]) if given[at:] else ANY_STREAM for at in summary.streams
+        )
+        effects |= buffer_effects(subject.context, streams)
+    return replace(summary, effects=summary.effects | effects) if effects else summary
+
+
+def _summary_anywhere(subject: Subject, call: ir.Call) -> Summary:
     callee = call.function
     if callee is None or "weak" in callee.attributes or stores_a_count(call):
         return UNKNOWN_CALL
-    if defined := defined_callees(subject).get(callee.name):
-        return defined
-    summary = declared_summary(callee.name, callee.attributes)
-    if not _SEES_FLOATING_POINT_STATE.isdisjoint(subject.function.names) and "library" in callee.attributes:
-        errno = Effect(True, "global", name="errno", single=True)
-        return replace(summary, effects=summary.effects | {Effect(True, "world"), errno})
-    return summary
+    defined = defined_callees(subject).get(callee.name)
+    if defined and defined.returns and "noreturn" in callee.attributes:
+        return replace(defined, returns=False, effects=defined.effects | {WRITES_WORLD})
+    return defined or declared_summary(callee.name, callee.attributes)
+
+
+def _on_errno(subject: Subject, call: ir.Call, summary: Summary) -> frozenset[Effect]:
+    """Calls whose errors nothing in sight reads may pass one another, but no use of `errno`: they act as reads."""
+    if not traits_around(subject) & (Trait.USES_ERRNO | Trait.READS_ERRNO):
+        return frozenset()
+    if Trait.USES_ERRNO in summary.traits or prints_errno(call):
+        return frozenset({_WRITES_ERRNO})
+    if summary.traits & _CHANGES_ERRNO:
+        return frozenset({_WRITES_ERRNO if call in _reported(subject) else _READS_ERRNO})
+    return frozenset()
+
+
+@fact
+def _reported(subject: Subject) -> set[ir.Node]:
+    """The calls whose `errno` may be read."""
+    found, callees = sightings(subject), defined_callees(subject)
+    # A plain read is no write, so only writes keep their place beside it.
+    plain = (node for node in found if is_errno(node) and not _is_described(parents(subject)[node]))
+    if Trait.READS_ERRNO in subject.context.observed or any(plain):
+        return set(found)
+    nodes = list(found)
+    reads = {
+        one.sees
+        for one in found.values()
+        if one.reads or Trait.READS_ERRNO in callees.get(one.callee, UNKNOWN_CALL).traits
+    }
+    return {nodes[at] for sees in reads for at in sees if at >= 0}
+
+
+def _is_described(holder: ir.Node) -> bool:
+    return isinstance(holder, ir.Call) and holder.function is not None and holder.function.name == "strerror"

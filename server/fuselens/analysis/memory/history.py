@@ -9,7 +9,7 @@ from itertools import count
 from fuselens import ir
 from fuselens.analysis.memory.access import ANYTHING, Place, Touch
 from fuselens.analysis.memory.aliasing import aliasing, share_an_object
-from fuselens.analysis.memory.calls import positions, summary_of
+from fuselens.analysis.memory.calls import summary_of, touched
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.memory.roots import may_be_address, pointers
 from fuselens.analysis.subject import Subject, fact
@@ -101,9 +101,10 @@ def _written_by(subject: Subject, store: ir.Node) -> Iterator[Touch]:
             if symbol.automatic and symbol not in plain:
                 yield points.touch(ir.Name(symbol, span=store.span, type=symbol.type))
         case ir.Call(arguments=arguments):
-            for effect in summary_of(subject, store).effects:
+            summary = summary_of(subject, store)
+            for effect in summary.effects:
                 if effect.writes and effect.root == "parameter":
-                    passed = (arguments[at] for at in positions(effect.parameter, len(arguments)))
+                    passed = (arguments[at] for at in touched(summary, effect, len(arguments)))
                     yield from (Touch(points.roots(p), effect.alias_class) for p in passed if may_be_address(p.type))
                 elif effect.writes:
                     yield Touch(aliasing(subject).effect_roots(effect), effect.alias_class)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from fuselens import ir
 from fuselens.analysis.flow import ends_function
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of, tree
 
 Stretch = tuple[ir.Stmt, ...]
@@ -103,6 +103,6 @@ def _hides_jumps(statement: ir.Stmt) -> bool:
     return isinstance(statement, ir.Opaque) and statement.jumps
 
 
-@fact
+@own_fact
 def jumps(subject: Subject) -> Jumps:
     return Jumps(subject)

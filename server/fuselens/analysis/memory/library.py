@@ -1,23 +1,28 @@
 """What the C library's functions read and write."""
 
-from fuselens.analysis.context import WRITES_ANYTHING, Effect, Summary
+from dataclasses import replace
+
+from fuselens.analysis.context import ANY_COUNT, WRITES_ANYTHING, Count, Effect, Summary, Trait
 
 EVERY_ARGUMENT = -2
 """As a position: all pointer arguments, however many there are."""
+PLAIN_STREAM, ANY_STREAM = -3, -4
+"""In place of a stream's position: one that is known to be on a file or a terminal, and one that is not."""
 
-_WORLD = Effect(True, "world")
+WRITES_WORLD = Effect(True, "world")
 _READS_ARGUMENTS = Effect(False, "parameter", EVERY_ARGUMENT)
 
 CONSTANT = Summary(frozenset())
 PURE = Summary(frozenset({Effect(False, "anything"), _READS_ARGUMENTS}))
 UNKNOWN_CALL = Summary(
-    frozenset({Effect(False, "anything"), WRITES_ANYTHING, _WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
+    frozenset({Effect(False, "anything"), WRITES_ANYTHING, WRITES_WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
 )
 
-_MATHS = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10 expm1 fabs fdim
-floor fma fmax fmin fmod hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint lround nearbyint nextafter pow
-remainder rint round scalbn sin sinh sqrt tan tanh tgamma trunc cabs carg ccos cexp cimag clog conj cpow creal csin
-csqrt"""
+_MATHS = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 exp10 expm1 fdim fma fmod hypot ilogb
+ldexp llrint llround log log10 log1p log2 logb lrint lround nextafter pow remainder scalbn sin sinh sqrt tan tanh
+tgamma cabs carg ccos cexp clog cpow csin csqrt"""
+_FAULTLESS_MATHS = "cbrt ceil copysign fabs floor fmax fmin nearbyint rint round trunc cimag conj creal"
+"""They have no error to report."""
 _INTEGER = """abs labs llabs isnan isinf isfinite isnormal signbit fpclassify isalnum isalpha isdigit islower isprint
 ispunct isspace isupper isxdigit tolower toupper"""
 _BUILT_IN = "expect clz clzl clzll ctz ctzl ctzll popcount popcountl popcountll bswap16 bswap32 bswap64"
@@ -32,37 +37,71 @@ def _reads(*positions: int) -> set[Effect]:
     return {Effect(False, "parameter", position) for position in positions}
 
 
+def _precisions(names: str) -> str:
+    return " ".join(name + suffix for name in names.split() for suffix in ("", "f", "l"))
+
+
+def _bytes(effects: set[Effect], count: Count = ANY_COUNT) -> frozenset[Effect]:
+    return frozenset(replace(effect, extent=count) for effect in effects)
+
+
+def _on_stream(position: int, *effects: Effect) -> Summary:
+    return Summary(frozenset({WRITES_WORLD, *effects}), traits=Trait.MAY_FAIL, streams=frozenset({position}))
+
+
+_THIRD = Count(2, 1)
+_COMPUTES, _CONVERTS = Trait.SETS_ERRNO | Trait.FLOATS, frozenset(_reads(0) | _writes(1, single=True))
 _GROUPS: list[tuple[str, Summary]] = [
-    (" ".join(name + suffix for name in _MATHS.split() for suffix in ("", "f", "l")), CONSTANT),
+    (_precisions(_MATHS), Summary(frozenset(), traits=_COMPUTES)),
+    (_precisions(_FAULTLESS_MATHS), Summary(frozenset(), traits=Trait.FLOATS)),
     (_INTEGER, CONSTANT),
     (" ".join(f"__builtin_{name}" for name in _BUILT_IN.split()), CONSTANT),
-    ("frexp frexpf frexpl modf modff modfl", Summary(frozenset(_writes(1, single=True)))),
-    ("sincos sincosf", Summary(frozenset(_writes(1, 2, single=True)))),
-    ("memset bzero", Summary(frozenset(_writes(0)))),
-    ("memcpy memmove strcpy strncpy", Summary(frozenset(_writes(0) | _reads(1)))),
-    ("strcat strncat sprintf snprintf", Summary(frozenset({*_writes(0), _READS_ARGUMENTS}))),
-    ("memcmp strcmp strncmp strlen strspn strcspn atoi atol atof", Summary(frozenset({_READS_ARGUMENTS}))),
-    ("memchr strchr strrchr strstr", Summary(frozenset({_READS_ARGUMENTS}), frozenset({0}))),
-    ("malloc calloc aligned_alloc alloca", Summary(frozenset(), allocates=True)),
-    ("strdup", Summary(frozenset(_reads(0)), allocates=True)),
-    ("realloc", Summary(frozenset(_reads(0) | _writes(0)), allocates=True)),
-    ("free", Summary(frozenset(_writes(0)))),
-    ("printf fprintf puts fputs fwrite perror fopen", Summary(frozenset({_WORLD, _READS_ARGUMENTS}))),
+    (_precisions("frexp modf"), Summary(frozenset(_writes(1, single=True)), traits=Trait.FLOATS)),
+    ("sincos sincosf", Summary(frozenset(_writes(1, 2, single=True)), traits=_COMPUTES)),
+    ("memset", Summary(_bytes(_writes(0), _THIRD))),
+    ("bzero", Summary(_bytes(_writes(0), Count(1, 1)))),
+    ("memcpy memmove", Summary(_bytes(_writes(0) | _reads(1), _THIRD))),
+    ("memcmp", Summary(_bytes(_reads(0, 1), _THIRD))),
+    ("memchr", Summary(_bytes(_reads(0), _THIRD), frozenset({0}))),
+    ("strncpy", Summary(_bytes(_writes(0), _THIRD) | _reads(1))),
+    ("strcpy", Summary(frozenset(_writes(0) | _reads(1)))),
+    ("strcat strncat", Summary(frozenset({*_writes(0), _READS_ARGUMENTS}))),
+    ("sprintf snprintf", Summary(frozenset({*_writes(0), _READS_ARGUMENTS}), traits=Trait.MAY_FAIL)),
+    ("strcmp strncmp strlen strspn strcspn", Summary(frozenset({_READS_ARGUMENTS}))),
+    ("atoi atol atof", Summary(frozenset({_READS_ARGUMENTS}), traits=Trait.MAY_FAIL)),
+    ("strtol strtoul strtoll strtoull", Summary(_CONVERTS, frozenset({0}), traits=Trait.SETS_ERRNO)),
+    ("strtod strtof strtold", Summary(_CONVERTS, frozenset({0}), traits=_COMPUTES)),
+    ("strchr strrchr strstr", Summary(frozenset({_READS_ARGUMENTS}), frozenset({0}))),
+    ("malloc calloc aligned_alloc", Summary(frozenset(), allocates=True, traits=Trait.MAY_FAIL)),
+    ("alloca", Summary(frozenset(), allocates=True)),
+    ("strdup", Summary(frozenset(_reads(0)), allocates=True, traits=Trait.MAY_FAIL)),
+    ("realloc", Summary(frozenset(_reads(0) | _writes(0)), allocates=True, traits=Trait.MAY_FAIL)),
+    ("free", Summary(frozenset(_writes(0)), traits=Trait.MAY_FAIL)),
+    ("fopen", Summary(frozenset({WRITES_WORLD, _READS_ARGUMENTS}), traits=Trait.MAY_FAIL)),
+    ("printf puts perror putchar getchar", _on_stream(PLAIN_STREAM, _READS_ARGUMENTS)),
+    ("fprintf", _on_stream(0, _READS_ARGUMENTS)),
+    ("fputs", _on_stream(1, *_reads(0))),
+    ("fwrite", _on_stream(3, *_bytes(_reads(0)))),
+    ("putc fputc", _on_stream(1)),
+    ("getc fgetc feof ferror fflush fclose fseek ftell rewind", _on_stream(0)),
+    ("scanf", _on_stream(PLAIN_STREAM, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT))),
+    ("fscanf", _on_stream(0, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT))),
+    ("fgets", _on_stream(2, *_reads(0), *_writes(0))),
+    ("fread", _on_stream(3, *_bytes(_reads(0) | _writes(0)))),
+    ("sscanf", Summary(frozenset({WRITES_WORLD, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT)}), traits=Trait.MAY_FAIL)),
     (
-        "putchar putc fputc getchar getc fgetc feof ferror fflush fclose fseek ftell rewind rand srand random drand48 "
-        "omp_get_thread_num omp_get_num_threads omp_get_max_threads",
-        Summary(frozenset({_WORLD})),
+        "rand srand random drand48 omp_get_thread_num omp_get_num_threads omp_get_max_threads",
+        Summary(frozenset({WRITES_WORLD})),
     ),
-    ("scanf fscanf sscanf fread fgets", Summary(frozenset({_WORLD, _READS_ARGUMENTS, *_writes(EVERY_ARGUMENT)}))),
     (
         "clock omp_get_wtime time gettimeofday clock_gettime",
-        Summary(frozenset({_WORLD, *_writes(EVERY_ARGUMENT)}), timed=True),
+        Summary(frozenset({WRITES_WORLD, *_writes(EVERY_ARGUMENT)}), timed=True),
     ),
     (
         "abort assert __assert_fail _Exit __builtin_trap __builtin_unreachable",
-        Summary(frozenset({_WORLD}), returns=False),
+        Summary(frozenset({WRITES_WORLD}), returns=False),
     ),
-    ("exit", Summary(frozenset({_WORLD, Effect(False, "anything")}), returns=False)),
+    ("exit", Summary(frozenset({WRITES_WORLD, Effect(False, "anything")}), returns=False)),
 ]
 _SUMMARIES = {name: summary for names, summary in _GROUPS for name in names.split()}
 
@@ -75,10 +114,17 @@ def library_name(name: str) -> str:
     return name.removeprefix("__builtin_")
 
 
+def advances(name: str) -> bool:
+    """A function of the library that may give another result each time, as `rand` and `getchar` do."""
+    return name in _SUMMARIES and WRITES_WORLD in _SUMMARIES[name].effects
+
+
 def declared_summary(name: str, attributes: frozenset[str]) -> Summary:
     """Of a function whose body is not in sight."""
     if "namesake" not in attributes and (known := _SUMMARIES.get(name) or _SUMMARIES.get(library_name(name))):
         return known
+    if "noreturn" in attributes:
+        return UNKNOWN_CALL
     if "const" in attributes:
         return CONSTANT
     if "pure" in attributes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, parents
-from fuselens.analysis.purity import has_effect, is_pure
+from fuselens.analysis.purity import has_effect, is_pure, may_raise_a_tested_flag, seems_pure
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.hosting import why_not_undeclared
@@ -101,18 +101,13 @@ def _can_go(subject: Subject, dead: DeadStore) -> bool:
     assert step.statement
     if constructs_around(subject, step) or not stands_alone(subject, step.statement):
         return False
-    if is_configurable(subject, node.span) or _may_raise_a_tested_flag(subject, node):
+    if is_configurable(subject, node.span) or may_raise_a_tested_flag(subject, node):
         return False
     if isinstance(node, ir.Declarator) and (why_not_undeclared(subject, variable) or _infers_its_type(subject, node)):
         return False
     effect = node.expression if isinstance(node, ir.Evaluate) else node
-    is_plain = effect.origin is ir.Origin.WRITTEN and all(is_pure(subject, part) for part in ir.children(effect))
+    is_plain = effect.origin is ir.Origin.WRITTEN and all(seems_pure(subject, part) for part in ir.children(effect))
     return is_plain and not _is_idiom(subject, dead)
-
-
-def _may_raise_a_tested_flag(subject: Subject, node: ir.Node) -> bool:
-    is_tested = not subject.function.names.isdisjoint(("fetestexcept", "fegetexceptflag"))
-    return is_tested and any(isinstance(part.type, ir.FloatType) for part in ir.find(ir.Expr, node))
 
 
 def _infers_its_type(subject: Subject, declarator: ir.Declarator) -> bool:

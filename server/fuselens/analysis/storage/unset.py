@@ -30,6 +30,7 @@ from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
 from fuselens.analysis.storage.routes import routes, why_not_followed
 from fuselens.analysis.storage.threads import constructs_using
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.termination import endless
 from fuselens.analysis.tree import nodes_of
 
 
@@ -179,7 +180,9 @@ def _certainly_missing(subject: Subject, array: Variable, read: Access, writes: 
 
 
 def _may_be_stopped(subject: Subject, read: Access) -> bool:
-    """A loop around it calls a function that is in sight and may not return."""
+    """A loop around it holds a loop that may not end, or calls a function that is in sight and may not return."""
+    if any(endless(subject, nest.loop.body) for nest in read.nests[:1]):
+        return True
     called = {call.function.name for nest in read.nests[:1] for call in ir.find(ir.Call, nest.loop) if call.function}
     return any(name in called and not summary.returns for name, summary in defined_callees(subject).items())
 

@@ -14,7 +14,7 @@ from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.operators import counted_loops
-from fuselens.analysis.purity import is_pure
+from fuselens.analysis.purity import is_pure, may_report_outside
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.dead import (
     DeadStore,
@@ -28,6 +28,7 @@ from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import variables
 from fuselens.analysis.storage.routes import why_not_followed
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.termination import endless
 from fuselens.analysis.usage import assigned
 from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.layout import layout
@@ -39,16 +40,20 @@ _ELSE = re.compile(r"(?i)\belse\b")
 
 def offers(subject: Subject) -> Iterator[Offer]:
     removable = removable_stores(subject)
+    reporting = {store for store in dead_stores(subject) if may_report_outside(subject, store.node)}
     for store in dead_stores(subject):
         title = f"Remove the dead store to `{store.variable.name}`"
         if store.store.images:
             title += ", and the dead statements that read it"
         cause = "" if store in removable else "the `input` must still take its value"
         build = None if cause else partial(_remove, subject, store)
-        yield Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
+        offer = Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
+        loses_errors = reporting and not reporting.isdisjoint(with_readers(subject, store))
+        yield offer.assuming(["no code out of sight reads the errno that it may set"] if loses_errors else [])
     for assignment in unread_results(subject):
         title = f"Remove the dead store to `{ir.excerpt(subject.function, assignment.target.span)}`, and keep the call"
-        yield Offer("remove-dead", Safety.REFACTORING, title, assignment.span, partial(_keep_call, subject, assignment))
+        build = partial(_keep_call, subject, assignment)
+        yield Offer("remove-dead", Safety.REFACTORING, title, assignment.span, build, variant="keep")
 
 
 def _keep_call(subject: Subject, assignment: ir.Assign) -> Rewrite:
@@ -102,6 +107,7 @@ def _is_emptied(subject: Subject, holder: ir.If | ir.For, doomed: set[ir.Node]) 
     indices = frozenset().union(*(assigned(subject, part) for part in header))
     return (
         holder in counted_loops(subject)
+        and not endless(subject, holder)
         and not any(liveness(subject).after(holder, index) for index in indices)
         and all(is_pure(subject, part, indices) for part in header)
     )

@@ -9,6 +9,7 @@ from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import conflict
+from fuselens.analysis.purity import may_report_outside
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.branches.change import Change, Draft, offer
@@ -62,7 +63,10 @@ def _is_speculable(facts: Survey, one: ir.Expr, other: ir.Expr, must_be: bool = 
         raise Refused(f"{facts.quote(one)} guards the use of `{symbol.name}` in {facts.quote(other)}", other.span)
     if risks and must_be:
         raise Refused(f"{facts.quote(one)} may be what keeps {facts.quote(risks[0])} defined", risks[0].span)
-    return not risks
+    reports = may_report_outside(facts.subject, one)
+    if reports and must_be:
+        raise Refused(f"{facts.quote(one)} may set `errno`, and would be skipped at times", one.span)
+    return not (risks or reports)
 
 
 def _composer(facts: Survey, one: ir.If, other: ir.If) -> Callable[[Condition, Condition], Condition]:

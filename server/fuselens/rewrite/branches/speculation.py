@@ -4,6 +4,7 @@ from fuselens import ir
 from fuselens.analysis.flow import control_flow, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.purity import may_raise_a_tested_flag
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import named
@@ -25,7 +26,7 @@ def has_effects(subject: Subject, test: ir.Expr) -> bool:
             summary = summary_of(subject, node)
             if not summary.returns or any(effect.writes or effect.root == "world" for effect in summary.effects):
                 return True
-    return False
+    return may_raise_a_tested_flag(subject, test)
 
 
 def hazards(subject: Subject, test: ir.Expr, after: ir.Expr) -> list[ir.Expr]:

@@ -1,0 +1,115 @@
+"""How far a callee may reach from a pointer. A count of bytes, as in `memcpy`, may run over members and rows."""
+
+from __future__ import annotations
+
+from itertools import dropwhile
+from typing import TYPE_CHECKING
+
+from fuselens import ir
+from fuselens.analysis.dependence.system import Premises
+from fuselens.analysis.memory.access import Guard, Place
+from fuselens.analysis.memory.arithmetic import at_least_zero, unwrapped
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.roots import pointee, record_of
+from fuselens.analysis.usage import assigned, named
+
+if TYPE_CHECKING:
+    from fuselens.analysis.memory.expressions import Evaluator
+
+Reach = tuple[Place, tuple[Guard, ...], bool]
+"""A place that an effect touches, its own guards, and whether it touches an unknown part of the place."""
+
+
+def whole_array(pointer: Place) -> Place:
+    """All that subscripts may reach from a pointer: the member array that it points into, or else the region."""
+    members = [at for at, part in enumerate(pointer.path[:-1]) if isinstance(part, str)]
+    confined = members and isinstance(pointer.path[-1], Poly)
+    return Place(pointer.region, pointer.path[: members[-1] + 1] if confined else ())
+
+
+def counted_bytes(machine: Evaluator, pointer: Place, argument: ir.Expr, total: Poly | None) -> Reach:
+    """The exact elements if they are proved to lie in one array; else the least that is proved to hold them."""
+    everything: Reach = Place(pointer.region), (), True
+    size = _size(machine, pointee(argument.type), argument)
+    if total is None or size is None or not pointer.path:
+        return everything
+    first = pointer.path[-1]
+    if isinstance(first, str):
+        return (pointer, (), True) if _is_at_most(machine, total, size) else everything
+    if len(pointer.path) > 1:
+        array = _array_at(machine, pointer, argument)
+        if array is None:
+            return everything
+        end = total + first * size
+        if not _is_flexible(array) and not _is_at_most(machine, end, _size(machine, array.type, argument)):
+            in_record = isinstance(pointer.path[-2], str) and _is_at_most(machine, end, _rest_of_record(machine, array))
+            return (Place(pointer.region, pointer.path[:-2]), (), True) if in_record else everything
+    offset = Poly.of(Atom("offset", machine.depth + 1, sweep=True))
+    elements, rest = total.divided(size)
+    if rest != ZERO and size.number is None:
+        return (Place(pointer.region, pointer.path[:-1]), (), True)
+    last = elements - 1 - offset if rest == ZERO else total - 1 - offset * size
+    return machine.moved(pointer, offset), (at_least_zero(offset), at_least_zero(last)), False
+
+
+def _is_at_most(machine: Evaluator, value: Poly, bound: Poly | None) -> bool:
+    if bound is None:
+        return False
+    excess = value - bound
+    low, high = excess.interval()
+    return high <= 0 or (low <= 0 and not Premises(machine.state.guards).allow([at_least_zero(excess - 1)]))
+
+
+def _size(machine: Evaluator, type_: ir.Type, at: ir.Expr) -> Poly | None:
+    """In every build: where builds differ, it is the unknown that `sizeof` gives."""
+    if isinstance(type_, ir.ArrayType):
+        length, each = _length(machine, type_), _size(machine, type_.element, at)
+        return None if length is None or each is None else length * each
+    if size := ir.fixed_bytes(type_):
+        return Poly.of(size)
+    value = machine.peek(ir.SizeOf(type_, None, span=at.span, type=ir.INT))
+    return value if isinstance(value, Poly) and value.number is None else None
+
+
+def _length(machine: Evaluator, array: ir.ArrayType) -> Poly | None:
+    if array.length is None or any(ir.find(ir.Call, array.length)):
+        return None
+    variables = {symbol for symbol in named(array.length) if symbol.storage is not ir.Storage.CONSTANT}
+    changed = assigned(machine.subject, machine.function.body)
+    if not all(
+        one in machine.plain and one.storage is ir.Storage.PARAMETER and one not in changed for one in variables
+    ):
+        return None
+    value = machine.peek(array.length)
+    return unwrapped(value) if isinstance(value, Poly) else None
+
+
+def _array_at(machine: Evaluator, pointer: Place, argument: ir.Expr) -> ir.Expr | None:
+    """An expression for the row or member that a pointer leads into."""
+    if found := _array_in(argument):
+        return found
+    for expression, place in reversed(machine.model.addresses.items()):
+        if place.region is pointer.region and place.path[:-1] == pointer.path[:-1] and (found := _array_in(expression)):
+            return found
+    return None
+
+
+def _array_in(pointer: ir.Expr) -> ir.Expr | None:
+    match pointer:
+        case ir.Expr(type=ir.ArrayType()):
+            return pointer
+        case ir.Unary(operator="&", operand=ir.Index(base=base)) | ir.Binary(operator="+" | "-", left=base):
+            return _array_in(base)
+    return None
+
+
+def _is_flexible(array: ir.Expr) -> bool:
+    return isinstance(array, ir.Member) and isinstance(array.type, ir.ArrayType) and array.type.length is None
+
+
+def _rest_of_record(machine: Evaluator, member: ir.Expr) -> Poly | None:
+    """No more than the bytes from a member to the end of its struct: padding is left out."""
+    if not isinstance(member, ir.Member) or not (record := record_of(member)) or record.overlapping or record.union:
+        return None
+    later = dropwhile(lambda name: name != member.name, record.members)
+    return sum(filter(None, (_size(machine, record.members[name], member) for name in later)), ZERO)

@@ -1,0 +1,57 @@
+"""Which functions have a caller in sight that reads `errno` or the floating-point flags after them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
+from fuselens.analysis.digests import Digest
+
+
+class Observers:
+    def __init__(self, digests: Mapping[str, Digest], summaries: Mapping[str, Summary], exposed: Collection[str]):
+        self._digests, self._summaries = digests, summaries
+        self._exposed = [name for name in digests if name in exposed and name != "main"]
+        self.observed: dict[str, Trait] = defaultdict(lambda: Trait.NONE)
+        self.in_file = Trait.NONE
+        for traits in {summary.traits for summary in summaries.values()}:
+            self.in_file |= traits
+        for name in self._below(self._before_a_read()) if Trait.USES_ERRNO in self.in_file else ():
+            self.observed[name] |= Trait.READS_ERRNO
+        for name in self._below(self._with(Trait.READS_FLAGS, digests)) if Trait.READS_FLAGS in self.in_file else ():
+            self.observed[name] |= Trait.READS_FLAGS
+        # The rest would only make every context change with each edit.
+        self.in_file &= Trait.READS_FLAGS | Trait.SETS_MODES | Trait.FORKS | Trait.OPENS_MEMORY
+        self.in_file |= Trait.READS_ERRNO if self._with(Trait.READS_ERRNO, self._exposed) else Trait.NONE
+        unknowing = (name for name, summary in summaries.items() if WRITES_ANYTHING in summary.effects)
+        self.open = self._below([*self._exposed, *unknowing])
+
+    def _with(self, trait: Trait, names: Iterable[str]) -> list[str]:
+        return [name for name in names if trait in self._summaries[name].traits]
+
+    def _before_a_read(self) -> list[str]:
+        found = []
+        readers = set(self._with(Trait.READS_ERRNO, self._digests))
+        for one in self._digests.values():
+            reads = {each.sees for each in one.sightings if each.reads or each.callee in readers}
+            for seen in (one.sightings[at] for at in {at for sees in reads for at in sees if at >= 0}):
+                if seen.callee in self._digests:
+                    found.append(seen.callee)
+                elif seen.callee:
+                    found += one.addressed  # It may be given a function to call.
+                elif not seen.reads:
+                    found += self._exposed
+            found += one.names if one.is_unread and Trait.USES_ERRNO in one.known.traits else ()
+        return found
+
+    def _below(self, starts: Iterable[str]) -> set[str]:
+        """These, and all that they may call."""
+        seen, pending = set(), list(starts)
+        is_indirect = False
+        while pending:
+            name = pending.pop()
+            if name not in seen and (one := self._digests.get(name)):
+                seen.add(name)
+                pending += one.names
+                if one.calls_indirectly and not is_indirect:
+                    pending, is_indirect = pending + self._exposed, True
+        return seen

@@ -1,0 +1,226 @@
+"""What one function does with `errno`, the floating-point environment, its process and its stack."""
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.context import LARGE_STACK, Trait
+from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.memory.library import library_name
+from fuselens.analysis.subject import Subject, own_fact
+from fuselens.analysis.tree import nodes_of
+
+_GROUPS = {
+    Trait.READS_FLAGS: """fetestexcept fegetexceptflag fegetenv feholdexcept feupdateenv feenableexcept _mm_getcsr
+    _MM_GET_EXCEPTION_STATE _MM_SET_EXCEPTION_MASK _statusfp _clearfp fpgetsticky __get_FPSCR __builtin_ia32_stmxcsr
+    __builtin_arm_get_fpscr __builtin_aarch64_get_fpsr _FPU_GETSW""",
+    Trait.SETS_MODES: """fesetround fesetenv fesetmode feholdexcept feupdateenv feenableexcept fedisableexcept
+    _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE _MM_SET_ROUNDING_MODE _MM_SET_EXCEPTION_MASK _controlfp
+    _controlfp_s _control87 _FPU_SETCW fpsetround fpsetprec fpsetmask __set_FPSCR __builtin_ia32_ldmxcsr
+    __builtin_arm_set_fpscr __builtin_aarch64_set_fpcr __builtin_set_flt_rounds _mm_setcsr""",
+    Trait.FORKS: "fork vfork _Fork forkpty daemon",
+    Trait.OPENS_MEMORY: "fmemopen open_memstream open_wmemstream fopencookie funopen",
+}
+_NAMED = {trait: frozenset(names.split()) for trait, names in _GROUPS.items()}
+_ANY_NAMED = frozenset().union(*_NAMED.values())
+_CONTROL_REGISTER = re.compile(
+    r"mxcsr|fn?(?:ld|st)[cs]w|\bfp(?:cr|sr|scr)\b|\bf(?:csr|[rs]rm|[rs]flags)\b", re.IGNORECASE
+)
+"""In inline assembly."""
+_PRINT_ERRNO = frozenset({"perror", "err", "warn", "verr", "vwarn"})
+_FALLIBLE = """fopen fdopen freopen popen tmpfile opendir malloc calloc realloc aligned_alloc strdup open creat read
+write close lseek stat fstat mkdir pipe socket fseek ftell fclose fflush"""
+_SAY_WHY_THEY_FAIL = frozenset(_FALLIBLE.split())
+_ERRNO_FORMAT = re.compile(r"%[-#\d.]*m")
+
+
+def named_traits(names: frozenset[str]) -> Trait:
+    """By name, so that a macro, a pointer to the function and code that was not understood all count."""
+    found = Trait.NONE
+    for trait, its_names in () if _ANY_NAMED.isdisjoint(names) else _NAMED.items():
+        found |= Trait.NONE if its_names.isdisjoint(names) else trait
+    return found
+
+
+@own_fact
+def own_traits(subject: Subject) -> Trait:
+    """Without those of its callees, and without `READS_ERRNO`, which `sightings` give."""
+    function = subject.function
+    found = named_traits(function.names)
+    if found:
+        variables = (s.name for s in function.symbols if s.storage not in (ir.Storage.FUNCTION, ir.Storage.UNDECLARED))
+        found = named_traits(function.names.difference(variables))
+    for node in nodes_of(subject, ir.Opaque, ir.OpaqueExpr):
+        if _CONTROL_REGISTER.search(function.text_of(node.span)):
+            found |= Trait.READS_FLAGS | Trait.SETS_MODES
+    if any("FENV_ACCESS ON" in pragma.text for pragma in nodes_of(subject, ir.Pragma)):
+        found |= Trait.READS_FLAGS | Trait.SETS_MODES
+    if "errno" in function.names or any(map(prints_errno, nodes_of(subject, ir.Call))):
+        found |= Trait.USES_ERRNO
+    return found | Trait.FLOATS if any(map(computes_floats, nodes_of(subject, *_COMPUTING))) else found
+
+
+_COMPUTING = ir.Binary, ir.Assign, ir.Increment, ir.Cast, ir.Declarator, ir.Return, ir.Call
+
+
+def computes_floats(node: ir.Node) -> bool:
+    """The node itself may round or raise a flag. A conversion can do both; a plain copy does neither."""
+    types: list[ir.Type] = []
+    match node:
+        case ir.Binary(operator=","):
+            pass
+        case ir.Binary():
+            types = [node.left.type, node.right.type]
+        case ir.Assign(operator="", type=to, value=value) | ir.Cast(type=to, operand=value):
+            types = [] if to == value.type else [to, value.type]
+        case ir.Declarator(symbol=symbol, value=ir.Expr() as value):
+            types = [] if symbol.type == value.type else [ir.element_type(symbol.type), value.type]
+        case ir.Assign():
+            types = [node.type, node.value.type]
+        case ir.Increment(type=type_) | ir.Return(value=ir.Expr(type=type_)):
+            types = [type_]
+        case ir.Call():
+            types = [node.type, *(argument.type for argument in node.arguments)]
+    return any(isinstance(type_, ir.FloatType | ir.UnknownType) for type_ in types)
+
+
+def prints_errno(call: ir.Call) -> bool:
+    """`perror` and its like, or a format with `%m`."""
+    callee = call.function
+    if callee and callee.name in _PRINT_ERRNO and callee.attributes.isdisjoint(("static", "namesake")):
+        return True
+    texts = (argument.value for argument in call.arguments if isinstance(argument, ir.Literal))
+    return any(isinstance(text, str) and _ERRNO_FORMAT.search(text.replace("%%", "")) for text in texts)
+
+
+def is_errno(node: ir.Node) -> bool:
+    return isinstance(node, ir.Name) and node.symbol.name == "errno" and not node.symbol.automatic
+
+
+class Sighting(NamedTuple):
+    """A call, or a read of `errno`. A function's are numbered in the order in which they end."""
+
+    callee: str
+    """Empty for a call through a pointer, and for a read."""
+    reads: bool
+    """It reads `errno` itself, whatever a callee in sight does."""
+    sees: range
+    """Those whose `errno` it may find. -1 stands for the function's entry."""
+
+
+@own_fact
+def sightings(subject: Subject) -> dict[ir.Node, Sighting]:
+    nodes: list[ir.Node] = [*nodes_of(subject, ir.Call)]
+    errnos = [*filter(is_errno, nodes_of(subject, ir.Name))] if "errno" in subject.function.names else []
+    nodes += (name for name in errnos if not _is_overwritten(parents(subject)[name], name))
+    if "errno" in subject.function.names and all(name.symbol.obscured for name in errnos):
+        nodes.append(subject.function.body)  # Text that the ir does not hold may read it.
+    nodes.sort(key=lambda node: (node.span.end, -node.span.start))
+    ends, found = [node.span.end for node in nodes], {}
+    has_jumps = bool(nodes) and bool(nodes_of(subject, ir.Goto, ir.Opaque))
+    for node in nodes:
+        start, end = (-1, subject.function.body.span.end) if has_jumps else _reach(subject, node, bool(errnos))
+        sees = range(-1 if start < 0 else bisect_left(ends, start), bisect_left(ends, end + 1))
+        callee = node.function.name if isinstance(node, ir.Call) and node.function else ""
+        found[node] = Sighting(callee, not isinstance(node, ir.Call) or prints_errno(node), sees)
+    return found
+
+
+def _is_overwritten(store: ir.Node, name: ir.Node) -> bool:
+    return isinstance(store, ir.Assign) and store.target is name and not store.operator
+
+
+def _reach(subject: Subject, node: ir.Node, may_be_reset: bool) -> tuple[int, int]:
+    """The text that may run between the last sure change of `errno` and this node."""
+    inner, end = node, node.span.end
+    for holder in ancestors(subject, node):
+        if isinstance(holder, ir.Loop) or (isinstance(holder, ir.Expr) and not isinstance(holder, ir.Call)):
+            end = max(end, holder.span.end)  # Operands may be evaluated in any order.
+        elif isinstance(holder, ir.Call):
+            end = max(end, holder.span.end - 1)
+        elif isinstance(holder, ir.If) and inner is holder.then and (failed := _failed_call(subject, holder)):
+            return failed.span.start, end
+        elif may_be_reset and isinstance(holder, ir.Block) and isinstance(inner, ir.Stmt):
+            for earlier in reversed(holder.statements[: holder.statements.index(inner)]):
+                match earlier:
+                    case ir.Evaluate(expression=ir.Assign(operator="", target=target)) if is_errno(target):
+                        return earlier.span.start, end
+                if nodes_of(subject, ir.Case, within=earlier):
+                    break
+        inner = holder
+    return -1, end
+
+
+def _failed_call(subject: Subject, branch: ir.If) -> ir.Expr | None:
+    """`if (!f)` after `f = fopen(...)`: in the branch, `errno` is that call's."""
+    match branch.test:
+        case (
+            ir.Unary(operator="!", operand=ir.Expr(type=ir.PointerType()) as result)
+            | ir.Binary(operator="==", left=ir.Expr(type=ir.PointerType()) as result, right=ir.Cast() | ir.Literal())
+            | ir.Binary(operator="==", left=result, right=ir.Unary(operator="-"))
+            | ir.Binary(operator="<", left=result, right=ir.Literal(value=0))
+        ):
+            pass
+        case _:
+            return None
+    block = parents(subject)[branch]
+    if isinstance(result, ir.Name) and isinstance(block, ir.Block) and (at := block.statements.index(branch)):
+        match block.statements[at - 1]:
+            case (
+                ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value))
+                | ir.Declare(declarators=[*_, ir.Declarator(symbol=symbol, value=ir.Expr() as value)])
+            ) if symbol is result.symbol:
+                result = value
+    while isinstance(result, ir.Assign | ir.Cast):
+        result = result.value if isinstance(result, ir.Assign) else result.operand
+    callee = result.function if isinstance(result, ir.Call) else None
+    says_why = callee and callee.name in _SAY_WHY_THEY_FAIL and callee.attributes.isdisjoint(("static", "namesake"))
+    return result if says_why else None
+
+
+def stack_bytes(subject: Subject, within: ir.Node | None = None) -> int:
+    """Of the arrays and records that some code declares; just over `LARGE_STACK` where no bound is known."""
+    calls = nodes_of(subject, ir.Call, within=within)
+    if any(call.function and library_name(call.function.name).lstrip("_") == "alloca" for call in calls):
+        return LARGE_STACK + 1
+    total = 0
+    for declarator in nodes_of(subject, ir.Declarator, within=within):
+        symbol, value = declarator.symbol, declarator.value
+        if symbol.automatic and isinstance(symbol.type, ir.ArrayType | ir.RecordType):
+            total += _size(symbol.type, value)
+    if within is None:
+        total += sum(_size(one.type) for one in subject.function.parameters if isinstance(one.type, ir.RecordType))
+    for literal in nodes_of(subject, ir.Initialiser, within=within):
+        if not isinstance(parents(subject)[literal], ir.Declarator | ir.Initialiser):
+            total += _size(literal.type, literal)
+    return min(total, LARGE_STACK + 1)
+
+
+def _size(type_: ir.Type, value: ir.Expr | None = None) -> int:
+    match type_:
+        case ir.ArrayType(element=element, length=length):
+            listed = value.items if isinstance(value, ir.Initialiser) else getattr(value, "value", None)
+            count = _constant(length) if length else len(listed) + 1 if isinstance(listed, list | str) else None
+            return LARGE_STACK + 1 if count is None else count * _size(element)
+        case ir.RecordType(record=record) if record.members:
+            return sum(map(_size, record.members.values()))
+        case ir.RecordType():
+            return LARGE_STACK + 1
+    return ir.scalar_bytes(type_) or 16
+
+
+def _constant(length: ir.Expr) -> int | None:
+    """No less than its value in the active configuration."""
+    match length:
+        case ir.Literal(value=int(number)) | ir.Name(symbol=ir.Symbol(value=int(number))):
+            return number
+        case ir.Cast(operand=operand) | ir.Binary(operator="-" | "/" | "%" | ">>", left=operand):
+            return _constant(operand)
+        case ir.SizeOf(measured=measured):
+            return _size(measured)
+        case ir.Binary(operator="+" | "*" | "<<" as operator):
+            left, right = _constant(length.left), _constant(length.right)
+            if left is not None and right is not None and right >= 0:
+                return left + right if operator == "+" else left * right if operator == "*" else left << min(right, 64)
+    return None
