@@ -76,13 +76,13 @@ def pragma_for(body, safety=SAFE, **options):
         ("int i, j, t;\nfor (i = 0; i < n; i++) for (j = 0; j < m; j++) { t = j; A[i][j] = t; }", " private(j, t)"),
         ("int t = 0;\nfor (int i = 0; i < n; i++) a[i] = t = b[i];\ntotal = t;", " firstprivate(t) lastprivate(t)"),
         ("int i;\nfor (i = 0; i < n; i++) a[i] = 0;\ntotal = i;", " lastprivate(i)"),
-        ("for (int i = 0; i < n; i++) total += a[i];", " reduction(+:total)"),
+        ("for (int i = 0; i < n; i++) total += a[i] > 0;", " reduction(+:total)"),
         ("for (int i = 0; i < n; i++) if (a[i] > m) m = a[i];\ntotal = m;", " reduction(max:m)"),
         ("int k = 0;\nfor (int i = 0; i < n; i++) { a[k] = i; k += 2; }", " linear(k:2)"),
         ("size_t count = n;\nfor (int i = count - 1; i >= 0; i--) a[i] = 0;", ""),
         ("for (int i = 0; i < n; i += N) a[i] = 0;", ""),
-        ("int ok = 1;\nfor (int i = 0; i < n; i++) ok = ok && a[i];\ntotal = ok;", " reduction(&&:ok)"),
-        ("_Bool any = m;\nfor (int i = 0; i < n; i++) any = any || a[i];\ntotal = any;", " reduction(||:any)"),
+        ("int ok = 1;\nfor (int i = 0; i < N; i++) ok = ok && a[i];\ntotal = ok;", " reduction(&&:ok)"),
+        ("_Bool any = m;\nfor (int i = 0; i < N; i++) any = any || a[i];\ntotal = any;", " reduction(||:any)"),
     ],
 )
 def test_the_clauses(body, clauses):

@@ -50,7 +50,7 @@ def body_of(source):
         ("int x = n, y = x + 1; int z = y * 2;", ""),
         ("int x = n + 1, y = n + 2; use(y);", "int y = n + 2; use(y);"),
         ("int count = 0; while (next()) count++;", "while (next()) {}"),
-        ("double r = sqrt(n); use(n);", "use(n);"),
+        ("double r = floor(n); use(n);", "use(n);"),
         ("use(n); n = 0;", "use(n);"),
         ("use(n); n += 2;", "use(n);"),
         ("int t[N], i; for (i = 0; i < N; i++) t[i] = in[i]; use(n);", "use(n);"),

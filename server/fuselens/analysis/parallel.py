@@ -1,25 +1,31 @@
 """The OpenMP clauses under which a loop that is proved parallel keeps its behaviour."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fuselens import ir
+from fuselens.analysis.context import LARGE_STACK, Trait
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.fusion.naming import declares_more, names_in
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.memory.access import Model
 from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as, limits_of
+from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
+from fuselens.analysis.purity import uses_floats
 from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.thread_arithmetic import may_count_backwards, may_fault, partial_results_fit, span_fits
+from fuselens.analysis.traits import own_traits, stack_bytes
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
 from fuselens.analysis.verdicts import Verdict
-
-_SET_ARITHMETIC_MODES = ("fesetround", "fesetenv", "_mm_setcsr", "_MM_SET_FLUSH_ZERO_MODE", "_MM_SET_ROUNDING_MODE")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Sharing:
     clauses: tuple[str, ...]
     keeps_index: bool
     """The index is read after the loop."""
+    needs_test: bool
+    """OpenMP may miscount the loop when it is empty, so it must not get there."""
     assumptions: tuple[str, ...]
     """Each follows "assuming that"."""
 
@@ -67,31 +75,59 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
     _require_in_scope(subject, loop, copied)
     _require_no_thread_addresses(loop, copied)
     clauses = [f"{opening}{', '.join(names)})" for opening, names in lists.items()]
-    assumptions = tuple(dict.fromkeys(_assumptions(subject, verdict)))
-    return Sharing(member, (*clauses, *_linear(subject, member, inside)), keeps_index, assumptions)
+    clauses += _linear(subject, member, inside)
+    _require_no_macro(subject.function, clauses)
+    model = hopeful_model(subject, (loop,))
+    assumptions = [*_about_arithmetic(subject, model, member, verdict), *_about_threads(subject, loop)]
+    needs_test = may_count_backwards(subject, model, member)
+    if needs_test and member.start.type != member.index.type and not member.index.type.spelling:
+        raise Refused(f"the type of `{member.index.name}` cannot be written out")
+    return Sharing(member, tuple(clauses), keeps_index, needs_test, tuple(dict.fromkeys(assumptions)))
 
 
-def _assumptions(subject: Subject, verdict: Verdict) -> Iterator[str]:
+def _about_arithmetic(subject: Subject, model: Model, member: Member, verdict: Verdict) -> Iterator[str]:
     floats = (one.target for one in verdict.reductions if isinstance(one.target.type, ir.FloatType))
     if reordered := [target.symbol.name for target in floats if isinstance(target, ir.Name)]:
         yield f"the rounding of {', '.join(reordered)} may change"
-    # Once the result is settled the loop skips the other operand, but the other threads go on.
-    for reduction in (one for one in verdict.reductions if one.operator in ("&&", "||")):
+    for reduction in verdict.reductions:
+        if not partial_results_fit(subject, model, member.nest, reduction):
+            name = ir.excerpt(subject.function, reduction.target.span)
+            yield f"no partial {'sum' if reduction.operator == '+' else 'product'} in {name} overflows"
+        # Once the result is settled the loop skips the other operand, but the other threads go on.
         stores = (parents(subject)[access.node] for access in reduction.accesses if access.writes)
-        if any(map(_may_fault, ir.walk(*stores))):
+        if reduction.operator in ("&&", "||") and any(may_fault(subject, model, store) for store in stores):
             yield f"what follows {reduction.operator} can be evaluated in every iteration"
+    if not span_fits(subject, model, member):
+        yield f"the distance that {member.index.name} covers fits in its type"
 
 
-def _may_fault(node: ir.Node) -> bool:
-    """For some values of the data."""
-    match node:
-        case ir.Binary(operator="/" | "%", type=ir.IntType(), right=divisor):
-            return not isinstance(divisor, ir.Literal)
-        case ir.Index(base=base, index=index):
-            return not isinstance(base.type, ir.ArrayType) or any(ir.find(ir.Index, index))
-        case ir.Call() | ir.Unary(operator="*") | ir.Member(arrow=True):
-            return True
-    return False
+def _about_threads(subject: Subject, loop: ir.Loop) -> Iterator[str]:
+    """Each thread has its own `errno`, floating-point environment and stack, and none survives a `fork`."""
+    in_sight = subject.context.in_file | traits_around(subject)
+    summaries = [summary_of(subject, call) for call in nodes_of(subject, ir.Call, within=loop)]
+    if in_sight & (Trait.SETS_MODES | Trait.READS_FLAGS) and uses_floats(subject, loop):
+        if Trait.SETS_MODES in own_traits(subject):
+            raise Refused("this function changes the floating-point environment, of its own thread only")
+        if Trait.SETS_MODES in in_sight:
+            yield "the rounding mode and flush-to-zero are the same in every thread"
+        if Trait.READS_FLAGS in in_sight:
+            yield "nothing reads the floating-point flags that it raises"
+    # A read by this function or by a caller makes the verdict `carried`, unless only one iteration can fail.
+    may_fail = [summary for summary in summaries if summary.traits & (Trait.SETS_ERRNO | Trait.MAY_FAIL)]
+    is_reported = any(effect.writes and effect.name == "errno" for summary in may_fail for effect in summary.effects)
+    if is_reported or (may_fail and Trait.READS_ERRNO in subject.context.in_file):
+        yield "nothing reads the errno that it sets"
+    if Trait.FORKS in in_sight:
+        yield "no child of a fork runs an OpenMP loop"
+    if stack_bytes(subject, loop) + max((summary.stack for summary in summaries), default=0) > LARGE_STACK:
+        yield "each thread's stack has room for its local arrays and calls"
+
+
+def _require_no_macro(function: ir.Function, clauses: list[str]) -> None:
+    """Macros are expanded in an OpenMP pragma."""
+    words = re.findall(r"\w+", " ".join(["parallel for", *clauses]))
+    if macro := next((word for word in words if word in function.macros), None):
+        raise Refused(f"the macro `{macro}` would change the pragma's words")
 
 
 def _require_in_scope(subject: Subject, loop: ir.Loop, copied: set[str]) -> None:
@@ -188,8 +224,6 @@ def _canonical(subject: Subject, loop: ir.Loop) -> Member:
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)
-    if setter := next((name for name in _SET_ARITHMETIC_MODES if name in subject.function.names), None):
-        raise Refused(f"`{setter}` changes the arithmetic of this thread only")
     for access in model.within(loop):
         if (symbol := access.place.region.variable) and "thread_local" in symbol.attributes:
             raise Refused(f"each thread has its own `{symbol.name}`")

@@ -11,6 +11,8 @@ from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.fusion.members import Member
+from fuselens.analysis.memory.arithmetic import MIRRORED
 from fuselens.analysis.parallel import Sharing, is_under_pragma, sharing
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
@@ -18,7 +20,7 @@ from fuselens.analysis.verdicts import Kind, Verdict, verdicts
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import layout
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
-from fuselens.rewrite.substitute import copy_of
+from fuselens.rewrite.substitute import Binding, copy_of
 
 _TITLE = "Parallelise with OpenMP"
 
@@ -35,19 +37,34 @@ def _offer(subject: Subject, verdict: Verdict) -> Offer:
         shared = sharing(subject, verdict)
     except Refused as refusal:
         return Offer("parallelise", Safety.REFACTORING, _TITLE, verdict.loop.header, refusal=str(refusal))
-    assumed = ", and ".join([*filter(None, [verdict.condition]), *shared.assumptions]).replace("`", "")
-    safety, title = (Safety.ASSUMING, f"{_TITLE}, assuming that {assumed}") if assumed else (Safety.REFACTORING, _TITLE)
-    return Offer("parallelise", safety, title, verdict.loop.header, partial(_build, subject, shared), rank=20)
+    offer = Offer(
+        "parallelise", Safety.REFACTORING, _TITLE, verdict.loop.header, partial(_build, subject, shared), rank=20
+    )
+    return offer.assuming([*filter(None, [verdict.condition]), *shared.assumptions])
 
 
 def _build(subject: Subject, shared: Sharing) -> Rewrite:
     text, writer, member = layout(subject), dialect(subject), shared.member
-    pragma = " ".join(["#pragma omp parallel for", *shared.clauses])
-    if not shared.keeps_index:
-        return Rewrite([text.insert_before(member.loop.span.start, [pragma])])
+    loop, pragma = member.loop, " ".join(["#pragma omp parallel for", *shared.clauses])
     # An empty loop would not set the index.
-    code = [*writer.assign(member.index.name, copy_of(subject.function, member.start)), pragma]
-    block = parents(subject)[member.loop]
-    if isinstance(block, ir.Block) and block.braced:
-        return Rewrite([text.insert_before(member.loop.span.start, code)])
-    return Rewrite([text.replace(member.loop.span, writer.scope([*code, *text.cut(member.loop.span)]))])
+    first = writer.assign(member.index.name, copy_of(subject.function, member.start)) if shared.keeps_index else []
+    block = parents(subject)[loop]
+    is_braced = isinstance(block, ir.Block) and block.braced
+    if not shared.needs_test and (is_braced or not first):
+        return Rewrite([text.insert_before(loop.span.start, [*first, pragma])])
+    code = [pragma, *text.cut(loop.span)]
+    if shared.needs_test:
+        code = writer.if_(_first_test(subject, member), code)
+    return Rewrite([text.replace(loop.span, [*first, *code] if is_braced else writer.scope([*first, *code]))])
+
+
+def _first_test(subject: Subject, member: Member) -> str:
+    """Whether the loop runs at all."""
+    function, counted, index = subject.function, member.range, member.index.type
+    start = copy_of(function, member.start, Binding.SHIFT)
+    is_small = (
+        isinstance(member.start, ir.Literal) and member.start.value in range(128) and counted.start.number is not None
+    )
+    if member.start.type != index and not is_small:
+        start = f"({index.spelling}){copy_of(function, member.start, Binding.PREFIX)}"
+    return f"{copy_of(function, counted.bound, Binding.SHIFT)} {MIRRORED[counted.relation]} {start}"

@@ -1,0 +1,137 @@
+"""`parallelise` is safe only where threads cannot change the result."""
+
+import pytest
+
+from fuselens.frontend.outline import BuildFlags
+from fuselens.ir import Target
+from fuselens.rewrite.offer import Safety
+from tests.fusion.cases import source
+from tests.support.analyse import SAFE, Source
+from tests.support.native import assert_same_behaviour
+
+EACH = "for (int i = 0; i < n; i++)"
+PARAMETERS = (
+    "int n, int m, size_t size, long count, float *restrict x, float *restrict y, unsigned char *restrict bytes"
+)
+SCALE = f"{EACH} y[i] = 2 * x[i];"
+ROOTS = f"{EACH} y[i] = sqrtf(x[i]);"
+
+
+def outer_offer(body, above=""):
+    offers = source(body, PARAMETERS, above).offers("parallelise", tuple(Safety))
+    return min(offers, key=lambda offer: offer.span)
+
+
+@pytest.mark.parametrize(
+    ("body", "above"),
+    [
+        (SCALE, ""),
+        (ROOTS, ""),
+        (ROOTS, 'void load(void) { FILE *f = fopen("x", "r"); if (!f) perror("x"); }'),
+        (SCALE, "int failed(void) { return errno; }"),
+        (f"{EACH} a[i] = i;", "void start(void) { fesetround(1); }"),
+        (SCALE, "void start(int fork) { total = fork; }"),
+        ("for (size_t i = 0; i < size; i++) y[i] = 0;", ""),
+        ("for (size_t i = 1; i < size; i += 3) y[i] = 0;", ""),
+        ("for (long i = 0; i < count; i++) y[i] = 0;", ""),
+        ("for (int i = 0; i <= n; i++) y[i] = 0;", ""),
+        ("for (int i = 0; i < n; i += 4) y[i] = 0;", ""),
+        ("for (int i = 1; i < n - 1; i++) y[i] = x[i - 1] + x[i + 1];", ""),
+        ("for (int i = n - 1; i >= 0; i--) y[i] = 0;", ""),
+        ("for (int i = n; i > 0; i--) y[i] = 0;", ""),
+        ("for (int i = m; i < n; i++) a[i] = 0;", ""),
+        ("for (int i = -8; i < 8; i += 3) y[i] = 0;", ""),
+        ("if (m >= 0) for (int i = m; i < n; i++) y[i] = 0;", ""),
+        (f"unsigned s = m; {EACH} s += a[i]; total = s;", ""),
+        (f"int s = 0; {EACH} s += bytes[i]; total = s;", ""),
+        (f"int s = 0; {EACH} s = s + abs(a[i]) + b[i] * b[i]; total = s;", ""),
+        (f"long long s = 0; {EACH} s += a[i]; total = s;", ""),
+        (f"{EACH} if (x[i] > 0) total++;", ""),
+        (f"short s = m; {EACH} s -= bytes[i]; total = s;", ""),
+        ("int s = 0; for (int i = 0; i < 99; i++) s += bytes[i] - 128; total = s;", ""),
+        ("int ok = 1; for (int i = 1; i < N; i++) ok = ok && a[i] > a[i - 1]; total = ok;", ""),
+        (f"{EACH} {{ float w[N]; w[0] = x[i]; y[i] = w[0]; }}", ""),
+        (f"float w[99999]; {EACH} w[i] = x[i]; *y = w[m];", ""),
+        (SCALE, "#define private static\n#define max 9"),
+    ],
+)
+def test_safe(body, above):
+    assert outer_offer(body, above).safety is Safety.REFACTORING
+
+
+DEEP = "static float inner(int k) { float w[9999]; w[k] = 1; return w[k]; } float f(int k) { return inner(k); }"
+
+
+@pytest.mark.parametrize(
+    ("body", "above", "assumption"),
+    [
+        (f"{EACH} total += a[i];", "", "partial sum in total"),
+        (f"{EACH} total += bytes[i];", "", "partial sum in total"),
+        (f"int s = 0; {EACH} s += bytes[i] - 128; total = s;", "", "partial sum in s"),
+        (f"int s = 0; {EACH} s += (unsigned)a[i]; total = s;", "", "partial sum in s"),
+        (f"int s = 0; while (m--) {EACH} s += bytes[i]; total = s;", "", "partial sum in s"),
+        (f"int s = 0; {EACH} s *= a[i]; total = s;", "", "partial product in s"),
+        ("for (int i = m; i < n; i++) y[i] = 0;", "", "distance"),
+        ("for (int i = 0; i < n; i += 1000) total ^= i;", "", "distance"),
+        ("for (int i = n; i > m; i--) total ^= i;", "", "distance"),
+        (f"int ok = 1; {EACH} ok = ok && a[i]; total = ok;", "", "what follows &&"),
+        ("int ok = 1; for (int i = 0; i < N; i++) ok = ok && a[i + 1]; total = ok;", "", "what follows &&"),
+        ("int ok = 1; for (int i = 0; i < N; i++) ok = ok && a[i] * b[i]; total = ok;", "", "what follows &&"),
+        (SCALE, "void start(void) { fesetround(1); }", "rounding mode"),
+        (
+            f"{EACH} a[i] = f(i);",
+            "void g(void) { _MM_SET_FLUSH_ZERO_MODE(1); } int f(int k) { return k / 3.0; }",
+            "mode",
+        ),
+        (SCALE, 'void start(int v) { __asm__("ldmxcsr %0" :: "m"(v)); }', "rounding mode"),
+        (SCALE, "int failed(void) { return fetestexcept(1); }", "flags"),
+        (ROOTS, "int failed(void) { return errno; }", "errno"),
+        (SCALE, "void start(void) { fork(); }", "fork"),
+        (f"{EACH} {{ float w[N * N * N]; w[0] = x[i]; y[i] = w[0]; }}", "", "stack"),
+        (f"{EACH} {{ float w[m]; w[0] = x[i]; y[i] = w[0]; }}", "", "stack"),
+        (f"{EACH} {{ struct big w; w.v[0] = x[i]; y[i] = w.v[0]; }}", "struct big { float v[9999]; };", "stack"),
+        (f"{EACH} y[i] = f(i);", DEEP, "stack"),
+        (f"{EACH} y[i] = f(i);", "float f(int k) { float *w = alloca(k); return *w = 1; }", "stack"),
+        (f"{EACH} y[i] = f(i);", "float f(int k) { return k > 0 ? f(k - 1) : 1; }", "stack"),
+    ],
+)
+def test_assuming(body, above, assumption):
+    offer = outer_offer(body, above)
+    assert offer.safety is Safety.ASSUMING and assumption in offer.title
+
+
+def test_a_sum_that_wraps_may_be_split():
+    text = source(f"{EACH} total += a[i];").text
+    assert Source(text, flags=BuildFlags(target=Target(wraps=True))).offers("parallelise")
+    assert not Source(text, flags=BuildFlags(target=Target(traps=True))).offers("parallelise")
+
+
+def test_errno_that_a_caller_reads_keeps_a_loop_in_one_thread():
+    text = source(ROOTS, PARAMETERS).text + "int main(void) { kernel(0, 0, 0, 0, 0, 0, 0); return errno; }"
+    assert not Source(text).offers("parallelise")
+
+
+@pytest.mark.parametrize("macro", ["private static", "parallel 1", "max 9", "reduction(x) x"])
+def test_a_macro_may_not_change_the_pragma(macro):
+    body = f"int t; {EACH} {{ t = a[i]; if (t > m) m = t; }} total = m;"
+    (refusal,) = source(body, above=f"#define {macro}").refusals("parallelise")
+    assert "would change the pragma" in refusal
+
+
+@pytest.mark.parametrize("header", ["int i = 1; i < n", "int i = 0; i < wide", "long i = (short)1; i < n"])
+def test_a_loop_that_is_empty_by_far_stays_empty(header):
+    text = f"""#include <limits.h>
+#include <stdio.h>
+int kernel(int n, long long wide) {{
+  int seen = 0;
+  if (n != 7)
+    for ({header}; i++) seen |= 1;
+  else
+    seen = 2;
+  return seen;
+}}
+int main(void) {{ printf("%d %d %d", kernel(INT_MIN, 5 - (1LL << 32)), kernel(5, 5), kernel(7, 7)); }}
+"""
+    after = Source(text).settled("parallelise", SAFE).text
+    assert "#pragma omp" in after
+    assert_same_behaviour(text, after, "-fopenmp")
