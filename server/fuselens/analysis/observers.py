@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
 from fuselens.analysis.digests import Digest
+from fuselens.analysis.traits import seen_by_reads
 
 
 class Observers:
@@ -32,8 +33,7 @@ class Observers:
         found = []
         readers = set(self._with(Trait.READS_ERRNO, self._digests))
         for one in self._digests.values():
-            reads = {each.sees for each in one.sightings if each.reads or each.callee in readers}
-            for seen in (one.sightings[at] for at in {at for sees in reads for at in sees if at >= 0}):
+            for seen in (one.sightings[at] for at in seen_by_reads(one.sightings, readers)):
                 if seen.callee in self._digests:
                     found.append(seen.callee)
                 elif seen.callee:

@@ -18,6 +18,8 @@ _Cell = tuple[ir.Symbol | None, str]
 """The variable that an lvalue starts from, and its last member."""
 _OUTSIDE: _Cell = None, ""
 """Input, and the state of the library."""
+_LONGEST_STRETCH = 50
+"""Statements from a label to a `goto` below it. Many `goto`s may share them, and each would look at all."""
 
 
 class _Move(NamedTuple):
@@ -35,8 +37,10 @@ _Check = Callable[[ir.Expr, bool], bool]
 
 def endless(subject: Subject, within: ir.Node | None = None) -> ir.Loop | ir.Goto | None:
     """The first loop or `goto` in some code that may repeat for ever."""
-    found = _endless(subject)
-    return next((one for one in found if within is None or within is one or within in ancestors(subject, one)), None)
+    if not (found := _endless(subject)):
+        return None
+    cycles: list[ir.Loop | ir.Goto] = nodes_of(subject, ir.Loop, ir.Goto, within=within)
+    return next((one for one in cycles if one in found), None)
 
 
 def quote(function: ir.Function, cycle: ir.Loop | ir.Goto) -> str:
@@ -45,15 +49,15 @@ def quote(function: ir.Function, cycle: ir.Loop | ir.Goto) -> str:
 
 
 @own_fact
-def _endless(subject: Subject) -> list[ir.Loop | ir.Goto]:
-    found: list[ir.Loop | ir.Goto] = [loop for loop in nodes_of(subject, ir.Loop) if not _ends(subject, loop)]
+def _endless(subject: Subject) -> set[ir.Stmt]:
+    found: set[ir.Stmt] = {loop for loop in nodes_of(subject, ir.Loop) if not _ends(subject, loop)}
     if gotos := nodes_of(subject, ir.Goto):
         order = {statement: at for at, statement in enumerate(nodes_of(subject, ir.Goto, ir.Label))}
         labels = {label.name: label for label in nodes_of(subject, ir.Label)}
         for jump in gotos:
             label = labels.get(jump.label or "")
             if label is None or (order[label] < order[jump] and not _jump_ends(subject, jump, label)):
-                found.append(jump)
+                found.add(jump)
     return found
 
 
@@ -82,11 +86,17 @@ def _jump_ends(subject: Subject, jump: ir.Goto, label: ir.Label) -> bool:
     last = above[above.index(block) - 1]
     assert isinstance(last, ir.Stmt)
     stretch = block.statements[block.statements.index(label) + 1 : block.statements.index(last) + 1]
+    if len(stretch) > _LONGEST_STRETCH:
+        return False
     cycle = _Cycle(subject, stretch, [], again=jump)
     if any(_fails_in_time(test, truth, cycle.counts) for test, truth in _conditions(subject, jump, block)):
         return True
-    inside = {label.name, *(one.name for one in ir.find(ir.Label, *stretch))}
+    inside = {label.name, *(one.name for one in _labels(subject, stretch))}
     return cycle.is_left(lambda one: isinstance(one, ir.Return) or getattr(one, "label", label.name) not in inside)
+
+
+def _labels(subject: Subject, body: Sequence[ir.Stmt]) -> Iterator[ir.Label]:
+    return (label for statement in body for label in nodes_of(subject, ir.Label, within=statement))
 
 
 def _is_false(test: ir.Expr | None) -> bool:
@@ -243,11 +253,10 @@ class _Cycle:
     @cached_property
     def _always_run(self) -> list[ir.Stmt]:
         """Those that no round skips, unless it is the last."""
-        found = []
+        found, labels = [], {label.name for label in _labels(self._subject, self._body)}
         for statement in self._body:
             found.append(statement)
             skips = jumps(self._subject).leaving(statement)
-            labels = {label.name for label in ir.find(ir.Label, *self._body)} if skips else set()
             if any(isinstance(j, ir.Continue) or j is self._again or getattr(j, "label", "") in labels for j in skips):
                 break
         return found

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from fuselens import ir
@@ -107,6 +108,14 @@ class Sighting(NamedTuple):
     """It reads `errno` itself, whatever a callee in sight does."""
     sees: range
     """Those whose `errno` it may find. -1 stands for the function's entry."""
+
+
+def seen_by_reads(found: Iterable[Sighting], readers: Container[str]) -> Iterator[int]:
+    """The numbers of the sightings whose `errno` is read, by the function itself or by one of these callees."""
+    done = 0
+    for start, stop in sorted((one.sees.start, one.sees.stop) for one in found if one.reads or one.callee in readers):
+        yield from range(max(start, done), stop)
+        done = max(done, stop)
 
 
 @own_fact

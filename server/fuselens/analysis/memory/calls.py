@@ -10,7 +10,7 @@ from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.library import ANY_STREAM, EVERY_ARGUMENT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
 from fuselens.analysis.memory.streams import buffer_effects, stream_of
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.traits import is_errno, own_traits, prints_errno, sightings
+from fuselens.analysis.traits import is_errno, own_traits, prints_errno, seen_by_reads, sightings
 
 _COUNTING_FORMAT = re.compile(r"%[-+ #\d.*hlzjt]*n")
 _READS_ERRNO, _WRITES_ERRNO = (Effect(writes, "global", name="errno", single=True) for writes in (False, True))
@@ -92,13 +92,8 @@ def _reported(subject: Subject) -> set[ir.Node]:
     plain = (node for node in found if is_errno(node) and not _is_described(parents(subject)[node]))
     if Trait.READS_ERRNO in subject.context.observed or any(plain):
         return set(found)
-    nodes = list(found)
-    reads = {
-        one.sees
-        for one in found.values()
-        if one.reads or Trait.READS_ERRNO in callees.get(one.callee, UNKNOWN_CALL).traits
-    }
-    return {nodes[at] for sees in reads for at in sees if at >= 0}
+    nodes, readers = list(found), {name for name, one in callees.items() if Trait.READS_ERRNO in one.traits}
+    return {nodes[at] for at in seen_by_reads(found.values(), readers)}
 
 
 def _is_described(holder: ir.Node) -> bool:
