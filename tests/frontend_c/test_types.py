@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import pytest
@@ -189,15 +190,17 @@ def test_assert_depends_on_ndebug():
 
 
 def test_the_library_agrees_with_the_system_headers():
-    """The compiler rejects a declaration that conflicts with its own."""
+    """The compiler rejects a declaration that conflicts with its own. tests/builds checks the 64-bit typedefs."""
     headers = "stdio stdlib string strings math complex ctype stdint stddef limits float errno time unistd malloc omp"
     macro_or_opaque = ("assert", "va_", "__", "_Complex", "errno", "bool", "atomic_", "is", "signbit", "alloca", "FILE")
     lines = [
         line
         for name, line in library.declarations().items()
-        if not name.startswith(macro_or_opaque) and "jmp" not in line
+        if not name.startswith(macro_or_opaque)
+        and "jmp" not in line
+        and not re.match(r"typedef.*long long u?int", line)
     ]
-    numbers = [macro for name in headers.split() for macro in library.macros(f"{name}.h") if macro.numeric]
+    numbers = [macro for name in headers.split() for macro in library.macros(f"{name}.h", ir.LP64) if macro.numeric]
     checks = [
         f'if (sizeof({m.name}) != sizeof({body}) || {m.name} != {body}) puts("{m.name}");'
         for m in numbers

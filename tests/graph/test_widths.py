@@ -65,7 +65,7 @@ def assert_covers(low, high, bits, value, context):
         ("r = n;", 32),
         ("r = n + 1;", 32),
         ("r = (unsigned char)(a + b);", 8),
-        ("r = a - 1u;", 32),
+        ("r = a - 1u;", 33),  # Negative where `long` has 32 bits.
         ("r = n > 100 ? 100 : n < 0 ? 0 : n;", 7),
         ("r = LIMIT - 1;", 10),
         ("if (n >= 0 && n < 64) r = n;", 6),

@@ -8,14 +8,16 @@ from fuselens import ir
 from fuselens.frontend.c import CReader
 from fuselens.frontend.outline import BuildFlags
 from fuselens.workspace.failure import MAX_RECURSION
+from fuselens.workspace.toolchain.targets import target_of
 
 NO_FOLDER = Path("/nonexistent/file.c")
+X86_64 = target_of(["x86_64-linux-gnu-gcc"])
 
 sys.setrecursionlimit(MAX_RECURSION)
 
 
-def read(text, path=NO_FOLDER, open_files=None, **flags):
-    return CReader(path).read(text, BuildFlags(**flags), open_files or {})
+def read(text, path=NO_FOLDER, open_files=None, target=X86_64, **flags):
+    return CReader(path).read(text, BuildFlags(target=target, **flags), open_files or {})
 
 
 def lower(text, **options):
@@ -71,7 +73,15 @@ def summary(function):
         (type(node), node.span, node.origin, _plain(getattr(node, "type", None))) for node in ir.walk(function.body)
     ]
     symbols = [[_plain(getattr(each, field.name)) for field in fields(each)] for each in function.symbols]
-    return shown(function.body), nodes, symbols, function.editable, function.directives, function.names
+    return (
+        shown(function.body),
+        nodes,
+        symbols,
+        function.editable,
+        function.directives,
+        function.names,
+        function.guesses,
+    )
 
 
 def _plain(value):

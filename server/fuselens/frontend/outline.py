@@ -88,6 +88,8 @@ class Outline:
     header_units: Sequence[Unit] = ()
     """Functions defined in headers that this file's functions reach; they serve only for summaries."""
     notes: Sequence[Note] = ()
+    unread: Sequence[Note] = ()
+    """About missing `<...>` headers: worth showing only if some function lacks what they may hold."""
     headers: frozenset[Path] = frozenset()
     """Files that were read or looked for: when one changes or appears, the outline is out of date."""
     exposed: frozenset[str] = frozenset()

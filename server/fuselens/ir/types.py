@@ -1,9 +1,11 @@
-"""Types, with typedefs resolved. Sizes are those of LP64."""
+"""Types, with typedefs resolved."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from fuselens.ir.target import Target
 
 if TYPE_CHECKING:
     from fuselens.ir.expressions import Expr
@@ -20,25 +22,61 @@ class Type:
     """Declares a variable of this type, less qualifiers, as the user would: `real_t`, `DATA_TYPE`. May be empty."""
 
 
+class Format(NamedTuple):
+    """How one data model holds an integer type."""
+
+    bits: int
+    signed: bool
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return (-(1 << self.bits - 1), (1 << self.bits - 1) - 1) if self.signed else (0, (1 << self.bits) - 1)
+
+
 @dataclass(frozen=True, slots=True)
 class IntType(Type):
     """`_Bool` has one bit. Pseudocode's integers have None: they never overflow."""
 
     bits: int | None
     signed: bool = True
+    """With `bits`, as in the target's first data model."""
     enumeration: bool = field(default=False, compare=False)
+    formats: tuple[Format, ...] = ()
+    """One for each of the target's data models where they differ, as they do on `long` and `char`; else none."""
+    promotion: IntType | None = field(default=None, compare=False)
+    """What arithmetic widens it to, if it may be narrower than `int`."""
+    wraps: bool = field(default=False, compare=False)
+    """The build defines signed overflow."""
+
+    def format_in(self, model: int) -> Format:
+        assert self.bits is not None
+        return self.formats[model] if self.formats else Format(self.bits, self.signed)
 
     @property
     def limits(self) -> tuple[int, int] | None:
-        if self.bits is None:
-            return None
-        return (-(1 << self.bits - 1), (1 << self.bits - 1) - 1) if self.signed else (0, (1 << self.bits) - 1)
+        """No build gives it a value outside these."""
+        if not self.formats:
+            return None if self.bits is None else Format(self.bits, self.signed).limits
+        return min(each.limits[0] for each in self.formats), max(each.limits[1] for each in self.formats)
+
+    @property
+    def sure_limits(self) -> tuple[int, int] | None:
+        """Every build lets it hold the values between these."""
+        if not self.formats:
+            return self.limits
+        return max(each.limits[0] for each in self.formats), min(each.limits[1] for each in self.formats)
+
+    @property
+    def may_be_unsigned(self) -> bool:
+        return not (self.signed and all(each.signed for each in self.formats))
 
 
 @dataclass(frozen=True, slots=True)
 class FloatType(Type):
     bits: int
     complex: bool = False
+    varies: bool = field(default=False, compare=False)
+    """The target's data models differ on its size."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +125,10 @@ class UnknownType(Type):
     """Could be anything, a pointer or an array too: a typedef from a missing header, a vector type."""
 
     name: str = ""
+    declared: bool = field(default=False, compare=False)
+    """Its declaration is in sight, so its qualifiers are known."""
+    doubted: bool = field(default=False, compare=False)
+    """Of an access: it is `volatile` only because a declaration that is not in sight may say so."""
 
 
 INT = IntType(32, spelling="int")
@@ -104,18 +146,25 @@ def is_scalar(type_: Type) -> bool:
     return isinstance(type_, IntType | FloatType | PointerType)
 
 
-def fixed_bytes(type_: Type) -> int | None:
-    """The size of a scalar, if it is the same in every build: fit for proofs."""
-    return scalar_bytes(type_)
+def fixed_bytes(type_: Type, target: Target | None = None) -> int | None:
+    """The size of a scalar, if it is the same in every build: fit for proofs. A pointer's takes the target."""
+    match type_:
+        case IntType(formats=formats) if len({each.bits for each in formats}) > 1:
+            return None
+        case FloatType(varies=True):
+            return None
+        case PointerType() if not target or len({model.pointer_bits for model in target.models}) > 1:
+            return None
+    return scalar_bytes(type_, target)
 
 
-def scalar_bytes(type_: Type) -> int | None:
-    """In the target's first data model: for counts."""
+def scalar_bytes(type_: Type, target: Target | None = None) -> int | None:
+    """In the target's first data model: for counts. Without a target, a pointer has 64 bits."""
     match type_:
         case IntType(bits=bits):
             return max(1, (bits or 64) // 8)
         case FloatType(bits=bits, complex=is_complex):
             return bits // 8 * (2 if is_complex else 1)
         case PointerType():
-            return 8
+            return target.models[0].pointer_bits // 8 if target else 8
     return None

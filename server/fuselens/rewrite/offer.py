@@ -58,7 +58,8 @@ class Offer:
 
     def assuming(self, conditions: Iterable[str]) -> "Offer":
         """The same edit as an assuming action, unless there is no condition. Each follows "assuming that"."""
-        assumed = ", and ".join(conditions).replace("`", "")
+        plain = (condition.replace("`", "") for condition in conditions)
+        assumed = ", and ".join(condition for condition in plain if condition not in self.title)
         if not assumed or self.build is None:
             return self
         joint = ", and" if self.safety is Safety.ASSUMING else ", assuming that"
@@ -85,4 +86,5 @@ def best_first(offer: Offer) -> tuple[bool, int, int, ir.Span]:
 def all_offers(subject: Subject, ask: Callable[[Lister, Subject], Iterable[Offer]] = operator.call) -> list[Offer]:
     """Best first. `ask` calls each action, and may catch its failure."""
     listers = actions() if subject.function.editable else []
-    return sorted((offer for lister in listers for offer in ask(lister, subject)), key=best_first)
+    found = (offer.assuming(subject.function.guesses) for lister in listers for offer in ask(lister, subject))
+    return sorted(found, key=best_first)

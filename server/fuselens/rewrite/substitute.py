@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.memory.arithmetic import is_plain_integer
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 
@@ -101,7 +102,7 @@ def is_character(function: ir.Function, literal: ir.Expr) -> bool:
 
 def _plain_integer(function: ir.Function, expression: ir.Expr) -> int | None:
     match expression:
-        case ir.Literal(value=int(value), origin=ir.Origin.WRITTEN, type=ir.INT | ir.WHOLE_NUMBER):
+        case ir.Literal(value=int(value), origin=ir.Origin.WRITTEN) if is_plain_integer(expression):
             return None if is_character(function, expression) else value
     return None
 

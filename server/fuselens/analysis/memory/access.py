@@ -127,6 +127,8 @@ class Region:
     """The local `restrict` pointer that it is reached through, the block where that promise holds, and its depth."""
     viewed: Region | None = None
     """The region that it is another view of, as after a cast."""
+    row: Row | None = None
+    """The row of an array at whose start it begins."""
 
     @property
     def whole(self) -> Region:
@@ -150,12 +152,19 @@ class Place(NamedTuple):
         return max([self.region.depth, *(part.depth for part in self.path if isinstance(part, Poly))])
 
 
+class Row(NamedTuple):
+    place: Place
+    length: Poly | None
+
+
 class Touch(NamedTuple):
     """An access as far as can be told without values: enough to say that two never meet."""
 
     roots: frozenset[Root]
     alias_class: str = ""
-    """Objects of two different classes never overlap. Empty for characters, records and unknown types."""
+    """The classes that its type may be in, with `|` between them; objects with none in common never overlap.
+
+    Empty for characters, records and unknown types."""
     member: tuple[ir.Record, str] | None = None
 
 
@@ -184,6 +193,8 @@ class Access:
     partial: bool = False
     """Which part of `place` it touches is not known."""
     volatile: bool = False
+    unseen: str = ""
+    """The type or the object whose declaration is not in sight, and may make it volatile."""
     silent: bool = False
     """It stores the value that the variable has already."""
 

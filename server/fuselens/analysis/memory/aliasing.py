@@ -46,9 +46,11 @@ class Aliasing:
         return answer
 
     def _decide(self, one: Touch, other: Touch) -> bool:
+        if not self._subject.function.target.strict_aliasing:
+            one, other = Touch(one.roots), Touch(other.roots)
         if one.member and other.member and one.member[0] is other.member[0] and one.member[1] != other.member[1]:
             return False
-        classes_differ = bool(one.alias_class and other.alias_class and one.alias_class != other.alias_class)
+        classes_differ = bool(one.alias_class and other.alias_class) and _classes(one).isdisjoint(_classes(other))
         if share_an_object(one.roots, other.roots):
             # Types are not trusted here: reading an object through a cast is undefined, but people do it.
             return not (classes_differ and one.member and other.member)
@@ -94,6 +96,10 @@ class Aliasing:
         if isinstance(root.owner, ir.Symbol) and root.owner.storage is ir.Storage.STATIC_LOCAL:
             return root.owner in addressed(self._subject) or self._pointers.escapes(root)
         return self._name(root) not in self._context.unaddressed
+
+
+def _classes(touch: Touch) -> set[str]:
+    return set(touch.alias_class.split("|"))
 
 
 def _is_automatic(root: Root) -> bool:

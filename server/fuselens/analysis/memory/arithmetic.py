@@ -1,7 +1,5 @@
 """C's integer operators on symbolic values."""
 
-import re
-
 from fuselens import ir
 from fuselens.analysis.memory.access import Guard
 from fuselens.analysis.memory.polynomial import Atom, Poly
@@ -9,14 +7,34 @@ from fuselens.analysis.memory.polynomial import Atom, Poly
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
-_NARROW = re.compile(r"8|16|byte|char|short|bool", re.IGNORECASE)
-"""In the name of a type from a missing header. Any other is taken to hold the values that it is given."""
 _WORD = 1 << 32
 _SMALL_STRIDE = 1 << 16
 
 
 def limits_of(type_: ir.Type) -> tuple[int, int] | None:
+    """No value of the type is outside these."""
     return type_.limits if isinstance(type_, ir.IntType) else None
+
+
+def sure_limits_of(type_: ir.Type) -> tuple[int, int] | None:
+    """Any value between these fits the type. One from a missing header may be a `char` of either sign."""
+    if is_unseen(type_):
+        return 0, 127
+    return type_.sure_limits if isinstance(type_, ir.IntType) else None
+
+
+def is_unseen(type_: ir.Type) -> bool:
+    """A type of C whose size is not known. Pseudocode's unknown values are plain numbers."""
+    return isinstance(type_, ir.UnknownType) and bool(type_.name or type_.doubted)
+
+
+def is_doubted(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.UnknownType) and type_.doubted
+
+
+def is_plain_integer(literal: ir.Literal) -> bool:
+    """It is an `int`, so it gives no other type to what it is added to."""
+    return literal.type == ir.WHOLE_NUMBER or (isinstance(literal.type, ir.IntType) and literal.type.spelling == "int")
 
 
 def is_whole(type_: ir.Type) -> bool:
@@ -26,14 +44,20 @@ def is_whole(type_: ir.Type) -> bool:
 
 def can_wrap(type_: ir.Type) -> bool:
     """Arithmetic that leaves the type is defined, so it cannot be taken not to happen."""
-    return isinstance(type_, ir.IntType) and type_.bits is not None and (not type_.signed or type_.bits < 32)
+    if not isinstance(type_, ir.IntType):
+        return is_unseen(type_)
+    return type_.bits is not None and bool(type_.promotion or type_.wraps or type_.may_be_unsigned)
+
+
+def promoted(type_: ir.Type) -> ir.Type:
+    return ir.promoted(type_) if isinstance(type_, ir.IntType) else type_
 
 
 def compared_as(left: ir.Type, right: ir.Type) -> ir.Type:
     """The usual arithmetic conversions, for integers."""
-    if not (isinstance(left, ir.IntType) and isinstance(right, ir.IntType) and left.bits and right.bits):
-        return ir.WHOLE_NUMBER
-    return max((ir.INT, left, right), key=lambda type_: (type_.bits, not type_.signed))
+    if isinstance(left, ir.IntType) and isinstance(right, ir.IntType):
+        return ir.common_integer(left, right)
+    return ir.WHOLE_NUMBER
 
 
 def at_least_zero(value: Poly) -> Guard:
@@ -73,28 +97,35 @@ class Arithmetic:
     """Equal operations on equal operands give the same atom."""
 
     def __init__(self) -> None:
-        self._atoms: dict[tuple[str, tuple[Poly, ...]], Poly] = {}
+        self._atoms: dict[tuple[str, tuple[Poly, ...], ir.Type | None], Poly] = {}
 
-    def applied(self, operator: str, *operands: Poly, limits: tuple[int, int] | None = None) -> Poly:
-        if (operator, operands) not in self._atoms:
+    def applied(
+        self, operator: str, *operands: Poly, limits: tuple[int, int] | None = None, into: ir.Type | None = None
+    ) -> Poly:
+        """`into` tells apart conversions whose operands do not say what they do."""
+        if (operator, operands, into) not in self._atoms:
             texts = [repr(operand)[:40] for operand in operands]
             if operator in ("min", "max"):
                 name = f"{operator}({', '.join(texts)})"
+            elif operator in ("wrap", "cast"):
+                name = texts[0]
             else:
-                name = (
-                    texts[0] if operator == "wrap" else f" {operator} ".join(f"({t})" if " " in t else t for t in texts)
-                )
+                name = f" {operator} ".join(f"({text})" if " " in text else text for text in texts)
             depth = max(operand.depth for operand in operands)
             atom = Atom(name, depth, operator=operator, operands=operands, limits=limits)
-            self._atoms[operator, operands] = Poly.of(atom)
-        return self._atoms[operator, operands]
+            self._atoms[operator, operands, into] = Poly.of(atom)
+        return self._atoms[operator, operands, into]
 
     def wrapped(self, value: Poly, type_: ir.Type) -> Poly:
         """A mathematical value, as the type holds it."""
-        limits = limits_of(type_)
+        limits, sure = limits_of(type_), sure_limits_of(type_)
         low, high = value.interval()
-        if limits is None or (limits[0] <= low and high <= limits[1]):
+        if sure is None or (sure[0] <= low and high <= sure[1]):
             return value
+        if limits is None or (limits != sure and sure[1] < _WORD // 2 - 1):
+            return self.applied("cast", value, limits=limits, into=type_)
+        if limits != sure:  # Whatever its size, the result is right modulo 2^32.
+            return self.applied("wrap", value, Poly.of(sure[0]), Poly.of(_WORD), limits=limits, into=type_)
         modulus = limits[1] - limits[0] + 1
         if modulus == 2:
             return self.applied("!=", value, Poly.of(0), limits=limits) if value.number is None else Poly.of(1)
@@ -103,12 +134,18 @@ class Arithmetic:
         return self.applied("wrap", value, Poly.of(limits[0]), Poly.of(modulus), limits=limits)
 
     def converted(self, value: Poly, source: ir.Type, target: ir.Type) -> Poly:
-        if isinstance(target, ir.UnknownType) and source != target and _NARROW.search(target.name):
-            return value if value.number in range(128) else self.applied(f"({target.name})", value)
         if source is target:
             return value
-        have, want = limits_of(source), limits_of(target)
-        if have and want and not (want[0] <= have[0] and have[1] <= want[1]):
+        if isinstance(source, ir.IntType) and isinstance(target, ir.IntType):
+            is_exact = source.bits is None or ir.holds_every_value(target, source)
+            return value if is_exact else self.wrapped(value, target)
+        if isinstance(target, ir.UnknownType):
+            is_same = source == target and target.name and not target.declared
+            return value if is_same else self.wrapped(value, target)
+        if isinstance(source, ir.UnknownType) and limits_of(target):
+            is_integer = all(atom.limits or _is_constant(atom) for atom in value.atoms())
+            if not is_integer:  # It may be a float, whose conversion rounds.
+                return self.applied("cast", value, limits=limits_of(target), into=target)
             return self.wrapped(value, target)
         return value
 
@@ -121,7 +158,9 @@ class Arithmetic:
             else:
                 exact = left + right if operator == "+" else left - right if operator == "-" else left * right
             if exact.is_small:
-                return self.wrapped(exact, type_) if can_wrap(type_) or operator == "<<" else exact
+                # An unknown type is promoted like any other, and what is stored or compared is converted again.
+                wraps = isinstance(type_, ir.IntType) and (can_wrap(type_) or operator == "<<")
+                return self.wrapped(exact, type_) if wraps else exact
         if left.number is not None and right.number is not None:
             folded = _folded(operator, left.number, right.number)
             if folded is not None and isinstance(type_, ir.IntType):
@@ -133,6 +172,10 @@ class Arithmetic:
         elif type_.bits is None:
             operator = {"/": "div", "%": "mod"}.get(operator, operator)  # Pseudocode rounds down.
         return self.applied(operator, left, right, limits=_result_limits(operator, left, right) or limits_of(type_))
+
+
+def _is_constant(atom: Atom) -> bool:
+    return atom.symbol is not None and atom.symbol.storage is ir.Storage.CONSTANT
 
 
 def _folded(operator: str, left: int, right: int) -> int | None:

@@ -3,11 +3,23 @@
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.memory.access import ANYTHING, UNKNOWN, WORLD, Guard, Place, Region, Touch
+from fuselens.analysis.memory.access import (
+    ANYTHING,
+    UNKNOWN,
+    WORLD,
+    Access,
+    Assumption,
+    Guard,
+    Place,
+    Region,
+    Row,
+    Touch,
+)
 from fuselens.analysis.memory.arithmetic import (
     NEGATED,
     compared_as,
     comparison,
+    is_doubted,
     is_whole,
     limits_of,
     unwrapped,
@@ -17,6 +29,8 @@ from fuselens.analysis.memory.history import Value
 from fuselens.analysis.memory.machine import Machine
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import pointee, record_of, touch_of
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import assigned
 
 _TESTS = frozenset({"&&", "||", *NEGATED})
 
@@ -80,17 +94,20 @@ class Evaluator(Machine):
                 return self.combined(operator, one, left.type, other, right.type, expression.type)
             case ir.Name() if is_constant(expression.symbol):
                 return self.scalar(expression.symbol)
+            case ir.Name(symbol=symbol) if self.trusting and _may_be_constant(self.subject, symbol):
+                self.model.assumptions |= {Assumption(f"`{symbol.name}` is a constant")}
+                return self.scalar(symbol)
             case ir.Name() | ir.Index() | ir.Member() | ir.Unary(operator="*"):
                 place = self.place(expression)
                 if isinstance(expression.type, ir.ArrayType) and self.function.language is ir.Language.C:
-                    return self._address(Place(place.region, (*place.path, ZERO)))
+                    return self._address(Place(place.region, (*place.path, ZERO)), expression.type)
                 return None if isinstance(expression.type, ir.FunctionType) else self.read(place, expression)
             case ir.Unary(operator="&", operand=operand):
-                return self._address(self.place(operand))
+                return self._address(self.place(operand), operand.base.type if isinstance(operand, ir.Index) else None)
             case ir.Unary(operator="!") | ir.Binary():
                 self.test(expression)
             case ir.Unary(operator="-" | "+" as sign, operand=operand):
-                return self.combined(sign, ZERO, ir.INT, self.value(operand), operand.type, expression.type)
+                return self.combined(sign, ZERO, expression.type, self.value(operand), operand.type, expression.type)
             case ir.Assign() | ir.Increment():
                 return self._update(expression)
             case ir.Conditional():
@@ -101,7 +118,7 @@ class Evaluator(Machine):
             case ir.Call():
                 return evaluate_call(self, expression, self._arguments(expression))
             case ir.SizeOf(measured=measured):
-                return self._size(measured)
+                return self.size_of(measured)
             case ir.OpaqueExpr(cause=cause):
                 self.opaque(expression, cause)
             case _:
@@ -137,23 +154,49 @@ class Evaluator(Machine):
     def _pointer(self, expression: ir.Expr) -> Place:
         return self.as_pointer(self.value(expression), expression)
 
-    def _address(self, place: Place) -> Place:
-        """Only a pointer to the start of a varying row is trusted to stay in it: `&a[0][0]` walks all rows."""
+    def _address(self, place: Place, array: ir.Type | None) -> Place:
+        """A pointer may walk from one row into the next. One to the start of a varying row seldom does."""
         match place.path:
             case (*_, Poly() as row, Poly() as column) if column != ZERO or row.number is not None:
                 return self.derived(place, "flat")
+            case (*_, Poly(), Poly()):
+                pointer = self.derived(place, "row")
+                length = self._length(array) if isinstance(array, ir.ArrayType) else None
+                pointer.region.row = pointer.region.row or Row(Place(place.region, place.path[:-1]), length)
+                return pointer
         return place
+
+    def _length(self, array: ir.ArrayType) -> Poly | None:
+        """A variable in a run-time length may have changed since the array was declared."""
+        if array.length is None:
+            return None
+        steady = self.plain.intersection(self.function.parameters) - assigned(self.subject, self.function.body)
+        for node in ir.walk(array.length):
+            match node:
+                case ir.Name(symbol=symbol) if not is_constant(symbol) and symbol not in steady:
+                    return None
+                case ir.Call() | ir.Index() | ir.Member() | ir.Unary(operator="*"):
+                    return None
+        length = self.peek(array.length)
+        return unwrapped(length) if isinstance(length, Poly) else None
+
+    def _qualify(self, access: Access, lvalue: ir.Expr) -> None:
+        access.volatile = self.is_volatile(lvalue.type)
+        if is_doubted(lvalue.type):
+            access.unseen = getattr(lvalue.type, "name", "") or ir.excerpt(self.function, lvalue.span, 24)
+            if self.trusting and not self.quiet:
+                self.model.assumptions |= {Assumption(f"`{access.unseen}` is not volatile")}
 
     def read(self, place: Place, node: ir.Expr) -> Value:
         if isinstance(node, ir.Name) and node.symbol in self.plain:
             return self.read_plain(node)
         access = self.record(False, place, touch_of(node, place.region.roots), node)
-        access.volatile = node.type.volatile
+        self._qualify(access, node)
         return self.load(access, node.type)
 
     def write(self, place: Place, target: ir.Expr, value: Value, node: ir.Node | None = None) -> None:
         access = self.record(True, place, touch_of(target, place.region.roots), node or target)
-        access.volatile = target.type.volatile
+        self._qualify(access, target)
         if isinstance(value, Place) and not value.region.name:
             value.region.name = (
                 target.symbol.name if isinstance(target, ir.Name) else ir.excerpt(self.function, target.span)
@@ -172,18 +215,23 @@ class Evaluator(Machine):
         if isinstance(expression, ir.Assign):
             operator, operand, operand_type = expression.operator, self.value(expression.value), expression.value.type
         else:
-            operator, operand, operand_type = "+", Poly.of(expression.by), ir.INT
+            operator, operand, operand_type = "+", Poly.of(expression.by), ir.int_of(self.function.target)
         place, old = self.place(target), None
         if operator:
             old = self.read(place, target)
-            both_whole = is_whole(type_) and is_whole(operand_type)
-            common = compared_as(type_, ir.INT if operator in ("<<", ">>") else operand_type) if both_whole else type_
+            common = self._computed_in(type_, type_ if operator in ("<<", ">>") else operand_type)
             operand, operand_type = self.combined(operator, old, type_, operand, operand_type, common), common
         new = self.converted(operand, operand_type, type_)
         self.write(place, target, new)
         if isinstance(expression, ir.Increment) and not expression.prefix:
             return old
         return None if isinstance(target, ir.Member) else new
+
+    def _computed_in(self, left: ir.Type, right: ir.Type) -> ir.Type:
+        if not (is_whole(left) and is_whole(right)):
+            return left
+        is_unknown = ir.UnknownType in (type(left), type(right)) and self.function.language is ir.Language.C
+        return ir.UnknownType() if is_unknown else compared_as(left, right)
 
     def combined(
         self, operator: str, left: Value, left_type: ir.Type, right: Value, right_type: ir.Type, result: ir.Type
@@ -233,11 +281,9 @@ class Evaluator(Machine):
 
     def _compared(self, side: ir.Expr, common: ir.Type) -> Value:
         value = self.value(side)
-        if isinstance(value, Poly):
-            return (
-                self.names.arithmetic.converted(value, side.type, common) if isinstance(side.type, ir.IntType) else None
-            )
-        return value
+        if not isinstance(value, Poly):
+            return value
+        return self.names.arithmetic.converted(value, side.type, common) if isinstance(side.type, ir.IntType) else None
 
     def _short_circuit(self, expression: ir.Binary) -> Test:
         both = expression.operator == "&&"
@@ -276,18 +322,21 @@ class Evaluator(Machine):
         key = (name, value)
         return self.names.values.get(key) or self.names.values.setdefault(key, self.scalar(symbol))
 
-    def _size(self, measured: ir.Type) -> Value:
+    def size_of(self, measured: ir.Type) -> Poly | None:
+        """In bytes. A size that builds differ on, or that is not worked out, is a symbol."""
         if isinstance(measured, ir.ArrayType):
-            length = measured.length
-            fixed = length and all(is_constant(name.symbol) for name in ir.find(ir.Name, length))
-            count, each = self.peek(length) if length and fixed else None, self._size(measured.element)
-            return count * each if isinstance(count, Poly) and isinstance(each, Poly) else None
-        if size := ir.scalar_bytes(measured):
+            count, each = self._length(measured), self.size_of(measured.element)
+            return count * each if count and each else None
+        if size := ir.fixed_bytes(measured, self.function.target):
             return Poly.of(size)
-        if isinstance(measured, ir.RecordType):
-            atom = Atom(f"sizeof({measured.spelling or measured.record.tag})", 0, limits=(1, 1 << 24))
-            return self.names.values.setdefault(measured, Poly.of(atom))
-        return None
+        if not (ir.is_scalar(measured) or isinstance(measured, ir.RecordType)):
+            return None
+        key = ("sizeof", ir.PointerType if isinstance(measured, ir.PointerType) else measured)
+        name = measured.spelling or (measured.record.tag if isinstance(measured, ir.RecordType) else "element")
+        atom = Atom(f"sizeof({name})", 0, limits=(1, 32 if ir.is_scalar(measured) else 1 << 24))
+        size_of = self.names.values.setdefault(key, Poly.of(atom))
+        assert isinstance(size_of, Poly)
+        return size_of
 
     def _arguments(self, call: ir.Call) -> list[Value]:
         if call.function is None:
@@ -302,5 +351,10 @@ class Evaluator(Machine):
 
 
 def is_constant(symbol: ir.Symbol) -> bool:
-    """A name in capitals that nothing declares is taken for a numeric macro of a missing header."""
-    return symbol.storage is ir.Storage.CONSTANT or (symbol.storage is ir.Storage.UNDECLARED and symbol.name.isupper())
+    return symbol.storage is ir.Storage.CONSTANT
+
+
+def _may_be_constant(subject: Subject, symbol: ir.Symbol) -> bool:
+    """A name in capitals that nothing declares or sets is most often a macro from a missing header."""
+    undeclared = symbol.storage is ir.Storage.UNDECLARED and symbol.name.isupper()
+    return undeclared and symbol not in assigned(subject, subject.function.body)

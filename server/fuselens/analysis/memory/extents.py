@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from fuselens import ir
 from fuselens.analysis.dependence.system import Premises
 from fuselens.analysis.memory.access import Guard, Place
-from fuselens.analysis.memory.arithmetic import at_least_zero, unwrapped
+from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import pointee, record_of
-from fuselens.analysis.usage import assigned, named
 
 if TYPE_CHECKING:
     from fuselens.analysis.memory.expressions import Evaluator
@@ -30,7 +29,7 @@ def whole_array(pointer: Place) -> Place:
 def counted_bytes(machine: Evaluator, pointer: Place, argument: ir.Expr, total: Poly | None) -> Reach:
     """The exact elements if they are proved to lie in one array; else the least that is proved to hold them."""
     everything: Reach = Place(pointer.region), (), True
-    size = _size(machine, pointee(argument.type), argument)
+    size = machine.size_of(pointee(argument.type))
     if total is None or size is None or not pointer.path:
         return everything
     first = pointer.path[-1]
@@ -41,7 +40,7 @@ def counted_bytes(machine: Evaluator, pointer: Place, argument: ir.Expr, total: 
         if array is None:
             return everything
         end = total + first * size
-        if not _is_flexible(array) and not _is_at_most(machine, end, _size(machine, array.type, argument)):
+        if not _is_flexible(array) and not _is_at_most(machine, end, machine.size_of(array.type)):
             in_record = isinstance(pointer.path[-2], str) and _is_at_most(machine, end, _rest_of_record(machine, array))
             return (Place(pointer.region, pointer.path[:-2]), (), True) if in_record else everything
     offset = Poly.of(Atom("offset", machine.depth + 1, sweep=True))
@@ -58,30 +57,6 @@ def _is_at_most(machine: Evaluator, value: Poly, bound: Poly | None) -> bool:
     excess = value - bound
     low, high = excess.interval()
     return high <= 0 or (low <= 0 and not Premises(machine.state.guards).allow([at_least_zero(excess - 1)]))
-
-
-def _size(machine: Evaluator, type_: ir.Type, at: ir.Expr) -> Poly | None:
-    """In every build: where builds differ, it is the unknown that `sizeof` gives."""
-    if isinstance(type_, ir.ArrayType):
-        length, each = _length(machine, type_), _size(machine, type_.element, at)
-        return None if length is None or each is None else length * each
-    if size := ir.fixed_bytes(type_):
-        return Poly.of(size)
-    value = machine.peek(ir.SizeOf(type_, None, span=at.span, type=ir.INT))
-    return value if isinstance(value, Poly) and value.number is None else None
-
-
-def _length(machine: Evaluator, array: ir.ArrayType) -> Poly | None:
-    if array.length is None or any(ir.find(ir.Call, array.length)):
-        return None
-    variables = {symbol for symbol in named(array.length) if symbol.storage is not ir.Storage.CONSTANT}
-    changed = assigned(machine.subject, machine.function.body)
-    if not all(
-        one in machine.plain and one.storage is ir.Storage.PARAMETER and one not in changed for one in variables
-    ):
-        return None
-    value = machine.peek(array.length)
-    return unwrapped(value) if isinstance(value, Poly) else None
 
 
 def _array_at(machine: Evaluator, pointer: Place, argument: ir.Expr) -> ir.Expr | None:
@@ -112,4 +87,4 @@ def _rest_of_record(machine: Evaluator, member: ir.Expr) -> Poly | None:
     if not isinstance(member, ir.Member) or not (record := record_of(member)) or record.overlapping or record.union:
         return None
     later = dropwhile(lambda name: name != member.name, record.members)
-    return sum(filter(None, (_size(machine, record.members[name], member) for name in later)), ZERO)
+    return sum(filter(None, (machine.size_of(record.members[name]) for name in later)), ZERO)

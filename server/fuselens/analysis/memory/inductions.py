@@ -13,8 +13,10 @@ from fuselens.analysis.memory.arithmetic import (
     at_least_zero,
     can_wrap,
     compared_as,
+    is_plain_integer,
     is_whole,
     limits_of,
+    sure_limits_of,
     unwrapped,
 )
 from fuselens.analysis.memory.calls import summary_of
@@ -126,7 +128,7 @@ def _only_named(machine: Evaluator, moves: list[Move], all_stores: list[ir.Node]
         return aliasing(subject).may_overlap(written, touch)
 
     others = (written for store in all_stores if store not in own for written in written_by(subject, store))
-    return not name.type.volatile and not any(map(reaches, others))
+    return not machine.is_volatile(name.type) and not any(map(reaches, others))
 
 
 def step_of(machine: Evaluator, moves: list[Move]) -> Poly | None:
@@ -166,7 +168,9 @@ def range_of(machine: Evaluator, nest: Nest, starts: dict[ir.Symbol, Poly]) -> R
 
 def _with_margin(side: ir.Expr) -> tuple[ir.Expr, int]:
     match side:
-        case ir.Binary(operator="+" | "-" as sign, right=ir.Literal(value=int(number), type=ir.INT | ir.WHOLE_NUMBER)):
+        case ir.Binary(operator="+" | "-" as sign, right=ir.Literal(value=int(number)) as literal) if is_plain_integer(
+            literal
+        ):
             return side.left, number if sign == "+" else -number
     return side, 0
 
@@ -175,13 +179,13 @@ def _countdown(nest: Nest, test: ir.Expr, starts: dict[ir.Symbol, Poly]) -> Rang
     """`i-- > 0` or `i--`: how an unsigned index gets down to zero."""
     move, relation, bound = test, "!=", test
     match test:
-        case ir.Binary(operator=">" | "!=", right=ir.Literal(value=0, type=ir.INT)):
+        case ir.Binary(operator=">" | "!=", right=ir.Literal(value=0) as zero) if is_plain_integer(zero):
             move, relation, bound = test.left, test.operator, test.right
     match move:
         case ir.Increment(target=ir.Name(symbol=index), by=-1, prefix=False) if index in starts and not nest.exit:
             start, step = unwrapped(starts[index]), nest.inductions[index]
-            narrow_and_signed = isinstance(index.type, ir.IntType) and index.type.signed and can_wrap(index.type)
-            if step.number == -1 and limits_of(index.type) and not narrow_and_signed:
+            limits = limits_of(index.type)
+            if step.number == -1 and limits and not (limits[0] < 0 and can_wrap(index.type)):
                 modular = start != starts[index]
                 return Range(index, start - 1, step, Poly.of(-1), False, relation, bound, modular, moves_in_test=True)
     return None
@@ -199,22 +203,21 @@ def _range(nest: Nest, index: ir.Symbol, start: Poly, relation: str, bound: ir.E
         return None
     if can_wrap(index.type) and not _stays_in_type(nest, index, relation == "!=" and not ordered, step, limit):
         return None
-    mixed = not can_wrap(index.type) and can_wrap(compared_as(index.type, bound.type))
+    common, (lowest, highest) = compared_as(index.type, bound.type), limits_of(index.type) or (0, 0)
+    mixed = lowest < 0 and isinstance(common, ir.IntType) and common.may_be_unsigned
     modular = mixed and not (upward and start.interval()[0] >= 0)
     if nest.exit:
         return None if modular else Range(index, start, step, limit, upward, relation, bound, False)
     ends = [unwrapped(start), unwrapped(limit)]
     if relation == "!=" and can_wrap(index.type) and not ordered:
-        limits = limits_of(index.type)
-        assert limits
-        ends = [end - limits[1] - 1 if (end.number or 0) > limits[1] // 2 else end for end in ends]
+        ends = [end - highest - 1 if not lowest and (end.number or 0) > highest // 2 else end for end in ends]
         modular = True
     return Range(index, ends[0], step, ends[1], upward, relation, bound, modular or ends != [start, limit])
 
 
 def _stays_in_type(nest: Nest, index: ir.Symbol, may_start_past: bool, step: Poly, limit: Poly) -> bool:
     """A loop that ends does not wrap its index on the way."""
-    limits = limits_of(index.type)
+    limits = sure_limits_of(index.type)
     assert limits
     if limits[1] >= (1 << 32) - 1:
         return step.number is None or abs(step.number) < 1 << 16
@@ -224,6 +227,19 @@ def _stays_in_type(nest: Nest, index: ir.Symbol, may_start_past: bool, step: Pol
     fits = high <= limits[1] if step.number > 0 else low >= limits[0]
     # After wrapping, a step that is a power of two meets only values that pass the test.
     return fits or (not nest.exit and abs(step.number).bit_count() == 1 and limits[1] > 1)
+
+
+def last_iteration(nest: Nest) -> int | None:
+    """A bound on the loop's counter, from the type of an index that does not wrap."""
+    counted = nest.range
+    step = counted.step.number if counted and not counted.modular else None
+    # Where builds differ, the narrowest is the first to wrap.
+    limits = sure_limits_of(counted.index.type) if counted and limits_of(counted.index.type) else None
+    if not (counted and step and limits):
+        return None
+    low, high = counted.start.interval()
+    lowest, highest = max(low, limits[0]), min(high, limits[1])
+    return max(0, int(limits[1] - lowest if step > 0 else highest - limits[0]) // abs(step) - 1)
 
 
 def range_guards(nest: Nest, counted: Range) -> Guard:

@@ -20,7 +20,7 @@ from fuselens.analysis.memory.access import (
     RootKind,
     Touch,
 )
-from fuselens.analysis.memory.arithmetic import Arithmetic, is_whole, limits_of, unwrapped
+from fuselens.analysis.memory.arithmetic import Arithmetic, is_doubted, is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.history import Change, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import Roots, pointers, touch_of
@@ -51,8 +51,11 @@ class Names:
 
 
 class Machine:
-    def __init__(self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool) -> None:
-        """A hopeful run lets a loaded value outlive the writes that reach it only if pointers overlap."""
+    def __init__(
+        self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool, trusting: bool
+    ) -> None:
+        """A hopeful run lets a loaded value outlive the writes that reach it only if pointers overlap. A trusting
+        one takes no object for volatile merely because its declaration is not in sight."""
         self.subject, self.names, self.state, self.nest = subject, names, state, nest
         self.function = subject.function
         self.plain = plain_scalars(subject)
@@ -60,7 +63,7 @@ class Machine:
         self.model = Model()
         self.statement: ir.Stmt = self.function.body
         self.quiet = False
-        self.hopeful = hopeful
+        self.hopeful, self.trusting = hopeful, trusting
         self._horizon = state.history.serial
         self.hopes: list[tuple[Access, Value]] = []
         """The loads that outlived a write, or that would have in a hopeful run."""
@@ -80,6 +83,9 @@ class Machine:
         if not self.quiet:
             accesses.append(access)
         return access
+
+    def is_volatile(self, type_: ir.Type) -> bool:
+        return type_.volatile and not (self.trusting and is_doubted(type_))
 
     def read_plain(self, name: ir.Name) -> Value:
         """Most accesses are these, so all of one variable's share their place and touch."""
@@ -106,7 +112,13 @@ class Machine:
             region = place.region
             renewed = region.renewed and place.depth == region.depth
             self.names.regions[place, view] = replace(
-                region, depth=place.depth, variable=None, loaded_from=None, renewed=renewed, viewed=region.whole
+                region,
+                depth=place.depth,
+                variable=None,
+                loaded_from=None,
+                renewed=renewed,
+                viewed=region.whole,
+                row=None,
             )
         return Place(self.names.regions[place, view], (ZERO,))
 
@@ -157,7 +169,7 @@ class Machine:
         place, touch = access.place, access.touch
         if not (is_whole(type_) or isinstance(type_, ir.PointerType)):
             return None
-        if type_.volatile:
+        if self.is_volatile(type_):
             return self.unknown(type_, ir.excerpt(self.function, access.node.span))
         change = first = self.state.history.last_write(self.subject, place, touch)
         would_hope = place.depth < self.depth and change.is_avoidable(self.subject, place, touch)

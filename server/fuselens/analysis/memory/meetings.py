@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from fuselens import ir
+from fuselens.analysis.memory import rows
 from fuselens.analysis.memory.access import Access, Assumption, Place, Region, Root, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing, share_an_object
 from fuselens.analysis.memory.polynomial import Poly
@@ -30,6 +31,8 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
     if first is second and first.depth <= shared:
         equations = _equations(one.place, other.place)
         return [] if equations is None else [Meeting(equations, None, doubt)]
+    if (first.row or second.row) and (by_rows := _in_rows(subject, one, other, shared, doubt)) is not None:
+        return by_rows
     if first.renewed and second.renewed and first.roots == second.roots and min(first.depth, second.depth) > shared:
         return []
     if not aliasing(subject).may_overlap(one.touch, other.touch):
@@ -43,17 +46,32 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
         return [Meeting(doubt=_vagueness(nameless))]
     if share_an_object(first.roots, second.roots):
         return [Meeting(doubt=f"{_both(first, second)} lead into the same object")]
-    rows = _row_equations(first, second, shared)
-    if rows is None and first.name != second.name:
+    slots = _row_equations(first, second, shared)
+    if slots is None and first.name != second.name:
         names = " and ".join(
             f"`{name}`" for name in sorted(region.name or "a call's result" for region in (first, second))
         )
         return [Meeting(assumption=Assumption(f"{names} do not overlap", frozenset({first, second})))]
-    if not rows or all(left == right and left.depth <= shared for left, right in rows):
+    if not slots or all(left == right and left.depth <= shared for left, right in slots):
         return [Meeting(doubt=f"the pointer `{first.name}` may change")]
     apart = Meeting(assumption=Assumption(f"the rows of `{_table(first).name}` do not overlap"))
     within = _equations(one.place, other.place)
-    return [apart] if within is None else [Meeting(rows + within, doubt=doubt), apart]
+    return [apart] if within is None else [Meeting(slots + within, doubt=doubt), apart]
+
+
+def _in_rows(subject: Subject, one: Access, other: Access, shared: int, doubt: str) -> list[Meeting] | None:
+    """As elements of one array. None if they are not, or if a pointer steps out of its row."""
+    left, right = rows.in_array(one.place), rows.in_array(other.place)
+    if left.region is not right.region or left.region.depth > shared:
+        return None
+    reaches = rows.reach(subject, one), rows.reach(subject, other)
+    if rows.Reach.OUTSIDE in reaches:
+        return None
+    equations = _equations(left, right)
+    found = [] if equations is None else [Meeting(equations, None, doubt)]
+    if rows.Reach.OPEN in reaches:
+        found.append(Meeting(assumption=Assumption(f"pointers to rows of `{left.region.name}` stay in their rows")))
+    return found
 
 
 def _equations(one: Place, other: Place) -> Equations | None:

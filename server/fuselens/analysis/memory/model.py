@@ -13,7 +13,7 @@ from fuselens.analysis.subject import Subject, fact
 
 @fact
 def _whole_run(subject: Subject) -> Runner:
-    runner = Runner(subject, Names(), State({}, Change(None, 0, None)), None, hopeful=False)
+    runner = Runner(subject, Names(), State({}, Change(None, 0, None)), None, hopeful=False, trusting=False)
     runner.run(subject.function.body)
     return runner
 
@@ -25,33 +25,45 @@ def function_model(subject: Subject) -> Model:
 @fact
 def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     """A model of neighbouring statements, the first a loop, in which bounds and pointers held in memory stay fixed
-    if some pointers do not overlap. Its `assumptions` say which. Where none are needed it is the function's model."""
+    if some pointers do not overlap, and in which nothing is volatile for lack of a header. Its `assumptions` say
+    which. Where none are needed it is the function's model."""
     whole = _whole_run(subject)
     start, end = whole.model.extents[statements[0]][0], whole.model.extents[statements[-1]][1]
+    accesses = whole.model.accesses[start:end]
     hopes = [hope for hope in whole.hopes if start <= hope[0].order < end]
-    if (
-        statements[0] not in whole.entries
-        or not hopes
-        or not _relied_on(whole.model.accesses[start:end], hopes)
-        or _has_landings(subject, statements)
-    ):
+    unseen = any(access.unseen for access in accesses)
+    hopeful = unseen or bool(hopes and _relied_on(accesses, hopes))
+    if statements[0] not in whole.entries or not hopeful or _has_landings(subject, statements):
         return whole.model
+    runner = _run_again(subject, statements, hopeful=True)
+    if (apart := _what_keeps_loads_steady(runner)) is None:
+        return _run_again(subject, statements, hopeful=False).model if unseen else whole.model
+    runner.model.assumptions |= apart
+    return runner.model
+
+
+def _run_again(subject: Subject, statements: tuple[ir.Stmt, ...], hopeful: bool) -> Runner:
+    whole = _whole_run(subject)
     state, nest = whole.entries[statements[0]]
-    runner = Runner(subject, whole.names, state.copy(), nest, hopeful=True)
+    runner = Runner(subject, whole.names, state.copy(), nest, hopeful, trusting=True)
     for statement in statements:
         runner.run(statement)
+    return runner
+
+
+def _what_keeps_loads_steady(runner: Runner) -> set[Assumption] | None:
+    """None if nothing could."""
     assumptions: set[Assumption] = set()
     writes = [access for access in runner.model.accesses if access.writes]
     for load in _relied_on(runner.model.accesses, runner.hopes):
         for write in writes:
             if write.place == load.place and load.place.region.variable:
                 continue  # The run has followed the stores to a named variable.
-            for meeting in meetings(subject, load, write, nest.depth if nest else 0):
+            for meeting in meetings(runner.subject, load, write, runner.depth):
                 if meeting.assumption is None:
-                    return whole.model
+                    return None
                 assumptions.add(meeting.assumption)
-    runner.model.assumptions = frozenset(assumptions)
-    return runner.model
+    return assumptions
 
 
 def _has_landings(subject: Subject, statements: tuple[ir.Stmt, ...]) -> bool:

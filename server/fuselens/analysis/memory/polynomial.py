@@ -25,7 +25,7 @@ class Atom:
     symbol: ir.Symbol | None = None
     """The constant, or the variable whose value on entry it is."""
     operator: str = ""
-    """With `operands`, how it is computed: an operator, `min`, `max`, or `wrap` (value, lowest, modulus)."""
+    """With `operands`, how it is computed: an operator, `min`, `max`, `cast` or `wrap` (value, lowest, modulus)."""
     operands: tuple[Poly, ...] = ()
     limits: tuple[int, int] | None = None
     serial: int = field(default_factory=_serials.__next__)

@@ -31,7 +31,8 @@ def alias_class(type_: ir.Type) -> str:
     if isinstance(type_, ir.FloatType):
         return f"float{type_.bits}"
     if isinstance(type_, ir.IntType):
-        return f"int{type_.bits}" if (type_.bits or 0) > 8 else ""
+        sizes = sorted({each.bits for each in type_.formats} or {type_.bits or 0})
+        return "|".join(f"int{bits}" for bits in sizes) if sizes[0] > 8 else ""
     return "pointer" if isinstance(type_, ir.PointerType) else ""
 
 

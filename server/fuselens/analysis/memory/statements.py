@@ -7,20 +7,30 @@ from fuselens.analysis.memory.arithmetic import at_least_zero, can_wrap, unwrapp
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.expressions import Evaluator, Test
 from fuselens.analysis.memory.history import Value, stores
-from fuselens.analysis.memory.inductions import Move, range_guards, range_of, repeated_parts, steady_moves, step_of
+from fuselens.analysis.memory.inductions import (
+    Move,
+    last_iteration,
+    range_guards,
+    range_of,
+    repeated_parts,
+    steady_moves,
+    step_of,
+)
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.machine import Names, State
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
 
-_MOST_ITERATIONS = 1 << 30
-"""Serves only to tell that unsigned arithmetic on an index does not wrap."""
+_MOST_ITERATIONS = 1 << 62
+"""No machine gets through more."""
 
 
 class Runner(Evaluator):
-    def __init__(self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool) -> None:
-        super().__init__(subject, names, state, nest, hopeful)
+    def __init__(
+        self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool, trusting: bool
+    ) -> None:
+        super().__init__(subject, names, state, nest, hopeful, trusting)
         self._jumps = jumps(subject)
         self._stretch_starts = {stretch[0] for stretch in self._jumps.stretches.values()}
         self.entries: dict[ir.Stmt, tuple[State, Nest | None]] = {}
@@ -173,6 +183,7 @@ class Runner(Evaluator):
         nest.starts = {symbol: starts[symbol] for symbol in nest.inductions}
         numbers = {symbol: start for symbol in nest.inductions if isinstance(start := starts[symbol], Poly)}
         counted = nest.range = range_of(self, nest, numbers)
+        nest.counter.limits = 0, min(_MOST_ITERATIONS, last_iteration(nest) or _MOST_ITERATIONS)
         for symbol, step in nest.inductions.items():
             start, travelled = starts[symbol], step * Poly.of(nest.counter)
             if isinstance(start, Place):

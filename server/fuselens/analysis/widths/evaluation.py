@@ -154,7 +154,7 @@ class Evaluator:
                 after = self._store(node, target, intervals.added(before, Interval(node.by, node.by)), state)
                 return after if node.prefix else before
             case ir.SizeOf(measured=measured):
-                size = ir.scalar_bytes(measured)
+                size = ir.fixed_bytes(measured, self._subject.function.target)
                 return Interval(size, size) if size else ANY
         parts = [self.value(child, state) for child in ir.children(node) if isinstance(child, ir.Expr)]
         return self._called(node, parts[1:]) if isinstance(node, ir.Call) else ANY

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 from math import inf
 from typing import NamedTuple
 
@@ -56,8 +57,10 @@ def converted(value: Interval, type_: ir.Type) -> Interval:
     if not isinstance(type_, ir.IntType):
         return ANY
     whole = of_type(type_)
-    if value.within(whole):
+    if value.within(Interval(*type_.sure_limits or ANY)):
         return value
+    if type_.formats:
+        return reduce(Interval.joined, (converted(value, ir.IntType(*each)) for each in {*type_.formats}))
     if type_.bits is None or type_.bits == 1 or value.bits is None:
         return whole
     turns = (value.low - whole.low) // (1 << type_.bits) * (1 << type_.bits)
@@ -69,7 +72,7 @@ def common_type(left: ir.Type, right: ir.Type) -> ir.Type:
     """By the usual arithmetic conversions, where both are integers."""
     if not (isinstance(left, ir.IntType) and isinstance(right, ir.IntType)):
         return ir.UnknownType()
-    return max((ir.INT, left, right), key=lambda each: (each.bits or inf, not each.signed))
+    return ir.common_integer(left, right)
 
 
 def negated(value: Interval) -> Interval:

@@ -1,38 +1,14 @@
-"""The types of C's operators, for LP64."""
+"""The types of C's operators."""
 
 from dataclasses import replace
 
 from fuselens import ir
+from fuselens.frontend.c.basic_types import VOID, BasicTypes
 
-UNSIGNED = ir.IntType(32, False, spelling="unsigned")
-LONG = ir.IntType(64, spelling="long")
-UNSIGNED_LONG = ir.IntType(64, False, spelling="unsigned long")
-CHAR = ir.IntType(8, spelling="char")
-FLOAT = ir.FloatType(32, spelling="float")
-DOUBLE = ir.FloatType(64, spelling="double")
-LONG_DOUBLE = ir.FloatType(128, spelling="long double")
-VOID = ir.VoidType(spelling="void")
 UNKNOWN = ir.UnknownType()
 
 ADDRESSES = (ir.PointerType, ir.ArrayType)
 TRUTH_OPERATORS = frozenset(["<", ">", "<=", ">=", "==", "!=", "&&", "||"])
-
-
-def basic_type(words: list[str]) -> ir.Type:
-    """What keywords such as `unsigned long` name. None at all mean `int`."""
-    spelling = " ".join(words) or "int"
-    if "void" in words:
-        return VOID
-    if "_Bool" in words:
-        return ir.IntType(1, False, spelling=spelling)
-    if "__auto_type" in words or any(word.startswith(("_Float", "__float", "__fp")) for word in words):
-        return ir.UnknownType(spelling, spelling=spelling)
-    is_complex = "_Complex" in words or "__complex__" in words
-    if "float" in words or "double" in words or is_complex:
-        return ir.FloatType(32 if "float" in words else 128 if "long" in words else 64, is_complex, spelling=spelling)
-    sizes = {"char": 8, "short": 16, "long": 64, "__int64": 64, "__int128": 128}
-    bits = next((sizes[word] for word in words if word in sizes), 32)
-    return ir.IntType(bits, "unsigned" not in words, spelling=spelling)
 
 
 def qualified(type_: ir.Type, const: bool, volatile: bool) -> ir.Type:
@@ -84,7 +60,7 @@ def target_type(type_: ir.Type) -> ir.Type:
 
 def promoted(type_: ir.Type) -> ir.Type:
     if isinstance(type_, ir.IntType):
-        return ir.INT if (type_.bits or 0) < 32 else value_type(type_)
+        return type_.promotion or value_type(type_)
     return value_type(type_) if isinstance(type_, ir.FloatType) else UNKNOWN
 
 
@@ -96,18 +72,18 @@ def common_type(left: ir.Type, right: ir.Type) -> ir.Type:
     if left is right:
         return left
     if isinstance(left, ir.IntType) and isinstance(right, ir.IntType):
-        return left if (left.bits or 0, not left.signed) >= (right.bits or 0, not right.signed) else right
+        return ir.common_integer(left, right)
     if isinstance(left, ir.FloatType) and isinstance(right, ir.FloatType):
         wider = left if left.bits >= right.bits else right
-        return wider if wider.complex == (left.complex or right.complex) else ir.FloatType(wider.bits, True)
+        return wider if wider.complex == (left.complex or right.complex) else replace(wider, complex=True, spelling="")
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     return left if isinstance(left, ir.FloatType) else right
 
 
-def binary_type(operator: str, left: ir.Type, right: ir.Type) -> ir.Type:
+def binary_type(types: BasicTypes, operator: str, left: ir.Type, right: ir.Type) -> ir.Type:
     if operator in TRUTH_OPERATORS:
-        return ir.INT
+        return types.int
     if operator == ",":
         return value_type(right)
     if operator in ("<<", ">>"):
@@ -115,10 +91,10 @@ def binary_type(operator: str, left: ir.Type, right: ir.Type) -> ir.Type:
     if operator in ("+", "-"):
         if isinstance(left, ADDRESSES):
             if operator == "-" and not isinstance(right, ir.IntType):
-                return UNKNOWN if isinstance(right, ir.UnknownType) else LONG
+                return UNKNOWN if isinstance(right, ir.UnknownType) else types.difference
             return value_type(left)
         if isinstance(right, ADDRESSES):
-            return value_type(right) if operator == "+" else LONG
+            return value_type(right) if operator == "+" else types.difference
     return common_type(left, right)
 
 

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+from fuselens import ir
 from fuselens.frontend.c import constants
+from fuselens.frontend.c.basic_types import BasicTypes
 from fuselens.frontend.c.expansion import Expander, spelled
 from fuselens.frontend.c.lexing import Directive, Token, is_number, is_word, tokens_of_line
 from fuselens.frontend.c.macros import Lookup
 
 OPENERS = frozenset(["if", "ifdef", "ifndef"])
 ALTERNATIVES = frozenset(["elif", "elifdef", "elifndef", "else"])
+_WIDEST = BasicTypes(ir.Target(models=(ir.LP64,)))
+"""Its `long` is the `intmax_t` of every target."""
 
 
 def active_directives(
@@ -30,6 +34,20 @@ def active_directives(
             last = directives[at]
         yield first, last.end
         at += 1
+
+
+def group_ends(directives: Sequence[Directive], end: int) -> dict[int, int]:
+    """For the start of each `#if`, `#elif` and `#else`, the start of its `#endif`."""
+    ends: dict[int, int] = {}
+    opened: list[list[int]] = [[]]
+    for line in directives:
+        if line.name in OPENERS:
+            opened.append([line.start])
+        elif line.name in ALTERNATIVES:
+            opened[-1].append(line.start)
+        elif line.name == "endif" and len(opened) > 1:
+            ends |= dict.fromkeys(opened.pop(), line.start)
+    return ends | {start: end for starts in opened for start in starts}
 
 
 def _resumption(directives: Sequence[Directive], start: int, holds: Callable[[Directive], bool]) -> int:
@@ -53,9 +71,13 @@ class Conditions:
         """A malformed condition is false."""
         if directive.name == "else":
             return True
-        tokens = tokens_of_line(directive.rest)
         if directive.name.endswith("def"):
+            tokens = tokens_of_line(directive.rest)
             return bool(tokens) and (self._lookup(tokens[0].text) is None) == directive.name.endswith("ndef")
+        return self.is_true(directive.rest, has_header)
+
+    def is_true(self, condition: str, has_header: Callable[[str], bool]) -> bool:
+        tokens = tokens_of_line(condition)
         return _is_true(tuple(_numbers(self.expand(_shield_operands(tokens)), self._lookup, has_header)))
 
 
@@ -93,4 +115,4 @@ def _numbers(tokens: list[Token], lookup: Lookup, has_header: Callable[[str], bo
 
 @lru_cache(maxsize=4096)
 def _is_true(texts: tuple[str, ...]) -> bool:
-    return bool(constants.evaluate(texts)[1])
+    return bool(constants.evaluate(texts, _WIDEST)[1])

@@ -42,11 +42,20 @@ def declare(state: Lowering, node: Node) -> list[ir.Declarator]:
         declared = read_declarator(state, child.children[0] if has_value else child, base)
         if declared.name_at is not None and (symbol := _bind(state, specifiers, declared, declared.name_at)):
             value = expressions.initialiser(state, child.children[-1], symbol.type) if has_value else None
+            if value and _is_inferred_index(node, symbol.type, value):
+                symbol.type = arithmetic.value_type(value.type)
             span, origin = state.place(child)
             declarators.append(ir.Declarator(symbol, value, declared.lengths[::-1], span=span, origin=origin))
         else:
             _hide_variables(state, declared.lengths)
     return declarators
+
+
+def _is_inferred_index(declaration: Node, type_: ir.Type, value: ir.Expr) -> bool:
+    """`for (auto i = 0; ...)`. Any other `auto` stays unknown, since no fix could declare a second variable with it."""
+    inferred = isinstance(type_, ir.UnknownType) and type_.name == "__auto_type" and not type_.volatile
+    in_header = inferred and declaration.parent is not None and declaration.parent.type == "for_statement"
+    return in_header and isinstance(value.type, ir.IntType) and bool(value.type.spelling)
 
 
 def specifiers_of(state: Lowering, node: Node) -> Specifiers:
@@ -61,7 +70,7 @@ def _bind(state: Lowering, specifiers: Specifiers, declared: Declared, at: int) 
     name, type_, words = state.texts[at], declared.type, specifiers.words
     attributes = _attributes(state, specifiers, at)
     if not attributes.isdisjoint(_ALTERING_ATTRIBUTES):
-        type_ = ir.UnknownType(name if "typedef" in words else "")
+        type_ = ir.UnknownType(name if "typedef" in words else "", declared=True, volatile=type_.volatile)
     if "typedef" in words:
         state.scopes[-1][name] = type_ if type_.const or type_.volatile else replace(type_, spelling=name)
         return None
@@ -194,9 +203,10 @@ def base_type(state: Lowering, specifiers: Specifiers) -> ir.Type:
     words = [state.texts[at] for at in specifiers.type_at]
     type_: ir.Type
     if all(word in keywords.BASIC for word in words):
-        type_ = arithmetic.basic_type(words)
+        is_inferred = not words and "auto" in specifiers.words  # As in C23; no earlier program needs its `int`.
+        type_ = state.types.named(["__auto_type"] if is_inferred else words)
     elif words[0] == "enum":
-        type_ = _enumeration(state, " ".join(words[:2]), specifiers.inside)
+        type_ = _enumeration(state, " ".join(words[:2]), specifiers)
     elif words[0] in keywords.TAGS:
         type_ = _record(state, words[0], "".join(words[1:2]), specifiers)
     elif specifiers.inside is not None:
@@ -207,7 +217,7 @@ def base_type(state: Lowering, specifiers: Specifiers) -> ir.Type:
     if words and (spelling := state.source.spelling(specifiers.type_at[0], specifiers.type_at[-1])):
         type_ = type_ if type_.const or type_.volatile else replace(type_, spelling=spelling)
     if specifiers.attributes & _ALTERING_ATTRIBUTES:
-        type_ = arithmetic.UNKNOWN
+        type_ = ir.UnknownType(declared=True, volatile=type_.volatile)
     return _with_qualifiers(type_, specifiers.words)
 
 
@@ -223,27 +233,33 @@ def _type_of(state: Lowering, operand: range) -> ir.Type:
         return type_name(state, nodes[0].children[0].children[1])
 
 
-def _enumeration(state: Lowering, name: str, inside: range | None) -> ir.Type:
+def _enumeration(state: Lowering, name: str, specifiers: Specifiers) -> ir.Type:
+    inside = specifiers.inside
     if inside is None:
         found = state.find(name)
         return found if isinstance(found, ir.Type) else ir.UnknownType(name, spelling=name)
     values: list[int | float | None] = []
+    low, high = state.types.int.sure_limits or (0, 0)
     for part in state.tokens.split(inside):
         equals = state.tokens.find(("=",), part.start, part.stop)
         if equals < part.stop:
-            value = fold(expressions.lower_part(state, range(equals + 1, part.stop)))
+            value = fold(expressions.lower_part(state, range(equals + 1, part.stop)), state.types.target)
         else:
             value = 0 if not values else None if values[-1] is None else values[-1] + 1
         values.append(value)
-        fits = value is None or -(1 << 31) <= value < 1 << 31
-        symbol = ir.Symbol(state.texts[part.start], ir.INT if fits else arithmetic.UNKNOWN, ir.Storage.CONSTANT)
+        fits = value is None or low <= value <= high
+        symbol = ir.Symbol(
+            state.texts[part.start], state.types.int if fits else arithmetic.UNKNOWN, ir.Storage.CONSTANT
+        )
         symbol.value, state.scopes[-1][symbol.name] = value, symbol
         if not state.at_file_scope:
             symbol.declared, state.symbols[symbol] = state.source.place(part.start, part.start)[0], None
     state.hide(inside.start, inside.stop - 1)
-    known = [value for value in values if value is not None]
-    bits = 64 if any(abs(value) >> 32 for value in map(int, known)) else 32
-    type_ = ir.IntType(bits, any(value < 0 for value in known), enumeration=True, spelling=name if " " in name else "")
+    spelling, known = name if " " in name else "", [int(value) for value in values if value is not None]
+    type_: ir.Type = state.types.enumeration(known, "packed" in specifiers.attributes, spelling)
+    is_short = "packed" in specifiers.attributes or all(model.short_enums for model in state.types.target.models)
+    if UNKNOWN_MACRO in specifiers.attributes or (is_short and None in values):  # Its size is not in sight.
+        type_ = ir.UnknownType(name, declared=True, spelling=spelling)
     state.scopes[-1][name] = type_
     return type_
 
@@ -286,11 +302,11 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
         _hide_variables(state, declared.lengths)
         if is_bit_field:
             record.overlapping = True
-            bits = fold(expressions.lower(state, child.children[-1]))
+            bits = fold(expressions.lower(state, child.children[-1]), state.types.target)
             if isinstance(type_, ir.IntType) and isinstance(bits, int) and 0 < bits <= 128:
-                type_ = replace(type_, bits=bits, spelling="")
+                type_ = arithmetic.qualified(state.types.bit_field(type_, bits), type_.const, type_.volatile)
             else:
-                type_ = ir.UnknownType(volatile=type_.volatile)
+                type_ = ir.UnknownType(declared=isinstance(type_, ir.IntType), volatile=type_.volatile)
         if declared.name_at is not None:
             altered = _attributes(state, specifiers, declared.name_at) & _ALTERING_ATTRIBUTES
             record.members[state.texts[declared.name_at]] = arithmetic.UNKNOWN if altered else type_

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from fuselens.frontend.c import bounds, keywords, lexing, macros
 from fuselens.frontend.c.definitions import Definition, digest
+from fuselens.frontend.c.doubts import SURE, Doubt
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.preprocessor import MacroHistory
 from fuselens.frontend.c.unit import CUnit, FileFacts
@@ -20,11 +21,15 @@ class UnitMaker:
     definitions: Mapping[str, Iterable[Definition]]
     alternatives: Mapping[str, set[str]]
     file: FileFacts
+    doubts: Mapping[str, Doubt]
+    """The macros and declared names that may mean something else in the real build."""
     work: int = 0
     """Tokens expanded so far in this reading."""
     _needs: dict[Definition, set[str]] = field(default_factory=dict)
+    _inherited: dict[str, Doubt] = field(default_factory=dict)
 
-    def make(self, name: str, text: str, clock: int) -> CUnit:
+    def make(self, name: str, text: str, clock: int, granted: Doubt, conditions: Mapping[str, Doubt]) -> CUnit:
+        """The function exists only if the `granted` guesses are right. `conditions` are the doubtful ones inside it."""
         bounds.check_time()
         lookup = self.history.at(clock)
         words = lexing.words_in(text)  # Those of comments too: a definition too many does no harm.
@@ -36,12 +41,28 @@ class UnitMaker:
         used |= macros.reach((word for each in definitions for word in each.spellings.values()), lookup)[1]
         ordered = tuple(used[word] for word in sorted(used))
         otherwise = self._named_otherwise(words, names | words, lookup)
+        doubts = {f"#{line}": doubt for line, doubt in conditions.items()} | self._doubts(names | words, definitions)
+        doubts = {word: doubt - granted for word, doubt in sorted(doubts.items()) if word != name and doubt - granted}
         parts: list[str | bytes] = [macro.definition for macro in ordered]
         parts += [
             *(each.key for each in definitions),
             repr([(word, sorted(other)) for word, other in otherwise.items()]),
+            repr([(word, sorted(doubt, key=repr)) for word, doubt in doubts.items()]),
         ]
-        return CUnit(name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, self.file)
+        return CUnit(
+            name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, doubts, self.file
+        )
+
+    def _doubts(self, words: set[str], definitions: Iterable[Definition]) -> dict[str, Doubt]:
+        """For each word, the doubts about it and about all that its declarations use."""
+        found = {word: self.doubts[word] for word in words & self.doubts.keys()}
+        if self.doubts and any(not self.doubts.keys().isdisjoint(each.names) for each in definitions):
+            for word in words & self.definitions.keys():
+                if word not in self._inherited:
+                    names = (name for each in self._closure({word}) for name in each.names)
+                    self._inherited[word] = SURE.union(*(self.doubts.get(name, SURE) for name in names))
+                found[word] = found.get(word, SURE) | self._inherited[word]
+        return found
 
     def _named_otherwise(self, words: set[str], names: set[str], lookup: Lookup) -> dict[str, frozenset[str]]:
         """For each word, the `names` and the jumps that only another configuration's macros would bring in."""

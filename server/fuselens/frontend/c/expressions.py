@@ -28,6 +28,8 @@ def lower(state: Lowering, node: Node, parentheses: int = 0) -> ir.Expr:
         bounds.DEPTH.check(state.depth)
     result = _LOWERERS.get(node.type, _broken)(state, node, parentheses)
     state.depth -= 1
+    if type(result.type) is ir.UnknownType:
+        state.meets_unknown_types = True
     return result
 
 
@@ -80,10 +82,16 @@ def _literal(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     text = state.texts[at]
     if text == "__builtin_offsetof":
         return _layout_constant(state, node, "offsetof")
-    if (number := literals.number(text)) is None:
+    if (number := literals.number(text, state.types)) is None:
         return opaque(state, node, _cause(text))
     span, origin = state.source.place(at, at, (), parentheses)
-    return ir.Literal(number[0], type=number[1], span=span, origin=origin)
+    value, type_ = number
+    if text[0] == "'" and isinstance(value, int) and value > 127:  # Its sign is that of `char`.
+        if state.types.char.formats:
+            byte = ir.Literal(value, type=type_, span=span, origin=ir.Origin.HIDDEN)
+            return ir.Cast(byte, type=state.types.char, span=span, origin=origin)
+        value -= 256 * state.types.char.signed
+    return ir.Literal(value, type=type_, span=span, origin=origin)
 
 
 def _cause(text: str) -> str:
@@ -99,9 +107,7 @@ def _layout_constant(state: Lowering, node: Node, name: str) -> ir.Expr:
     if "[" in state.texts[first:last]:
         return opaque(state, node, name)
     state.hide(first, last)
-    symbol = ir.Symbol(
-        f"{name}({''.join(state.texts[first + 2 : last])})", arithmetic.UNSIGNED_LONG, ir.Storage.CONSTANT
-    )
+    symbol = ir.Symbol(f"{name}({''.join(state.texts[first + 2 : last])})", state.types.size, ir.Storage.CONSTANT)
     state.symbols[symbol] = None
     return ir.Name(symbol, type=symbol.type, span=state.place(node)[0], origin=ir.Origin.HIDDEN)
 
@@ -111,7 +117,8 @@ def _string(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     first, last = state.syntax.first(node), state.syntax.last(node)
     if any(state.find(text) for text in state.texts[first : last + 1] if is_word(text)):
         raise BrokenSyntax
-    value, element = literals.string([text for text in state.texts[first : last + 1] if text.endswith('"')])
+    strings = [text for text in state.texts[first : last + 1] if text.endswith('"')]
+    value, element = literals.string(strings), literals.element_type(strings, state.types)
     span, origin = state.source.place(first, last, (), parentheses)
     return ir.Literal(value, type=ir.ArrayType(element, None), span=span, origin=origin)
 
@@ -151,7 +158,7 @@ def _unary(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     elif operator == "&":
         type_ = arithmetic.pointer_to(operand.type)
     else:
-        type_ = ir.INT if operator == "!" else arithmetic.promoted(operand.type)
+        type_ = state.types.int if operator == "!" else arithmetic.promoted(operand.type)
     span, origin = state.place(node, parentheses)
     return ir.Unary(operator, operand, type=type_, span=span, origin=origin)
 
@@ -163,7 +170,7 @@ def _binary(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     if operator in ("*", "&") and _may_be_cast(state, state.syntax.token_at[children[1].start_byte], right):
         return opaque(state, node, "a cast or an operation: the name in parentheses is not declared")
     span, origin = state.place(node, parentheses)
-    type_ = arithmetic.binary_type(operator, left.type, right.type)
+    type_ = arithmetic.binary_type(state.types, operator, left.type, right.type)
     return ir.Binary(operator, left, right, type=type_, span=span, origin=origin)
 
 
@@ -256,7 +263,7 @@ def _size(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
     operand = lower(state, children[1]) if len(children) == 2 else None
     measured = operand.type if operand else declarations.type_name(state, children[2])
     span, origin = state.place(node, parentheses)
-    return ir.SizeOf(measured, operand, type=arithmetic.UNSIGNED_LONG, span=span, origin=origin)
+    return ir.SizeOf(measured, operand, type=state.types.size, span=span, origin=origin)
 
 
 def initialiser(state: Lowering, node: Node, type_: ir.Type) -> ir.Expr:

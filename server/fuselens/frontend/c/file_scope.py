@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from fuselens import ir
 from fuselens.frontend.c import arithmetic, bounds, constants, declarations, library
+from fuselens.frontend.c.basic_types import BasicTypes
 from fuselens.frontend.c.definitions import Definition
 from fuselens.frontend.c.lowering import Binding, Lowering, NotUnderstood, Source, Surroundings
 from fuselens.frontend.c.macros import Macro
@@ -27,7 +28,8 @@ class Lowered:
 
 
 class FileScope(Surroundings):
-    def __init__(self, definitions: Iterable[Definition], lowered: Lowered) -> None:
+    def __init__(self, definitions: Iterable[Definition], lowered: Lowered, types: BasicTypes) -> None:
+        super().__init__(types)
         self._lowered = lowered
         self._by_name: dict[str, list[Definition]] = {}
         for definition in definitions:
@@ -67,14 +69,16 @@ class FileScope(Surroundings):
         return result
 
     def _find_standard(self, name: str) -> Binding | None:
-        if macro := library.number(name):
+        if macro := library.number(name, self.types.target.models[0]):
             return self.constant(macro)
         if not library.definitions(name):
             return None
+        if sized := self.types.of_library(name):
+            return replace(sized, spelling=name.removeprefix("__builtin_"))
         if self._lowered.library is None:
             self._lowered.library = Lowered()
             self._lowered.library.library = self._lowered.library
-        found = FileScope(library.definitions(name), self._lowered.library)._find_own(name)
+        found = FileScope(library.definitions(name), self._lowered.library, self.types)._find_own(name)
         if isinstance(found, ir.Symbol):
             found.attributes |= library.attributes(name)
         return found
@@ -82,7 +86,7 @@ class FileScope(Surroundings):
     def constant(self, macro: Macro) -> ir.Symbol | None:
         known = self._lowered.constants
         if macro not in known:
-            type_, value = constants.type_and_value(macro)
+            type_, value = constants.type_and_value(macro, self.types)
             is_number = isinstance(type_, ir.IntType | ir.FloatType)
             known[macro] = ir.Symbol(macro.name, type_, ir.Storage.CONSTANT, value=value) if is_number else None
         return known[macro]

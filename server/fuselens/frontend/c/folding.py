@@ -1,4 +1,4 @@
-"""The values of constant expressions, in the active configuration."""
+"""The values of constant expressions, in the active configuration and the first data model."""
 
 import math
 import operator
@@ -24,8 +24,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Number]] = {
 _BITWISE: dict[str, Callable[[int, int], int]] = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 
 
-def fold(node: ir.Expr | None) -> Number | None:
-    return None if node is None else _converted(_value(node), node.type)
+def fold(node: ir.Expr | None, target: ir.Target) -> Number | None:
+    return None if node is None else _converted(_value(node, target), node.type)
 
 
 def _converted(value: Number | None, type_: ir.Type) -> Number | None:
@@ -33,43 +33,43 @@ def _converted(value: Number | None, type_: ir.Type) -> Number | None:
         return None
     if isinstance(type_, ir.FloatType):
         return float(value)
-    if not isinstance(type_, ir.IntType) or not type_.limits or not math.isfinite(value):
+    if not isinstance(type_, ir.IntType) or type_.bits is None or not math.isfinite(value):
         return None
-    low, high = type_.limits
+    low, high = type_.format_in(0).limits
     return int(bool(value)) if type_.bits == 1 else (int(value) - low) % (high - low + 1) + low
 
 
-def _value(node: ir.Expr) -> Number | None:
+def _value(node: ir.Expr, target: ir.Target) -> Number | None:
     match node:
         case ir.Literal(value=int() | float() as literal):
             return literal
         case ir.Name(symbol=symbol):
             return symbol.value
         case ir.Cast(operand=operand):
-            return fold(operand)
+            return fold(operand, target)
         case ir.SizeOf(measured=measured):
-            return _size(measured)
-        case ir.Conditional() if (test := fold(node.test)) is not None:
-            return fold(node.then if test else node.otherwise)
-        case ir.Unary() if (value := fold(node.operand)) is not None:
+            return _size(measured, target)
+        case ir.Conditional() if (test := fold(node.test, target)) is not None:
+            return fold(node.then if test else node.otherwise, target)
+        case ir.Unary() if (value := fold(node.operand, target)) is not None:
             return {"-": -value, "+": value, "!": not value, "~": -value - 1}.get(node.operator)
         case ir.Binary():
-            return _binary(node)
+            return _binary(node, target)
     return None
 
 
-def _size(type_: ir.Type) -> Number | None:
+def _size(type_: ir.Type, target: ir.Target) -> Number | None:
     if not isinstance(type_, ir.ArrayType):
-        return ir.scalar_bytes(type_)
-    length, each = fold(type_.length), _size(type_.element)
+        return ir.scalar_bytes(type_, target)
+    length, each = fold(type_.length, target), _size(type_.element, target)
     return None if length is None or each is None else length * each
 
 
-def _binary(node: ir.Binary) -> Number | None:
-    sign, left = node.operator, fold(node.left)
+def _binary(node: ir.Binary, target: ir.Target) -> Number | None:
+    sign, left = node.operator, fold(node.left, target)
     if left is not None and sign == ("||" if left else "&&"):
         return bool(left)
-    right = fold(node.right)
+    right = fold(node.right, target)
     if left is None or right is None:
         return None
     if sign in ("&&", "||"):

@@ -1,16 +1,36 @@
-"""What the standard headers declare, since they are never read. Values are those of Linux on LP64."""
+"""What the standard headers declare, since they are never read. What the target leaves open is as on Linux."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
+from fuselens import ir
 from fuselens.frontend.c.definitions import Definition, definition
 from fuselens.frontend.c.lexing import tokens_of_line
 from fuselens.frontend.c.macros import Macro, define
 
 _NEVER_RETURN = frozenset(["abort", "exit", "_Exit", "_exit", "quick_exit", "longjmp", "siglongjmp"])
 _DECLARED = re.compile(r"(\w+)(?:\(.*\)|\[.*\])?$")
+_UNLISTED = {
+    "errno.h": r"E[A-Z\d]+",
+    "signal.h": r"SIG\w+|SA_\w+",
+    "fenv.h": r"FE_\w+",
+    "math.h": r"FP_\w+|M_\w+|MATH_\w+|MAXFLOAT|is(nan|inf|finite|normal)",
+    "float.h": r"(FLT|DBL|LDBL|DECIMAL)_\w+",
+    "limits.h": r"\w+_(MAX|MIN|BIT|WIDTH)",
+    "stdint.h": r"(U?INT|SIZE|PTRDIFF|WCHAR|SIG_ATOMIC)\w*_(MAX|MIN|WIDTH)",
+    "inttypes.h": r"(U?INT|SIZE|PTRDIFF)\w*_(MAX|MIN|WIDTH)|(PRI|SCN)\w+",
+    "stdatomic.h": r"ATOMIC_\w+",
+    "stdlib.h": r"((BIG|LITTLE)_ENDIAN|BYTE_ORDER)",
+    "time.h": r"(CLOCK|TIME)_\w+",
+    "fcntl.h": r"[OF]_\w+",
+    "windows.h": r"min|max|WIN\w+",
+    "sys": r"(MAP|PROT|MADV|SO|MSG|RLIMIT|RUSAGE|S|SYS)_\w+|(BIG|LITTLE)_ENDIAN|BYTE_ORDER|MIN|MAX|BSD",
+}
+"""Macros that a header may define on some systems, beyond those in library.txt."""
+_SAME_EVERYWHERE = re.compile(r"(?!PATH_)\w*(CHAR|SHRT|INT|LONG|SIZE|PTRDIFF)\w*|FLT_\w+|true|false|EXIT_SUCCESS|__\w+")
+"""Given the data model."""
 
 
 @cache
@@ -31,8 +51,8 @@ def is_standard(header: str) -> bool:
 
 
 @cache
-def macros(section: str) -> tuple[Macro, ...]:
-    lines = [line[1:] for line in _sections().get(section, []) if line[0] == "#"]
+def macros(section: str, model: ir.DataModel) -> tuple[Macro, ...]:
+    lines = [line[1:].format_map(_sizes(model)) for line in _sections().get(section, []) if line[0] == "#"]
     if section == "tgmath.h":  # Its functions take their type from their arguments.
         generic = [
             name for name, line in declarations().items() if line.startswith("double") and f"{name}l" in declarations()
@@ -42,26 +62,63 @@ def macros(section: str) -> tuple[Macro, ...]:
 
 
 @cache
-def _numbers() -> dict[str, Macro]:
+def _sizes(model: ir.DataModel) -> dict[str, object]:
+    def largest(bits: int, signed: bool, suffix: str = "") -> str:
+        return f"{ir.Format(bits, signed).limits[1]:#x}{'' if signed else 'U'}{suffix}"
+
+    short, address = model.int_bits < 32, "L" * (model.int_bits < model.pointer_bits == model.long_bits)
+    return {
+        "char_min": "(-128)" if model.char_signed else 0,
+        "char_max": 127 if model.char_signed else 255,
+        "int_bytes": model.int_bits // 8,
+        "int_max": largest(model.int_bits, True),
+        "unsigned_max": largest(model.int_bits, False),
+        "long_max": largest(model.long_bits, True, "L"),
+        "unsigned_long_max": largest(model.long_bits, False, "L"),
+        "difference_max": largest(model.pointer_bits, True, address),
+        "size_max": largest(model.pointer_bits, False, address),
+        "uint16": "n##U" if short else "n",
+        "int32": "n##L" if short else "n",
+        "uint32": "n##UL" if short else "n##U",
+    }
+
+
+@cache
+def varying_macros(section: str, models: tuple[ir.DataModel, ...]) -> frozenset[str]:
+    """Those of a header's numbers that may have other values in the real build."""
+    common = set.intersection(*({*macros(section, model)} for model in models))
+    numbers = (macro for macro in macros(section, models[0]) if macro.numeric)
+    return frozenset(each.name for each in numbers if each not in common or not _SAME_EVERYWHERE.fullmatch(each.name))
+
+
+def may_define(headers: Iterable[str], name: str) -> bool:
+    patterns = (_UNLISTED.get(header.partition("/")[0]) for header in headers)
+    return any(pattern and re.fullmatch(pattern, name) for pattern in patterns)
+
+
+@cache
+def _numbers(model: ir.DataModel) -> dict[str, Macro]:
     return {
         macro.name: macro
         for name in _sections()
         if name.endswith(".h") and name != "tgmath.h"
-        for macro in macros(name)
+        for macro in macros(name, model)
         if macro.numeric
     }
 
 
-def number(name: str) -> Macro | None:
+def number(name: str, model: ir.DataModel) -> Macro | None:
     """A header that is missing may well include a standard one."""
-    return _numbers().get(name)
+    return _numbers(model).get(name)
 
 
 @cache
 def declarations() -> dict[str, str]:
     parts = (part.strip() for line in _sections()["declarations"] for part in line.split(";"))
     lines = [variant for part in parts if part for variant in _precisions(part)]
-    return {found[1]: line for line in lines if (found := _DECLARED.search(line))}
+    named = {found[1]: line for line in lines if (found := _DECLARED.search(line))}
+    integers = filter(re.compile(r"(u?int(_least|_fast)\d+|u?int(ptr|max)|size|ptrdiff|wchar)_t").fullmatch, named)
+    return named | {f"atomic_{name}": f"typedef _Atomic {name} atomic_{name}" for name in integers}
 
 
 def _precisions(line: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from fuselens import ir
+from fuselens.frontend.c.basic_types import BasicTypes
 from fuselens.frontend.c.macros import Macro
 from fuselens.frontend.c.skeleton import Skeleton
 from fuselens.frontend.c.specifiers import Meaning, Tokens
@@ -33,6 +34,9 @@ class BrokenSyntax(NotUnderstood):
 
 class Surroundings:
     """An empty file scope."""
+
+    def __init__(self, types: BasicTypes) -> None:
+        self.types = types
 
     def meaning(self, name: str) -> Meaning:
         return Meaning.UNKNOWN
@@ -78,6 +82,8 @@ class Lowering:
     unseen: set[str] = field(default_factory=set)
     """Names in text that the ir does not hold."""
     broken: bool = False
+    meets_unknown_types: bool = False
+    """Few functions do, and the others need no search for them."""
     depth: int = 0
     syntax: Syntax = field(init=False)
     _undeclared: dict[str, ir.Symbol] = field(default_factory=dict)
@@ -85,6 +91,7 @@ class Lowering:
     def __post_init__(self) -> None:
         self.tokens = self.source.tokens
         self.texts = self.tokens.texts
+        self.types = self.surroundings.types
 
     def skeleton(self, part: range) -> Skeleton:
         return Skeleton(self.tokens, part, self.meaning)

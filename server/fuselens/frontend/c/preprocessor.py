@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 
 from fuselens import ir
 from fuselens.frontend.c import bounds, conditions, lexing, library, macros
+from fuselens.frontend.c.doubts import SURE, Doubt, Doubts
 from fuselens.frontend.c.expansion import spelled
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.items import Item, cut
@@ -30,6 +32,15 @@ class File:
 
     def __post_init__(self) -> None:
         self.scan = lexing.scan(self.text)
+
+    @cached_property
+    def group_ends(self) -> dict[int, int]:
+        return conditions.group_ends(self.scan.directives, len(self.text))
+
+    @cached_property
+    def successors(self) -> dict[int, Directive]:
+        """By a directive's start, the next directive."""
+        return {line.start: following for line, following in pairwise(self.scan.directives)}
 
     @cached_property
     def guard(self) -> str | None:
@@ -84,6 +95,8 @@ class Inclusion:
     ticks: list[tuple[int, int]]
     """Offsets, each with the macro clock from there on."""
     inactive: list[ir.Span] = field(default_factory=list)
+    doubtful: list[tuple[ir.Span, Doubt]] = field(default_factory=list)
+    """From each `#if` or `#elif` that may go the other way up to its `#endif`, in order."""
 
     @property
     def scan(self) -> Scan:
@@ -94,6 +107,24 @@ class Inclusion:
         if key not in self.file.cuts:
             self.file.cuts[key] = cut(self.code)
         return self.file.cuts[key]
+
+    def doubt_at(self, offset: int) -> Doubt:
+        """What it rests on that the text here is active."""
+        return self._doubt_steps[bisect_right(self._doubt_steps, offset, key=itemgetter(0)) - 1][1]
+
+    @cached_property
+    def _doubt_steps(self) -> list[tuple[int, Doubt]]:
+        steps, around = [(0, SURE)], [(len(self.scan.text) + 1, SURE)]
+        for (start, end), doubt in [*self.doubtful, (ir.Span(len(self.scan.text), len(self.scan.text)), SURE)]:
+            while around[-1][0] <= start:
+                steps.append((around.pop()[0], around[-1][1]))
+            around.append((end, around[-1][1] | doubt))
+            steps.append((start, around[-1][1]))
+        return steps
+
+    def doubtful_in(self, start: int, end: int) -> list[tuple[ir.Span, Doubt]]:
+        first, last = (bisect_left(self.doubtful, edge, key=lambda each: each[0].start) for edge in (start, end))
+        return self.doubtful[first:last]
 
     def clock_at(self, offset: int) -> int:
         return self.ticks[bisect_right(self.ticks, offset, key=itemgetter(0)) - 1][1]
@@ -120,47 +151,91 @@ class Preprocessor:
         self._pushed: dict[str, list[Macro | None]] = {}
         self._includes = self._size = 0
         self._line = ir.Span(0, 0)
-        self._define(library.macros("predefined"))
-        for flag in flags.defines:
-            name, equals, value = flag.partition("=")
-            self._define([macros.define(f"{name} {value if equals else 1}")])
+        self._model = flags.target.models[0]
+        self.doubts = Doubts(self.macros.current.get, flags.target)
+        self.unread: dict[str, Note] = {}
+        """About the missing `<...>` headers, which are worth a hint only if the file needs them."""
+        self._predefine(flags)
+        self.doubts.unread_code = flags.is_included
         # A forced header may include the very header that is being read, whose guard would then hide all of it.
         self._once.add(path)
         for folder, name in flags.forced_headers:
-            self._include_named(name, True, folder / "command line", 0)
+            self._include_named(name, True, folder / "command line", 0, SURE)
         self._once.remove(path)
-        self._run(path, File(text), 0)
+        self._run(path, File(text), 0, SURE)
+
+    def _predefine(self, flags: BuildFlags) -> None:
+        target = flags.target
+        decided = target.undefined.union(definition.split()[0] for definition in target.macros)
+        for section in ("compiler", "machine")[: 1 if target.triple else 2]:
+            assumed = [macro for macro in library.macros(section, self._model) if macro.name not in decided]
+            self._define(assumed)
+            self.doubts.assume(assumed, surely_defined=section == "compiler")
+        for macro in filter(None, [*library.macros("predefined", self._model), *map(macros.define, target.macros)]):
+            self._define([macro])
+            self.doubts.predefine(macro)
+        for name in flags.undefines:
+            self.macros.set(name, None)
+            self.doubts.settle(name)
+        for flag in flags.defines:
+            name, equals, value = flag.partition("=")
+            self._define([macros.define(f"{name} {value if equals else 1}")])
+            self.doubts.settle(name.partition("(")[0])
 
     def _define(self, defined: Iterable[Macro | None]) -> None:
         for macro in filter(None, defined):
             self.macros.set(macro.name, macro)
 
-    def _run(self, path: Path, file: File, depth: int) -> None:
+    def _run(self, path: Path, file: File, depth: int, inherited: Doubt) -> None:
+        """`inherited` is what it rests on that the file is included at all."""
         inclusion, scan = Inclusion(file, [(0, self.macros.clock)]), file.scan
+        around: list[tuple[int, Doubt]] = [(len(scan.text) + 1, inherited)]
 
-        def holds(directive: Directive) -> bool:
+        def has_header(name: str) -> bool:
+            return self._has_header(name, path)
+
+        def distrust(span: ir.Span, doubt: Doubt) -> None:
+            inclusion.doubtful.append((span, doubt))
+            self.doubts.spread(doubt, scan.directives_in(*span))
+
+        def doubt_at(offset: int) -> Doubt:
+            while around[-1][0] <= offset:
+                around.pop()
+            return around[-1][1]
+
+        def holds(line: Directive) -> bool:
             bounds.check_time()
-            return self._conditions.holds(directive, lambda name: self._has_header(name, path))
+            is_guard = line is scan.directives[0] and file.guard
+            if doubt := SURE if is_guard else self.doubts.of(line, file.successors.get(line.start), has_header):
+                around.append((file.group_ends[line.start], doubt_at(line.start) | doubt))
+                distrust(ir.Span(line.start, around[-1][0]), doubt)
+            return self._conditions.holds(line, has_header)
 
+        if inherited:
+            distrust(ir.Span(0, len(scan.text)), inherited)
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
             if resumes > directive.end:
                 inclusion.inactive.append(ir.Span(directive.end, resumes))
+                if doubt_at(directive.start) and _includes_own_header(scan.directives_in(directive.end, resumes)):
+                    self.doubts.unread_code = True  # The branch may be taken after all.
                 continue
             if not depth:
                 self._line = ir.Span(directive.start, directive.end)
-            self._obey(directive, path, depth)
+            self._obey(directive, path, depth, doubt_at(directive.start))
             inclusion.ticks.append((directive.end, self.macros.clock))
         self.inclusions.append(inclusion)
 
-    def _obey(self, directive: Directive, path: Path, depth: int) -> None:
+    def _obey(self, directive: Directive, path: Path, depth: int, doubt: Doubt) -> None:
         name, rest = directive.name, directive.rest
         bounds.check_time()
+        if name in ("define", "undef") and not doubt and (named := lexing.WORD.match(rest)):
+            self.doubts.settle(named[0])
         if name == "define":
             self._define([macros.define(rest)])
         elif name == "undef" and rest:
             self.macros.set(rest.split()[0], None)
         elif name in ("include", "include_next", "import"):
-            self._include(directive, path, depth)
+            self._include(directive, path, depth, doubt)
         elif name == "pragma" and rest == "once":
             self._once.add(path)
         elif name == "pragma" and rest.startswith(("push_macro", "pop_macro")) and rest.count('"') == 2:
@@ -176,15 +251,17 @@ class Preprocessor:
             self.found_headers.add(operand)
         return found
 
-    def _include(self, directive: Directive, includer: Path, depth: int) -> None:
+    def _include(self, directive: Directive, includer: Path, depth: int, doubt: Doubt) -> None:
         operand = directive.rest
         if not operand.startswith(('"', "<")):
             operand = spelled(self._conditions.expand(lexing.tokens_of_line(operand)))
         name, closed, _ = operand[1:].partition('"' if operand.startswith('"') else ">")
         if name and closed:
-            self._include_named(name, operand[0] == '"', includer, depth, directive.name == "include_next")
+            self._include_named(name, operand[0] == '"', includer, depth, doubt, directive.name == "include_next")
 
-    def _include_named(self, name: str, quoted: bool, includer: Path, depth: int, after: bool = False) -> None:
+    def _include_named(
+        self, name: str, quoted: bool, includer: Path, depth: int, doubt: Doubt, after: bool = False
+    ) -> None:
         path = self._headers.find(name, quoted, includer, after)
         if path is None:
             self._include_unread(name, quoted)
@@ -192,11 +269,12 @@ class Preprocessor:
             try:
                 file = self._open(path, depth)
             except (OSError, LimitExceeded) as failure:
+                self.doubts.unread_code = True
                 self._note(f'"{name}" was not read: {getattr(failure, "strerror", failure)}.')
             else:
                 self.followed.add(self._line.start)
                 if file.guard not in self.macros.current:
-                    self._run(path, file, depth + 1)
+                    self._run(path, file, depth + 1, doubt)
 
     def _open(self, path: Path, depth: int) -> File:
         self._includes += 1
@@ -214,14 +292,24 @@ class Preprocessor:
 
     def _include_unread(self, name: str, quoted: bool) -> None:
         if name == "assert.h" and "NDEBUG" in self.macros.current:
-            self._define(library.macros("assert.h-NDEBUG"))
+            self._define(library.macros("assert.h-NDEBUG", self._model))
         elif library.is_standard(name):
-            self._define(library.macros(name))
+            self._define(library.macros(name, self._model))
+            self.doubts.note_system_header(name)
         else:
-            self._define(macro for macro in library.macros("missing") if macro.name not in self.macros.current)
+            usual = library.macros("missing", self._model)
+            self._define(macro for macro in usual if macro.name not in self.macros.current)
+            self.doubts.unread_code = True
+            missing = "was not found" + f" (the search went {bounds.SEARCH.message})" * self._headers.gave_up
+            message = f"{missing}, so what it declares is unknown. Add its folder as an include path."
             if quoted:
-                missing = "was not found" + f" (the search went {bounds.SEARCH.message})" * self._headers.gave_up
-                self._note(f'"{name}" {missing}, so what it declares is unknown. Add its folder as an include path.')
+                self._note(f'"{name}" {message}')
+            else:
+                self.unread.setdefault(name, Note("not-analysed", self._line, f"<{name}> {message}"))
 
     def _note(self, message: str) -> None:
         self.notes.setdefault(message, Note("not-analysed", self._line, message))
+
+
+def _includes_own_header(lines: Iterable[Directive]) -> bool:
+    return any(line.name == "include" and not line.rest.startswith("<") for line in lines)

@@ -11,15 +11,16 @@ from operator import itemgetter
 from pathlib import Path
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, items, lexing, macros, preamble
+from fuselens.frontend.c import bounds, items, lexing, macros, pasting, preamble
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
+from fuselens.frontend.c.doubts import SURE
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
-from fuselens.frontend.outline import BuildFlags, Outline
+from fuselens.frontend.outline import BuildFlags, Note, Outline
 from fuselens.ir.difference import difference
 
 
@@ -47,7 +48,8 @@ class _Reading:
     ) -> None:
         self.flags, self.headers, self._text = flags, Headers(path, flags, open_files), text
         preprocessor = Preprocessor(path, text, flags, self.headers)
-        survey = self._survey = Survey(preprocessor.macros, last.contents if last else {})
+        doubtful_macros = preprocessor.doubts.telling_macros()
+        survey = self._survey = Survey(preprocessor.macros, last.contents if last else {}, doubtful_macros)
         main = preprocessor.inclusions[-1]
         for inclusion in preprocessor.inclusions:
             survey.add(inclusion, inclusion is main)
@@ -56,7 +58,10 @@ class _Reading:
         # Whoever includes a header reaches even its static names.
         self._is_open = flags.is_included or path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
         facts = _facts(preprocessor, survey, flags.target)
-        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, facts)
+        doubts = {
+            name: doubt | survey.doubts.get(name, SURE) for name, doubt in (survey.doubts | doubtful_macros).items()
+        }
+        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, facts, doubts)
         self._units = [(each.start, self._unit(each, text[each.start : each.end])) for each in survey.functions]
         system_headers, include_offset = preamble.includes(main, survey.first_item)
         header_units = self._header_units()
@@ -64,6 +69,7 @@ class _Reading:
             units=self._units,
             header_units=header_units,
             notes=[*preprocessor.notes.values(), *survey.notes],
+            unread=[*preprocessor.unread.values()],
             headers=frozenset(self.headers.tried),
             exposed=self._exposed(header_units),
             removable={} if self._is_open else survey.removable(),
@@ -84,7 +90,7 @@ class _Reading:
         following = next(iter(self._survey.functions[at + 1 : at + 2]), None)
         if not (body < start and old_end < end and _is_same_outside(found, following, text[body : end + growth])):
             return False
-        if any(offset <= note.span.start < end for note in outline.notes):
+        if any(offset <= note.span.start < end for note in (*outline.notes, *outline.unread)):
             return False
         self._maker.work = 0
         unit = self._unit(found, text[offset : end + growth])
@@ -93,7 +99,8 @@ class _Reading:
         self.outline = replace(
             outline,
             units=self._units,
-            notes=[replace(note, span=note.span.shifted(growth * (note.span.start >= end))) for note in outline.notes],
+            notes=_shifted(outline.notes, end, growth),
+            unread=_shifted(outline.unread, end, growth),
             removable={
                 name: removal.shifted(growth) if removal.declaration.start >= end else removal
                 for name, removal in outline.removable.items()
@@ -105,7 +112,10 @@ class _Reading:
         return True
 
     def _unit(self, found: Found, text: str) -> CUnit:
-        return self._maker.make(found.name, text, found.clock)
+        inclusion = found.inclusion
+        inside = inclusion.doubtful_in(found.body, found.end)
+        lines = {inclusion.scan.directives_in(*span)[0].rest: doubt for span, doubt in inside}
+        return self._maker.make(found.name, text, found.clock, inclusion.doubt_at(found.start), lines)
 
     def _header_units(self) -> list[CUnit]:
         functions = self._survey.header_functions
@@ -122,7 +132,7 @@ class _Reading:
         survey = self._survey
         if self._is_open:
             return frozenset(survey.definitions)
-        names = survey.named & survey.definitions.keys()
+        names = (survey.named & survey.definitions.keys()).union(pasting.made_of(survey.definitions, survey.pieces))
         for found in [*survey.functions, *survey.header_functions.values()]:
             declared = survey.definitions[found.name]
             if not any(each.static for each in declared) or any(_is_marked(each.code) for each in declared):
@@ -131,11 +141,18 @@ class _Reading:
         for found in map(survey.header_functions.__getitem__, unread if unread & names else ()):
             bounds.check_time()
             words = _words(found.inclusion.scan.code[found.body : found.end])
-            names |= macros.reach(words, survey.history.at(found.clock))[0] & survey.definitions.keys()
+            reached, used = macros.reach(words, survey.history.at(found.clock))
+            names |= reached & survey.definitions.keys()
+            if any(macro.pastes for macro in used.values()):
+                names.update(pasting.made_of(survey.definitions, pasting.pieces(" ".join(words), used.values())))
         return frozenset(names)
 
 
 _words = lru_cache(maxsize=4096)(lexing.words_in)
+
+
+def _shifted(notes: Iterable[Note], start: int, growth: int) -> list[Note]:
+    return [replace(note, span=note.span.shifted(growth * (note.span.start >= start))) for note in notes]
 
 
 def _includes_unread_code(main: Inclusion, followed: set[int]) -> bool:

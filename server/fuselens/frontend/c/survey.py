@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, contents, lexing, macros, pragmas
+from fuselens.frontend.c import bounds, contents, keywords, lexing, library, macros, pasting, pragmas
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import Definition
+from fuselens.frontend.c.doubts import SURE, Doubt
 from fuselens.frontend.c.items import Item
 from fuselens.frontend.c.preprocessor import Inclusion, MacroHistory
 from fuselens.frontend.outline import Note, Removal
 from fuselens.limits import LimitExceeded
 
 _NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(weak)|(?:omp|acc)\s+declare")
+_PROMISES = frozenset(["pure", "__pure__", "__const__", "malloc", "__malloc__"])
+"""Without these, a prototype says nothing that a proof could rest on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,11 @@ class Survey:
     history: MacroHistory
     earlier: dict[Hashable, Contents]
     """From the last reading, by the items' text."""
+    doubtful_macros: Mapping[str, Doubt]
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    """The names that may be declared otherwise in the real build."""
+    pieces: set[str] = field(default_factory=set)
+    """What `##` may join into more of `named`."""
     contents: dict[Hashable, Contents] = field(default_factory=dict)
     definitions: dict[str, dict[Definition, None]] = field(default_factory=dict)
     functions: list[Found] = field(default_factory=list)
@@ -81,7 +90,9 @@ class Survey:
     def name(self, text: str, clock: int) -> None:
         """Some text that no unit holds may use whatever it names."""
         bounds.check_time()
-        self.named |= macros.reach(lexing.words_in(text), self.history.at(clock))[0]
+        names, used = macros.reach(lexing.words_in(text), self.history.at(clock))
+        self.named |= names
+        self.pieces |= pasting.pieces(text, used.values())
 
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
         self.name(inclusion.scan.inactive_text(start, end), inclusion.clock_at(start))
@@ -98,6 +109,8 @@ class Survey:
         self.named |= found.named
         for start, end in item.lists:
             self.name(code[start:end], clock)
+        if inclusion.doubtful or self.doubtful_macros:
+            self._add_doubts(inclusion, item, found)
         for definition in found.definitions:
             for name in definition.names:
                 self.definitions.setdefault(name, {})[definition] = None
@@ -116,6 +129,26 @@ class Survey:
                 self.functions.append(function)
             else:
                 self.header_functions[function.name] = function
+
+    def _add_doubts(self, inclusion: Inclusion, item: Item, found: Contents) -> None:
+        whole = inclusion.doubt_at(item.start).union(*(self.doubtful_macros.get(name, SURE) for name in found.macros))
+        for span, doubt in inclusion.doubtful_in(item.start + 1, item.end if item.body is None else item.body):
+            head = inclusion.code[item.start : span.start]
+            if head.count("{") == head.count("}"):
+                whole |= doubt
+            elif not any(start <= span.start < end for start, end in item.lists):  # Some members of a struct.
+                self._doubt(lexing.words_in(inclusion.scan.inactive_text(*span)) - self.definitions.keys(), doubt)
+        for definition in found.definitions if whole else ():
+            texts = definition.code.split("\n")
+            is_prototype = not definition.has_body and "typedef" not in texts and _PROMISES.isdisjoint(texts)
+            called = {name for name, after in pairwise(texts) if after == "(" and is_prototype}
+            self._doubt(definition.names.keys() - called, whole)
+
+    def _doubt(self, names: Iterable[str], doubt: Doubt) -> None:
+        """A standard name means the same however a file comes by it."""
+        for name in names:
+            if name not in keywords.ALL and name not in library.declarations():
+                self.doubts[name] = self.doubts.get(name, SURE) | doubt
 
     def _add_removals(self, text: str, code: str, item: Item, declarators: list[tuple[str, ir.Span]]) -> None:
         if text[item.start : item.end] != code[item.start : item.end]:

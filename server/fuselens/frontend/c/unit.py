@@ -8,8 +8,10 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from fuselens import ir
-from fuselens.frontend.c import arithmetic, bounds, declarations, keywords, lexing
+from fuselens.frontend.c import arithmetic, bounds, declarations, doubts, keywords, lexing, pasting, unseen
+from fuselens.frontend.c.basic_types import basic_types
 from fuselens.frontend.c.definitions import Definition
+from fuselens.frontend.c.doubts import SURE, Doubt
 from fuselens.frontend.c.file_scope import FileScope, Lowered
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.macros import Macro
@@ -46,6 +48,8 @@ class CUnit:
     definitions: tuple[Definition, ...] = field(repr=False)
     named_otherwise: dict[str, frozenset[str]] = field(repr=False, compare=False)
     """For a word of its text, the names and the jumps that it expands to only in another configuration."""
+    doubts: dict[str, Doubt] = field(repr=False, compare=False)
+    """For a word, or for `#` and a condition inside it, the guesses on which its meaning rests."""
     file: FileFacts = field(repr=False, compare=False)
 
     def lower(self, text: str | None = None) -> ir.Function:
@@ -54,7 +58,8 @@ class CUnit:
         source = WrittenSource(text, {macro.name: macro for macro in self.macros}.get, self.file.found_headers)
         # Taken out while in use, so that an interruption leaves no half-lowered definition behind.
         lowered = _lowered.pop(self.file.definitions_key, None) or Lowered()
-        function = self._function(text, source, Lowering(source, FileScope(self.definitions, lowered)))
+        scope = FileScope(self.definitions, lowered, basic_types(self.file.target))
+        function = self._function(text, source, Lowering(source, scope))
         _lowered[self.file.definitions_key] = lowered
         for stale in [*_lowered][:-8]:
             _lowered.pop(stale, None)
@@ -71,10 +76,18 @@ class CUnit:
         parameters = [symbol for symbol in state.symbols if symbol.storage is ir.Storage.PARAMETER]
         body = _body(state, source, nodes[len(head) :], len(text))
         includes = "#include" in state.texts
-        unseen = set(source.unseen_after(body.span.start))
+        hidden = set(source.unseen_after(body.span.start))
+        if source.scan.directives:
+            known = [
+                *(symbol.name for symbol in state.symbols),
+                *(name for each in self.definitions for name in each.names),
+            ]
+            hidden.update(pasting.made_of(known, source.unseen_pieces()))
         otherwise = frozenset[str]().union(*self.named_otherwise.values())
-        _obscure(state, unseen | state.unseen | (otherwise - keywords.LOCAL_JUMPS), includes)
-        otherwise = otherwise.union(*(macro.words for macro in self.macros if macro.name in unseen))
+        _obscure(state, hidden | state.unseen | (otherwise - keywords.LOCAL_JUMPS), includes)
+        otherwise = otherwise.union(*(macro.words for macro in self.macros if macro.name in hidden))
+        if state.meets_unknown_types:
+            unseen.distrust(body, [*state.symbols])
         for name, attribute in self.file.attributes:
             for symbol in state.symbols:
                 if symbol.name == name and symbol.storage in _LASTING:
@@ -83,6 +96,7 @@ class CUnit:
             body.statements.insert(0, doubt)
         broken = state.broken or state.syntax.root.has_error or source.scan.open_comment or unclosed
         del state.syntax  # It points back to the state, and the cycle would keep all the tokens alive.
+        names = frozenset(source.reach(source.words())) - keywords.ALL
         return ir.Function(
             name=self.name,
             name_span=ir.Span(0, 0) if name_at is None else source.place(name_at, name_at)[0],
@@ -93,14 +107,22 @@ class CUnit:
             body=body,
             symbols=list(state.symbols),
             target=self.file.target,
+            guesses=self._guesses(source, body, names) if self.doubts else (),
             comments=source.scan.comments,
             directives=source.directives(),
-            names=frozenset(source.reach(source.words())) - keywords.ALL,
+            names=names,
             macros=_split(self.file.macro_names),
             editable=not (broken or includes or doubt),
             may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
             named_otherwise=self.named_otherwise,
         )
+
+    def _guesses(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> tuple[str, ...]:
+        """The analyses distrust each `#if` of the function itself, but only in part where a loop repeats it."""
+        loops = [loop.span for loop in ir.walk_statements(body) if isinstance(loop, ir.Loop)]
+        lines = {f"#{line.rest}" for loop in loops for line in source.scan.directives_in(*loop)}
+        used = (doubt for word, doubt in self.doubts.items() if word in names or word in lines)
+        return doubts.clauses(SURE.union(*used))
 
 
 @lru_cache(maxsize=8)
@@ -126,7 +148,7 @@ def _signature(state: Lowering, head: list[Node]) -> tuple[ir.Type, int | None]:
     for parameter in declared.parameters:
         if not parameter.name and isinstance(parameter.type, ir.UnknownType):
             name = parameter.type.name
-            parameter = old_style.pop(name, ir.Symbol(name, ir.INT, ir.Storage.PARAMETER))
+            parameter = old_style.pop(name, ir.Symbol(name, state.types.int, ir.Storage.PARAMETER))
         state.scopes[0][parameter.name] = parameter
         state.symbols[parameter] = None
     state.symbols |= dict.fromkeys(named)
@@ -143,10 +165,10 @@ def _body(state: Lowering, source: WrittenSource, nodes: list[Node], end: int) -
     return ir.Block(statements, False, span=span, origin=ir.Origin.HIDDEN)
 
 
-def _obscure(state: Lowering, unseen: set[str], everything: bool) -> None:
-    for name in sorted(filter(lexing.is_word, unseen)):
+def _obscure(state: Lowering, hidden: set[str], everything: bool) -> None:
+    for name in sorted(filter(lexing.is_word, hidden)):
         if isinstance(found := state.surroundings.find(name), ir.Symbol):
             state.symbols[found] = None
     for symbol in state.symbols:
-        if symbol.storage is not ir.Storage.CONSTANT and (everything or symbol.name in unseen):
+        if symbol.storage is not ir.Storage.CONSTANT and (everything or symbol.name in hidden):
             symbol.obscured = True

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 
 from fuselens import ir
-from fuselens.frontend.c import conditions, lexing, literals, macros
+from fuselens.frontend.c import conditions, lexing, literals, macros, pasting
 from fuselens.frontend.c.expansion import Expander
 from fuselens.frontend.c.lexing import Directive, Token
 from fuselens.frontend.c.lowering import WRITTEN, Place, Source
@@ -78,7 +78,7 @@ class WrittenSource(Source):
             token, texts = old.tokens[at], [token.text for token in old.tokens[at : at + 4]]
             length = 4 if texts[:2] == ["_Pragma", "("] and texts[3:] == [")"] and texts[2].endswith('"') else 1
             if length > 1:
-                token = Token(_pragma(literals.string([texts[2]])[0]))
+                token = Token(_pragma(literals.string([texts[2]])))
             kept += [len(joined.tokens)] * length
             joined.add_call([token], old.span(at, at + length - 1))
             at += length
@@ -150,6 +150,11 @@ class WrittenSource(Source):
         for start, end in self._inactive:
             words |= lexing.words_in(self.scan.inactive_text(max(start, offset), end))
         return self.reach(words)
+
+    def unseen_pieces(self) -> set[str]:
+        """What `##` may join in the inactive branches."""
+        text = " ".join(self.scan.inactive_text(start, end) for start, end in self._inactive)
+        return pasting.pieces(text, macros.reach(lexing.words_in(text), self._initial)[1].values())
 
 
 def _macro(changed: dict[str, Macro | None], initial: Lookup, name: str) -> Macro | None:

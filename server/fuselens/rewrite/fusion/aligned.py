@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from fuselens import ir
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.memory.access import Guard
-from fuselens.analysis.memory.arithmetic import at_least_zero, compared_as, limits_of
+from fuselens.analysis.memory.arithmetic import compared_as
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.fusion.assembly import REMAINDER, Assembly
-from fuselens.rewrite.fusion.ends import End, before, limit_of, start_of
+from fuselens.rewrite.fusion.ends import End, Given, Typed, before, limit_of, start_of
 from fuselens.rewrite.fusion.headers import c_header, pseudocode_header, renamed
 from fuselens.rewrite.fusion.index import Index, indices_read_later, require_no_capture
 from fuselens.rewrite.fusion.peeling import Peeler
@@ -108,20 +108,15 @@ class Aligned:
             return c_header(self.subject, reference, index, start, None)
         stepped = [before(time.cursor + -time.step, sign, limit) for limit in (*limits, *time.main_limits)]
         at_start = [Guard("=", (time.cursor.value - start.value,)) for start in time.main_starts]
-        given = [started, Guard("or", (*stepped, *at_start)), *self._cursor_fits()]
+        given: Given = [started, Guard("or", (*stepped, *at_start)), Typed(time.cursor.value, reference.index.type)]
         tests = (self._test(limit, given) for limit in limits)
         return c_header(self.subject, reference, index, start, (" && " if time.remainders else " || ").join(tests))
 
-    def _test(self, limit: End, given: list[Guard]) -> str:
+    def _test(self, limit: End, given: Given) -> str:
         time = self.time
         if (owner := self._owner(limit)) and self._keeps_test(owner):
             return renamed(self.subject, owner, owner.loop.test, time.index.name)
         return self.prover.comparison(time.cursor, "<" if time.sign > 0 else ">", limit, given)
-
-    def _cursor_fits(self) -> list[Guard]:
-        time = self.time
-        low, high = limits_of(time.reference.index.type) or (0, 0)
-        return [at_least_zero(time.cursor.value - low), at_least_zero(-time.cursor.value + high)]
 
     def _keeps_test(self, member: Member) -> bool:
         """Its test as written is right for every value that the fused index takes."""

@@ -4,19 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.dependence.system import Premises
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import Access, Guard
-from fuselens.analysis.memory.arithmetic import at_least_zero, can_wrap, compared_as, comparison, limits_of, unwrapped
+from fuselens.analysis.memory.arithmetic import (
+    at_least_zero,
+    can_wrap,
+    compared_as,
+    comparison,
+    is_plain_integer,
+    limits_of,
+    promoted,
+    sure_limits_of,
+    unwrapped,
+)
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.rewrite.substitute import Binding, Offset, is_character
 
-_LARGEST_ARRAY = 1 << 30
+_LARGEST_SIZE = 1 << 30
+_LONGEST_WALK = (1 << 32) - (1 << 16)
+"""No array is so long that a 32-bit index only just reaches its end."""
 _LONGEST_LOOP = 1 << 62
 _FLIPPED = {"<": ">", ">": "<"}
 
@@ -37,14 +50,19 @@ class End:
 
 
 def _end(subject: Subject, expression: ir.Expr, value: Poly) -> End:
+    int_ = ir.int_of(subject.function.target)
     negated = expression.operand if isinstance(expression, ir.Unary) and expression.operator == "-" else None
     match negated or expression:
-        case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) as literal if number < _LARGEST_ARRAY:
-            if not is_character(subject.function, literal) and not (negated and can_wrap(literal.type)):
+        case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) as literal if number < _half(int_):
+            if not is_character(subject.function, literal) and not (negated and not is_plain_integer(literal)):
                 number *= -1 if negated else 1
-                return End(Poly.of(number), Offset("", number), ir.INT)
-    type_ = compared_as(expression.type, ir.INT) if limits_of(expression.type) else expression.type
-    return End(value, Offset.of(subject.function, expression), type_)
+                return End(Poly.of(number), Offset("", number), int_)
+    return End(value, Offset.of(subject.function, expression), promoted(expression.type))
+
+
+def _half(type_: ir.Type) -> int:
+    """Half of the largest `int`, or less: a size has room for any shift."""
+    return min(_LARGEST_SIZE, (sure_limits_of(type_) or (0, _LARGEST_SIZE * 2))[1] // 2 + 1)
 
 
 @fact
@@ -92,6 +110,8 @@ def is_regular(subject: Subject, plan: Plan, member: Member) -> bool:
     counted = member.range
     if counted.moves_in_test or not all(isinstance(end.type, ir.IntType) for end in (member.start, counted.bound)):
         return False
+    if any(_hides_a_wrap(end) for end in (start_of(subject, member), _bound_of(subject, member))):
+        return False
     if not counted.modular:
         return member.start in plan.model.values and counted.bound in plan.model.values
     if counted.relation == "!=" or not (counted.upward or can_wrap(member.index.type)):
@@ -99,6 +119,11 @@ def is_regular(subject: Subject, plan: Plan, member: Member) -> bool:
     start, bound = (member.start, start_of(subject, member)), (counted.bound, _bound_of(subject, member))
     lower, (_, upper) = (start, bound) if counted.upward else (bound, start)
     return _never_wraps(plan, member, *lower) and _wrapping_would_fault(plan, member, upper)
+
+
+def _hides_a_wrap(end: End) -> bool:
+    """`n - 1` in a 16-bit `unsigned` is one value to the model, and a sum in the text."""
+    return bool(end.text.constant and end.value.atom and end.value.atom.operator == "wrap")
 
 
 def _never_wraps(plan: Plan, member: Member, expression: ir.Expr, end: End) -> bool:
@@ -116,54 +141,71 @@ def _wrapping_would_fault(plan: Plan, member: Member, upper: End) -> bool:
     return upper.text.constant <= 0 or any(gap is not None and gap <= 0 for gap in gaps)
 
 
-def _within(value: Poly, limits: tuple[int, int] | None) -> list[Guard]:
-    return [at_least_zero(value - limits[0]), at_least_zero(-value + limits[1])] if limits else []
+class Typed(NamedTuple):
+    """That a value lies in the range of a type, whichever that is in a build."""
+
+    value: Poly
+    type: ir.Type
+
+    def guards(self, model: int) -> list[Guard]:
+        if not isinstance(self.type, ir.IntType) or self.type.bits is None:
+            return []
+        low, high = self.type.format_in(model).limits
+        return [at_least_zero(self.value - low), at_least_zero(-self.value + high)]
+
+
+Given = Sequence[Guard | Typed]
+
+
+def _in_model(claims: Given, model: int) -> list[Guard]:
+    return [guard for claim in claims for guard in (claim.guards(model) if isinstance(claim, Typed) else [claim])]
 
 
 class Prover:
-    """Knows what holds on every defined run of the original loops."""
+    """Knows what holds on every defined run of the original loops. It proves a claim for each data model in turn."""
 
     def __init__(self, subject: Subject, plan: Plan) -> None:
         self.unbounded = subject.function.language is ir.Language.PSEUDOCODE
+        ends = [end for member in plan.members for end in (start_of(subject, member), _bound_of(subject, member))]
+        types = [*(end.type for end in ends), *(member.index.type for member in plan.members)]
+        varying = [type_ for type_ in types if isinstance(type_, ir.IntType) and type_.formats]
+        models = range(len(subject.function.target.models) if varying else 1)
+        distinct = {tuple(type_.format_in(model) for type_ in varying): model for model in models}
+        self._facts = {model: Premises(dict.fromkeys(self._known(subject, plan, model))) for model in distinct.values()}
+
+    def _known(self, subject: Subject, plan: Plan, model: int) -> list[Guard]:
         facts = [guard for guard in plan.model.guards[plan.statements[0]] if guard.operator != "or"]
         for member in plan.members:
             start, bound = start_of(subject, member), _bound_of(subject, member)
             # Under an `if`, `n - 1` may not have been evaluated.
             for end in (start.base, bound.base, *(() if member.site.condition else (start, bound))):
-                facts += _within(end.value, limits_of(end.type))
-                constants = (atom for atom in end.value.atoms() if atom.symbol and atom.symbol.value is not None)
-                facts += (g for atom in constants for g in _within(Poly.of(atom), (-_LARGEST_ARRAY, _LARGEST_ARRAY)))
-            facts += _within(start.value, limits_of(member.index.type))
+                facts += Typed(end.value, end.type).guards(model)
+                facts += _sizes_have_room(end)
+            facts += Typed(start.value, member.index.type).guards(model)
             if not self.unbounded and not member.site.condition:
-                facts += self._length_facts(plan, member)
-        self._facts = Premises(dict.fromkeys(facts))
+                facts += _length_facts(plan, member, model)
+        return facts
 
-    def _length_facts(self, plan: Plan, member: Member) -> list[Guard]:
-        wraps, limits = can_wrap(member.index.type), limits_of(member.index.type)
-        variables = (access.place.region.variable for access in _walks(plan, member))
-        short = any(wraps or (variable and _has_fixed_length(variable)) for variable in variables)
-        longest = _LARGEST_ARRAY if short and limits and limits[1] < 1 << 32 else _LONGEST_LOOP
-        ends = _within(member.range.limit, limits) if member.range.relation in ("<=", ">=") else []
-        # A loop that ends has stepped past its last value without leaving the type.
-        passed = [Guard("or", (at_least_zero(-member.trips), Guard("and", tuple(ends))))] if ends else []
-        return [at_least_zero(-member.trips + longest), *passed]
+    def holds(self, claim: Guard, given: Given) -> bool:
+        return all(self._holds_in(model, claim, given) for model in self._facts)
 
-    def holds(self, claim: Guard, given: Sequence[Guard]) -> bool:
+    def _holds_in(self, model: int, claim: Guard, given: Given) -> bool:
         (value,) = claim.polynomials()
         if value.number is not None:
             return value.number >= 0
-        return not self._facts.allow([at_least_zero(-value - 1), *given])
+        return not self._facts[model].allow([at_least_zero(-value - 1), *_in_model(given, model)])
 
-    def fits(self, value: Poly, type_: ir.Type, given: Sequence[Guard]) -> bool:
-        return all(self.holds(claim, given) for claim in _within(value, limits_of(type_)))
+    def fits(self, value: Poly, type_: ir.Type, given: Given) -> bool:
+        claims = ((model, claim) for model in self._facts for claim in Typed(value, type_).guards(model))
+        return all(self._holds_in(model, claim, given) for model, claim in claims)
 
-    def text(self, end: End, type_: ir.Type, given: Sequence[Guard]) -> Offset:
+    def text(self, end: End, type_: ir.Type, given: Given) -> Offset:
         """The value, which is to be stored in this type."""
         if not self.fits(end.value, type_, given) or (end.text.base and not self.fits(end.value, end.type, given)):
             raise Refused(f"the shifted bound `{end.text.text()}` could overflow")
         return end.text
 
-    def precedes(self, left: End, sign: int, right: End, given: Sequence[Guard]) -> str | bool:
+    def precedes(self, left: End, sign: int, right: End, given: Given) -> str | bool:
         """The test that `left` comes strictly before `right` in the loop's direction, or its known outcome."""
         claim = before(left, sign, right)
         if self.holds(claim, given):
@@ -172,7 +214,7 @@ class Prover:
             return False
         return self.comparison(left, "<" if sign > 0 else ">", right, given)
 
-    def comparison(self, left: End, relation: str, right: End, given: Sequence[Guard]) -> str:
+    def comparison(self, left: End, relation: str, right: End, given: Given) -> str:
         if not left.text.base:
             left, relation, right = right, _FLIPPED[relation], left
         sign = 1 if relation == "<" else -1
@@ -197,6 +239,30 @@ class Prover:
 
 def before(left: End, sign: int, right: End) -> Guard:
     return comparison(">", (right.value - left.value) * sign)
+
+
+def _sizes_have_room(end: End) -> Iterator[Guard]:
+    """A size macro may change, but not so far as to become the end of its type, as `INT_MAX` is."""
+    room = _half(end.type)
+    for atom in end.value.atoms():
+        if atom.symbol and atom.symbol.value is not None and abs(atom.symbol.value) <= room:
+            yield from (at_least_zero(Poly.of(atom) + room), at_least_zero(-Poly.of(atom) + room))
+
+
+def _length_facts(plan: Plan, member: Member, model: int) -> list[Guard]:
+    type_ = member.index.type
+    variables = (access.place.region.variable for access in _walks(plan, member))
+    longest = _LONGEST_LOOP
+    if isinstance(type_, ir.IntType) and (own := type_.format_in(model)).bits <= 32:
+        for variable in variables:
+            if variable and _has_fixed_length(variable):
+                longest = min(longest, _LARGEST_SIZE)
+            elif not own.signed:
+                longest = min(longest, _LONGEST_WALK)
+    ends = Typed(member.range.limit, type_).guards(model) if member.range.relation in ("<=", ">=") else []
+    # A loop that ends has stepped past its last value without leaving the type.
+    passed = [Guard("or", (at_least_zero(-member.trips), Guard("and", tuple(ends))))] if ends else []
+    return [at_least_zero(-member.trips + longest), *passed]
 
 
 def _has_fixed_length(variable: ir.Symbol) -> bool:

@@ -12,7 +12,7 @@ from fuselens import ir
 from fuselens.analysis.fusion.bystanders import Placement
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.plan import Plan
-from fuselens.analysis.memory.arithmetic import compared_as, limits_of
+from fuselens.analysis.memory.arithmetic import promoted
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
@@ -66,7 +66,7 @@ class Timeline:
         self.limits = {member: limit_of(subject, member) + -self.offsets[member] for member in order}
         type_ = reference.index.type
         name = Poly.of(Atom(self.index.name, 0))
-        self.cursor = End(name, Offset(self.index.name), compared_as(type_, ir.INT) if limits_of(type_) else type_)
+        self.cursor = End(name, Offset(self.index.name), promoted(type_))
         self.main_starts = self._main_starts()
         self.main_limits, self.remainders = self._main_limits()
 

@@ -1,0 +1,56 @@
+"""Whether an access through a pointer to a row, as after `p = image[y]`, stays in that row."""
+
+from enum import Enum, auto
+
+from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.memory.access import Access, Guard, Place
+from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.subject import Subject, fact
+
+
+class Reach(Enum):
+    INSIDE = auto()
+    OPEN = auto()
+    """It depends on sizes that the function does not relate to the row's length."""
+    OUTSIDE = auto()
+
+
+def in_array(place: Place) -> Place:
+    """The element of the whole array that it is, if every pointer on the way stays in its row."""
+    while (row := place.region.row) and place.path:
+        place = Place(row.place.region, (*row.place.path, *place.path))
+    return place
+
+
+@fact
+def reach(subject: Subject, access: Access) -> Reach:
+    place, found = access.place, Reach.INSIDE
+    while row := place.region.row:
+        column = place.path[0] if place.path else None
+        if not isinstance(column, Poly):
+            return Reach.OUTSIDE
+        exits = [at_least_zero(-column - 1)]
+        if row.length is None:
+            found = Reach.OPEN
+        else:
+            exits.append(at_least_zero(column - row.length))
+        guards, atoms = _bounds(access.guards, column)
+        guards += [at_least_zero(row.length - 1)] if row.length else []
+        for beyond in exits:
+            if is_possible([*guards, beyond]):
+                if atoms <= set(row.length.atoms() if row.length else ()):
+                    return Reach.OUTSIDE
+                found = Reach.OPEN
+        place = Place(row.place.region, (*row.place.path, *place.path))
+    return found
+
+
+def _bounds(guards: tuple[Guard, ...], column: Poly) -> tuple[list[Guard], set[Atom]]:
+    """The guards that limit a subscript, and the sizes that they and it leave open."""
+    atoms, kept = set(column.atoms()), []
+    waiting = {guard: {atom for part in guard.polynomials() for atom in part.atoms()} for guard in guards}
+    while found := [guard for guard, its in waiting.items() if guard.operator != "or" and not atoms.isdisjoint(its)]:
+        kept += found
+        atoms.update(*map(waiting.pop, found))
+    return kept, {atom for atom in atoms if not (atom.counter or atom.sweep)}

@@ -1,0 +1,97 @@
+"""What a function's undeclared names and unknown types may stand for, when a header is missing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+from fuselens import ir
+
+_ORDERS = ("<", "<=", ">", ">=", "!=")
+
+
+def distrust(body: ir.Block, symbols: Sequence[ir.Symbol]) -> None:
+    """Makes each access of an unknown type volatile: it may be a device's register, or a macro that reads one.
+
+    The one exception is a name in capitals that sizes an array or a counted loop. It becomes a constant.
+    """
+    undeclared = [symbol for symbol in symbols if symbol.storage is ir.Storage.UNDECLARED and symbol.name.isupper()]
+    nodes = list(ir.walk(body))
+    if undeclared:
+        sizes = _names(_sizes(nodes, symbols)) - _names(_objects(nodes))
+        for symbol in undeclared:
+            if symbol.name in sizes:
+                symbol.storage = ir.Storage.CONSTANT
+    unread = {node.operand for node in nodes if isinstance(node, ir.SizeOf)}
+    unread |= {node.operand for node in nodes if isinstance(node, ir.Unary) and node.operator == "&"}
+    for node in nodes:
+        if isinstance(node, ir.Expr) and _lacks_qualifiers(node.type) and node not in unread and _is_outside(node):
+            node.type = replace(cast("ir.UnknownType", node.type), volatile=True, doubted=True)
+
+
+def _lacks_qualifiers(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.UnknownType) and not (type_.declared or type_.volatile)
+
+
+def _is_outside(node: ir.Expr) -> bool:
+    """It is an object that something other than the function could see."""
+    match node:
+        case ir.Name(symbol=symbol):
+            return not symbol.automatic and symbol.storage is not ir.Storage.CONSTANT
+        case ir.Member(arrow=False, base=base):
+            return _is_outside(base)
+        case ir.Index(base=base) if isinstance(base.type, ir.ArrayType):
+            return _is_outside(base)
+    return isinstance(node, ir.Index | ir.Member) or (isinstance(node, ir.Unary) and node.operator == "*")
+
+
+def _names(parts: Iterable[ir.Expr]) -> set[str]:
+    """Those that are operands of plain arithmetic."""
+    found, pending = set(), list(parts)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ir.Name):
+            found.add(node.symbol.name)
+        elif isinstance(node, ir.Cast) or getattr(node, "operator", None) in ("+", "-", "*", "/", "<<", ">>"):
+            pending += (child for child in ir.children(node) if isinstance(child, ir.Expr))
+    return found
+
+
+def _sizes(nodes: Sequence[ir.Node], symbols: Sequence[ir.Symbol]) -> Iterator[ir.Expr]:
+    for symbol in symbols:
+        type_ = symbol.type
+        while isinstance(type_, ir.ArrayType | ir.PointerType):
+            yield from [type_.length] if isinstance(type_, ir.ArrayType) and type_.length else ()
+            type_ = type_.element if isinstance(type_, ir.ArrayType) else type_.target
+    for node in nodes:
+        if isinstance(node, ir.Case) and node.value:
+            yield node.value
+        elif isinstance(node, ir.For | ir.While) and isinstance(node.test, ir.Binary) and node.test.operator in _ORDERS:
+            yield from _range(node, node.test)
+
+
+def _range(loop: ir.For | ir.While, test: ir.Binary) -> Iterator[ir.Expr]:
+    """The start and the bound, if the test compares a variable that the loop steps."""
+    last = loop.step if isinstance(loop, ir.For) else loop.body
+    stepped = _names(
+        store.target for store in ir.walk(*filter(None, [last])) if isinstance(store, ir.Increment | ir.Assign)
+    )
+    if stepped.isdisjoint(_names([test.left, test.right])):
+        return
+    yield from (test.left, test.right)
+    for setter in ir.walk(loop.init) if isinstance(loop, ir.For) and loop.init else ():
+        if isinstance(setter, ir.Assign | ir.Declarator) and setter.value:
+            yield setter.value
+
+
+def _objects(nodes: Sequence[ir.Node]) -> Iterator[ir.Expr]:
+    """What is stored to, or used as an address."""
+    for node in nodes:
+        match node:
+            case (
+                ir.Assign(target=ir.Name() as name)
+                | ir.Increment(target=ir.Name() as name)
+                | ir.Index(base=ir.Name() as name)
+                | ir.Member(base=ir.Name() as name)
+                | ir.Unary(operator="*" | "&", operand=ir.Name() as name)
+            ):
+                yield name
