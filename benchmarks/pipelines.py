@@ -1,11 +1,14 @@
 """Times memory-bound pipelines as written and after `fuselens fix`, beside the compilers' own loop optimisers.
 
-    python benchmarks/pipelines.py [--rounds 5] [NAME ...]
+    python benchmarks/pipelines.py [--rounds 5] [--flags="-O3 -march=x86-64-v3"] [NAME ...]
 
-Every variant must print the original's checksum. The variants take turns, and each figure is a median of CPU times.
+Fuselens is told each compiler's command, and every variant must print the checksum of that compiler's original.
+The variants take turns, and each figure is a median of CPU times.
 """
 
 import argparse
+import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,7 +17,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 FOLDER = Path(__file__).with_suffix("")
-GCC, CLANG = ("gcc", "-O3"), ("clang-22", "-O3")
+GCC, CLANG = ("gcc",), ("clang-22",)
 COLUMNS = {
     "gcc, fixed": (GCC, "fixed"),
     "clang, fixed": (CLANG, "fixed"),
@@ -30,21 +33,31 @@ def build(source, compiler, binary):
     return binary
 
 
-def measure(original, scratch, rounds):
+def fixed(original, command, folder):
+    """A copy after `fuselens fix`, which finds the command in a compilation database."""
+    folder.mkdir()
+    copy = Path(shutil.copy(original, folder))
+    entry = {"directory": str(folder), "file": copy.name, "arguments": [*command, "-c", copy.name]}
+    (folder / "compile_commands.json").write_text(json.dumps([entry]))
+    subprocess.run([Path(sys.executable).with_name("fuselens"), "fix", copy], check=True, capture_output=True)
+    return copy
+
+
+def measure(original, flags, scratch, rounds):
     """The median seconds of each compiler with each version."""
-    sources = {"original": original, "fixed": Path(shutil.copy(original, scratch))}
-    subprocess.run(
-        [Path(sys.executable).with_name("fuselens"), "fix", sources["fixed"]], check=True, capture_output=True
-    )
     variants = [(GCC, "original"), (CLANG, "original"), *COLUMNS.values()]
-    binaries = {(c, version): build(sources[version], c, scratch / str(at)) for at, (c, version) in enumerate(variants)}
+    binaries = {}
+    for at, (compiler, version) in enumerate(variants):
+        command = [*compiler, *flags]
+        source = fixed(original, command, scratch / compiler[0]) if version == "fixed" else original
+        binaries[compiler, version] = build(source, command, scratch / str(at))
     times, checksums = {variant: [] for variant in variants}, set()
     for _ in range(rounds):
         for variant, binary in binaries.items():
             *seconds, checksum = subprocess.run([binary], capture_output=True, text=True, check=True).stdout.split()
             times[variant] += map(float, seconds)
-            checksums.add(checksum)
-    if len(checksums) > 1:
+            checksums.add((variant[0][0], checksum))
+    if len(checksums) > len(dict(checksums)):
         sys.exit(f"{original.name}: the variants print different results")
     return {variant: median(seconds) for variant, seconds in times.items()}
 
@@ -57,14 +70,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", default=sorted(path.stem for path in FOLDER.glob("*.c")))
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--flags", type=shlex.split, default="-O3", help="for both compilers")
     options = parser.parse_args()
     row(["Pipeline", "gcc (ms)", "clang (ms)", *COLUMNS])
     row(["---"] * (3 + len(COLUMNS)))
     speedups = []
     for name in options.names:
         with tempfile.TemporaryDirectory() as scratch:
-            times = measure(FOLDER / f"{name}.c", Path(scratch), options.rounds)
-        speedups.append([times[c[:2], "original"] / times[c, version] for c, version in COLUMNS.values()])
+            times = measure(FOLDER / f"{name}.c", options.flags, Path(scratch), options.rounds)
+        speedups.append([times[c[:1], "original"] / times[c, version] for c, version in COLUMNS.values()])
         baselines = [f"{times[compiler, 'original'] * 1000:.1f}" for compiler in (GCC, CLANG)]
         row([name, *baselines, *(f"{ratio:.2f}×" for ratio in speedups[-1])])
     row(["geometric mean", "", "", *(f"{geometric_mean(column):.2f}×" for column in zip(*speedups, strict=True))])

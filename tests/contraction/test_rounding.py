@@ -1,11 +1,15 @@
 """No safe action changes a bit of a floating-point result, where gcc fuses multiplies with adds or uses the x87."""
 
+import re
+
 import pytest
 
+from fuselens.render.annotation import all_annotators
 from fuselens.rewrite.offer import Safety
-from tests.support.analyse import Source, built_with
+from tests.support.analyse import EXAMPLES, Source, built_with
 from tests.support.native import FMA, X87, output_under
 
+PIPELINES = EXAMPLES.with_name("benchmarks") / "pipelines"
 ABOVE = """\
 #include <complex.h>
 #include <math.h>
@@ -74,6 +78,8 @@ CONTRACTED = {
     "like_taps": f"EACH g[i] = 0.3f * x[i] + 0.3f * x[i + 1] + 0.3f * x[i + 2]; {SERIAL}",
     "interleaved": "HALVES { g[2 * i] = x[2 * i] * w[2 * i] - x[2 * i + 1] * w[2 * i + 1];"
     "g[2 * i + 1] = x[2 * i] * w[2 * i + 1] + x[2 * i + 1] * w[2 * i]; } HALVES y[i + 1] = y[i] / 3 + g[2 * i];",
+    "invariant": "float t[N]; EACH t[i] = k; EACH y[i] = t[i] * 0.7f + x[i];",
+    "clamped": "float t[N]; EACH t[i] = w[i] > 2 ? 1.7f : x[i] / 3; EACH y[i] = t[i] * 0.7f + x[i];",
     "peeled": "EACH g[i] = 0.37f * (i + 7) + x[i]; for (int i = 0; i < n - 2; i++) y[i] = g[i + 2] / 3;",
     "retimed": "static float t[N]; t[0] = 0; LATER { t[i] = x[i] * k; y[i] = t[i - 1] + w[i]; }",
 }
@@ -104,6 +110,7 @@ PLAIN = {
     "replaced": "float t[N]; EACH { t[i] = x[i] * k; t[i] = t[i] / w[i + 1]; } EACH y[i] = t[i] + w[i];",
     "recurrence": "float t[N], s = 0; EACH t[i] = x[i] - k; EACH { s = 0.9f * s + t[i]; y[i] = s; }",
     "other_factors": "EACH g[i] = x[i] * k + 1; EACH y[i] = 0.3f * x[i] + g[i];",
+    "mix": "float t[N]; EACH t[i] = x[i] - k; EACH y[i] = 0.8f * t[i] + 0.2f * x[i];",
     "rows": f"static float t[N][N]; {ROWS} t[i][j] = grid[i][j] * k; {ROWS} result[i][j] = t[i][j] + grid[i - 1][j];",
 }
 """No product newly meets a sum."""
@@ -162,3 +169,71 @@ def test_code_without_the_hazard_keeps_its_quick_fix(name):
     assert before.offers("fuse", [Safety.QUICK_FIX])
     assert ("t[" in PLAIN[name]) == bool(before.offers("contract", [Safety.QUICK_FIX]))
     assert not before.findings("fusion-blocked")
+
+
+@pytest.mark.parametrize("build", [(*FMA, "-ffp-contract=off"), ("-O3",), (*X87, "-msse2", "-mfpmath=sse")])
+def test_the_build_can_lift_the_hazard(build):
+    before = source(CONTRACTED["static"], build)
+    assert not before.offers(safety=[Safety.ASSUMING])
+    after = before.settled()
+    assert "t[" not in after.text.removeprefix(ABOVE)
+    assert not changing(build, {"static": [before.text, after.text]})
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("local", "fusion-blocked"), ("one_loop", "contractible-array"), ("retimed", "retimable-loop")],
+)
+def test_the_finding_gives_the_cause_and_no_lens_applies_the_edit(name, code):
+    before = source(CONTRACTED[name])
+    (finding,) = before.findings(code)
+    assert "a fused multiply-add could change how `x[i] * k` is rounded" in finding.message
+    assert "`-ffp-contract=off` in the build" in finding.message
+    assert code in {offer.code for offer in before.offers(safety=[Safety.ASSUMING])}
+    assert not before.offers(safety=[Safety.QUICK_FIX])
+    assert not before.findings("fusable-loops")
+    lenses = [lens for one in all_annotators() if one.lenses for lens in one.lenses(before.subject())]
+    assert {lens.offer for lens in lenses if lens.offer} <= {offer.key for offer in before.offers()}
+
+
+@pytest.mark.parametrize(
+    ("body", "loops", "arrays"),
+    [
+        ("float t[N], u[N]; EACH t[i] = x[i] * k; EACH u[i] = t[i] + w[i]; EACH y[i] = u[i] / 3;", 2, "t"),
+        ("float t[N], u[N]; EACH t[i] = x[i] / 3; EACH u[i] = t[i] * k; EACH y[i] = u[i] + w[i];", 2, "u"),
+        ("float t[N], u[N]; EACH { t[i] = x[i] * k; u[i] = t[i] + w[i]; y[i] = u[i] / 3; }", 1, "t"),
+        (PLAIN["rows"], 3, "t"),
+    ],
+)
+def test_the_fix_does_all_the_rest(body, loops, arrays):
+    before = source(body)
+    after = before.settled()
+    text = after.text.removeprefix(ABOVE)
+    assert (text.count("for ("), "".join(re.findall(r"\b([tu])\[N\]", text))) == (loops, arrays)
+    assert not changing(FMA, {body: [before.text, after.text]})
+
+
+def test_the_title_counts_the_row_that_stays():
+    (offer,) = source(PLAIN["rows"]).offers("contract")
+    assert offer.title.endswith("bytes ≈ 164,836 → 812)")
+
+
+@pytest.mark.parametrize(("reader", "fuses"), [("t[i] + x[i]", False), ("t[i] * x[i]", True)])
+def test_a_type_from_a_missing_header_may_be_a_float(reader, fuses):
+    body = f"real t[99], x[99], y[99]; load(x); EACH t[i] = x[i] * x[i]; EACH y[i] = {reader}; save(y);"
+    assert bool(Source('#include "real.h"\n' + kernel(body)).offers("fuse")) == fuses
+
+
+@pytest.mark.parametrize(("attribute", "fuses"), [("", False), ("__attribute__((noinline))", True)])
+def test_a_parameter_may_be_scratch_space_of_a_caller(attribute, fuses):
+    text = kernel("EACH t[i] = x[i] * k; EACH y[i] = t[i] + w[i];").replace("int n,", "int n, float *restrict t,")
+    caller = "void run(int n) { float scratch[N]; kernel(n, scratch, 0.3f); }"
+    assert bool(Source(f"{ABOVE}{attribute} {text}{caller}").offers("fuse")) == fuses
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in PIPELINES.glob("*.c")))
+def test_the_pipelines_keep_their_checksums(name):
+    text = re.sub(r"#define N .*", "#define N 150", (PIPELINES / name).read_text())
+    harness = (PIPELINES / "harness.inc").read_text()
+    texts = {text, *(Source(text, flags=flags).settled().text for flags in (None, built_with(*FMA)))}
+    assert len({output_under(FMA, one + harness).split()[-1] for one in texts}) == 1

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fusion.cases import assert_fuses_to, fused, source
-from tests.support.analyse import SAFE, Source, example
+from tests.support.analyse import SAFE, Source, built_with, example
 
 
 def test_comments_and_spelling_survive():
@@ -232,11 +232,11 @@ def test_a_long_filter_reuses_its_window():
 
 def test_long_float_filters_that_would_lose_their_vectors_fuse_only_on_request():
     def five_taps(array):
-        return " + ".join(f"0.{tap + 1}f * {array}[i + {tap}]" for tap in range(5))
+        return " + ".join(f"0.2f * {array}[i + {tap}]" for tap in range(5))
 
     body = f"""
         for (int i = 0; i < n; i++) t[i] = {five_taps("x")};
         for (int i = 0; i < n - 4; i++) y[i] = {five_taps("t")};
         """
-    offers = source(body, above="float x[N], t[N], y[N];").offers("fuse")
+    offers = Source(source(body, above="float x[N], t[N], y[N];").text, flags=built_with("-O3")).offers("fuse")
     assert [offer.kind for offer in offers] == ["refactor.rewrite.fuselens.fuse"]

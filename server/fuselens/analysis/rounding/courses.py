@@ -144,11 +144,16 @@ def _survives(course: Course, type_: ir.Type) -> bool:
 
 
 def _readers(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
-    span, depth = scope.span, depth_of(subject, scope.statements[0])
+    depth = depth_of(subject, scope.statements[0])
     for _, read in conflicting(subject, [write], values(subject).reads):
-        is_near = span.covers(read.node.span) and not (_sweeps(scope, write, read) or _sweeps(scope, read, write))
-        if is_near and reaches(subject, write, read, depth):
+        if are_near(scope, write, read) and reaches(subject, write, read, depth):
             yield read
+
+
+def are_near(scope: Scope, write: Access, read: Access) -> bool:
+    """The compiler could hand the value on in a register."""
+    inside = scope.span.covers(write.node.span) and scope.span.covers(read.node.span)
+    return inside and not (_sweeps(scope, write, read) or _sweeps(scope, read, write))
 
 
 def _sweeps(scope: Scope, access: Access, other: Access) -> bool:

@@ -1,0 +1,142 @@
+"""Loops whose rounding depends on how the compiler vectorises, unrolls or folds them."""
+
+from collections.abc import Iterator, Sequence
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.rounding import operations as op
+from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with
+from fuselens.analysis.rounding.pairs import are_alongside, is_straight, open_courses, twins
+from fuselens.analysis.rounding.values import last_store, read_at, sources, stored, values
+from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_sharing
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
+
+
+def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Iterator[Hazard]:
+    """Where rounding depends on whether the compiler vectorises or unrolls a loop, as any change to it may decide."""
+
+    def is_inside(node: ir.Node) -> bool:
+        return any(loop.covers(node.span) for loop in loops)
+
+    def is_in_a_loop(course: Course) -> bool:
+        return not course.excess and is_inside(course.origin)
+
+    found = courses(subject, scope)
+    for course in filter(is_in_a_loop, found):
+        if op.has_inner_sums(course.origin):
+            yield hazard_in(subject, course)
+    opened = [course for course in open_courses(subject, scope) if is_inside(course.origin)]
+    for course in opened:
+        in_scalars = (
+            (write, read) for write, read in course.hops if not (write.nest and moves_with(write, write.nest))
+        )
+        wanders = any(is_inside(read.node) and not is_straight(subject, write, read) for write, read in in_scalars)
+        if wanders or (not course.excess and (course.is_chosen or any(_accumulates(subject, e) for e in course.ends))):
+            yield hazard_in(subject, course)
+    yield from (hazard_in(subject, course) for course in _interleaved(subject, opened))
+    yield from (hazard_in(subject, course) for course in _rivals(subject, scope, [*filter(is_in_a_loop, found)]))
+    for one, other in twins(subject, scope):
+        if is_inside(one.origin) and is_inside(other.origin) and not are_alongside(subject, one.origin, other.origin):
+            yield hazard_of_sharing(subject, one, other)
+
+
+def _rivals(subject: Subject, scope: Scope, found: Sequence[Course]) -> Iterator[Course]:
+    """Of `a * b + c * d`, gcc fuses the product that comes first. Its other passes may reorder the two."""
+    opened = set(open_courses(subject, scope))
+    firsts: dict[ir.Node, Course] = {}
+    for course in found:
+        is_mixer = (
+            op.is_helper(course.origin) and sum(op.may_hold_float(a.type) for a in op.operands(course.origin)) > 1
+        )
+        rivals = [firsts.setdefault(end, course) for end in course.ends if course in opened]
+        if (is_mixer or any(rival is not course for rival in rivals)) and _may_be_reordered(
+            subject, scope, course.origin
+        ):
+            yield course
+
+
+def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
+    """gcc unrolls a loop that touches neighbouring elements, and what a vector loop leaves of a known count.
+    It also sinks a value into the one branch that uses it."""
+    model = function_model(subject)
+    loop = next((one for one in ancestors(subject, second) if isinstance(one, ir.Loop)), None)
+    if loop not in scope.opened:
+        return False
+    if any(nodes_of(subject, ir.If, ir.Switch, ir.Conditional, within=opened) for opened in scope.opened):
+        return True
+    accesses = [one for opened in scope.opened for one in model.within(opened.body) if one.nest is model.nests[opened]]
+    moving = [one for one in accesses if one.nest and moves_with(one, one.nest)]
+    if len({(one.place.region, _offsets(one)) for one in moving}) > len({one.place.region for one in moving}):
+        return True
+    counted = model.nests[loop].range
+    if counted and not all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, counted.bound)):
+        return False
+    # The second product stays the second if it waits for a load that nothing has made before.
+    earlier = {one.place.region for one in moving if one.node.span.start < second.span.start}
+    return all(one.place.region in earlier for one in moving if second.span.covers(one.node.span))
+
+
+def _offsets(access: Access) -> tuple[int | str, ...]:
+    """The members, and what the subscripts that its loop moves add to the index."""
+    nest = access.nest
+    assert nest
+    start, step = (nest.range.start, nest.range.step) if nest.range else (Poly.of(0), Poly.of(1))
+    return tuple(
+        part if isinstance(part, str) else (part * step - part.coefficient(nest.counter) * start).offset
+        for part in access.place.path
+        if isinstance(part, str) or part.depth >= nest.depth or part.number is not None
+    )
+
+
+def _accumulates(subject: Subject, total: ir.Node) -> bool:
+    """gcc vectorises `s += a[i] * b[i]` by multiplying first, and otherwise makes one instruction of it."""
+    while isinstance(total, ir.Binary) and op.is_sum(parents(subject)[total]):
+        total = parents(subject)[total]
+    pending = [total]
+    while pending:
+        part = pending.pop()
+        if op.is_sum(part):
+            pending += map(op.bare, op.operands(part))
+        elif (read := read_at(subject, part)) and (nest := read.nest) and not moves_with(read, nest):
+            if any(write.order > read.order for write in sources(subject, read, nest.depth - 1)):
+                return True
+            if (last := last_store(subject, read)) and last.nest is nest and (value := stored(subject, last)):
+                pending.append(op.bare(value))
+    return False
+
+
+def _interleaved(subject: Subject, opened: Sequence[Course]) -> Iterator[Course]:
+    """A sum and a difference that go to one array, as the parts of a complex number do, may become one instruction."""
+    signs: dict[object, set[str]] = {}
+    for course in opened:
+        for end in () if course.excess else course.ends:
+            store = end if isinstance(end, ir.Assign) else parents(subject)[end]
+            for write in values(subject).at.get((store.target, True), ()) if isinstance(store, ir.Assign) else ():
+                if write.place.path and op.is_sum(end):
+                    seen = signs.setdefault((write.place.region, parents(subject)[write.statement]), set())
+                    seen.add(getattr(end, "operator", "+"))
+                    if len(seen) > 1:
+                        yield course
+
+
+def varies(subject: Subject, value: ir.Expr, depth: int, seen: frozenset[Access] = frozenset()) -> bool:
+    """It depends on an element that the compiler cannot know, even in one given iteration."""
+    model = function_model(subject)
+    statement = next(one for one in ancestors(subject, value) if isinstance(one, ir.Stmt))
+    for read in model.within(statement):
+        if read.writes or read in seen or not value.span.covers(read.node.span):
+            continue
+        variable = read.place.region.variable
+        is_input = read.place.depth > depth and bool(read.place.path)
+        if variable and not variable.automatic and ir.element_type(variable.type).const:
+            continue
+        writes = sources(subject, read, depth) if read_at(subject, read.node) else []
+        near = [write for write in writes if write.depth <= depth or write.nest is read.nest or not is_input]
+        origins = (stored(subject, write) for write in near)
+        if (is_input or near) and all(one and varies(subject, one, depth, seen | {read}) for one in origins):
+            return True
+    return False

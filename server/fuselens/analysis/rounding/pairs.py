@@ -1,0 +1,138 @@
+"""The products that may reach a sum unrounded, and those that the compiler may share."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.memory.access import Access, RootKind
+from fuselens.analysis.rounding import operations as op
+from fuselens.analysis.rounding.courses import Course, Scope, are_near, barrier_around, courses, moves_with
+from fuselens.analysis.rounding.values import last_store, may_be_equal, read_at, sources, stored, values
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.usage import assigned, plain_scalars
+
+
+@fact
+def open_courses(subject: Subject, scope: Scope) -> list[Course]:
+    """Those that may arrive unrounded."""
+    return [course for course in courses(subject, scope) if course.ends and not _is_held(subject, scope, course)]
+
+
+def _is_held(subject: Subject, scope: Scope, course: Course) -> bool:
+    """The product goes to a store that the compiler cannot drop, so it is never part of a fused multiply-add."""
+    if course.excess or course.is_chosen or op.is_helper(course.origin) or op.is_complex(course.origin.type):
+        return False
+    for store in course.stores:
+        if stored(subject, store) is course.origin and store.nest and moves_with(store, store.nest):
+            rivals = (one for one in same_array(subject, store) if one.writes and one.order > store.order)
+            if _is_public(subject, store) and not any(scope.span.covers(one.node.span) for one in rivals):
+                return True
+    return False
+
+
+def _is_public(subject: Subject, store: Access) -> bool:
+    return all(
+        (kind is RootKind.OBJECT and isinstance(owner, ir.Symbol) and owner.storage is ir.Storage.GLOBAL)
+        or (kind is RootKind.PARAMETER and not op.may_be_inlined(subject.function))
+        for kind, owner in store.place.region.roots
+    )
+
+
+def same_array(subject: Subject, access: Access) -> Iterator[Access]:
+    region = access.place.region
+    for other in values(subject).accesses:
+        if other.place.region.whole is region.whole or not other.place.region.roots.isdisjoint(region.roots):
+            yield other
+
+
+def is_register(subject: Subject, store: Access) -> bool:
+    return store.place.region.variable in plain_scalars(subject)
+
+
+@fact
+def twins(subject: Subject, scope: Scope) -> list[tuple[Course, Course]]:
+    """Products that the compiler may work out once for both. The first of each pair may arrive unrounded."""
+    opened, found = set(open_courses(subject, scope)), []
+    groups: dict[ir.Loop | None, list[Course]] = {}
+    for course in courses(subject, scope) if opened else ():
+        if not course.excess:
+            groups.setdefault(barrier_around(subject, scope, course.origin), []).append(course)
+    for pair in (pair for group in groups.values() for pair in combinations(group, 2)):
+        if not opened.isdisjoint(pair) and may_be_equal(subject, pair[0].origin, pair[1].origin, scope.span):
+            found += [(one, other) for one, other in (pair, pair[::-1]) if one in opened]
+    return [(one, other) for one, other in found if not one.origin.span.overlaps(other.origin.span)]
+
+
+def _statement_of(subject: Subject, node: ir.Node) -> ir.Stmt | None:
+    """None if it runs only in one arm of an expression."""
+    for holder in ancestors(subject, node):
+        if isinstance(holder, ir.Conditional) or getattr(holder, "operator", "") in ("&&", "||"):
+            return None
+        if isinstance(holder, ir.Stmt):
+            return holder
+    return None
+
+
+def _share_a_block(subject: Subject, one: ir.Node, other: ir.Node) -> bool:
+    """A basic block, that is."""
+    first, second = _statement_of(subject, one), _statement_of(subject, other)
+    if not (first and second) or parents(subject)[first] is not parents(subject)[second]:
+        return False
+    siblings = ir.children(parents(subject)[first])
+    start, end = sorted(map(siblings.index, (first, second)))
+    between = siblings[start:end]
+    is_plain = all(isinstance(statement, ir.Evaluate | ir.Declare | ir.Empty) for statement in between)
+    return is_plain and not any(ir.find(ir.Conditional, *between))
+
+
+def is_straight(subject: Subject, write: Access, read: Access) -> bool:
+    return last_store(subject, read) is write and _share_a_block(subject, write.node, read.node)
+
+
+def are_alongside(subject: Subject, one: ir.Expr, other: ir.Expr) -> bool:
+    return ir.same_expression(one, other) and _share_a_block(subject, one, other)
+
+
+def steadying_hops(
+    subject: Subject, scope: Scope, value: ir.Node, seen: frozenset[Access] = frozenset()
+) -> list[tuple[Access, Access]] | None:
+    """The stores and reads by which the value is, on some path, the same in every iteration; None if it never is.
+
+    The compiler works such a product out early, away from its sum. A zero from before the loop changes nothing.
+    """
+    if (read := read_at(subject, value)) and read not in seen:
+        near = [
+            one for one in sources(subject, read, depth_of(subject, scope.statements[0])) if are_near(scope, one, read)
+        ]
+        for write in near:
+            origin = stored(subject, write)
+            if _may_be_skipped(subject, write, read):
+                return [(write, read)]
+            if origin and not (write.depth < read.depth and getattr(origin, "value", None) == 0):
+                further = steadying_hops(subject, scope, origin, seen | {read})
+                if further is not None:
+                    return [(write, read), *further]
+        is_fixed = not (read.nest and moves_with(read, read.nest)) and not any(one.nest for one in near)
+        return [] if is_fixed and (read.nest or not read.place.path) else None
+    if isinstance(value, ir.Conditional):
+        arms = (steadying_hops(subject, scope, arm, seen) for arm in (value.then, value.otherwise))
+        return next((hops for hops in arms if hops is not None), None)
+    if read or isinstance(value, ir.Index | ir.Member):
+        return None
+    if isinstance(value, ir.Name):
+        loop = next((one for one in ancestors(subject, value) if isinstance(one, ir.Loop)), None)
+        return None if loop and value.symbol in assigned(subject, loop) else []
+    found = []
+    for part in op.operands(value):
+        if (hops := steadying_hops(subject, scope, part, seen)) is None:
+            return None
+        found += hops
+    return found
+
+
+def _may_be_skipped(subject: Subject, write: Access, read: Access) -> bool:
+    """A scalar in the element's place would start at zero, for the path that the compiler sees around the store."""
+    branches = (one for one in ancestors(subject, write.node) if isinstance(one, ir.If) and not one.otherwise)
+    is_guarded = any(not branch.span.covers(read.node.span) for branch in branches)
+    return is_guarded and write.nest is read.nest and not last_store(subject, read)

@@ -1,0 +1,36 @@
+"""What the user is told of a hazard."""
+
+from fuselens import ir
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.rounding.courses import Course
+from fuselens.analysis.subject import Subject
+
+_LIFTS_CONTRACTION = "`-ffp-contract=off` in the build, or a target without fused multiply-add, lifts this"
+_LIFTS_EXCESS = "`-msse2 -mfpmath=sse` in the build, or a target without the x87, lifts this"
+
+
+class Hazard(Refused):
+    """The rewrite is right but for the last bits of a result."""
+
+
+def _quoted(subject: Subject, node: ir.Node) -> str:
+    return f"`{ir.excerpt(subject.function, node.span)}`"
+
+
+def hazard_in(subject: Subject, course: Course, where: str = "") -> Hazard:
+    origin, end = course.origin, next(iter(course.ends), None)
+    related = [(origin.span, "the value" if course.excess else "the product")]
+    related += [(end.span, "its use" if course.excess else "the sum")] if end else []
+    way = f" on its way into {_quoted(subject, end)}" if end else ""
+    means, lifts = (
+        ("excess precision", _LIFTS_EXCESS) if course.excess else ("a fused multiply-add", _LIFTS_CONTRACTION)
+    )
+    return Hazard(
+        f"{means} could change how {_quoted(subject, origin)} is rounded{way}{where}; {lifts}", origin.span, related
+    )
+
+
+def hazard_of_sharing(subject: Subject, one: Course, other: Course) -> Hazard:
+    hazard = hazard_in(subject, one, f", since the compiler may share it with {_quoted(subject, other.origin)}")
+    hazard.related = [*hazard.related, (other.origin.span, "the like product")]
+    return hazard
