@@ -21,6 +21,7 @@ ROWS = (
 )
 FLAT = re.sub(r"t\[([^]]+)\]\[([^]]+)\]", r"t[(\1) * m + (\2)]", ROWS)
 HEAP = "unsigned *t = malloc((n + 1) * sizeof *t);"
+FIXED_HEAP = "unsigned *t = malloc(N * sizeof *t);"
 
 # What stands before the function, its body, and text that the result holds.
 CONTRACTED = {
@@ -134,10 +135,14 @@ CONTRACTED = {
         f"unsigned *t = malloc(sizeof *t * n * m); {FLAT} free(t);",
         "malloc(3 * sizeof(*t) * m)",
     ),
-    "flattened_rows_that_may_be_empty": ("", f"unsigned t[n * m + 1]; {FLAT}", "t[3 * (m > 0 ? m : 1)];"),
+    "flattened_rows_that_may_be_empty": ("", f"unsigned t[n * m + 1]; {FLAT}", "? n * m + 1 : 3 * (m > 0 ? m : 1)];"),
     "row_pointer": ("", f"unsigned (*t)[M] = calloc(n + 1, sizeof *t); {ROWS} free(t);", "calloc(3, sizeof(*t))"),
-    "heap": ("", f"{HEAP} if (!t) abort(); {PASS} free(t); t = NULL;", "{ for ("),
-    "heap_asserted": ("#include <assert.h>", f"{HEAP} assert(t != NULL); {PASS} if (t) free(t);", "{ for ("),
+    "heap": ("", f"{HEAP} if (!t) abort(); {PASS} free(t); t = NULL;", "> PTRDIFF_MAX) abort(); for ("),
+    "heap_asserted": (
+        "#include <assert.h>",
+        f"{HEAP} assert(t != NULL); {PASS} if (t) free(t);",
+        "<= PTRDIFF_MAX); for (",
+    ),
     "heap_in_a_test": (
         "",
         f"unsigned *t; if (n > 8 || !(t = malloc(4 * N))) return; {PASS} free(t);",
@@ -145,7 +150,7 @@ CONTRACTED = {
     ),
     "heap_with_a_failure_label": (
         "",
-        f"{HEAP} if (!t) goto failed; {PASS} free(t); return; failed: total = 1;",
+        f"{FIXED_HEAP} if (!t) goto failed; {PASS} free(t); return; failed: total = 1;",
         "return; }",
     ),
     "heap_tested_where_it_may_be_null": (
@@ -196,7 +201,7 @@ CONTRACTED = {
     ),
     "unreached_handler": (
         "",
-        f"{HEAP} if (!t) goto fail; {PASS} free(t); return; fail: total++; if (n) out[0] = 0;",
+        f"{FIXED_HEAP} if (!t) goto fail; {PASS} free(t); return; fail: total++; if (n) out[0] = 0;",
         "return; }",
     ),
     "sums_from_memset": (

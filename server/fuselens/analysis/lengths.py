@@ -1,9 +1,14 @@
-"""Array lengths that are worked out at run time."""
+"""The lengths in an array's type, and those that are worked out at run time."""
 
 from fuselens import ir
 from fuselens.analysis.usage import named
 
 _VARIABLE = set(ir.Storage) - {ir.Storage.CONSTANT, ir.Storage.UNDECLARED}
+
+
+def lengths_of(type_: ir.Type) -> list[ir.Expr | None]:
+    """One for each dimension, outermost first."""
+    return [type_.length, *lengths_of(type_.element)] if isinstance(type_, ir.ArrayType) else []
 
 
 def has_variable_length(type_: ir.Type) -> bool:

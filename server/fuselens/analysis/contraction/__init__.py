@@ -10,7 +10,7 @@ from fuselens import ir
 from fuselens.analysis.contraction.cells import Use, in_rows, uses_of
 from fuselens.analysis.contraction.lifetimes import Lifetimes
 from fuselens.analysis.contraction.places import holds_declarations, may_differ, stretch_of
-from fuselens.analysis.contraction.single import uses_one_element
+from fuselens.analysis.contraction.single import is_set_first, uses_one_element
 from fuselens.analysis.contraction.sizes import shrunk_size, whole_size
 from fuselens.analysis.contraction.temporaries import Start, Temporary, temporaries
 from fuselens.analysis.contraction.threads import may_serve_threads, pragmas_over
@@ -48,8 +48,11 @@ class Contraction:
 
     @property
     def stays_allocated(self) -> bool:
-        allocation = self.temporary.allocation
-        return bool(allocation and (self.has_rows or not allocation.removable))
+        return bool(self.temporary.allocation) and self.stays_put
+
+    @property
+    def stays_put(self) -> bool:
+        return self.temporary.stays_put(self.windows)
 
 
 class PastLimit(NamedTuple):
@@ -149,8 +152,12 @@ def _homes(subject: Subject, temporary: Temporary) -> Iterator[ir.Block]:
 def _within(
     subject: Subject, temporary: Temporary, uses: list[Use], home: ir.Block, width: ir.Expr | None
 ) -> Contraction | PastLimit | None:
-    if uses_one_element(subject, temporary, uses, home):
-        return Contraction(temporary, uses, home, feasible(temporary, [1] * len(uses[0].position), width), width)
+    single = [1] * len(uses[0].position)
+    # Only a new variable can start at zero in each run of the block.
+    if uses_one_element(subject, temporary, uses, home) and (
+        not temporary.stays_put(single) or is_set_first(subject, uses, [home])
+    ):
+        return Contraction(temporary, uses, home, feasible(temporary, single, width), width)
     depth, outermost = depth_of(subject, home), depth_of(subject, temporary.scope)
     needs_cover = depth > outermost or temporary.start is Start.DATA or bool(pragmas_over(subject, temporary))
     if (needs_cover and not _may_be_covered(uses, depth)) or not _has_linear_axis(uses, depth):
@@ -189,7 +196,7 @@ def _may_be_covered(uses: Sequence[Use], depth: int) -> bool:
 
 def feasible(temporary: Temporary, windows: Sequence[int | None], width: ir.Expr | None) -> tuple[int | None, ...]:
     """A flattened array, or one that stays on the heap, can lose rows but not columns."""
-    stays_allocated = temporary.allocation and (None in windows or not temporary.allocation.removable)
+    stays_allocated = temporary.allocation and temporary.stays_put(windows)
     is_one_row = windows[0] == 1 and None not in windows
     if stays_allocated or (width and not is_one_row):
         return (windows[0], *[None] * (len(windows) - 1))
@@ -208,5 +215,5 @@ def _suits_threads(subject: Subject, found: Contraction) -> bool:
     if may_serve_threads(found.temporary, found.uses, found.windows):
         return False
     pragmas = pragmas_over(subject, found.temporary)
-    is_private = holds_declarations(subject, found.home) and not found.has_rows and not found.stays_allocated
+    is_private = holds_declarations(subject, found.home) and not found.stays_put
     return not pragmas or (is_private and pragmas <= set(ancestors(subject, found.home)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from fuselens import ir
+from fuselens.analysis.contraction.rejection import Rejection, keeps_its_size, rejection_of
 from fuselens.analysis.flow import ancestors, parents, statements
 from fuselens.analysis.labels import is_landing
 from fuselens.analysis.memory.calls import defined_callees
@@ -19,6 +20,10 @@ class Allocation:
     """The conditions on the pointer, each with its outcome when the allocation succeeds."""
     removable: bool = True
     """False where something tests the pointer in a way that cannot be taken out."""
+    assertions: dict[ir.Stmt, ir.Expr] = field(default_factory=dict)
+    """The statements of `upkeep` that assert its success, each with its condition."""
+    rejection: Rejection | None = None
+    """Something tests the pointer, and would find it null for some sizes on any machine."""
 
     @property
     def zeroed(self) -> bool:
@@ -63,6 +68,10 @@ def allocation_of(subject: Subject, declarator: ir.Declarator, names: list[ir.Na
             if not _record(subject, allocation, holder if isinstance(holder, ir.Assign) and holder in stores else name):
                 return None
     _settle_tests(subject, allocation, [store for store in stores if is_null(store.value)])
+    if checks := [*allocation.tests, *allocation.assertions.values()]:
+        allocation.rejection = rejection_of(subject, call)
+        if allocation.rejection and not all(keeps_its_size(subject, call, call.span.end, test) for test in checks):
+            allocation.removable = False
     return allocation
 
 
@@ -104,6 +113,7 @@ def _settle_tests(subject: Subject, allocation: Allocation, resets: list[ir.Assi
         is_assertion = _callee(holder) == "assert" and allocation.tests[test] and isinstance(statement, ir.Evaluate)
         if is_assertion and isinstance(statement, ir.Stmt) and _finds_memory(subject, allocation.call, test, resets):
             allocation.upkeep.append(statement)
+            allocation.assertions[statement] = test
             del allocation.tests[test]
             continue
         if branch and branch.test is test and not branch.otherwise and not isinstance(test, ir.Assign):

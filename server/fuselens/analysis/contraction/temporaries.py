@@ -1,19 +1,25 @@
 """The arrays that nothing outside the function can see, and that it uses one element at a time."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
+from math import prod
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, allocation_of, is_null
 from fuselens.analysis.contraction.places import block_of, statement_around
 from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.labels import is_idle, named_in_pragmas
+from fuselens.analysis.lengths import lengths_of
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.purity import is_pure
+from fuselens.analysis.sizes import most_bytes
 from fuselens.analysis.storage.configuration import in_one_branch, is_configurable
+from fuselens.analysis.storage.frame import stack_budget, stack_room
+from fuselens.analysis.storage.reentry import may_wait
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_watched, returns_twice
@@ -41,10 +47,32 @@ class Temporary:
     allocation: Allocation | None = None
     clearing: ir.Evaluate | None = None
     """The `memset` that makes its start zero."""
+    room: int | None = None
+    """The bytes of stack that may take its place. Pseudocode has no limit."""
+    may_wait: bool = False
+    """It is static, and another call may get its turn among the uses."""
 
     @property
     def element_type(self) -> ir.Type:
         return self.elements[0].type
+
+    @property
+    def lengths(self) -> list[ir.Expr | None]:
+        """Outermost first. That of a pointer is not known."""
+        type_ = self.symbol.type
+        return [None, *lengths_of(type_.target)] if isinstance(type_, ir.PointerType) else lengths_of(type_)
+
+    def has_room_for(self, cells: int) -> bool:
+        size = most_bytes(self.element_type)
+        return self.room is None or (size is not None and cells * size <= self.room)
+
+    def stays_put(self, windows: Sequence[int | None]) -> bool:
+        """What is left of it keeps the array's own kind of storage and its block, and is no new local variable."""
+        cells = prod(window or 0 for window in windows)
+        if not cells or (self.allocation and not self.allocation.removable):
+            return True
+        is_one_of_many = cells == 1 and self.symbol.automatic and not self.allocation
+        return not (is_one_of_many or self.has_room_for(cells))
 
 
 def subscripts(element: ir.Expr) -> list[ir.Expr]:
@@ -107,7 +135,18 @@ def _temporary(subject: Subject, symbol: ir.Symbol) -> Temporary | None:
         if not _clears_all_that_is_set(subject, found, clearing):
             return None
         found = replace(found, start=_cleared(found.element_type), clearing=clearing)
-    return found if _is_plainly_scoped(subject, found) else None
+    if not _is_plainly_scoped(subject, found):
+        return None
+    return _with_limits(subject, found) if subject.function.language is ir.Language.C else found
+
+
+def _with_limits(subject: Subject, found: Temporary) -> Temporary:
+    if found.allocation:  # The pointer's own bytes come free.
+        pointer = min(model.pointer_bits for model in subject.function.target.models) // 8
+        return replace(found, room=max(stack_room(subject), pointer))
+    if found.symbol.automatic:
+        return replace(found, room=stack_budget(subject))
+    return replace(found, room=stack_room(subject), may_wait=may_wait(subject, [one.span for one in found.elements]))
 
 
 def _may_be_reused(subject: Subject, pointer: ir.Declarator, call: ir.Call) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.lengths import lengths_of
 from fuselens.analysis.storage.local_types import TYPE_KEYWORDS, defines_type, local_type_names
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.routes import held, why_not_followed
@@ -53,13 +54,9 @@ def names_a_channel(mention: Mention) -> bool:
 def kind(subject: Subject, variable: Variable) -> Hashable:
     """Only variables of one kind share storage."""
     if subject.function.language is ir.Language.PSEUDOCODE:
-        return rank(variable.symbol.type)
+        return len(lengths_of(variable.symbol.type))
     owner = constructs_around(subject, variable.declared_at)[:1]
     return variable.is_array, variable.symbol.automatic, owner, _type_key(ir.element_type(variable.symbol.type))
-
-
-def rank(type_: ir.Type) -> int:
-    return 1 + rank(type_.element) if isinstance(type_, ir.ArrayType) else 0
 
 
 def _type_key(type_: ir.Type) -> Hashable:

@@ -7,12 +7,13 @@ from itertools import combinations
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
+from fuselens.analysis.lengths import lengths_of
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.storage import hosting
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.cells import working_storage
 from fuselens.analysis.storage.colouring import cheapest, heaviest_clique
-from fuselens.analysis.storage.mentions import Mention, Use, Variable
+from fuselens.analysis.storage.mentions import Mention, Use, Variable, variables
 from fuselens.analysis.storage.scopes import incompatible, scopes
 from fuselens.analysis.storage.shapes import ONE, Length, is_only_meaning, lengths, never_negative, weight
 from fuselens.analysis.subject import Subject, fact
@@ -181,7 +182,7 @@ def _is_cleared(subject: Subject, array: Variable) -> bool:
 
 def _depth(mention: Mention) -> int:
     """How many subscripts follow the name."""
-    return hosting.rank(mention.name.type) - hosting.rank(mention.place.type)
+    return len(lengths_of(mention.name.type)) - len(lengths_of(mention.place.type))
 
 
 def _is_measured(array: Variable, dimension: int) -> bool:
@@ -231,7 +232,21 @@ def _can_stretch(subject: Subject, host: Variable, guests: Sequence[Variable]) -
         all(length and not any(ir.find(ir.Conditional, length)) for length in compared)
         and not (host.initialised or hosting.why_not_undeclared(subject, host))
         and not any(_is_measured(member, 0) for member in (host, *guests))
+        and not _may_swell(subject, host, guests[0])
     )
+
+
+def _may_swell(subject: Subject, host: Variable, guest: Variable) -> bool:
+    """Stretched to the guest's length, the host could make the frame larger: by its wider rows, or because the guest
+    now takes turns with the arrays of another block."""
+    ours, theirs = ([length.value for length in lengths(subject, one)[1:]] for one in (host, guest))
+    if ours != theirs:
+        return True
+    if guest.block is host.block or not host.symbol.automatic:
+        return False
+    around = hosting.blocks_around(subject, guest)
+    others = (one for one in variables(subject).values() if one.is_array and one.symbol.automatic and one.declarator)
+    return any(one.block not in around and guest.block not in hosting.blocks_around(subject, one) for one in others)
 
 
 def _anchor(subject: Subject, host: Variable, guests: Sequence[Variable]) -> Variable | None:

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fuselens import ir
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.storage.addresses import has_aliases
 from fuselens.analysis.storage.cells import Colouring, colourings
 from fuselens.analysis.storage.hosting import blocks_around
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.storage.packing import Cell, array_cells, array_rivals, pack
+from fuselens.analysis.storage.reentry import calls_collide, may_wait
 from fuselens.analysis.storage.scopes import scopes
 from fuselens.analysis.storage.shapes import lengths, weight
 from fuselens.analysis.subject import Subject, fact
@@ -27,6 +31,8 @@ class Saving:
     worthwhile: bool
     figures: str
     """Such as "640 → 256 bytes"."""
+    needs_one_caller: bool = False
+    """The arrays are static, and threads or interrupts may be using them at once."""
 
     @property
     def span(self) -> ir.Span:
@@ -54,7 +60,21 @@ def _of_cell(subject: Subject, cell: Cell) -> Saving:
         figures = f"{len(members)} arrays → 1"
     else:
         figures = f"{before * (each or 1):,} → {after * (each or 1):,} {'bytes' if each else 'elements'}"
-    return Saving(cell, members, _is_worthwhile(subject, cell), figures)
+    return Saving(cell, members, _is_worthwhile(subject, cell), figures, _may_serve_threads(subject, cell))
+
+
+def _may_serve_threads(subject: Subject, cell: Cell) -> bool:
+    if cell.host.symbol.automatic:
+        return False
+    symbols = {member.symbol for member in cell.members}
+    writes = [
+        (access, [part for part in access.place.path if isinstance(part, Poly)])
+        for access in function_model(subject).accesses
+        if access.writes and any(root.owner in symbols for root in access.touch.roots)
+    ]
+    spans = [mention.name.span for member in cell.members for mention in member.mentions]
+    is_lent = any(has_aliases(subject, member) for member in cell.members)
+    return is_lent or may_wait(subject, spans) or not calls_collide(writes)
 
 
 def _peak(subject: Subject, arrays: Sequence[Variable]) -> int:
@@ -68,7 +88,8 @@ def _peak(subject: Subject, arrays: Sequence[Variable]) -> int:
 
 
 def _is_worthwhile(subject: Subject, cell: Cell) -> bool:
-    return min(weight(subject, cell.host), sum(weight(subject, guest) for guest in cell.guests)) >= _SMALLEST_ARRAY
+    size = min(weight(subject, cell.host), sum(weight(subject, guest) for guest in cell.guests))
+    return size >= _SMALLEST_ARRAY and not _may_serve_threads(subject, cell)
 
 
 def listed(variables: Sequence[Variable], most: int = 4) -> str:

@@ -1,36 +1,21 @@
 """The lengths of arrays: symbolic for proofs, and as numbers for counts."""
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, permutations
 from math import prod
 
 from fuselens import ir
 from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.lengths import lengths_of
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.sizes import estimate
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.subject import Subject, fact
 
 GUESSED_SIZE = 100
 """Stands in the counts for a size that is known only at run time."""
-
-_OPERATIONS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": lambda left, right: left // (right or 1),
-    "%": lambda left, right: left % (right or 1),
-    "<<": lambda left, right: left << min(abs(right), 64),
-    ">>": lambda left, right: left >> abs(right),
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "&&": lambda left, right: left and right,
-}
 
 
 @dataclass(frozen=True)
@@ -51,21 +36,19 @@ ONE = Length(Poly.of(1), 1, True, True)
 @fact
 def lengths(subject: Subject, variable: Variable) -> tuple[Length, ...]:
     """Outermost first. Pseudocode gives none, so there every array counts as one cell."""
-    found, type_ = [], variable.symbol.type
+    declared = lengths_of(variable.symbol.type)
+    if subject.function.language is not ir.Language.C:
+        return (ONE,) * len(declared)
     written = variable.declarator.lengths if variable.declarator else []
-    while isinstance(type_, ir.ArrayType):
-        known = subject.function.language is ir.Language.C
-        found.append(_length(subject, type_.length, type_.length in written) if known else ONE)
-        type_ = type_.element
-    return tuple(found)
+    return tuple(_length(subject, length, length in written) for length in declared)
 
 
 @fact
 def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> Length:
     if expression is None:
         return Length(Poly.of(Atom("length", 0)), GUESSED_SIZE, False, False)
-    guessed: list[ir.Expr] = []
-    count = max(1, _estimate(subject, expression, guessed))
+    known = estimate(subject, expression).number
+    count = max(1, known or estimate(subject, expression, GUESSED_SIZE).offset)
     value = function_model(subject).values.get(expression)
     if value is None:
         value = Poly.of(count if isinstance(expression, ir.Literal) else Atom("length", 0))
@@ -82,7 +65,7 @@ def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> L
         and all(symbol.declared is None and is_only_meaning(subject, symbol) for symbol in symbols)
         and not _follows_a_definition(subject.function, expression)
     )
-    return Length(value, count, not guessed, constant, expression if portable else None)
+    return Length(value, count, known is not None, constant, expression if portable else None)
 
 
 def _follows_a_definition(function: ir.Function, expression: ir.Expr) -> bool:
@@ -93,26 +76,6 @@ def _follows_a_definition(function: ir.Function, expression: ir.Expr) -> bool:
 
 def is_only_meaning(subject: Subject, symbol: ir.Symbol) -> bool:
     return sum(other.name == symbol.name for other in subject.function.symbols) == 1
-
-
-def _estimate(subject: Subject, expression: ir.Expr, guessed: list[ir.Expr]) -> int:
-    match expression:
-        case ir.Name(symbol=symbol) if given := dict(subject.options.sizes).get(symbol.name):
-            return given
-        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))):
-            return value
-        case ir.Binary(operator=sign) if sign in _OPERATIONS:
-            return _OPERATIONS[sign](
-                *(_estimate(subject, side, guessed) for side in (expression.left, expression.right))
-            )
-        case ir.Conditional(test=test, then=then, otherwise=otherwise):
-            return _estimate(subject, then if _estimate(subject, test, guessed) else otherwise, guessed)
-        case ir.Cast(operand=operand):
-            return _estimate(subject, operand, guessed)
-        case ir.SizeOf(measured=measured) if size := ir.scalar_bytes(measured):
-            return size
-    guessed.append(expression)
-    return GUESSED_SIZE
 
 
 def weight(subject: Subject, variable: Variable) -> int:

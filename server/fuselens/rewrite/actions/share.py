@@ -45,7 +45,7 @@ def saving_offer(subject: Subject, saving: Saving) -> Offer:
         partial(_apply, subject, saving),
         code="shareable-storage" if saving.worthwhile else "",
         rank=10,
-    )
+    ).assuming([f"no thread or interrupt calls {subject.function.name} while it runs"] * saving.needs_one_caller)
 
 
 def _apply(subject: Subject, saving: Saving) -> Rewrite:

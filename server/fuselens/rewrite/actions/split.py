@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from fuselens import ir
+from fuselens.analysis.storage.frame import has_room_for_copies
 from fuselens.analysis.storage.mentions import Variable, counters, variables
 from fuselens.analysis.storage.scopes import Scope
 from fuselens.analysis.subject import Subject
+from fuselens.plurals import counted
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.renaming import separable, split, why_not_split
 
@@ -31,7 +33,15 @@ def _offer(
 ) -> Offer:
     cause = why_not_split(subject, variable, moving)
     build = None if cause else partial(_split, subject, variable, moving)
-    return Offer("split", Safety.REFACTORING, title, span, build, cause, variant=variant)
+    offer, type_ = Offer("split", Safety.REFACTORING, title, span, build, cause, variant=variant), variable.symbol.type
+    if (
+        cause
+        or ir.is_scalar(type_)
+        or subject.function.language is not ir.Language.C
+        or has_room_for_copies(subject, type_, len(moving))
+    ):
+        return offer
+    return offer.assuming([f"the stack has room for {counted(len(moving), 'more variable')} of this size"])
 
 
 def _split(subject: Subject, variable: Variable, moving: list[Scope]) -> Rewrite:

@@ -9,11 +9,14 @@ from fuselens.analysis.contraction.forwarding import forwardable
 from fuselens.analysis.contraction.recomputation import Recipe, operations, recipe_of
 from fuselens.analysis.flow import parents, statements
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.sizes import most_bytes
+from fuselens.analysis.storage.frame import stack_room
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import named
 from fuselens.analysis.verdicts import Kind, verdicts
 from fuselens.rewrite.contraction.forward import forward
 from fuselens.rewrite.contraction.recompute import recompute
+from fuselens.rewrite.contraction.rejection import HEADERS
 from fuselens.rewrite.contraction.shrink import can_name, shrink
 from fuselens.rewrite.contraction.tidy import leftovers
 from fuselens.rewrite.offer import Rewrite
@@ -53,7 +56,9 @@ def contract(subject: Subject, arrays: Collection[str], fused: Subject | None = 
     while edits := leftovers(subject, draft):
         draft = draft.rewritten(edits)
     unused = tuple(sorted(_file_arrays(subject) - _file_arrays(draft) & arrays))
-    return Rewrite(ir.line_edits(subject.function.text, draft.function.text), unused=unused)
+    old, new = subject.function.text, draft.function.text
+    includes = tuple(header for name, header in HEADERS.items() if new.count(name) > old.count(name))
+    return Rewrite(ir.line_edits(old, new), includes, unused)
 
 
 def contractible_names(subject: Subject) -> set[str]:
@@ -71,7 +76,9 @@ def _file_arrays(subject: Subject) -> set[str]:
 def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
     """Works carried values out again, if that is cheap and leaves a loop that carries nothing."""
     draft, repeated, peeled_for = subject, 0, set()
-    while carried := [found for found in _pending(draft, arrays) if found.lifetimes and not found.has_rows]:
+    while carried := [
+        found for found in _pending(draft, arrays) if found.lifetimes and not (found.has_rows or found.stays_allocated)
+    ]:
         recipes = [(found, recipe) for found in carried if (recipe := recipe_of(draft, found))]
         if not recipes:
             break
@@ -88,6 +95,9 @@ def _recomputed(subject: Subject, arrays: Collection[str]) -> Subject:
         if repeated > min(max(won_back, _FREE_OPERATIONS), _MOST_OPERATIONS):
             return subject
         draft = draft.rewritten(recompute(draft, found, recipe))
+        is_moved = found.temporary.allocation or not found.temporary.symbol.automatic
+        if is_moved and stack_room(draft) < 0:
+            return subject
     return draft if _serial_loops(draft) < _serial_loops(subject) else subject
 
 
@@ -111,6 +121,7 @@ def _forwarded(subject: Subject, rotating: set[str]) -> Subject:
             if not any(symbol.name in rotating for symbol in named(loop)):
                 continue
             for array, uses, turning in forwardable(subject, loop):
-                if can_name(subject, uses[0].element.type, array):
+                type_ = uses[0].element.type
+                if can_name(subject, type_, array) and turning.size * (most_bytes(type_) or 0) <= stack_room(subject):
                     return _forwarded(subject.rewritten(forward(subject, block, array, uses, turning)), rotating)
     return subject

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from fuselens import ir
 from fuselens.analysis.contraction.cells import value_of
-from fuselens.analysis.contraction.sizes import lengths
+from fuselens.analysis.contraction.rejection import factors, may_lie_outside
+from fuselens.analysis.contraction.rotation import MOST_SCALARS
 from fuselens.analysis.contraction.temporaries import Temporary
-from fuselens.analysis.flow import ancestors
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.memory.polynomial import ZERO
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.sizes import estimate
 from fuselens.analysis.storage.mentions import variables
+from fuselens.analysis.storage.routes import is_constant
 from fuselens.analysis.storage.shapes import is_only_meaning
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import named, nodes, plain_scalars
@@ -18,34 +21,89 @@ from fuselens.rewrite.substitute import Binding, binding_of, copy_of
 
 def dimensions(subject: Subject, temporary: Temporary, windows: Sequence[int | None], width: ir.Expr | None) -> str:
     """Such as `[3][N]`."""
+    declared = temporary.lengths
     if width and None in windows:
-        return f"[{_times(windows[0], row_width(subject, temporary, width))}]"
-    if None not in windows:
-        return "".join(f"[{window}]" for window in windows if window != 1)
-    declared = lengths(temporary.symbol.type)
-    kept = (
-        window or _length(subject, temporary, length)
-        for window, length in zip(windows, declared, strict=True)
-        if window != 1
+        return f"[{_flat_length(subject, temporary, windows[0] or 1, width)}]"
+    is_capped = temporary.symbol.automatic and temporary.stays_put(windows)
+    extents = []
+    for window, length in zip(windows[-len(declared) :], declared, strict=True):
+        if window is None:
+            extents.append(length_text(subject, temporary, length))
+        elif window > 1:
+            is_short = is_capped and _may_be_shorter(subject, length, window)
+            extents.append(
+                _least(length_text(subject, temporary, length, Binding.SUM), window) if is_short else str(window)
+            )
+    return "".join(f"[{extent}]" for extent in extents)
+
+
+def _may_be_shorter(subject: Subject, length: ir.Expr | None, window: int) -> bool:
+    """Then the ring would take more than the array did. No size macro is expected to drop below a few rows."""
+    if length is None:
+        return False
+    if not is_constant(length):
+        return may_lie_outside(subject, length, window, 1 << 64) if length in parents(subject) else True
+    is_literal = all(
+        isinstance(node, ir.Literal | ir.Binary) and node.origin is ir.Origin.WRITTEN for node in ir.walk(length)
     )
-    return "".join(f"[{extent}]" for extent in kept)
+    return (estimate(subject, length).number or window) < window or (window > MOST_SCALARS and not is_literal)
+
+
+def _least(length: str, limit: int | str) -> str:
+    return f"{length} < {limit} ? {length} : {limit}"
+
+
+def _flat_length(subject: Subject, temporary: Temporary, rows: int, width: ir.Expr) -> str:
+    row, (length,) = row_width(subject, temporary, width), temporary.lengths
+    if rows == 1 or not temporary.symbol.automatic or not length or (is_constant(length) and rows <= MOST_SCALARS):
+        return _times(rows, row)
+    if isinstance(length, ir.Binary) and length.operator == "*" and length.origin is ir.Origin.WRITTEN:
+        for height, other in ((length.left, length.right), (length.right, length.left)):
+            if value_of(subject, other) == value_of(subject, width):
+                is_short = _may_be_shorter(subject, height, rows)
+                return (
+                    f"({_least(copy_of(subject.function, height, Binding.SUM), rows)}) * {row}"
+                    if is_short
+                    else _times(rows, row)
+                )
+    return _least(length_text(subject, temporary, length, Binding.SUM), _times(rows, row))
 
 
 def allocated(subject: Subject, temporary: Temporary, rows: int | None, width: ir.Expr | None) -> str:
     """The arguments of `malloc` or `calloc`."""
     assert temporary.allocation
     row = f"sizeof(*{temporary.symbol.name})" + (f" * {row_width(subject, temporary, width)}" if width else "")
+    if count := long_ring_count(subject, temporary, rows, width):
+        least = _least(copy_of(subject.function, count, Binding.SUM), rows or 1)
+        return f"{least}, {row}" if temporary.allocation.zeroed else f"({least}) * {row}"
     return f"{rows}, {row}" if temporary.allocation.zeroed else _times(rows, row)
+
+
+def long_ring_count(subject: Subject, temporary: Temporary, rows: int | None, width: ir.Expr | None) -> ir.Expr | None:
+    """The number of elements that were allocated, where the ring may be much longer."""
+    pointer = temporary.symbol.type
+    assert temporary.allocation and isinstance(pointer, ir.PointerType)
+    match sorted(factors(temporary.allocation.call), key=lambda factor: isinstance(factor, ir.SizeOf)):
+        case [count, ir.SizeOf(measured=measured)] if rows and rows > MOST_SCALARS and not width:
+            is_plain = (
+                measured == pointer.target
+                and not isinstance(measured, ir.ArrayType)
+                and count.origin is not ir.Origin.HIDDEN
+            )
+            return count if is_plain and _may_be_shorter(subject, count, rows) else None
+    return None
 
 
 def _times(count: int | None, size: str) -> str:
     return size if count == 1 else f"{count} * {size}"
 
 
-def _length(subject: Subject, temporary: Temporary, length: ir.Expr | None) -> str:
+def length_text(
+    subject: Subject, temporary: Temporary, length: ir.Expr | None, at_least: Binding = Binding.ASSIGNMENT
+) -> str:
     if length and temporary.declarator and length in temporary.declarator.lengths:
-        return copy_of(subject.function, length)
-    return _constant_text(subject, length, Binding.ASSIGNMENT)
+        return copy_of(subject.function, length, at_least)
+    return _constant_text(subject, length, at_least)
 
 
 def _constant_text(subject: Subject, size: ir.Expr | None, at_least: Binding) -> str:
@@ -87,10 +145,14 @@ def row_width(subject: Subject, temporary: Temporary, width: ir.Expr) -> str:
         text = copy_of(subject.function, found, Binding.PREFIX)
     else:
         text = width_from(subject, width, temporary.allocation.call if temporary.allocation else None)
-    is_constant = all(atom.symbol and atom.symbol.storage is ir.Storage.CONSTANT for atom in value.atoms())
+    is_macro = all(atom.symbol and atom.symbol.storage is ir.Storage.CONSTANT for atom in value.atoms())
     # `(h - 2) * (w - 2)` and `h * w + 1` are valid sizes for an empty picture, and `3 * (w - 2)` and `3 * w` are not.
     is_factor = any((whole := value_of(subject, size)) and whole.divided(value)[1] == ZERO for size in sizes)
-    is_positive = is_constant or (is_factor and min(value.terms.values(), default=0) >= 0)
+    is_positive = is_macro or (is_factor and min(value.terms.values(), default=0) >= 0)
+    if (
+        temporary.allocation and temporary.allocation.rejection and not is_macro
+    ):  # `h * w` is fine if both are negative.
+        is_positive = bool(found and is_positive and not may_lie_outside(subject, found, 0, 1 << 64))
     return text if is_positive else f"({text} > 0 ? {text} : 1)"
 
 

@@ -1,31 +1,38 @@
-"""Takes out an allocation that is no longer needed, with its `free` and the tests for its failure."""
-
-from typing import NamedTuple
+"""Takes out an allocation that is no longer needed, with its `free`. Its tests go, or test its size."""
 
 from fuselens import ir
 from fuselens.analysis.contraction.allocations import Allocation, branch_of
+from fuselens.analysis.contraction.rejection import keeps_its_size
+from fuselens.analysis.contraction.temporaries import Temporary
+from fuselens.analysis.flow import ends_function, parents
 from fuselens.analysis.purity import is_pure
+from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.rewrite.contraction.rejection import Condition, failure
 from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of
 
 
-class _Condition(NamedTuple):
-    text: str
-    binding: Binding
-
-    def at(self, binding: Binding) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
-
-
-def release(subject: Subject, own: list[ir.Stmt | ir.Declarator], allocation: Allocation) -> list[ir.Edit]:
+def release(subject: Subject, own: list[ir.Stmt | ir.Declarator], temporary: Temporary) -> list[ir.Edit]:
+    allocation = temporary.allocation
+    assert allocation
+    fails = failure(subject, allocation, temporary) if allocation.rejection else None
     doomed = [*own, *allocation.upkeep]
     edits = []
+    for statement, test in allocation.assertions.items():
+        if fails and not _is_ruled_out(subject, allocation, fails, statement, test):
+            if statement.origin is not ir.Origin.WRITTEN:
+                raise Refused(f"a macro asserts that `{temporary.symbol.name}` is allocated", statement.span)
+            doomed.remove(statement)
+            edits.append(ir.Edit(statement.span, _assertion(fails) + erase(subject, statement.span).text))
     for branch in {branch_of(subject, test) for test in allocation.tests}:
         assert branch
-        outcome = _simplified(subject, branch.test, allocation.tests)
+        known: dict[ir.Expr, Condition | bool] = dict(allocation.tests)
+        if fails and not _is_ruled_out(subject, allocation, fails, branch, branch.test):
+            known = {test: fails.negated() if succeeds else fails for test, succeeds in allocation.tests.items()}
+        outcome = _simplified(subject, branch.test, known)
         taken = branch.then if outcome else branch.otherwise
-        if isinstance(outcome, _Condition):
+        if isinstance(outcome, Condition):
             edits.append(ir.Edit(branch.test.span, outcome.text))
         elif taken:
             ends = ir.Span(branch.span.start, taken.span.start), ir.Span(taken.span.end, branch.span.end)
@@ -41,16 +48,42 @@ def release(subject: Subject, own: list[ir.Stmt | ir.Declarator], allocation: Al
     return [edit for edit in edits if survives(edit.span)] + remove(subject, outermost)
 
 
-def _simplified(subject: Subject, test: ir.Expr, known: dict[ir.Expr, bool]) -> _Condition | bool:
+def _assertion(fails: Condition) -> str:
+    return f"assert({fails.negated().text});"
+
+
+def _is_ruled_out(subject: Subject, allocation: Allocation, fails: Condition, place: ir.Stmt, test: ir.Expr) -> bool:
+    """A statement above has made the same test, as for another array of this size, and left."""
+    siblings = ir.children(parents(subject)[place])
+    for above in siblings[: siblings.index(place)]:
+        match above:
+            case ir.If(then=ir.Block(statements=[*_, last])) if ends_function(last) or isinstance(last, ir.Goto):
+                is_same = fails.text in _terms(subject, above.test, "||", {})
+            case ir.Evaluate() if place in allocation.assertions:
+                is_same = subject.function.text_of(above.span) == _assertion(fails)
+            case _:
+                continue
+        if is_same and keeps_its_size(subject, allocation.call, min(above.span.start, allocation.call.span.end), test):
+            return True
+    return False
+
+
+def _terms(subject: Subject, test: ir.Expr, operator: str, known: dict[ir.Expr, Condition | bool]) -> set[str]:
+    """The texts of the operands in a chain of `&&` or of `||`."""
+    if isinstance(test, ir.Binary) and test.operator == operator:
+        return _terms(subject, test.left, operator, known) | _terms(subject, test.right, operator, known)
+    term = _simplified(subject, test, known) if test.origin is not ir.Origin.HIDDEN else False
+    return {term.text} if isinstance(term, Condition) else set()
+
+
+def _simplified(subject: Subject, test: ir.Expr, known: dict[ir.Expr, Condition | bool]) -> Condition | bool:
     if test in known:
         return known[test]
     if known.keys().isdisjoint(ir.walk(test)):
-        return _Condition(copy_of(subject.function, test, Binding.COMMA), binding_of(test))
+        return Condition(copy_of(subject.function, test, Binding.COMMA), binding_of(test))
     if isinstance(test, ir.Unary):
         operand = _simplified(subject, test.operand, known)
-        return (
-            not operand if isinstance(operand, bool) else _Condition("!" + operand.at(Binding.PREFIX), Binding.PREFIX)
-        )
+        return not operand if isinstance(operand, bool) else operand.negated()
     assert isinstance(test, ir.Binary)
     decisive = test.operator == "||"
     left, right = _simplified(subject, test.left, known), _simplified(subject, test.right, known)
@@ -59,8 +92,13 @@ def _simplified(subject: Subject, test: ir.Expr, known: dict[ir.Expr, bool]) -> 
     if isinstance(right, bool):
         if right != decisive or is_pure(subject, test.left):
             return right if right == decisive else left
-        right = _Condition(str(int(right)), Binding.POSTFIX)
+        right = Condition(str(int(right)), Binding.POSTFIX)
+    sizes = {text for one in known.values() if isinstance(one, Condition) for text in (one.text, one.negated().text)}
+    if right.text in sizes & _terms(subject, test.left, test.operator, known):
+        return left
+    if left.text in sizes & _terms(subject, test.right, test.operator, known):
+        return right
     left_text, right_text = (
         side.text if side.binding is binding_of(test) else side.at(Binding.BIT_OR) for side in (left, right)
     )
-    return _Condition(f"{left_text} {test.operator} {right_text}", binding_of(test))
+    return Condition(f"{left_text} {test.operator} {right_text}", binding_of(test))

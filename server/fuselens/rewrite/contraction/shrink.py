@@ -1,26 +1,30 @@
 """Replaces one temporary array by scalars, a ring of cells or a ring of rows."""
 
+from math import prod
+
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.contraction.lifetimes import store_of
 from fuselens.analysis.contraction.places import holds_declarations, statement_around
 from fuselens.analysis.contraction.rotation import Rotation, rotation
-from fuselens.analysis.contraction.sizes import lengths
 from fuselens.analysis.contraction.temporaries import Start, Temporary
 from fuselens.analysis.contraction.threads import pragmas_over
-from fuselens.analysis.flow import ancestors, depth_of
+from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.labels import labels_of
+from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.local_types import is_spelled_alike, local_type_names
 from fuselens.analysis.storage.routes import is_constant
 from fuselens.analysis.subject import Subject
-from fuselens.rewrite.contraction.extents import allocated, dimensions, is_fixed
+from fuselens.rewrite.contraction.extents import allocated, dimensions, is_fixed, long_ring_count
 from fuselens.rewrite.contraction.insertion import inserted
+from fuselens.rewrite.contraction.rejection import failure
 from fuselens.rewrite.contraction.release import release
 from fuselens.rewrite.contraction.rings import flattened_rows, ring_element
 from fuselens.rewrite.declarations import erase, is_editable, remove
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import Code
+from fuselens.rewrite.substitute import Binding
 
 
 def _require_redeclarable(subject: Subject, temporary: Temporary) -> None:
@@ -48,7 +52,12 @@ def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir
     temporary = found.temporary
     name = temporary.symbol.name
     _require_redeclarable(subject, temporary)
-    if temporary.clearing and (found.has_rows or found.stays_allocated):
+    if pragmas_over(subject, temporary) and not temporary.has_room_for(prod(window or 1 for window in found.windows)):
+        raise Refused(f"what is left of `{name}` is too large for the stack of each thread")
+    is_initialisable = temporary.symbol.automatic and not (
+        temporary.allocation or found.has_rows or has_variable_length(temporary.symbol.type)
+    )
+    if temporary.clearing and found.stays_put and not is_initialisable:
         raise Refused(f"`memset` is given the whole size of `{name}`", temporary.clearing.span)
     if rotate and (turning := _rotation(subject, found)):
         names = scalar_names(subject, name, turning.size)
@@ -62,21 +71,37 @@ def shrink(subject: Subject, found: Contraction, rotate: bool = True) -> list[ir
         call = temporary.allocation.call
         arguments = erase(subject, ir.Span(call.callee.span.end, call.span.end))
         size = allocated(subject, temporary, found.windows[0], found.width)
-        return [*_distinct(edits), ir.Edit(arguments.span, f"({size}){arguments.text}")]
+        return [*_distinct(edits), ir.Edit(arguments.span, f"({size}){arguments.text}"), *_rejecting(subject, found)]
     if subject.function.language is not ir.Language.C:
         return _distinct(edits)
     return _redeclared(subject, found, [name + dimensions(subject, temporary, found.windows, found.width)], edits, {})
 
 
+def _rejecting(subject: Subject, found: Contraction) -> list[ir.Edit]:
+    """The smaller allocation would succeed for sizes at which the whole one failed."""
+    allocation = found.temporary.allocation
+    if not (allocation and allocation.rejection):
+        return []
+    count = allocation.rejection.count
+    if count and count is long_ring_count(subject, found.temporary, found.windows[0], found.width):
+        return []
+    value: ir.Node = allocation.call
+    while isinstance(parents(subject)[value], ir.Cast):
+        value = parents(subject)[value]
+    test = failure(subject, allocation, None).at(Binding.OR)
+    return [ir.Edit(ir.Span(value.span.start, value.span.start), f"{test} ? NULL : ")]
+
+
 def _rotation(subject: Subject, found: Contraction) -> Rotation | None:
     lifetimes = found.lifetimes
-    if not lifetimes or found.has_rows or found.stays_allocated or set(found.windows) == {1}:
+    if not lifetimes or found.stays_put or set(found.windows) == {1}:
         return None
     if not ir.is_scalar(found.temporary.element_type):
         return None
     if found.temporary.start is Start.ZERO and not lifetimes.is_covered:
         return None
-    return rotation(subject, lifetimes.timeline, found.uses)
+    turning = rotation(subject, lifetimes.timeline, found.uses)
+    return turning if turning and found.temporary.has_room_for(turning.size) else None
 
 
 def scalar_names(subject: Subject, array: str, count: int) -> list[str]:
@@ -122,20 +147,20 @@ def _redeclared(
     type_, old = temporary.element_type, temporary.declarator
     home = _declaring_block(subject, found)
     first = statement_around(subject, home, temporary.elements[0])
-    is_bare = found.has_rows and temporary.start is not Start.ZERO
+    is_bare = found.stays_put and temporary.start is not Start.ZERO
     text = declarators[0] if is_bare else _initialised(type_, declarators)
     if old and _stays_in_place(subject, found, old, home):
         edits += remove(subject, [temporary.clearing] if temporary.clearing else [])
         return inserted(subject, additions, [*edits, ir.Edit(old.span, text + erase(subject, old.span).text)])
-    if old and found.has_rows and not all(_holds_later(subject, length, old) for length in old.lengths):
+    if old and found.stays_put and not all(_holds_later(subject, length, old) for length in old.lengths):
         raise Refused(f"a length of `{temporary.symbol.name}` may change before its first use", old.span)
     if temporary.start is Start.ZERO and depth_of(subject, home) < depth_of(subject, temporary.scope):
         raise Refused(f"`{temporary.symbol.name}` is cleared in a loop that has no place for a declaration")
-    if declarators == [temporary.symbol.name] and _can_declare(subject, found, first):
+    if declarators == [temporary.symbol.name] and not found.stays_put and _can_declare(subject, found, first):
         edits.append(ir.Edit(ir.Span(first.span.start, first.span.start), typed(type_, "")))
     else:
         code = declaration_of(subject, type_, declarators)
-        if found.has_rows:
+        if found.stays_put:
             code = dialect(subject).statement("static " * (not temporary.symbol.automatic) + typed(type_, text))
         additions = {**additions, first: code + additions.get(first, [])}
     return inserted(subject, additions, edits + undeclared(subject, temporary))
@@ -147,11 +172,11 @@ def _holds_later(subject: Subject, length: ir.Expr, old: ir.Declarator) -> bool:
 
 def undeclared(subject: Subject, temporary: Temporary) -> list[ir.Edit]:
     own: list[ir.Stmt | ir.Declarator] = [node for node in (temporary.declarator, temporary.clearing) if node]
-    return release(subject, own, temporary.allocation) if temporary.allocation else remove(subject, own)
+    return release(subject, own, temporary) if temporary.allocation else remove(subject, own)
 
 
 def _declaring_block(subject: Subject, found: Contraction) -> ir.Block:
-    if found.has_rows:
+    if found.stays_put:
         return found.temporary.scope
     if subject.function.language is not ir.Language.C:
         return found.home
@@ -167,10 +192,10 @@ def _stays_in_place(subject: Subject, found: Contraction, old: ir.Declarator, ho
     temporary = found.temporary
     if temporary.allocation or isinstance(temporary.element_type, ir.PointerType):
         return False
-    if len(old.lengths) != len(lengths(temporary.symbol.type)):
+    if len(old.lengths) != len(temporary.lengths):
         return False
     is_deeper = depth_of(subject, home) > depth_of(subject, temporary.scope) or pragmas_over(subject, temporary)
-    return found.has_rows or (temporary.symbol.automatic and not is_deeper)
+    return found.stays_put or (temporary.symbol.automatic and not is_deeper)
 
 
 def _can_declare(subject: Subject, found: Contraction, first: ir.Stmt) -> bool:

@@ -11,7 +11,7 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.labels import is_idle, labels_of
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.dialect import dialect
-from fuselens.rewrite.fusion.bodies import as_statement, body_of, leaks_into
+from fuselens.rewrite.fusion.bodies import as_statement, body_of, leaks_into, would_add_up
 from fuselens.rewrite.fusion.labels import labelled, labels_in, repeated_hints, without
 from fuselens.rewrite.layout import Code, layout
 from fuselens.rewrite.substitute import Binding, Offset, copy_of
@@ -102,7 +102,8 @@ class Assembly:
             code = body_of(self.subject, member, value, copy=copy, last=not later, dropped=hints)
             test = self.tests(member, tests)
             alone = test and (not later or self.tests(later[0], parts[position + 1][2]) != test)
-            if leaks_into(self.subject, member, later) and not alone:
+            others = [part[0] for part in parts if part[0] is not member]
+            if (leaks_into(self.subject, member, later) or would_add_up(self.subject, member, others)) and not alone:
                 code = self.writer.scope(code)
             pieces.append((test, code if copy else self._with_comments(member, code)))
         code = []

@@ -8,6 +8,7 @@ from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.fusion.naming import declares_more, named_otherwise
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.frame import is_bulky
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed
@@ -70,6 +71,14 @@ def leaks_into(subject: Subject, member: Member, others: Sequence[Member]) -> bo
     names = {declarator.symbol.name for declaration in declarations for declarator in declaration.declarators}
     untracked = any(declares_more(subject, declaration) for declaration in declarations)
     return bool(others) and (untracked or any(names & (other.names | {other.index.name}) for other in others))
+
+
+def would_add_up(subject: Subject, member: Member, others: Sequence[Member]) -> bool:
+    """Outside a block of its own, its large arrays would no longer give their stack to the others' arrays."""
+    own = [one for statement in member.body if isinstance(statement, ir.Declare) for one in statement.declarators]
+    if not (own and is_bulky(subject, own)):
+        return False
+    return any(not ir.is_scalar(one.symbol.type) for other in others for one in declarators_in(subject, other))
 
 
 def body_of(

@@ -1,0 +1,87 @@
+"""The values of sizes and the bytes of types: estimates for counts, and upper bounds for promises."""
+
+import operator
+from collections.abc import Callable
+
+from fuselens import ir
+from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.subject import Subject, fact
+
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "/": lambda left, right: left // (right or 1),
+    "%": lambda left, right: left % (right or 1),
+    ">>": lambda left, right: left >> abs(right),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&&": lambda left, right: left and right,
+}
+
+
+@fact
+def _unknown(subject: Subject, name: str, guess: int | None) -> Poly:
+    return Poly.of(dict(subject.options.sizes).get(name, guess or Atom(name, 0)))
+
+
+def estimate(subject: Subject, size: ir.Expr | None, guess: int | None = None) -> Poly:
+    """With the present values of the size macros, unless the options give others. `guess` stands in for the rest."""
+    match size:
+        case ir.Name(symbol=symbol) if symbol.name in dict(subject.options.sizes):
+            return _unknown(subject, symbol.name, guess)
+        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))):
+            return Poly.of(value)
+        case ir.Name(symbol=symbol):
+            return _unknown(subject, symbol.name, guess)
+        case ir.Cast(operand=operand):
+            return estimate(subject, operand, guess)
+        case ir.SizeOf(measured=measured):
+            return bytes_of(subject, measured, guess)
+        case ir.Binary(operator=sign):
+            left, right = (estimate(subject, side, guess) for side in (size.left, size.right))
+            return _combined(sign, left, right) or _unknown(subject, f"({left}) {sign} ({right})", guess)
+        case ir.Conditional() if (outcome := estimate(subject, size.test, guess).number) is not None:
+            return estimate(subject, size.then if outcome else size.otherwise, guess)
+    return _unknown(subject, ir.excerpt(subject.function, size.span, 24) if size else "length", guess)
+
+
+def _combined(sign: str, left: Poly, right: Poly) -> Poly | None:
+    if sign in ("+", "-", "*"):
+        return left + right if sign == "+" else left - right if sign == "-" else left * right
+    if sign == "<<" and right.number in range(64):
+        return left * (1 << right.offset)
+    if sign in _OPERATIONS and left.number is not None and right.number is not None:
+        return Poly.of(int(_OPERATIONS[sign](left.number, right.number)))
+    return None
+
+
+def bytes_of(subject: Subject, type_: ir.Type, guess: int | None = None) -> Poly:
+    if isinstance(type_, ir.ArrayType):
+        return estimate(subject, type_.length, guess) * bytes_of(subject, type_.element, guess)
+    size = ir.scalar_bytes(type_)
+    return Poly.of(size) if size else _unknown(subject, f"sizeof({type_.spelling or 'element'})", guess)
+
+
+def most_bytes(type_: ir.Type) -> int | None:
+    """In any configuration, so there is no answer where a length is a macro or a variable."""
+    return measured[0] if (measured := _size_and_alignment(type_)) else None
+
+
+def _size_and_alignment(type_: ir.Type) -> tuple[int, int] | None:
+    match type_:
+        case ir.ArrayType(length=ir.Literal(value=int(length), origin=ir.Origin.WRITTEN)):
+            element = _size_and_alignment(type_.element)
+            return element and (length * element[0], element[1])
+        case ir.RecordType(record=record) if record.members:
+            end, alignment = 0, 1
+            for member in map(_size_and_alignment, record.members.values()):
+                if member is None:
+                    return None
+                end, alignment = _rounded_up(end, member[1]) + member[0], max(alignment, member[1])
+            return _rounded_up(end, alignment), alignment
+    size = ir.scalar_bytes(type_)
+    return (size, size) if size else None
+
+
+def _rounded_up(size: int, alignment: int) -> int:
+    return size + -size % alignment

@@ -1,0 +1,66 @@
+"""How much the fixes may add to a function's stack frame."""
+
+import re
+
+from fuselens import ir
+from fuselens.analysis.sizes import most_bytes
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import assigned, object_of
+
+_BUDGET, _BUDGET_OF_16_BITS = 256, 64
+_EDGE = re.compile(r"_edge\d*$")
+
+
+def stack_budget(subject: Subject) -> int:
+    """In bytes, for all of one function's fixes together."""
+    is_small = any(model.int_bits < 32 for model in subject.function.target.models)
+    return _BUDGET_OF_16_BITS if is_small else _BUDGET
+
+
+def fits(subject: Subject, size: int | None) -> bool:
+    return size is not None and size <= stack_budget(subject)
+
+
+@fact
+def stack_room(subject: Subject) -> int:
+    """What is left of the budget. The text does not say which variables came from earlier fixes, so all that could
+    have are counted: the small rings, and the scalars and structs that a loop sets."""
+    bodies = (assigned(subject, loop.body) for loop in nodes_of(subject, ir.Loop))
+    counters = (assigned(subject, loop.step) for loop in nodes_of(subject, ir.For) if loop.step)
+    set_in_loops = frozenset[ir.Symbol]().union(*bodies).difference(*counters)
+    rings = {object_of(element) for element in nodes_of(subject, ir.Index) if _wraps(element.index)}
+    spent = sum(
+        size or 0
+        for symbol in subject.function.symbols
+        if symbol.storage is ir.Storage.LOCAL
+        and (
+            symbol in rings
+            if isinstance(symbol.type, ir.ArrayType)
+            else symbol in set_in_loops or _EDGE.search(symbol.name)
+        )
+        and fits(subject, size := most_bytes(symbol.type))
+    )
+    return stack_budget(subject) - spent
+
+
+def _wraps(subscript: ir.Expr) -> bool:
+    return isinstance(subscript, ir.Binary) and subscript.operator == "%"
+
+
+def has_room_for_copies(subject: Subject, type_: ir.Type, count: int) -> bool:
+    """Of an array or a struct. Its small neighbours may be copies from earlier fixes."""
+    own = (
+        one.type for one in subject.function.symbols if one.storage is ir.Storage.LOCAL and not ir.is_scalar(one.type)
+    )
+    spent = sum(size or 0 for size in map(most_bytes, own) if fits(subject, size))
+    size = most_bytes(type_)
+    return size is not None and fits(subject, spent + count * size)
+
+
+def is_bulky(subject: Subject, declarators: list[ir.Declarator]) -> bool:
+    """Their arrays and structs may take more than the budget."""
+    sizes = [
+        most_bytes(one.symbol.type) for one in declarators if one.symbol.automatic and not ir.is_scalar(one.symbol.type)
+    ]
+    return None in sizes or not fits(subject, sum(filter(None, sizes)))

@@ -1,0 +1,114 @@
+"""Whether two calls of a function, from threads or an interrupt, can be at work on its static arrays at once."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from fuselens import ir
+from fuselens.analysis.dependence.commute import obstacle
+from fuselens.analysis.dependence.system import is_possible
+from fuselens.analysis.memory.access import Access, Guard
+from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.expressions import is_constant
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.openmp import directive_of
+from fuselens.analysis.storage.configuration import is_configurable
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
+
+_MOST_TRIED = 4
+
+Write = tuple[Access, Sequence[Poly]]
+"""With the subscripts that will no longer keep two calls apart."""
+
+
+def may_wait(subject: Subject, uses: Sequence[ir.Span]) -> bool:
+    """Among these uses a call may take a lock, wait for another thread or let interrupts in."""
+    loops = (loop.span for loop in nodes_of(subject, ir.Loop) if any(map(loop.span.covers, uses)))
+    spans = [*uses, *loops]
+    stretch = ir.Span(min(span.start for span in spans), max(span.end for span in spans))
+    for node in nodes_of(subject, ir.Call, ir.Opaque, ir.OpaqueExpr, ir.Pragma):
+        if node.span.overlaps(stretch) and _synchronises(subject, node):
+            return True
+    accesses = function_model(subject).accesses
+    return is_configurable(subject, stretch) or any(a.volatile and a.node.span.overlaps(stretch) for a in accesses)
+
+
+def _synchronises(subject: Subject, node: ir.Node) -> bool:
+    if isinstance(node, ir.Pragma):
+        return bool((directive := directive_of(node)) and directive.synchronises)
+    return not isinstance(node, ir.Call) or summary_of(subject, node).volatile or bool(obstacle(subject, node))
+
+
+def calls_collide(writes: Sequence[Write]) -> bool:
+    """All calls that make any of these writes make one to the same place, so two at once would race already."""
+    for anchor, subscripts in writes[:_MOST_TRIED]:
+        doubts = _doubts(anchor, subscripts, writes)
+        if anchor.vague or anchor.partial or any(_varies(doubt, anchor) for doubt in doubts):
+            continue
+        for end in _ends(anchor):
+            needs = [guard for guard in (_replaced(one, end) for one in anchor.guards) if not _is_settled(guard)]
+            is_one_event = not any(value.depth for guard in needs for value in guard.polynomials())
+            is_fixed = is_one_event and all(_is_fixed(part.replaced(end)) for part in subscripts)
+            if is_fixed and all(doubts <= other.doubts and _implies(other.guards, needs) for other, _ in writes):
+                return True
+    return False
+
+
+def _doubts(anchor: Access, subscripts: Sequence[Poly], writes: Sequence[Write]) -> frozenset[Hashable]:
+    """Less that of an `if` which writes the element on both sides."""
+    for other, theirs in writes:
+        match list(anchor.doubts ^ other.doubts):
+            case [(one, _), (two, _)] if one is two and (theirs, other.guards) == (subscripts, anchor.guards):
+                return anchor.doubts & other.doubts
+    return anchor.doubts
+
+
+def _varies(doubt: Hashable, access: Access) -> bool:
+    """It may go one way in the first iteration and another later."""
+    cause = doubt[0] if isinstance(doubt, tuple) else doubt
+    if not access.nest:
+        return False
+    loop = access.nests[0].loop
+    return not isinstance(cause, ir.Node) or (cause is not loop and loop.span.covers(cause.span))
+
+
+def _ends(access: Access) -> Iterator[Callable[[Atom], Poly | None]]:
+    """The counters in the first iteration of its loops, and in the last."""
+    yield {nest.counter: ZERO for nest in access.nests}.get
+    ranges = {nest.counter: nest.range for nest in access.nests}
+    last = {
+        at: (its.limit - its.start) * its.step - 1 for at, its in ranges.items() if its and its.step.number in (1, -1)
+    }
+    if len(last) == len(ranges) and not any(value.depth for value in last.values()):
+        yield last.get
+
+
+def _is_fixed(value: Poly) -> bool:
+    """It is the same in every call."""
+    return all(is_constant(atom.symbol) if atom.symbol else atom.operands for atom in value.atoms())
+
+
+def _is_settled(guard: Guard) -> bool:
+    """Such as `N > 2`, which holds for all calls or for none."""
+    return all(map(_is_fixed, guard.polynomials())) and is_possible([guard])
+
+
+def _replaced(guard: Guard, values: Callable[[Atom], Poly | None]) -> Guard:
+    first = guard.parts[0] if guard.parts else None
+    if isinstance(first, Poly):
+        return Guard(guard.operator, (first.replaced(values),))
+    return Guard(guard.operator, tuple(_replaced(part, values) for part in guard.parts if isinstance(part, Guard)))
+
+
+def _implies(given: Sequence[Guard], wanted: Iterable[Guard]) -> bool:
+    return not any(is_possible([*given, _negated(guard)]) for guard in wanted)
+
+
+def _negated(guard: Guard) -> Guard:
+    if guard.operator in ("and", "or"):
+        parts = tuple(_negated(part) for part in guard.parts if isinstance(part, Guard))
+        return Guard("or" if guard.operator == "and" else "and", parts)
+    (value,) = guard.polynomials()
+    below = at_least_zero(-value - 1)
+    return below if guard.operator == ">=" else Guard("or", (below, at_least_zero(value - 1)))

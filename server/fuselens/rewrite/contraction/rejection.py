@@ -1,0 +1,93 @@
+"""Writes the test for the sizes at which an allocation would have failed."""
+
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.contraction.allocations import Allocation
+from fuselens.analysis.contraction.rejection import is_size
+from fuselens.analysis.contraction.temporaries import Temporary
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.storage.local_types import is_spelled_alike
+from fuselens.analysis.storage.routes import is_constant
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.usage import named
+from fuselens.rewrite.contraction.extents import is_fixed, length_text
+from fuselens.rewrite.substitute import Binding, binding_of, copy_of
+
+HEADERS = {"PTRDIFF_MAX": "stdint.h", "ENOMEM": "errno.h"}
+_REPORT_ERRNO = frozenset({"perror", "err", "warn"})
+
+
+class Condition(NamedTuple):
+    text: str
+    binding: Binding
+    opposite: "Condition | None" = None
+    """Its negation, where that needs no `!`."""
+
+    def at(self, binding: Binding) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+    def negated(self) -> "Condition":
+        if self.opposite:
+            return self.opposite._replace(opposite=self._replace(opposite=None))
+        return Condition("!" + self.at(Binding.PREFIX), Binding.PREFIX, self)
+
+
+def failure(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
+    """`gone` is the array, if its pointer will no longer be there for `sizeof` to measure."""
+    found = _too_large(subject, allocation, gone)
+    functions = {symbol.name for symbol in subject.function.symbols if symbol.storage is ir.Storage.FUNCTION}
+    if "errno" in subject.function.names or functions & _REPORT_ERRNO:
+        return Condition(f"{found.text} && (errno = ENOMEM)", Binding.AND)
+    return found
+
+
+def _too_large(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
+    assert allocation.rejection
+    if count := allocation.rejection.count:
+        text = _text(subject, count, gone, Binding.SUM)
+        return Condition(f"{text} < 0", Binding.ORDER, Condition(f"{text} >= 0", Binding.ORDER))
+    arguments = sorted(allocation.call.arguments, key=lambda argument: isinstance(argument, ir.SizeOf))
+    size, *units = (
+        _as_size(subject, one, gone, Binding.PREFIX if at else Binding.SUM) for at, one in enumerate(arguments)
+    )
+    limit = " / ".join(["PTRDIFF_MAX", *units])
+    if units and not isinstance(arguments[1], ir.SizeOf) and not getattr(arguments[1], "value", 0):
+        return Condition(f"{units[0]} > 0 && {size} > {limit}", Binding.AND)
+    return Condition(f"{size} > {limit}", Binding.ORDER, Condition(f"{size} <= {limit}", Binding.ORDER))
+
+
+def _as_size(subject: Subject, size: ir.Expr, gone: Temporary | None, at_least: Binding) -> str:
+    """Converted as the call converts it."""
+    if is_size(size) or isinstance(size, ir.Literal):
+        return _text(subject, size, gone, at_least)
+    return "(size_t)" + _text(subject, size, gone, Binding.PREFIX)
+
+
+def _text(subject: Subject, size: ir.Expr, gone: Temporary | None, at_least: Binding) -> str:
+    copy_of(subject.function, size)  # A macro must not hide it.
+    measures = [one for one in ir.find(ir.SizeOf, size) if gone and gone.symbol in named(one)]
+    edits = [ir.Edit(one.span, f"sizeof({_type_name(subject, gone, one)})") for one in measures if gone]
+    edits += (
+        ir.Edit(comment, " ")
+        for comment in subject.function.comments
+        if size.span.covers(comment) and not any(one.span.covers(comment) for one in measures)
+    )
+    inside = [ir.Edit(edit.span.shifted(-size.span.start), edit.text) for edit in edits]
+    text = " ".join(ir.apply_edits(subject.function.text_of(size.span), inside).split())
+    return text if binding_of(size) >= at_least else f"({text})"
+
+
+def _type_name(subject: Subject, gone: Temporary, measure: ir.SizeOf) -> str:
+    type_, lengths = measure.measured, ""
+    while isinstance(type_, ir.ArrayType) and not type_.spelling and type_.length:
+        if not (is_constant(type_.length) or is_fixed(subject, type_.length, gone.declarator)):
+            raise Refused(f"a length of `{gone.symbol.name}` may change", measure.span)
+        lengths += f"[{length_text(subject, gone, type_.length)}]"
+        type_ = type_.element
+    is_plain = type_.spelling and is_spelled_alike(subject, type_, measure.span.start)
+    if measure.origin is not ir.Origin.WRITTEN or not is_plain:
+        raise Refused(
+            f"`{ir.excerpt(subject.function, measure.span)}` cannot be written without the pointer", measure.span
+        )
+    return type_.spelling + lengths
