@@ -85,6 +85,8 @@ def struct(type_):
         (f"int t[n][m];\n{ROWS}", "int t[n < 3 ? n : 3][m];"),
         (f"int t[n * m];\n{FLAT}", "int t[(n < 3 ? n : 3) * m];"),
         (f"static int t[N][M];\n{ROWS}", "static int t[3][M];"),
+        (f"static int t[N];\n{lag(99).replace('t[i] =', 'if (i > 1) t[i] =').replace('>= 99', '> 100')}", "t[100];"),
+        (f"static int t[N];\n{lag(99).replace('t[i] =', 'if (x[i] & 1) t[i] = 1; else t[i] =')}", "t[100];"),
     ],
 )
 def test_only_little_moves_to_the_stack(body, text, tmp_path):
@@ -94,17 +96,17 @@ def test_only_little_moves_to_the_stack(body, text, tmp_path):
     assert frame(after, tmp_path) <= frame(before, tmp_path) + 256
 
 
-@pytest.mark.parametrize("distance", [0, 5, 20])
-def test_the_budget_is_for_all_fixes_together(distance, tmp_path):
-    names = [f"t{number}" for number in range(12 if distance else 20)]
-    loops = "x[0]++;\nputchar('.');\n".join(lag(distance, name) for name in names)
-    before = program(
-        f"static long double {', '.join(name + '[N]' for name in names)};\n{loops}".replace(
-            "long ", "" if distance else "long "
-        )
-    )
+@pytest.mark.parametrize(
+    ("type_", "distance", "count"), [("_Complex long double", 0, 10), ("long double", 5, 4), ("double", 20, 3)]
+)
+def test_the_budget_is_for_all_fixes_together(type_, distance, count, tmp_path):
+    names = [f"t{number}" for number in range(count)]
+    loops = "".join(lag(distance, name) for name in names)
+    if not distance:
+        loops = "".join(f"{LOOP} {{ {name}[i] = x[i]; y[i] += {name}[i]; }}\n" for name in names)
+    before = program(f"static {type_} {', '.join(name + '[N]' for name in names)};\n{loops}")
     after = contracted(before)
-    assert "[N];\n" not in after.subject().function.text
+    assert "[N]" not in after.subject().function.text
     assert frame(after, tmp_path) <= frame(before, tmp_path) + 256 + 16
 
 

@@ -21,8 +21,8 @@ from fuselens.analysis.usage import plain_scalars
 
 
 class Rejection(NamedTuple):
-    count: ir.Expr | None
-    """The call fails just where this is negative. None if it may fail for other sizes."""
+    signed: ir.Expr | None
+    """The call fails just where this count is negative. None if it may fail for other sizes."""
 
 
 def rejection_of(subject: Subject, call: ir.Call) -> Rejection | None:

@@ -1,16 +1,17 @@
 """Whether two calls of a function, from threads or an interrupt, can be at work on its static arrays at once."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import obstacle
-from fuselens.analysis.dependence.system import is_possible
-from fuselens.analysis.memory.access import Access, Guard
+from fuselens.analysis.dependence.system import Premises, is_possible
+from fuselens.analysis.memory.access import Access, Guard, Guards
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.expressions import is_constant
 from fuselens.analysis.memory.model import function_model
-from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.subject import Subject
@@ -42,8 +43,9 @@ def _synchronises(subject: Subject, node: ir.Node) -> bool:
 
 def calls_collide(writes: Sequence[Write]) -> bool:
     """All calls that make any of these writes make one to the same place, so two at once would race already."""
-    for anchor, subscripts in writes[:_MOST_TRIED]:
-        doubts = _doubts(anchor, subscripts, writes)
+    for write, subscripts in writes[:_MOST_TRIED]:
+        anchor = _either_way(write, subscripts, writes)
+        doubts = anchor.doubts
         if anchor.vague or anchor.partial or any(_varies(doubt, anchor) for doubt in doubts):
             continue
         for end in _ends(anchor):
@@ -55,13 +57,17 @@ def calls_collide(writes: Sequence[Write]) -> bool:
     return False
 
 
-def _doubts(anchor: Access, subscripts: Sequence[Poly], writes: Sequence[Write]) -> frozenset[Hashable]:
-    """Less that of an `if` which writes the element on both sides."""
+def _either_way(write: Access, subscripts: Sequence[Poly], writes: Sequence[Write]) -> Access:
+    """Without the condition of an `if` that writes the element on both sides."""
     for other, theirs in writes:
-        match list(anchor.doubts ^ other.doubts):
-            case [(one, _), (two, _)] if one is two and (theirs, other.guards) == (subscripts, anchor.guards):
-                return anchor.doubts & other.doubts
-    return anchor.doubts
+        if other is write or other.nest is not write.nest or other.vague or theirs != subscripts:
+            continue
+        common = Guards(guard for guard in write.guards if guard in other.guards)
+        match list(write.doubts ^ other.doubts):
+            case [] | [(_, _), (_, _)] as sides if len({side[0] for side in sides if isinstance(side, tuple)}) < 2:
+                if _implies(common, [Guard("or", (Guard("and", write.guards), Guard("and", other.guards)))]):
+                    return replace(write, guards=common, doubts=write.doubts & other.doubts)
+    return write
 
 
 def _varies(doubt: Hashable, access: Access) -> bool:
@@ -74,8 +80,10 @@ def _varies(doubt: Hashable, access: Access) -> bool:
 
 
 def _ends(access: Access) -> Iterator[Callable[[Atom], Poly | None]]:
-    """The counters in the first iteration of its loops, and in the last."""
-    yield {nest.counter: ZERO for nest in access.nests}.get
+    """The counters in the first iteration that can make it, and in the last of its loops."""
+    counters = [nest.counter for nest in access.nests]
+    bounds = Premises(access.guards).bounds([], [Poly.of(counter) for counter in counters]) or ()
+    yield {counter: Poly.of(low or 0) for counter, (low, _) in zip(counters, bounds, strict=False)}.get
     ranges = {nest.counter: nest.range for nest in access.nests}
     last = {
         at: (its.limit - its.start) * its.step - 1 for at, its in ranges.items() if its and its.step.number in (1, -1)

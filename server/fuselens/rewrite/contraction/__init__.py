@@ -6,6 +6,7 @@ from contextlib import suppress
 from fuselens import ir
 from fuselens.analysis.contraction import Contraction, contractions
 from fuselens.analysis.contraction.forwarding import forwardable
+from fuselens.analysis.contraction.hazards import hazard_of
 from fuselens.analysis.contraction.recomputation import Recipe, operations, recipe_of
 from fuselens.analysis.flow import parents, statements
 from fuselens.analysis.refusal import Refused
@@ -66,7 +67,8 @@ def contractible_names(subject: Subject) -> set[str]:
 
 
 def _pending(subject: Subject, arrays: Collection[str]) -> list[Contraction]:
-    return [found for found in writable_contractions(subject) if found.temporary.symbol.name in arrays]
+    wanted = (found for found in writable_contractions(subject) if found.temporary.symbol.name in arrays)
+    return [found for found in wanted if not hazard_of(subject, found)]
 
 
 def _file_arrays(subject: Subject) -> set[str]:

@@ -44,7 +44,7 @@ def failure(subject: Subject, allocation: Allocation, gone: Temporary | None) ->
 
 def _too_large(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
     assert allocation.rejection
-    if count := allocation.rejection.count:
+    if count := allocation.rejection.signed:
         text = _text(subject, count, gone, Binding.SUM)
         return Condition(f"{text} < 0", Binding.ORDER, Condition(f"{text} >= 0", Binding.ORDER))
     arguments = sorted(allocation.call.arguments, key=lambda argument: isinstance(argument, ir.SizeOf))

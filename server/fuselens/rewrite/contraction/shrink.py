@@ -82,7 +82,7 @@ def _rejecting(subject: Subject, found: Contraction) -> list[ir.Edit]:
     allocation = found.temporary.allocation
     if not (allocation and allocation.rejection):
         return []
-    count = allocation.rejection.count
+    count = allocation.rejection.signed
     if count and count is long_ring_count(subject, found.temporary, found.windows[0], found.width):
         return []
     value: ir.Node = allocation.call
