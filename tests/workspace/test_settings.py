@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from fuselens.rules.rule import Level, all_rules
+from fuselens.workspace.includers import Includers
 from fuselens.workspace.project import configure, is_excluded
 from fuselens.workspace.settings import Settings, from_editor, known_codes
 
@@ -29,7 +30,7 @@ def configured(folder, files, source="src/a.c", overrides=None):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return configure(folder / source, None, overrides or Settings())
+    return configure(folder / source, None, overrides or Settings(), Includers())
 
 
 @pytest.mark.parametrize(

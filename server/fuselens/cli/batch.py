@@ -4,6 +4,7 @@ import asyncio
 import os
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,7 @@ from typing import TypeVar
 from fuselens import ir
 from fuselens.cli.terminal import complain, progress_bar
 from fuselens.workspace.document import Document
+from fuselens.workspace.includers import Includers
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.pool import Pool, processors
 from fuselens.workspace.project import configure, is_excluded
@@ -24,10 +26,10 @@ _OTHER_C_SUFFIXES = (".i", ".inc", ".def")
 
 
 class Batch:
-    def __init__(self, options: Namespace, *, findings: bool = False, verdicts: bool = False) -> None:
+    def __init__(self, options: Namespace, *, findings: bool = False) -> None:
         self.errors: list[tuple[Path, str]] = []
         self._size = getattr(options, "jobs", None) or processors()
-        self._findings, self._verdicts = findings, verdicts
+        self._findings, self._includers = findings, Includers()
         self._settings = Settings(
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
@@ -45,6 +47,7 @@ class Batch:
     ) -> list[_T]:
         """The results for the files that could be read, in the order of the arguments."""
         files = list(self._files(paths))
+        self._includers.work_in(_folders(paths))
         # Enough files to keep every worker busy, and few enough to keep memory flat.
         slots = asyncio.Semaphore(2 * self._size)
 
@@ -75,12 +78,12 @@ class Batch:
             self.fail(path, f"{path}: Not C or pseudocode; the name must end in {', '.join(SUFFIXES)}")
             return None
         file = Path(os.path.abspath(path))
-        configuration = configure(file, folder, self._settings)
+        configuration = configure(file, folder, self._settings, self._includers)
         for problem in configuration.errors:
             self._fail_settings(problem)
         if configuration.errors:
             return None
-        configuration = replace(configuration, findings=self._findings, verdicts=self._verdicts)
+        configuration = replace(configuration, findings=self._findings)
         read = in_workers(file, language, pool)
         return Document(file, language, Text(text), configuration, {}, read, Memo(pool))
 
@@ -112,6 +115,15 @@ class Batch:
         except SettingsError as error:
             self._fail_settings(error)
             return False
+
+
+def _folders(paths: Sequence[Path]) -> set[Path]:
+    """Those that the arguments name or lie in, and the working folder if one of them is below it."""
+    folders = {Path(os.path.abspath(path if os.path.isdir(path) else path.parent)) for path in paths}
+    with suppress(OSError):
+        here = Path.cwd()
+        folders |= {here for folder in folders if folder.is_relative_to(here)}
+    return folders
 
 
 def _identity(path: Path) -> object:

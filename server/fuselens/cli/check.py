@@ -1,5 +1,6 @@
 """`fuselens check`."""
 
+import asyncio
 import json
 from argparse import Namespace
 from collections import Counter
@@ -9,13 +10,16 @@ from pathlib import Path
 from fuselens import ir
 from fuselens.cli.batch import Batch
 from fuselens.cli.excerpts import finding_text
-from fuselens.cli.terminal import CLEAN, FAILED, FOUND
+from fuselens.cli.terminal import CLEAN, FAILED, FOUND, printable
 from fuselens.plurals import counted
 from fuselens.release import RELEASE
 from fuselens.render.view import Json
 from fuselens.rules.rule import Level
+from fuselens.workspace import queries
 from fuselens.workspace.document import Document
-from fuselens.workspace.revision import Function, Placed
+from fuselens.workspace.failure import Failure
+from fuselens.workspace.project import Configuration
+from fuselens.workspace.revision import Function, Placed, Revision
 from fuselens.workspace.text import Text
 
 FORMAT_VERSION = 1
@@ -28,20 +32,26 @@ class _Checked:
 
 
 async def run(options: Namespace) -> int:
-    batch = Batch(options, findings=True, verdicts=options.format == "json")
+    batch = Batch(options, findings=True)
 
     async def check(path: Path, document: Document) -> _Checked:
         revision = document.revision
-        functions = await revision.analysed()
+        await revision.linked()
+        described = (_function(revision, function) for function in revision.functions if options.format == "json")
+        functions = await asyncio.gather(*described)
+        await revision.analysed()
         findings = revision.findings()
+        target = _target(revision.configuration) if document.language is ir.Language.C else None
         data = {
             "path": str(path),
             "language": document.language.value,
+            "target": target,
             "findings": [_finding(revision.text, placed) for placed in findings],
-            "functions": [_function(revision.text, function) for function in functions],
+            "functions": functions,
         }
         excerpts = (finding_text(path, revision.text, placed) for placed in findings if options.format == "text")
-        return _Checked(data, "".join(excerpts))
+        heading = _target_text(path, target) if target and options.verbose else ""
+        return _Checked(data, heading + "".join(excerpts))
 
     checked = await batch.each(options.paths, "Checking", check)
     files = [each.data for each in checked]
@@ -65,6 +75,17 @@ def _summary(files: int, levels: Counter[str]) -> str:
     return f"Checked {counted(files, 'file')}: {found}."
 
 
+def _target(configuration: Configuration) -> Json:
+    return {"triple": configuration.flags.target.triple or None, "reason": configuration.target_reason}
+
+
+def _target_text(path: Path, target: Json) -> str:
+    return (
+        printable(f"{path}: the target is {target['triple'] or 'any common machine'}, because {target['reason']}")
+        + "\n"
+    )
+
+
 def _place(text: Text, span: ir.Span, base: int) -> Json:
     (line, column), (end_line, end_column) = (text.place(base + offset) for offset in span)
     return {"line": line, "column": column, "end_line": end_line, "end_column": end_column}
@@ -77,12 +98,15 @@ def _finding(text: Text, placed: Placed) -> Json:
     return {"code": finding.code, "level": level.value, **place, "message": finding.message, "related": related}
 
 
-def _function(text: Text, function: Function) -> Json:
-    report, base = function.report, function.span.start
+async def _function(revision: Revision, function: Function) -> Json:
+    text, base = revision.text, function.span.start
+    verdicts = await queries.verdicts(revision, function)
+    loops, failure = ([], verdicts.cause) if isinstance(verdicts, Failure) else (verdicts, None)
     return {
         "name": function.name,
         "line": text.place(base)[0],
         "end_line": text.place(max(base, function.span.end - 1))[0],
-        "analysed": report.whole,
-        "loops": [_place(text, span, base) | verdict for span, verdict in report.loops],
+        "analysed": function.report.whole and not failure,
+        "loops": [_place(text, span, base) | verdict for span, verdict in loops],
+        "loops_skipped": failure,
     }

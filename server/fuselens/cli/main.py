@@ -88,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("check", "report findings in files and folders", many, build).add_argument
     add("--format", choices=["text", "json", "sarif"], default="text")
+    add("-v", "--verbose", action="store_true", help="say which target was taken for each file, and why")
 
     add = command("fix", "apply quick fixes until none is left", many, build).add_argument
     add("--diff", action="store_true", help="print the changes and write nothing")

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,17 +17,23 @@ from fuselens.workspace.settings import SettingsError
 from fuselens.workspace.text import decode, read_bytes, stamp
 from fuselens.workspace.toolchain import quoting
 from fuselens.workspace.toolchain.compilers import Compiler, Flags, flags_of, recognise
+from fuselens.workspace.toolchain.targets import bearing_on_target
 
 _MAX_RESPONSE_FILES = 100
 _WINDOWS_FOLDER = re.compile(r"[A-Za-z]:|\\\\")
 _WINDOWS_COMMAND = re.compile(r'\s*"?([A-Za-z]:|(\S*[/\\])?(cl|clang-cl|\S*\.exe)"?\s)', re.IGNORECASE)
-_MACHINE_WORD = re.compile(r"^\s*\S+(?: [^\s-]\S*)?|(?<= )(?:-arch|-target) \S+|(?<= )(?:-[mf]|--target|/[Jaf])\S*")
+# Entries that agree in these words, which are the compiler and whatever may choose a target, have one target.
+_MACHINE_WORD = re.compile(
+    r"^\s*\S+(?: [^\s-]\S*)?|(?<= )(?:-arch|-target) \S+"
+    r"|(?<= )(?:-[mOU]|-f(?![\w-]*(?:map|seed)=)|--target|-std|-ansi|@|[-/](?:J|arch:|fp:))\S*"
+)
 
 
 @dataclass(frozen=True)
 class Invocation:
     compiler: Compiler
     flags: Flags
+    """Those that bear on the target."""
     preprocessing: BuildFlags
     """All but the target and the project."""
 
@@ -46,7 +52,7 @@ class Command:
             self._invocation, self._response_files = None, []
             compiler, rest = recognise(self._arguments)
             flags = Flags(flags_of(compiler, self._expanded(rest, compiler)))
-            self._invocation = Invocation(compiler, flags, self._preprocessing(flags))
+            self._invocation = Invocation(compiler, bearing_on_target(flags), self._preprocessing(flags))
         return self._invocation
 
     def _expanded(self, arguments: Iterable[str], compiler: Compiler) -> Iterator[str]:
@@ -104,6 +110,7 @@ class FlagsFile:
     """A `compile_flags.txt`, which gives every file the same command."""
 
     def __init__(self, text: str, path: Path) -> None:
+        self.path = path
         self._command = Command([*filter(None, map(str.strip, text.splitlines()))], path.parent, path)
 
     def own(self, file: Path) -> list[Invocation]:
@@ -134,6 +141,7 @@ class Database:
     """A `compile_commands.json`. A bad entry is a mistake only for the file that it builds."""
 
     def __init__(self, text: str, path: Path) -> None:
+        self.path = path
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self._malformed: list[tuple[Any, SettingsError]] = []
         self._nearest: dict[Path, _Entry | None] = {}
@@ -156,7 +164,7 @@ class Database:
         """Each way in which the file is built. Raises `SettingsError`."""
         entries = self._entries.get(str(file)) or self._entries.get(os.path.realpath(file), [])
         for data, error in self._malformed:
-            if _may_build(data, file, error.path.parent):
+            if _may_build(data, file, self.path.parent):
                 raise error.with_traceback(None)
         return [entry.command.invocation() for entry in entries]
 
@@ -175,12 +183,19 @@ class Database:
         entry = self._nearest[file]
         return entry.command.invocation() if entry else None
 
-    @cached_property
     def toolchains(self) -> list[Invocation]:
         """One command for each choice of compiler and machine in its C files, any of which may include a header."""
+        return [invocation for entry in self._one_of_each_kind if (invocation := _sound(entry))]
+
+    @cached_property
+    def _one_of_each_kind(self) -> Collection[_Entry]:
         sources = (each for name, entries in self._entries.items() if name.endswith(".c") for each in entries)
         kinds = {tuple(_MACHINE_WORD.findall(entry.line)): entry for entry in sources}
-        return [invocation for entry in kinds.values() if (invocation := _sound(entry))]
+        return {(each.compiler, each.flags): entry for entry in kinds.values() if (each := _sound(entry))}.values()
+
+    @property
+    def files(self) -> Collection[str]:
+        return self._entries.keys()
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -191,7 +206,7 @@ class Database:
         """The `.c` files that a command includes by force, or names in a macro."""
         named = re.compile(r"""(?:-include[ =]?|[-/]FI ?|[-/]D ?\w+=)[\\"'<]*([^\s"'<>]+\.c)\b""")
         lines = (entry.line for entries in self._entries.values() for entry in entries)
-        return frozenset(name for line in lines for name in named.findall(line))
+        return frozenset(_native(name, True) for line in lines for name in named.findall(line))
 
 
 def _sound(entry: _Entry) -> Invocation | None:

@@ -47,7 +47,7 @@ async def broken_functions(revision: Revision) -> list[str]:
     """Why C functions that were read can have no fix at all, as with a syntax error."""
     await revision.linked()
     levels = tuple((code, Level.HINT if code == not_analysed.CODE else Level.OFF) for code in known_codes())
-    checks = revision.memo.start([Check(each.inputs, levels, False) for each in revision.functions if not each.failed])
+    checks = revision.memo.start([Check(each.inputs, levels) for each in revision.functions if not each.failed])
     await revision.memo.wait(checks)
     reports = [report for check in checks if isinstance(report := check.result(), Report) and not report.whole]
     return [finding.message for report in reports for finding, _ in report.findings]

@@ -62,8 +62,6 @@ class Summarise(FunctionJob[Digest]):
 @dataclass(frozen=True)
 class Report:
     findings: tuple[tuple[Finding, Level], ...] = ()
-    loops: tuple[tuple[ir.Span, Json], ...] = ()
-    """Each loop's header and verdict."""
     failures: tuple[Failure, ...] = ()
     whole: bool = False
     """Every rule ran to its end."""
@@ -72,7 +70,6 @@ class Report:
 @dataclass(frozen=True)
 class Check(FunctionJob[Report]):
     levels: tuple[tuple[str, Level], ...]
-    verdicts: bool
 
     def run(self) -> Report:
         subject = subject_of(self.inputs)
@@ -85,8 +82,16 @@ class Check(FunctionJob[Report]):
         # A rule may also say what it has skipped, under the code for that.
         found = ((each, levels[each.code]) for each in _results([rule.check for rule in rules], subject, failures))
         findings = [(finding, level) for finding, level in found if level is not Level.OFF]
-        loops = _results([_verdicts], subject, failures) if self.verdicts else []
-        return Report(tuple(findings), tuple(loops), tuple(failures), not (broken or failures))
+        return Report(tuple(findings), tuple(failures), not (broken or failures))
+
+
+class ListVerdicts(FunctionJob[list[tuple[ir.Span, Json]]]):
+    """Each loop's header and verdict. Apart from `Check`, so that running out of time here costs no finding."""
+
+    def run(self) -> list[tuple[ir.Span, Json]]:
+        from fuselens.render.verdicts import verdicts_json
+
+        return verdicts_json(subject_of(self.inputs))
 
 
 @dataclass(frozen=True)
@@ -117,12 +122,6 @@ def _results(
     features: Iterable[Callable[[Subject], Iterable[_T]] | None], subject: Subject, failures: list[Failure]
 ) -> list[_T]:
     return [result for each in features if each for result in attempt(partial(each, subject), _name(each), failures)]
-
-
-def _verdicts(subject: Subject) -> list[tuple[ir.Span, Json]]:
-    from fuselens.render.verdicts import verdicts_json
-
-    return list(verdicts_json(subject))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from fuselens.analysis.subject import Options
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rules.rule import Level
 from fuselens.workspace.compilation import Database, FlagsFile, Invocation
+from fuselens.workspace.includers import Includers
 from fuselens.workspace.settings import Settings, SettingsError, from_toml
 from fuselens.workspace.text import read_text, stamp
 from fuselens.workspace.toolchain import targets
@@ -43,10 +44,9 @@ class Configuration:
     """The settings files, or the file's own commands, that were left out."""
     findings: bool = True
     """If not, functions are analysed only as far as a question needs."""
-    verdicts: bool = False
 
 
-def configure(file: Path, folder: Path | None, overrides: Settings) -> Configuration:
+def configure(file: Path, folder: Path | None, overrides: Settings, includers: Includers) -> Configuration:
     """`file` is absolute. `folder` is the one that the user opened or named; `overrides` win over the files."""
     toml = _nearest(file, SETTINGS_FILE)
     marker = toml or _nearest(file, ".git")
@@ -56,21 +56,14 @@ def configure(file: Path, folder: Path | None, overrides: Settings) -> Configura
         settings = overrides.over(_read(toml, from_toml) if toml else Settings())
     except SettingsError as error:
         errors.append(error)
-    own: Sequence[Invocation] = []
-    related: Sequence[Invocation] = []
     try:
-        own, related = _invocations(file, _sources(file, root, settings))
+        sources = _sources(file, root, settings)
+        builds, reason = _builds(*_invocations(file, sources), settings)
     except SettingsError as error:
         errors.append(error)
-    own = own or [_NO_COMMAND]
-    choices = [targets.choose(each.compiler, each.flags, settings.target) for each in (*own, *related)]
-    target, reason = targets.common(choices)
-    flags, *other_builds = dict.fromkeys(
-        replace(
-            _with_settings(each.preprocessing, settings), root=root, target=replace(target, wraps=choice.target.wraps)
-        )
-        for each, choice in zip(own, choices, strict=False)
-    )
+        sources, (builds, reason) = [], _builds([], [], settings)
+    is_included = includers.include(file, root, sources)
+    flags, *other_builds = (replace(each, root=root, is_included=is_included) for each in builds)
     return Configuration(
         flags,
         Options(
@@ -103,6 +96,21 @@ def _either(chosen: _T | None, default: _T) -> _T:
 def _nearest(file: Path, name: str) -> Path | None:
     candidates = (os.path.join(folder, name) for folder in file.parents)
     return next((Path(candidate) for candidate in candidates if os.path.exists(candidate)), None)
+
+
+def _builds(
+    own: Sequence[Invocation], related: Sequence[Invocation], settings: Settings
+) -> tuple[list[BuildFlags], str]:
+    """Each distinct way to read the file, with one target that covers all the commands, and the reason for that."""
+    own = own or [_NO_COMMAND]
+    choices = [targets.choose(each.compiler, each.flags, settings.target) for each in (*own, *related)]
+    target, reason = targets.common(choices)
+    # Neither value of `wraps` is safe for the other, so each command keeps its own.
+    builds = (
+        replace(_with_settings(each.preprocessing, settings), target=replace(target, wraps=choice.target.wraps))
+        for each, choice in zip(own, choices, strict=False)
+    )
+    return list(dict.fromkeys(builds)), reason
 
 
 def _with_settings(flags: BuildFlags, settings: Settings) -> BuildFlags:
@@ -153,7 +161,7 @@ def _invocations(file: Path, sources: Sequence[Database | FlagsFile]) -> tuple[l
         return own, []
     databases = [source for source in sources if isinstance(source, Database)]
     borrowed = [each for database in databases if (each := database.borrowed(file))]
-    return borrowed, [each for database in databases for each in database.toolchains]
+    return borrowed, [each for database in databases for each in database.toolchains()]
 
 
 def _read(path: Path, parse: Callable[[str, Path], _T]) -> _T:

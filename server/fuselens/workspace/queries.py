@@ -10,11 +10,25 @@ from fuselens.analysis.refusal import Refused
 from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Hover
 from fuselens.render.view import Json, ViewRequest
+from fuselens.rewrite.offer import Safety
 from fuselens.workspace.failure import Failure
-from fuselens.workspace.jobs import Action, Annotate, Annotations, Build, Describe, Highlight, ListActions, Report, Show
+from fuselens.workspace.jobs import (
+    Action,
+    Annotate,
+    Annotations,
+    Build,
+    Describe,
+    Highlight,
+    ListActions,
+    ListVerdicts,
+    Report,
+    Show,
+)
 from fuselens.workspace.revision import Function, Revision
 from fuselens.workspace.settings import unknown
 from fuselens.workspace.tickets import Priority, Ticket
+
+MAX_BUILDS = 16
 
 
 class Offered(NamedTuple):
@@ -31,24 +45,84 @@ async def offers(revision: Revision, span: ir.Span) -> tuple[list[Offered], list
     functions = [function for function in await revision.analysed(span, patient=False) if not function.failed]
     tickets = revision.memo.start([ListActions(function.inputs) for function in functions])
     await revision.memo.wait(tickets)
-    found, problems = [], []
+    doubt = _doubt(revision)
+    found, problems = [], [f"no fixes: {doubt}"] if doubt else []
     for function, ticket in zip(functions, tickets, strict=True):
         result = ticket.result()
         actions, failures = ([], [result]) if isinstance(result, Failure) else result
+        if doubt:
+            actions = [replace(action, refusal=action.refusal or doubt) for action in actions]
         found += [Offered(function, action) for action in actions]
         problems += [f"some actions for `{function.name}` are missing: {failure.cause}" for failure in failures]
     found = [each for each in found if span.holds(each.span.start) or each.span.covers(span)]
     return sorted(found, key=lambda each: (each.action.order, each.span)), problems
 
 
+def _doubt(revision: Revision) -> str | None:
+    """Why nothing can be proved of the file as it is really built."""
+    configuration = revision.configuration
+    if configuration.errors:
+        return f"its build is not known until this is mended: {configuration.errors[0]}"
+    if len(configuration.other_builds) >= MAX_BUILDS:
+        return f"it is built with more than the limit of {MAX_BUILDS} sets of macros and include paths"
+    return None
+
+
 async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
-    """Raises `Refused`."""
+    """Edits on which all the file's builds agree. Raises `Refused`."""
+    if doubt := _doubt(revision):
+        raise Refused(doubt)
+    built = await _built(revision, function, key)
+    for other in revision.other_builds():
+        if not await _agrees(other, function.span, await _action(revision, function, key), built):
+            ours, theirs = revision.configuration.flags, other.configuration.flags
+            changes = [f"with `-D{each}`" for each in theirs.defines if each not in ours.defines]
+            changes += [f"without `-D{each}`" for each in ours.defines if each not in theirs.defines]
+            raise Refused(f"the file is also built {next(iter(changes), 'with other flags')}, where this is not proved")
+    return built
+
+
+async def _agrees(revision: Revision, span: ir.Span, action: Action | None, expected: list[ir.Edit]) -> bool:
+    await revision.linked()
+    functions = [
+        each for each in revision.functions_in(span) if each.span.start < span.end and span.start < each.span.end
+    ]
+    if not functions:
+        # That build leaves the function out, unless something there was not understood.
+        return not (revision.failure or any(note.span.overlaps(span) for note in revision.outline.notes))
+    own = action and await _action(revision, functions[0], action.key)
+    if not (action and own) or (own.safety is Safety.ASSUMING and own.title != action.title):
+        return False
+    try:
+        return await _built(revision, functions[0], action.key) == expected
+    except Refused:
+        return False
+
+
+async def _action(revision: Revision, function: Function, key: str) -> Action | None:
+    (ticket,) = revision.memo.start([ListActions(function.inputs)])
+    await revision.memo.wait([ticket])
+    result = ticket.result()
+    return None if isinstance(result, Failure) else next((each for each in result[0] if each.key == key), None)
+
+
+async def _built(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
     rewrite = await revision.memo.pool.run(Build(function.inputs, key))
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     outside = revision.outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(revision.text.content))
     inside = [ir.Edit(edit.span.shifted(function.span.start), edit.text) for edit in rewrite.edits]
     return sorted(outside + inside, key=lambda edit: edit.span)
+
+
+async def verdicts(revision: Revision, function: Function) -> list[tuple[ir.Span, Json]] | Failure:
+    """Each loop's header and verdict, with spans from the start of the function."""
+    await revision.memo.wait([function.ticket])
+    if function.failed:
+        return function.report.failures[0]
+    (ticket,) = revision.memo.start([ListVerdicts(function.inputs)], Priority.URGENT)
+    await revision.memo.wait([ticket])
+    return ticket.result()
 
 
 def start_annotating(revision: Revision, functions: Sequence[Function]) -> dict[Function, Ticket[Annotations]]:

@@ -9,7 +9,7 @@ import itertools
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,6 +95,8 @@ class Revision:
         """Why the whole file was skipped."""
         self._header_stamps: dict[Path, object] | None = None
         self._tickets: Sequence[Ticket[Any]] = ()
+        self._read = read
+        self._other_builds: list[Revision] = []
         self._outlined: asyncio.Future[None] = asyncio.Future()
         self._linking = asyncio.create_task(self._link(read))
         self.superseded: asyncio.Future[None] = asyncio.Future()
@@ -103,6 +105,19 @@ class Revision:
         """Its jobs run on until the next revision knows which of them it needs."""
         self._linking.cancel()
         self.superseded.set_result(None)
+        for other in self._other_builds:
+            other.supersede()
+            other.memo.withdraw(lambda _: True)
+
+    def other_builds(self) -> list["Revision"]:
+        """The same text under the file's other commands. It is read so only once a rewrite is chosen."""
+        if not self._other_builds:
+            for flags in self.configuration.other_builds:
+                configuration = replace(self.configuration, flags=flags, other_builds=(), findings=False)
+                self._other_builds.append(
+                    Revision(self.text, configuration, self.open_files, self._read, self.memo.copy())
+                )
+        return self._other_builds
 
     async def linked(self, *, patient: bool = True) -> None:
         """Waits for `functions`. Unless `patient`, one whose summary is overdue is assumed to do anything."""
@@ -205,8 +220,7 @@ class Revision:
         return Inputs(unit, unit.key, self.configuration.time_limit, context, self.configuration.options)
 
     def _check(self, all_inputs: Iterable[Inputs]) -> list[Ticket[Report]]:
-        levels, verdicts = self.configuration.levels, self.configuration.verdicts
-        return self.memo.start([Check(inputs, levels, verdicts) for inputs in all_inputs])
+        return self.memo.start([Check(inputs, self.configuration.levels) for inputs in all_inputs])
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)

@@ -1,6 +1,7 @@
 """A file's text, and the lines and columns by which editors and people name places in it."""
 
 import errno
+import os
 import stat
 from copy import copy
 from functools import cached_property
@@ -97,10 +98,10 @@ def read_text(path: Path, at_most: int = -1) -> str:
     return decode(data)
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+def stamp(path: Path | str) -> tuple[int, int, int] | None:
     """Changes when the file changes, appears or goes."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
     return status.st_ino, status.st_ctime_ns, status.st_size

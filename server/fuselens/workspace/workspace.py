@@ -7,6 +7,7 @@ from pathlib import Path
 from fuselens import ir
 from fuselens.workspace.document import Document
 from fuselens.workspace.fixing import Fixed, fix_all
+from fuselens.workspace.includers import Includers
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.pool import Pool
 from fuselens.workspace.project import Configuration, configure
@@ -32,6 +33,7 @@ class Workspace:
         self.folders: dict[Path, Settings] = {}
         self.settings = Settings()
         """For files outside every folder."""
+        self._includers = Includers()
         self._on_revision = on_revision
 
     def open(self, name: str, path: Path | None, language: ir.Language, version: int, text: Text) -> None:
@@ -39,20 +41,21 @@ class Workspace:
         self.close(name)
         path = path or next(iter(self.folders), Path.cwd()) / f"untitled-{abs(hash(name)):x}.c"
         read, memo = incrementally(path, language), Memo(self.pool)
+        self._includers.rescan()
         document = Document(path, language, text, self._configuration(path), self._unsaved(but=path), read, memo)
         self.files[name] = OpenFile(name, version, document)
         self._on_revision(self.files[name], True)
-        self._refresh_users(path)
+        self._refresh_users(path, text.content)
 
     def edit(self, file: OpenFile, version: int, text: Text) -> None:
         file.version = version
         self._revise(file, text)
-        self._refresh_users(file.document.path)
+        self._refresh_users(file.document.path, text.content)
 
     def close(self, name: str) -> None:
         if file := self.files.pop(name, None):
             file.document.close()
-            self._refresh_users(file.document.path)
+            self._refresh_users(file.document.path, "")
 
     def refresh(self, file: OpenFile) -> None:
         """Analyses it again if its settings or headers have changed, in the editor or on disk."""
@@ -61,6 +64,7 @@ class Workspace:
             self._revise(file, revision.text)
 
     def refresh_all(self) -> None:
+        self._includers.rescan()
         for file in self.files.values():
             self.refresh(file)
 
@@ -82,9 +86,10 @@ class Workspace:
         finally:
             copy.close()
 
-    def _refresh_users(self, header: Path) -> None:
+    def _refresh_users(self, changed: Path, text: str) -> None:
+        includes_others = self._includers.follow(changed, text)
         for file in self.files.values():
-            if file.document.path != header and file.document.revision.may_include(header):
+            if file.document.path != changed and (includes_others or file.document.revision.may_include(changed)):
                 self.refresh(file)
 
     def _revise(self, file: OpenFile, text: Text) -> None:
@@ -94,7 +99,8 @@ class Workspace:
 
     def _configuration(self, path: Path) -> Configuration:
         folder = next((parent for parent in path.parents if parent in self.folders), None)
-        return configure(path, folder, self.folders[folder] if folder else self.settings)
+        self._includers.work_in(self.folders)
+        return configure(path, folder, self.folders[folder] if folder else self.settings, self._includers)
 
     def _unsaved(self, but: Path) -> Mapping[Path, str]:
         documents = (file.document for file in self.files.values())

@@ -2,14 +2,14 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fuselens import ir
 from fuselens.workspace.toolchain import machines, predefined
-from fuselens.workspace.toolchain.compilers import Compiler, Family, Flags, flags_of, recognise
+from fuselens.workspace.toolchain.compilers import Compiler, Family, Flag, Flags, flags_of, recognise
 from fuselens.workspace.toolchain.features import Macros, Processor, decided, processor
 from fuselens.workspace.toolchain.machines import Machine, machine_of
 
@@ -32,7 +32,7 @@ _TELLING_FLAGS = (
     ("-mmcu", r"(msp|cc)430.*", "msp430-elf"),
 )
 _SMALL_MACHINES = re.compile(r"(sdcc|xc8|xc16|xc-dsc|pic30|cl430|cl2000|icc(avr|430|8051|rl78|stm8)|rl78|h8300|m32c)\b")
-_RELEVANT = re.compile(r"-[mfO].*|--target|-arch|/arch|-std|-ansi|-U|-undef|-TP|-[qi]?openmp")
+_RELEVANT = re.compile(r"-[mfO](?!.*(map|seed)$).*|--target|-arch|/arch|-std|-ansi|-U|-undef|-TP|-[qi]?openmp")
 _FAST_MATH_PARTS = re.compile(
     r"-f(no-(fast|finite|unsafe|assoc|recip|approx)|math-errno|signed-z|trapping|round|honor)"
 )
@@ -47,11 +47,12 @@ class Choice(NamedTuple):
 def target_of(arguments: Sequence[str], triple: str | None = None) -> ir.Target:
     """For a command such as `["gcc", "-O3", "-m32"]`. `triple` is the `target` setting."""
     compiler, rest = recognise(arguments)
-    return choose(compiler, Flags(flags_of(compiler, rest)), triple).target
+    return choose(compiler, bearing_on_target(flags_of(compiler, rest)), triple).target
 
 
-def choose(compiler: Compiler, flags: Flags, triple: str | None) -> Choice:
-    return _choose(compiler, Flags(flag for flag in flags if _RELEVANT.fullmatch(flag[0])), triple)
+def bearing_on_target(flags: Iterable[Flag]) -> Flags:
+    """Without the others, most files of a project share one `choose`."""
+    return Flags(flag for flag in flags if _RELEVANT.fullmatch(flag[0]))
 
 
 def common(choices: Sequence[Choice]) -> Choice:
@@ -82,10 +83,10 @@ def _common(choices: tuple[Choice, ...]) -> Choice:
 
 
 @lru_cache(maxsize=256)
-def _choose(compiler: Compiler, flags: Flags, triple: str | None) -> Choice:
+def choose(compiler: Compiler, flags: Flags, triple: str | None) -> Choice:
     if len(slices := dict.fromkeys(flags.values("-arch"))) > 1 and not triple:
         rest = [flag for flag in flags if flag[0] != "-arch"]
-        return common([_choose(compiler, Flags([*rest, ("-arch", name)]), None) for name in slices])
+        return common([choose(compiler, Flags([*rest, ("-arch", name)]), None) for name in slices])
     if sys.platform == "darwin" and compiler.name in ("gcc", "g++"):
         compiler = replace(compiler, family=Family.GNU)
     machine, reason = _machine(compiler, flags)
