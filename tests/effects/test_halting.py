@@ -43,7 +43,7 @@ ENDING = [
     "while (v > 100) v /= 2;",
     "while (v) v &= v - 1;",
     "{ int w = 12; while (w) { int t = v % w; v = w; w = t; } }",
-    "{ double x = v, old; do { old = x; x = (x + v / x) / 2; } while (old - x > 1e-9); v = x; }",
+    "{ double x = v, old; do { old = x; x = v / x + 1; } while (old - x > 1e-9); v = x; }",
     "{ int done = 0; while (!done) { if (v > 9) done = 1; v++; } }",
     "for (struct port *p = port; p; p = p->next) v++;",
     '{ const char *p = "abc"; while (*p) p++; }',

@@ -5,16 +5,15 @@ from collections.abc import Iterable
 from fuselens import ir
 from fuselens.analysis.flow import Step, control_flow
 from fuselens.analysis.subject import Subject, fact
-from fuselens.analysis.usage import plain_scalars, uses
+from fuselens.analysis.usage import addressed, is_watched, plain_scalars, returns_twice, uses
 
 
 class Liveness:
-    """Anything but a plain scalar counts as always live."""
+    """Anything but the scalars that it follows counts as always live."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, followed: frozenset[ir.Symbol]) -> None:
         self._flow = control_flow(subject)
-        plain = plain_scalars(subject)
-        self._bits = {symbol: 1 << place for place, symbol in enumerate(subject.function.symbols) if symbol in plain}
+        self._bits = {symbol: 1 << place for place, symbol in enumerate(subject.function.symbols) if symbol in followed}
         self._live = [0] * len(self._flow.steps)
         self._solve(subject)
 
@@ -34,7 +33,8 @@ class Liveness:
     def _solve(self, subject: Subject) -> None:
         steps, live = self._flow.steps, self._live
         reads, kills = [0] * len(steps), [0] * len(steps)
-        reads[-1] = self._mask(symbol for symbol in self._bits if not symbol.automatic)
+        reads[-1] = self._mask(symbol for symbol in self._bits if symbol.storage is ir.Storage.GLOBAL)
+        statics = self._mask(symbol for symbol in self._bits if symbol.storage is ir.Storage.STATIC_LOCAL)
         for step in steps:
             if step.node:
                 used = uses(subject, step.node)
@@ -43,7 +43,7 @@ class Liveness:
         while changed:
             changed = False
             for step in reversed(steps):
-                later = 0
+                later = live[0] & statics if step is steps[-1] else 0  # The next call starts with them.
                 for successor in step.successors:
                     later |= live[successor.number]
                 now = reads[step.number] | later & ~kills[step.number]
@@ -53,4 +53,12 @@ class Liveness:
 
 @fact
 def liveness(subject: Subject) -> Liveness:
-    return Liveness(subject)
+    return Liveness(subject, plain_scalars(subject))
+
+
+@fact
+def static_liveness(subject: Subject) -> Liveness:
+    """Of the static locals that only this call of the function can reach while it runs."""
+    statics = (symbol for symbol in subject.function.symbols if symbol.storage is ir.Storage.STATIC_LOCAL)
+    own = frozenset(symbol for symbol in statics if symbol not in addressed(subject) and not is_watched(symbol))
+    return Liveness(subject, frozenset() if subject.context.recursive or returns_twice(subject) else own)

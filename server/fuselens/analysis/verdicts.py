@@ -8,7 +8,7 @@ from itertools import product, takewhile
 from fuselens import ir
 from fuselens.analysis.dependence.pairs import Dependence, carried, clause, describe
 from fuselens.analysis.flow import ancestors, control_flow, statements
-from fuselens.analysis.liveness import liveness
+from fuselens.analysis.liveness import liveness, static_liveness
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
 from fuselens.analysis.memory.inductions import move_of
 from fuselens.analysis.memory.meetings import conflicting, distinct, grouped
@@ -144,7 +144,8 @@ def _last_write_wins(subject: Subject, model: Model, nest: Nest) -> Dependence |
     loop = nest.loop
     inside = {declarator.symbol for declarator in nodes_of(subject, ir.Declarator, within=loop)}
     for symbol in sorted(_scratch(subject, loop)[1] - inside, key=lambda symbol: symbol.name):
-        if liveness(subject).after(loop, symbol):
+        live = static_liveness if symbol.storage is ir.Storage.STATIC_LOCAL else liveness
+        if live(subject).after(loop, symbol):
             writes = [a for a in repeated(model, nest) if a.writes and a.place.region.variable is symbol]
             if not any(_is_in_every_iteration(subject, model, nest, write) for write in writes):
                 pairs = product(distinct(writes), repeat=2)
