@@ -110,7 +110,8 @@ USER = "void f(int *p) { PUT(*p, 1); }"
         ("#include <limits.h>\n#if INT_MAX > 32767", UNKNOWN, []),
         ("#include <math.h>\n#ifdef FP_FAST_FMA", X86, ["`FP_FAST_FMA` is not defined"]),
         ("#if __has_include(<fast.h>)", X86, ["`__has_include(<fast.h>)` is 0"]),
-        ("#include <stdio.h>\n#if HAVE_STATS", UNKNOWN, []),
+        ("#include <stdio.h>\n#if HAVE_STATS", X86, []),
+        ("#if HAVE_STATS", UNKNOWN, ["`HAVE_STATS` is not defined"]),
         (f"{MISSING}#if HAVE_STATS", X86, ["`HAVE_STATS` is not defined"]),
         (f"{MISSING}#define HAVE_STATS 0\n#if HAVE_STATS", X86, []),
         (f"{MISSING}#undef HAVE_STATS\n#if HAVE_STATS", X86, []),
@@ -148,6 +149,39 @@ def test_a_definition_in_the_flags_settles_a_condition():
 def test_which_choices_matter_to_a_function(one, other, function, matters):
     text = f"#ifdef __arm__\n{one}\n#else\n{other}\n#endif\n{function}"
     assert bool(lower(text, target=UNKNOWN).guesses) is matters
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "matters"),
+    [
+        ("#define g(x) ((x)++)", "#define g(x) (x)", True),
+        ("static int g(int x) { return ++calls; }", "static int g(int x) { return x; }", True),
+        ("#define g(x) ((x) >> 15)", "#define g(x) (x)", False),
+        ("#define g(x) abs(x)", "#define g(x) labs(x)", False),
+        ("int h(void) { return g(1); }", "static int g(int x) { return x; }", False),
+    ],
+)
+def test_an_option_of_an_unknown_build_matters_if_it_changes_effects(one, other, matters):
+    text = f"int calls;\n#ifdef OPTION\n{one}\n#else\n{other}\n#endif\nint f(int k) {{ return g(k); }}"
+    assert bool(lower(text, target=UNKNOWN).guesses) is matters
+    assert not lower(text, target=X86).guesses
+
+
+def test_no_shift_rests_on_memory_that_a_branch_in_an_outer_loop_may_set():
+    text = """struct s {{ int lag; }}; int a[99], b[99];
+void kernel(struct s *restrict p) {{
+  for (int t = 0; t < 9; t++) {{
+    p->lag = 0;
+#ifdef OPTION
+    {};
+#endif
+    for (int i = 0; i < 9; i++) a[i] = t;
+    for (int i = 0; i < 9; i++) b[i] = a[i + p->lag];
+  }}
+}}"""
+    assert fusions(Source(text.format('puts("pass")')))
+    assert not fusions(Source(text.format("p->lag = 3")))
+    assert not fusions(Source(text.format("retune(p)")))
 
 
 def test_a_doubtful_member_matters_only_where_it_is_named():

@@ -16,6 +16,10 @@ _SET_NAME = re.compile(rf"(\w+)[\s)]*{_STORE}|(?:\+\+|--|[(,=]\s*&)[\s(]*(?:\w+(
 _ADDRESS = re.compile(r"[(),=?:{]\s*&[\s(]*(\w+)")
 _MACRO_ARGUMENTS = re.compile(r"(?m)(?:^|[;{}])\s*[A-Z][A-Z\d_]*\s*\(([^;]*)")
 _STORE_OR_CALL = re.compile(rf"{_STORE}|[\w)]\s*\(")
+_HIDDEN_STORE = re.compile(
+    rf"(?:[\])]|(?:->|\.|\*)\s*\w+)\s*{_STORE}|(?:\+\+|--)\s*(?:[*(]|\w+\s*(?:\[|->|\.))"
+    r"|\b(?!(?:if|for|while|switch|return|sizeof|f?printf|f?puts|putchar|fflush|assert)\b)[A-Za-z_]\w*\s*\("
+)
 
 
 @own_fact
@@ -59,6 +63,8 @@ class Choice(NamedTuple):
     end: int
     variables: list[ir.Symbol]
     sets_memory: bool
+    sets_more_than_names: bool
+    """It does more than print and set variables by name."""
     spared: frozenset[ir.Symbol]
     """The local scalars that it does not set even so."""
 
@@ -87,7 +93,7 @@ def _choice(subject: Subject, group: ir.Span) -> Choice:
     ]
     exposed = names.union(re.findall(r"\w+", " ".join(_MACRO_ARGUMENTS.findall(code))))
     spared = frozenset(symbol for symbol in _unaddressed(subject) if symbol.name not in exposed)
-    return Choice(whole.end, variables, bool(_STORE_OR_CALL.search(code)), spared)
+    return Choice(whole.end, variables, bool(_STORE_OR_CALL.search(code)), bool(_HIDDEN_STORE.search(code)), spared)
 
 
 @own_fact

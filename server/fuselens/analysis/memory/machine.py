@@ -205,7 +205,7 @@ class Machine:
     def distrust_choices(self, start: int, end: int) -> None:
         """Forgets what each `#if` that ends in this text may set, so that no proof depends on the branch it takes.
 
-        Within a loop it spares the indices and other memory, or a line of tracing would cost the loop its verdict.
+        Within a loop it spares the indices, and all memory if it only prints: a line of tracing costs no verdict.
         """
         for choice in (choice for choice in self._choices if start < choice.end <= end):
             indices = {symbol for nest in self.nest.chain() for symbol in nest.inductions} if self.nest else set()
@@ -213,8 +213,8 @@ class Machine:
             self.forget_scalars(symbols)
             for place in (self.variable(symbol) for symbol in symbols if symbol not in self.plain):
                 self.note_write([Touch(place.region.roots)], place)
-            if choice.sets_memory and not self.nest:
-                self.state.history = Change(self.state.history, self.depth, None, spared=choice.spared)
+            if choice.sets_more_than_names if self.nest else choice.sets_memory:
+                self.state.history = Change(self.state.history, self.depth, None, spared=choice.spared | indices)
 
     def forget_scalars(self, symbols: Iterable[ir.Symbol]) -> None:
         for symbol in sorted(self.plain.intersection(symbols), key=lambda symbol: symbol.name):

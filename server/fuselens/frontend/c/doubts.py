@@ -1,12 +1,10 @@
-"""Which `#if`s may go the other way in the real build, because they ask about something that is not in sight.
-
-A *doubt* is a set of guesses, each a macro's name with its definition here, or None if it has none.
-"""
+"""Which `#if`s may go the other way in the real build, because they ask about something that is not in sight."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.frontend.c import keywords, library, macros
@@ -15,7 +13,15 @@ from fuselens.frontend.c.lexing import Directive, is_word, tokens_of_line
 from fuselens.frontend.c.macros import Lookup, Macro
 from fuselens.frontend.c.specifiers import Tokens
 
-Guess = tuple[str, str | None]
+
+class Guess(NamedTuple):
+    name: str
+    value: str = ""
+    """Empty if the macro is taken to be undefined."""
+    is_option: bool = False
+    """Only a `-D` could define it, so this is the default build. Options count only where they change effects."""
+
+
 Doubt = frozenset[Guess]
 SURE: Doubt = frozenset()
 
@@ -47,6 +53,7 @@ _DECORATIONS = keywords.RESTRICT | {
     "__cdecl",
     "__stdcall",
 }
+_STORE = re.compile(r"([-+*/%&|^]|<<|>>)?=|\+\+|--|volatile|_Atomic")
 _TELLING = re.compile(r"static|(__)?(packed|cleanup|vector_size|mode|may_alias|weak|alias|const|pure|interrupt)(__)?")
 
 
@@ -70,7 +77,7 @@ class Doubts:
             if surely_defined:
                 self._values.add(macro.name)
             else:
-                self._current[macro.name] = frozenset([(macro.name, _value(macro))])
+                self._current[macro.name] = frozenset([Guess(macro.name, _value(macro))])
 
     def predefine(self, macro: Macro) -> None:
         self.settle(macro.name)
@@ -97,7 +104,10 @@ class Doubts:
 
     def telling_macros(self) -> dict[str, Doubt]:
         """Those of `macros` whose other definitions could change what code does."""
-        return {name: doubt for name, doubt in self.macros.items() if not _are_interchangeable(self._rivals[name])}
+        telling = (name for name in self.macros if not _are_interchangeable(self._rivals[name]))
+        found = {name: self.macros[name] for name in telling}
+        found |= {name: without_options(found[name]) for name in found if _store_alike(self._rivals[name])}
+        return {name: doubt for name, doubt in found.items() if doubt}
 
     def of(self, line: Directive, following: Directive | None, has_header: Callable[[str], bool]) -> Doubt:
         """What the outcome of an `#if` or `#elif` rests on."""
@@ -127,9 +137,9 @@ class Doubts:
                 return holds is not negated, doubt
         line, doubt = " ".join(texts[start:stop]), self._of_words(texts[start:stop], has_header)
         holds = Conditions(self._lookup).is_true(line, has_header)
-        is_ordering = {"==", "!="}.isdisjoint(texts) and all(name in _OLDEST_AND_NEWEST for name, _ in doubt)
+        is_ordering = {"==", "!="}.isdisjoint(texts) and all(guess.name in _OLDEST_AND_NEWEST for guess in doubt)
         extremes = (Conditions(self._at_extreme(end)).is_true(line, has_header) for end in (0, 1))
-        is_moot = doubt and is_ordering and self._values >= {name for name, _ in doubt} and {*extremes} == {holds}
+        is_moot = doubt and is_ordering and self._values >= {guess.name for guess in doubt} and {*extremes} == {holds}
         return holds, SURE if is_moot else doubt
 
     def _at_extreme(self, end: int) -> Lookup:
@@ -146,7 +156,7 @@ class Doubts:
                 if name[0] in '<"':
                     is_there = has_header(name)
                     if name[0] == "<" and (not is_there or library.is_standard(name[1:-1])):  # Up to the compiler.
-                        found.add((f"__has_include({name})", str(int(is_there))))
+                        found.add(Guess(f"__has_include({name})", str(int(is_there))))
                     continue
                 found |= self._of_name(name, macro, asks_value)
                 if macro and asks_value and name not in seen:
@@ -157,12 +167,14 @@ class Doubts:
 
     def _of_name(self, name: str, macro: Macro | None, asks_value: bool) -> Doubt:
         if macro and asks_value and name in self._values:
-            return frozenset([(name, _value(macro))])
+            return frozenset([Guess(name, _value(macro))])
         if name in self._current or macro:
             return self._current.get(name, SURE)
         if name in self._target.undefined or name in _OTHER_LANGUAGES or name in ("true", "false"):
             return SURE
-        return frozenset([(name, None)]) if self.unread_code or self._is_outsiders(name) else SURE
+        if self.unread_code or self._is_outsiders(name):
+            return frozenset([Guess(name)])
+        return SURE if self._target.triple else frozenset([Guess(name, is_option=True)])
 
     def _is_outsiders(self, name: str) -> bool:
         """The compiler or a system header may define it."""
@@ -204,6 +216,16 @@ def _are_interchangeable(rivals: set[Macro]) -> bool:
     return len(kinds) == 1 and None not in kinds
 
 
+def _store_alike(rivals: set[Macro]) -> bool:
+    """One that expands to nothing is distrusted wherever it stands."""
+    bodies = ([token.text for token in macro.body] for macro in rivals)
+    return len({frozenset(filter(_STORE.fullmatch, body)) for body in bodies if body}) < 2
+
+
+def without_options(doubt: Doubt) -> Doubt:
+    return frozenset(guess for guess in doubt if not guess.is_option)
+
+
 def _kind(macro: Macro) -> object:
     texts = [token.text for token in macro.body]
     if macro.numeric:
@@ -218,8 +240,8 @@ def _kind(macro: Macro) -> object:
 
 def clauses(doubt: Doubt) -> tuple[str, ...]:
     """Each follows "assuming that"."""
-    found = [f"`{name}` is {value[:20]}" for name, value in sorted(guess for guess in doubt if guess[1]) if value]
-    names = [f"`{name}`" for name in sorted(name for name, value in doubt if value is None)]
+    found = sorted({f"`{guess.name}` is {guess.value[:20]}" for guess in doubt if guess.value})
+    names = sorted({f"`{guess.name}`" for guess in doubt if not guess.value})
     if len(names) > _MOST_NAMED + 1:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more macros"]
     if len(names) > 1:

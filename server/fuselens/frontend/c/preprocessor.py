@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fuselens import ir
 from fuselens.frontend.c import bounds, conditions, lexing, library, macros
-from fuselens.frontend.c.doubts import SURE, Doubt, Doubts
+from fuselens.frontend.c.doubts import SURE, Doubt, Doubts, without_options
 from fuselens.frontend.c.expansion import spelled
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.items import Item, cut
@@ -216,7 +216,8 @@ class Preprocessor:
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
             if resumes > directive.end:
                 inclusion.inactive.append(ir.Span(directive.end, resumes))
-                if doubt_at(directive.start) and _includes_own_header(scan.directives_in(directive.end, resumes)):
+                skipped = scan.directives_in(directive.end, resumes)
+                if without_options(doubt_at(directive.start)) and _includes_own_header(skipped):
                     self.doubts.unread_code = True  # The branch may be taken after all.
                 continue
             if not depth:

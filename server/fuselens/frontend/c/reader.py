@@ -15,7 +15,7 @@ from fuselens.frontend.c import bounds, items, lexing, macros, pasting, preamble
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
-from fuselens.frontend.c.doubts import SURE
+from fuselens.frontend.c.doubts import SURE, without_options
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.survey import Found, Survey
@@ -114,7 +114,7 @@ class _Reading:
     def _unit(self, found: Found, text: str) -> CUnit:
         inclusion = found.inclusion
         inside = inclusion.doubtful_in(found.body, found.end)
-        lines = {inclusion.scan.directives_in(*span)[0].rest: doubt for span, doubt in inside}
+        lines = {inclusion.scan.directives_in(*span)[0].rest: without_options(doubt) for span, doubt in inside}
         return self._maker.make(found.name, text, found.clock, inclusion.doubt_at(found.start), lines)
 
     def _header_units(self) -> list[CUnit]:

@@ -12,13 +12,14 @@ from fuselens import ir
 from fuselens.frontend.c import bounds, contents, keywords, lexing, library, macros, pasting, pragmas
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import Definition
-from fuselens.frontend.c.doubts import SURE, Doubt
+from fuselens.frontend.c.doubts import SURE, Doubt, without_options
 from fuselens.frontend.c.items import Item
 from fuselens.frontend.c.preprocessor import Inclusion, MacroHistory
 from fuselens.frontend.outline import Note, Removal
 from fuselens.limits import LimitExceeded
 
 _NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(weak)|(?:omp|acc)\s+declare")
+_DEFINED = re.compile(r"\b(\w++)\s*+\([^;{}]{0,400}\)\s*+\{")
 _PROMISES = frozenset(["pure", "__pure__", "__const__", "malloc", "__malloc__"])
 """Without these, a prototype says nothing that a proof could rest on."""
 
@@ -60,6 +61,8 @@ class Survey:
     first_item: int = 0
     _removals: dict[str, Removal] = field(default_factory=dict)
     _declared: Counter[str] = field(default_factory=Counter)
+    _rivalled: dict[str, Doubt] = field(default_factory=dict)
+    """The functions that an option could replace, if an inactive branch defines them too."""
     _work: int = 0
 
     def add(self, inclusion: Inclusion, is_main: bool) -> None:
@@ -95,7 +98,11 @@ class Survey:
         self.pieces |= pasting.pieces(text, used.values())
 
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
-        self.name(inclusion.scan.inactive_text(start, end), inclusion.clock_at(start))
+        text = inclusion.scan.inactive_text(start, end)
+        self.name(text, inclusion.clock_at(start))
+        if self._rivalled:
+            for name in self._rivalled.keys() & set(_DEFINED.findall(text)):
+                self._doubt([name], self._rivalled[name])
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words)
@@ -131,9 +138,12 @@ class Survey:
                 self.header_functions[function.name] = function
 
     def _add_doubts(self, inclusion: Inclusion, item: Item, found: Contents) -> None:
-        whole = inclusion.doubt_at(item.start).union(*(self.doubtful_macros.get(name, SURE) for name in found.macros))
+        around = inclusion.doubt_at(item.start)
+        if found.function and around:
+            self._rivalled[found.function] = around
+        whole = without_options(around).union(*(self.doubtful_macros.get(name, SURE) for name in found.macros))
         for span, doubt in inclusion.doubtful_in(item.start + 1, item.end if item.body is None else item.body):
-            head = inclusion.code[item.start : span.start]
+            head, doubt = inclusion.code[item.start : span.start], without_options(doubt)
             if head.count("{") == head.count("}"):
                 whole |= doubt
             elif not any(start <= span.start < end for start, end in item.lists):  # Some members of a struct.
@@ -147,7 +157,7 @@ class Survey:
     def _doubt(self, names: Iterable[str], doubt: Doubt) -> None:
         """A standard name means the same however a file comes by it."""
         for name in names:
-            if name not in keywords.ALL and name not in library.declarations():
+            if doubt and name not in keywords.ALL and name not in library.declarations():
                 self.doubts[name] = self.doubts.get(name, SURE) | doubt
 
     def _add_removals(self, text: str, code: str, item: Item, declarators: list[tuple[str, ir.Span]]) -> None:
