@@ -16,7 +16,7 @@ $(VENV)/.installed: pyproject.toml setup.py grammars/pseudocode/src/parser.c
 	touch $@
 
 test: setup
-	$(VENV)/bin/pytest --quiet --numprocesses auto
+	$(VENV)/bin/pytest --quiet -rfEs --numprocesses auto
 
 lint: setup
 	$(VENV)/bin/ruff check .
