@@ -22,6 +22,8 @@ extern short pcm[N];
 extern double wide[N];
 static inline float scaled(float v) { return v * 0.3f; }
 static inline float raised(float v) { return v + 0.3f; }
+static inline void copy(float *to, const float *from) { *to = *from; }
+static inline void put(float *to, float v) { *to = v; }
 """
 MAIN = """
 float x[N], w[N], y[N], z[N], g[N], tiny[N], grid[N][N], result[N][N], total;
@@ -66,6 +68,8 @@ CONTRACTED = {
     "chosen": "float t[N]; EACH t[i] = k > 0 ? x[i] * k : w[i]; EACH y[i] = t[i] + w[i];",
     "helper_multiplies": "float t[N]; EACH t[i] = scaled(x[i]); EACH y[i] = t[i] + w[i];",
     "helper_adds": "float t[N]; EACH t[i] = x[i] * k; EACH y[i] = raised(t[i]);",
+    "helper_copies": "float t[N]; EACH { float p = x[i] * k; copy(&t[i], &p); } EACH y[i] = t[i] + w[i];",
+    "helper_stores": "float t[N]; EACH put(&t[i], x[i] * k); EACH y[i] = t[i] + w[i];",
     "compound": "float t[N]; EACH { t[i] = x[i]; t[i] *= k; } EACH y[i] += t[i];",
     "power": "float t[N]; EACH t[i] = powf(x[i], 2); EACH y[i] = t[i] + w[i];",
     "square": "float t[N]; EACH t[i] = fabsf(x[i] * x[i]); EACH y[i] = t[i] + w[i];",
@@ -237,3 +241,9 @@ def test_the_pipelines_keep_their_checksums(name):
     harness = (PIPELINES / "harness.inc").read_text()
     texts = {text, *(Source(text, flags=flags).settled().text for flags in (None, built_with(*FMA)))}
     assert len({output_under(FMA, one + harness).split()[-1] for one in texts}) == 1
+
+
+def test_a_helper_without_floats_is_no_product_and_no_sum():
+    body = "char a[N], b[N]; EACH pass(&a[i], &name[i]); EACH pass(&b[i], &a[i]); puts(b);"
+    above = "char name[N]; static void pass(char *to, const char *from) { *to = *from + 1; }\n"
+    assert Source(ABOVE + above + kernel(body)).offers("fuse")

@@ -60,7 +60,7 @@ def _products(subject: Subject) -> list[ir.Expr]:
         node
         for node in candidates
         if (op.is_product(subject.function, node) and not _is_in_a_subscript(subject, node))
-        or (op.is_helper(node) and (node, True) in values(subject).at)
+        or (op.is_helper(node) and (node, True) in values(subject).at and not op.only_copies(subject, node))
     ]
 
 
@@ -84,7 +84,7 @@ def courses(subject: Subject, scope: Scope) -> list[Course]:
             _follow(subject, course, product)
     for write in values(subject).accesses if target.excess_precision else ():
         value = stored(subject, write) if write.writes and span.covers(write.node.span) else None
-        if value and not op.fits(value, type_of(write)):
+        if value and not (op.fits(value, type_of(write)) or op.only_copies(subject, value)):
             found.append(Course(value, excess=True, stores=[write]))
     for course in found:
         for write in course.stores:  # The list grows as copies are found.
@@ -95,7 +95,7 @@ def courses(subject: Subject, scope: Scope) -> list[Course]:
 
 
 def _follow_read(subject: Subject, course: Course, read: Access) -> bool:
-    if op.copies_memory(read.node):
+    if op.only_copies(subject, read.node):
         course.stores += (one for one in values(subject).at.get((read.node, True), ()) if one not in course.stores)
     elif read.vague:
         course.ends.append(read.node)

@@ -5,7 +5,10 @@ import re
 import struct
 
 from fuselens import ir
+from fuselens.analysis.context import WRITES_ANYTHING, Trait
+from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.library import library_name
+from fuselens.analysis.subject import Subject
 
 _SINGLE, _DOUBLE = 32, 64
 _MOST_EXACT_SCALE = 64
@@ -49,8 +52,17 @@ def is_helper(node: ir.Node) -> bool:
     return isinstance(node, ir.OpaqueExpr) or (isinstance(node, ir.Call) and not _library_name(node))
 
 
-def copies_memory(node: ir.Node) -> bool:
-    return isinstance(node, ir.Call) and _library_name(node) in _COPIES
+def only_copies(subject: Subject, node: ir.Node) -> bool:
+    """A call that can move floats from memory to memory, and does nothing else with any."""
+    if not (isinstance(node, ir.Call) and node.function):
+        return False
+    summary = defined_callees(subject).get(node.function.name)
+    if summary is None:
+        return _library_name(node) in _COPIES
+    if Trait.FLOATS in summary.traits or summary.configured or WRITES_ANYTHING in summary.effects:
+        return False
+    passed = (part.type for part in (node, *node.arguments) if not isinstance(part.type, ir.ArrayType))
+    return not any(map(may_hold_float, passed))
 
 
 def operands(node: ir.Node) -> list[ir.Expr]:

@@ -9,7 +9,7 @@ from fuselens.analysis.memory.access import WORLD, Access
 from fuselens.analysis.memory.meetings import conflicting, grouped
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.rounding.operations import bare, copies_memory, is_helper, is_product, may_hold_float, operands
+from fuselens.analysis.rounding.operations import bare, is_helper, is_product, may_hold_float, only_copies, operands
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
@@ -23,17 +23,19 @@ def type_of(access: Access) -> ir.Type:
     return node.type if isinstance(node, ir.Expr) and not access.vague else ir.UnknownType()
 
 
-def _may_move_floats(access: Access) -> bool:
+def _may_move_floats(subject: Subject, access: Access) -> bool:
     if access.place.region.roots == WORLD or access.volatile or access.touch.alias_class.startswith(("int", "pointer")):
         return False
-    return is_helper(access.node) or copies_memory(access.node) if access.vague else may_hold_float(type_of(access))
+    if access.vague:
+        return is_helper(access.node) or only_copies(subject, access.node)
+    return may_hold_float(type_of(access))
 
 
 class Values:
     """The accesses that may move floating-point values."""
 
     def __init__(self, subject: Subject) -> None:
-        self.accesses = list(filter(_may_move_floats, function_model(subject).accesses))
+        self.accesses = [one for one in function_model(subject).accesses if _may_move_floats(subject, one)]
         self.reads = grouped(access for access in self.accesses if not access.writes)
         self.writes = grouped(access for access in self.accesses if access.writes)
         self.at: dict[tuple[ir.Node, bool], list[Access]] = defaultdict(list)
