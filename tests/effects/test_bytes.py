@@ -107,14 +107,21 @@ def test_a_count_of_bytes_may_reach_the_next_member(call, stays):
         ("memcpy(h[i].to, c, 12)", "parallel"),
         ("memcpy(h[i].to, c, 120)", "unknown"),
         ("memset(A[i], 0, 2 * N * sizeof(int))", "unknown"),
-        ("clear(A[i], m)", "unknown"),
-        ("memset(V[i], 0, n * sizeof(int))", "unknown"),
-        ("A[i][0] = memcmp(A[i], c, m)", "unknown"),
     ],
 )
 def test_a_count_of_bytes_may_reach_the_next_row(call, expected):
     subject = source(f"{EACH} {call};", "int n, int m, int V[restrict][m]", RECORDS).subject()
     assert label(subject.function, verdicts(subject)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "array"),
+    [("clear(A[i], m)", "A"), ("memset(V[i], 0, n * sizeof(int))", "V"), ("A[i][0] = memcmp(A[i], c, m)", "A")],
+)
+def test_a_count_that_is_not_related_to_the_row_makes_a_condition(call, array):
+    doubtful = source(f"{EACH} {call};", "int n, int m, int V[restrict][m]", RECORDS)
+    assert verdicts(doubtful.subject())[0].condition == f"pointers to rows of `{array}` stay in their rows"
+    assert not doubtful.offers("parallelise")
 
 
 def test_a_copy_over_two_members_is_waited_for():

@@ -4,9 +4,9 @@ import pytest
 
 from fuselens.rewrite.offer import Safety
 from tests.fusion.cases import body_of, fused, source
-from tests.support.analyse import SAFE, Source
+from tests.support.analyse import SAFE, Source, built_with
 from tests.support.fusion_programs import PRELUDE, awkward_sequence, results_of
-from tests.support.native import assert_same_behaviour, samples
+from tests.support.native import assert_same_behaviour, output_under, samples
 
 
 def pair(first, second, reader="b[i] = a[i];"):
@@ -148,6 +148,27 @@ int kernel(int n) {
 int main(void) { for (int n = 0; n < 9; n++) printf("%d ", kernel(n)); }
 """
     assert_same_behaviour(text, Source(text).settled("parallelise", SAFE).text, "-fopenmp")
+
+
+@pytest.mark.parametrize("flags", [(), ("-m32",), ("-fwrapv",)])
+@pytest.mark.parametrize(
+    ("loop", "bound"),
+    [
+        ("for (unsigned i = 8; i > (unsigned long long)n; i--)", "0x100000002"),
+        ("for (int i = 8; i > n; i--)", "0x100000002"),
+        ("for (long i = 0; i < n; i++)", "-0xfffffffbLL"),
+        ("for (int i = 0; i < n; i++)", "-0xfffffffbLL"),
+    ],
+)
+def test_a_bound_that_the_index_cannot_hold_leaves_the_loop_empty(loop, bound, flags):
+    text = f"""#include <stdio.h>
+int a[9];
+void kernel(long long n) {{ {loop} a[i] = 1; }}
+int main(void) {{ kernel({bound}); printf("%d", a[4]); }}
+"""
+    after = Source(text, flags=built_with(*flags) if flags else None).settled("parallelise", SAFE).text
+    assert "#pragma" in after
+    assert output_under(("-fopenmp", *flags), after) == "0"
 
 
 def test_threads_change_no_random_program():

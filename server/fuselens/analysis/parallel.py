@@ -11,7 +11,7 @@ from fuselens.analysis.fusion.members import Member, Site, member_at
 from fuselens.analysis.fusion.naming import declares_more, names_in
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.memory.access import Model
-from fuselens.analysis.memory.arithmetic import NEGATED, can_wrap, compared_as, limits_of
+from fuselens.analysis.memory.arithmetic import NEGATED, compared_as
 from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import function_model, hopeful_model
@@ -79,7 +79,7 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
     _require_no_macro(subject.function, clauses)
     model = hopeful_model(subject, (loop,))
     assumptions = [*_about_arithmetic(subject, model, member, verdict), *_about_threads(subject, loop)]
-    needs_test = may_count_backwards(subject, model, member)
+    needs_test = may_count_backwards(model, member)
     if needs_test and member.start.type != member.index.type and not member.index.type.spelling:
         raise Refused(f"the type of `{member.index.name}` cannot be written out")
     return Sharing(member, tuple(clauses), keeps_index, needs_test, tuple(dict.fromkeys(assumptions)))
@@ -183,18 +183,21 @@ def _is_bare(subject: Subject, test: ir.Expr | None) -> bool:
     return test.origin is ir.Origin.WRITTEN and not subject.function.text[test.span.end :].lstrip().startswith(")")
 
 
-def _counts_alike(member: Member) -> bool:
+def _counts_alike(subject: Subject, member: Member) -> bool:
     """OpenMP converts the bound to the index's type, and works out the number of iterations in advance."""
     counted, index = member.range, member.index.type
-    signed_test = not can_wrap(compared_as(index, counted.bound.type))
+    common = compared_as(index, counted.bound.type)
+    assert isinstance(index, ir.IntType) and isinstance(common, ir.IntType) and index.sure_limits
+    models = range(len(subject.function.target.models))
+    signs = {(index.format_in(at).signed, common.bits is None or common.format_in(at).signed) for at in models}
+    signed_in_unsigned_test, unsigned_in_signed_test = (True, False) in signs, (False, True) in signs
     from_zero_up = counted.upward and counted.start.interval()[0] >= 0
-    wraps = counted.modular and (counted.relation == "!=" or not (can_wrap(index) or signed_test or from_zero_up))
-    becomes_huge = can_wrap(index) and signed_test and counted.limit.interval()[0] < 0
-    narrow = (ir.scalar_bytes(index) or 0) < 4 and counted.limit.number is None
+    wraps = counted.modular and (counted.relation == "!=" or (signed_in_unsigned_test and not from_zero_up))
+    becomes_huge = unsigned_in_signed_test and counted.limit.interval()[0] < 0
+    narrow = index.promotion is not None and counted.limit.number is None
     fewest, most = (member.trips + abs(counted.step.number or 1) - 1).interval()
-    limits = limits_of(index)
     # gcc works out the distance from the start to the limit in the index's own type.
-    too_far = limits is not None and (most if limits[1] < 1 << 16 else fewest) > limits[1]
+    too_far = (most if index.promotion else fewest) > index.sure_limits[1]
     unequal = counted.relation == "!=" and not member.has_unit_step
     return _is_fixed(counted.step * member.sign) and not (wraps or becomes_huge or narrow or too_far or unequal)
 
@@ -220,7 +223,7 @@ def _canonical(subject: Subject, loop: ir.Loop) -> Member:
         raise Refused("OpenMP needs a first part with no parentheses around the index")
     if isinstance(member.index.type, ir.IntType) and member.index.type.enumeration:
         raise Refused("gcc cannot compile an OpenMP loop whose index is an `enum`")
-    if not _counts_alike(member):
+    if not _counts_alike(subject, member):
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)

@@ -20,13 +20,10 @@ _LONGEST_ARRAY = 1 << 30
 _ZERO = Interval(0, 0)
 
 
-def _room(subject: Subject, type_: ir.Type) -> Interval:
+def _room(type_: ir.Type) -> Interval:
     """The values that a type holds in each of the target's data models."""
-    assert isinstance(type_, ir.IntType) and type_.bits
-    models = subject.function.target.models
-    narrowest = min(min(model.long_bits, model.pointer_bits) for model in models)
-    bits = type_.bits if ir.fixed_bytes(type_) else min(type_.bits, narrowest)
-    return Interval(*ir.IntType(bits, type_.signed).limits or ANY)
+    assert isinstance(type_, ir.IntType) and type_.sure_limits
+    return Interval(*type_.sure_limits)
 
 
 def _possible(type_: ir.Type) -> Interval:
@@ -40,27 +37,35 @@ def _is_proved(guards: tuple[Guard, ...], value: Poly, least: float) -> bool:
     return not Premises(guards).allow([at_least_zero(-value + int(least) - 1)])
 
 
-def may_count_backwards(subject: Subject, model: Model, member: Member) -> bool:
-    """The distance may be so far below zero that it overflows, and an empty loop would run."""
-    counted, index = member.range, member.index.type
-    room, guards = _room(subject, index), model.guards[member.loop]
-    if room.low == 0 or counted.relation == "!=":
-        return False  # Compilers test an unsigned index first, and `!=` would not end such a loop.
-    bound = counted.bound.type
-    if not isinstance(bound, ir.IntType) or (bound.signed and not _possible(bound).within(_possible(index))):
-        return not _is_proved(guards, member.trips, 0)
+def may_count_backwards(model: Model, member: Member) -> bool:
+    """An empty loop may run: its bound does not fit the index, or the distance is so far below zero that it wraps."""
+    counted, index, bound = member.range, member.index.type, member.range.bound.type
+    assert isinstance(index, ir.IntType)
+    room, guards = _room(index), model.guards[member.loop]
+    if counted.relation == "!=" or _is_proved(guards, member.trips, 0):
+        return False  # `!=` would not end such a loop.
+    if not (isinstance(bound, ir.IntType) and _holds_the_near_side(index, bound, counted.upward)):
+        return True
+    if _possible(index).low == 0:
+        return False  # Compilers test an unsigned index first.
     lowest = counted.start if counted.upward else counted.limit
     return not (_is_proved(guards, -lowest, 0) or _is_proved(guards, member.trips, room.low))
 
 
+def _holds_the_near_side(index: ir.IntType, bound: ir.IntType, upward: bool) -> bool:
+    """The index can hold each value of the bound that makes the loop empty, as the test converts it."""
+    common = ir.common_integer(index, bound)
+    return ir.holds_every_value(index, bound) or index == common or (upward and _possible(bound).low == 0)
+
+
 def span_fits(subject: Subject, model: Model, member: Member) -> bool:
     """The distance from the start to the limit, rounded up to a whole step, fits in the index's type."""
-    counted, room, guards = member.range, _room(subject, member.index.type), model.guards[member.loop]
+    counted, room, guards = member.range, _room(member.index.type), model.guards[member.loop]
     stride = counted.step * member.sign
     lowest = counted.start if counted.upward else counted.limit
     # The index itself gets to the far end without overflow.
     is_round = stride.number == 1 or (counted.upward and (stride.number or 0).bit_count() == 1)
-    if is_round and ((counted.upward and room.low == 0) or _is_proved(guards, lowest, 0)):
+    if is_round and ((counted.upward and _possible(member.index.type).low == 0) or _is_proved(guards, lowest, 0)):
         return True
     # From `n - 1` down to 0.
     if is_round and lowest.number == -1 and member.trips.atom and not counted.modular:
@@ -70,10 +75,12 @@ def span_fits(subject: Subject, model: Model, member: Member) -> bool:
 
 def _walks_a_short_array(subject: Subject, member: Member) -> bool:
     """Every iteration subscripts an array by its index, and the array is far shorter than the index can count."""
-    step, room = member.range.step, _room(subject, member.index.type)
+    step, room = member.range.step, _room(member.index.type)
     if room.high < 2 * _LONGEST_ARRAY - 1:
         return False
-    is_wide = room.high >= (1 << max(model.pointer_bits for model in subject.function.target.models) - 1) - 1
+    index, models = member.index.type, subject.function.target.models
+    assert isinstance(index, ir.IntType)
+    is_wide = all(index.format_in(at).bits >= model.pointer_bits for at, model in enumerate(models))
     for access in member.body_accesses:
         if isinstance(node := access.node, ir.Index) and (access.guards, access.doubts) == member.entry:
             value = access.place.path[-1] if access.place.path else None
@@ -96,9 +103,9 @@ def partial_results_fit(subject: Subject, model: Model, nest: Nest, reduction: R
     type_, target = reduction.target.type, subject.function.target
     if reduction.operator not in ("+", "*") or not isinstance(type_, ir.IntType) or (target.wraps and not target.traps):
         return True
-    whole = _room(subject, ir.IntType(min(model.int_bits for model in target.models)))
+    whole = _room(ir.int_of(target))
     is_promoted = _possible(type_).high < whole.high
-    if not (type_.signed or is_promoted):
+    if _possible(type_).low == 0 and not type_.promotion:
         return True
     writes = [access for access in reduction.accesses if access.writes]
     own = {access.node for access in reduction.accesses}
@@ -112,7 +119,7 @@ def partial_results_fit(subject: Subject, model: Model, nest: Nest, reduction: R
     drift = _ZERO
     for (write, _, _), value in zip(terms, values, strict=True):
         drift = added(drift, multiplied(value.joined(_ZERO), Interval(0, _most_runs(nest, write))))
-    start, room = _first_value(subject, nest.loop, reduction.target), _room(subject, type_)
+    start, room = _first_value(subject, nest.loop, reduction.target), _room(type_)
     if added(start.joined(_ZERO), drift).within(room):
         return True
     # With terms of one sign, every join lies between the first value and the last, unless the loop itself wrapped.
@@ -221,8 +228,8 @@ def may_fault(subject: Subject, model: Model, update: ir.Node) -> bool:
                 | ir.Unary(operator="-", type=ir.IntType(signed=True))
             ):
                 value = model.values.get(node)
-                fits = value and Interval(*value.interval()).within(_room(subject, node.type))
-                if not (fits or subject.function.target.wraps):
+                fits = value and Interval(*value.interval()).within(_room(node.type))
+                if not fits and (subject.function.target.traps or not subject.function.target.wraps):
                     return True
             case ir.Cast(type=ir.IntType(), operand=ir.Expr(type=ir.FloatType())):
                 return True
