@@ -40,7 +40,7 @@ def test_check_says_which_target_it_took(fuselens, write):
     )
     files = json.loads(fuselens("check", ".", "--format=json", "--target", "riscv32-unknown-elf").stdout)["files"]
     assert [file["target"] for file in files] == [
-        {"triple": "riscv32-unknown-elf", "reason": "the settings name it"},
+        {"triple": "riscv32-unknown-elf", "reason": "`--target` names it"},
         None,
     ]
 
@@ -65,6 +65,21 @@ def test_a_fix_is_right_for_every_command_that_builds_the_file(fuselens, write, 
     result = fuselens("fix", "a.c")
     assert (tmp_path / "a.c").read_text().count("for") == loops
     assert ("also built with `-DAT(i)=98-i`" in result.stderr) == (loops == 2)
+
+
+def test_include_next_goes_on_to_the_later_paths(fuselens, write, tmp_path):
+    wrapper = "#include_next <at.h>\n"
+    write({"one/at.h": wrapper, "two/at.h": wrapper, "three/at.h": "#define AT(i) i\n"})
+    write({"a.c": f"#include <at.h>\n{MIRRORED}", "compile_flags.txt": "-Ione\n-Itwo\n-isystem\nthree\n"})
+    fuselens("fix", "a.c")
+    assert (tmp_path / "a.c").read_text().count("for") == 1
+
+
+@pytest.mark.parametrize(("name", "loops"), [("<at.h>", 2), ('"at.h"', 1)])
+def test_iquote_serves_quotation_marks_alone(fuselens, write, tmp_path, name, loops):
+    write({"own/at.h": "#define AT(i) i\n", "a.c": f"#include {name}\n{MIRRORED}", "compile_flags.txt": "-iquoteown"})
+    fuselens("fix", "a.c")
+    assert (tmp_path / "a.c").read_text().count("for") == loops
 
 
 @pytest.mark.parametrize("path", [".", "dsp", "dsp/kernels.c"])

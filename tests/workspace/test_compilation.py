@@ -23,6 +23,7 @@ def database(*entries):
         (split_posix, r'-DS="With spaces, \"quotes\" and \\-es."', [r'-DS=With spaces, "quotes" and \-es.']),
         (split_posix, r'-DS=\"a\ b\" "" -DN="\n" # $(x)', ['-DS="a b"', "", r"-DN=\n", "#", "$(x)"]),
         (split_posix, """'-DS="a b"' '-DC='"'"'x'"'"''""", ['-DS="a b"', "-DC='x'"]),
+        (split_posix, "-DA=' ' -DN=4 -DB=' '", ["-DA='", "'", "-DN=4", "-DB='", "'"]),
         (split_windows, r'C:\bin\cl.exe /I"C:\my dir\\" \\host\a', [r"C:\bin\cl.exe", "/IC:\\my dir\\", r"\\host\a"]),
         (split_windows, r"/DS=\"a\" /DC='x' /Iinc\ a.c", ['/DS="a"', "/DC='x'", "/Iinc\\", "a.c"]),
         (split_response_file, "-I'a b'\r\n-DC=\\'x\\' \"-DS=it's\"", ["-Ia b", "-DC='x'", "-DS=it's"]),
@@ -38,6 +39,7 @@ def test_quoting(split, command, arguments):
         ("src/bad.c", 'cc "-DA src/bad.c'),
         ("src/bad.c", "cc @gone.rsp src/bad.c"),
         {"directory": "src", "file": "bad.c"},
+        ("src/bad.c", "cc @\0 src/bad.c"),
         {"file": "src/bad.c", "command": "cc bad.c"},
         {"directory": ".", "arguments": ["cc", "src/bad.c"]},
     ],
@@ -73,9 +75,27 @@ def test_a_setting_names_any_other(tmp_path, name):
     assert "gone.json:1: No such file" in str(error)
 
 
+@pytest.mark.parametrize("elsewhere", ["/no/such/checkout", r"C:\\Users\\me\\project"])
+def test_a_database_from_another_computer(tmp_path, elsewhere):
+    files = [("lib/a.c", "LIB"), ("src/b.c", "B"), ("src/a.c", "STATIC"), ("src/a.c", "SHARED")]
+    entries = ({"directory": elsewhere, "file": name, "command": f"avr-gcc -D{macro}"} for name, macro in files)
+    found = configured(tmp_path, {"compile_commands.json": database(("src/new.c", "avr-gcc"), *entries)})
+    assert [each.defines for each in (found.flags, *found.other_builds)] == [("STATIC",), ("SHARED",)]
+
+
+def test_a_database_that_was_written_through_a_link(tmp_path):
+    (tmp_path / "link").symlink_to("src")
+    commands = database(("src/b.c", "cc -DB"), ("link/a.c", "cc -DA"))
+    assert configured(tmp_path, {"compile_commands.json": commands, "src/a.c": ""}).flags.defines == ("A",)
+
+
+def test_pseudocode_needs_no_database(tmp_path):
+    assert configured(tmp_path, {"build/old/compile_commands.json": "[", ".git": ""}, "a.pseudo").errors == ()
+
+
 def test_the_target_setting(tmp_path):
     found = configured(tmp_path, {"fuselens.toml": 'target = "msp430-elf"', "compile_flags.txt": "-fsigned-char"})
-    assert (found.flags.target.triple, found.target_reason) == ("msp430-elf", "the settings name it")
+    assert (found.flags.target.triple, found.target_reason) == ("msp430-elf", "fuselens.toml names it")
     assert {(model.int_bits, model.char_signed) for model in found.flags.target.models} == {(16, True)}
     (error,) = configured(tmp_path, {"fuselens.toml": '\ntarget = "arm-non-eabu"'}).errors
     assert ":2: unknown target `arm-non-eabu`; did you mean `arm-none-eabi`" in str(error)

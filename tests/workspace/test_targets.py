@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -167,6 +168,11 @@ def test_contraction_is_what_the_compiler_does(compiler, flags):
         ("-mmcu=atmega328p", "avr"),
         ("mycc --target=riscv64-linux-gnu", "riscv64-linux-gnu"),
         ("mycc", ""),
+        ("cc -mcpu=cortex-m4 -mthumb", "arm-none-eabi"),
+        ("gcc -march=rv32imc", "riscv32"),
+        ("gcc -mfpu=neon -mfloat-abi=hard", ""),
+        ("clang --config=armv7em.cfg", ""),
+        ("C:/msys64/mingw64/bin/gcc.exe", ""),
         ("xtensa-esp32-elf-gcc", ""),
         ("clang --target=wasm32", ""),
         ("armclang", ""),
@@ -193,6 +199,8 @@ def test_the_machine(line, triple):
         ("clang --target=aarch64-linux-gnu", {"contracts": False}),
         ("arm-none-eabi-gcc -mcpu=cortex-m4", {"contracts": False, "models": (ir.ARM_EABI,)}),
         ("arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard", {"contracts": True}),
+        ("arm-none-eabi-gcc -mabi=aapcs-linux", {"models": (replace(ir.ARM_EABI, short_enums=False),)}),
+        ("gcc -mcpu=cortex-m4", {"contracts": True}),
         ("riscv32-unknown-elf-gcc -march=rv32imac", {"contracts": False}),
         ("riscv32-unknown-elf-gcc -march=rv32i_zfinx", {"contracts": True}),
         ("gcc -fwrapv -fno-strict-aliasing", {"wraps": True, "strict_aliasing": False}),
@@ -207,6 +215,7 @@ def test_the_machine(line, triple):
             {"strict_aliasing": False, "standard": 2017, "contracts": False, "models": (ir.LLP64,)},
         ),
         ("x64/cl.exe /arch:AVX2", {"contracts": True}),
+        ("x64/cl.exe -MT /arch:AVX2", {"contracts": True}),
         ("x64/cl.exe /arch:AVX2 /fp:strict", {"contracts": False}),
         ("x86/cl.exe /arch:IA32", {"excess_precision": True}),
         ("clang-cl /arch:AVX2 /fp:fast", {"contracts": True, "strict_aliasing": False}),
@@ -239,6 +248,20 @@ def test_the_setting_wins_over_a_command_for_another_machine():
     target = target_of(["x86_64-linux-gnu-gcc", "-march=core2", "-fwrapv"], "aarch64-linux-gnu")
     assert (target.triple, target.contracts, target.wraps) == ("aarch64-linux-gnu", True, True)
     assert not target_of(["x86_64-linux-gnu-gcc", "-march=core2"], "x86_64-pc-linux-gnu").contracts
+
+
+def test_a_setting_that_repeats_the_compilers_name_keeps_its_width():
+    assert target_of(["riscv64-unknown-elf-gcc", "-mabi=ilp32"], "riscv64-unknown-elf").triple == "riscv32-unknown-elf"
+
+
+def test_other_systems_and_compilers_are_ruled_out():
+    systems = {"__BEOS__", "__EMX__", "__sun", "_AIX", "__hpux", "__DJGPP__", "WIN32", "__SYMBIAN32__"}
+    for_arm = {"__TI_COMPILER_VERSION__", "__ICCARM__", "__CC_ARM"}
+    assert systems | for_arm | {"__INTEL_COMPILER"} <= target_of(["arm-none-eabi-gcc"]).undefined
+    on_x86, on_arm = (target_of([], triple).undefined for triple in ("x86_64-linux-gnu", "arm-none-eabi"))
+    assert systems | for_arm <= on_x86 and "__INTEL_COMPILER" not in on_x86
+    assert "__INTEL_COMPILER" in on_arm and for_arm.isdisjoint(on_arm)
+    assert "WIN32" not in target_of(["x64/cl.exe"]).undefined
 
 
 def test_microsofts_macros():

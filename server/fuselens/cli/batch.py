@@ -34,6 +34,7 @@ class Batch:
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
             target=options.target,
+            target_reason=options.target and "`--target` names it",
             levels={code: level for each in options.levels for code, level in each.items()},
         )
 

@@ -56,7 +56,9 @@ def follow(session: Session, file: OpenFile, edited: bool) -> None:
     for error in file.document.revision.configuration.errors:
         if error not in session.reported:
             session.reported.add(error)
-            session.tell(f"{error}. This file of settings is ignored until it is mended.", types.MessageType.Error)
+            session.tell(
+                f"{error}. The files that this governs get no fixes until it is mended.", types.MessageType.Error
+            )
     if not edited:
         refresh(session, *_REFRESHES)
     session.in_background(file, _follow(session, session.about(file)))

@@ -5,10 +5,11 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ _WINDOWS_COMMAND = re.compile(r'\s*"?([A-Za-z]:|(\S*[/\\])?(cl|clang-cl|\S*\.exe
 # Entries that agree in these words, which are the compiler and whatever may choose a target, have one target.
 _MACHINE_WORD = re.compile(
     r"^\s*\S+(?: [^\s-]\S*)?|(?<= )(?:-arch|-target) \S+"
-    r"|(?<= )(?:-[mOU]|-f(?![\w-]*(?:map|seed)=)|--target|-std|-ansi|@|[-/](?:J|arch:|fp:))\S*"
+    r"|(?<= )(?:-[mOU]|-f(?![\w-]*(?:map|seed)=)|--target|--config|-std|-ansi|@|[-/](?:J|arch:|fp:))\S*"
 )
 
 
@@ -144,7 +145,9 @@ class Database:
         self.path = path
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self._malformed: list[tuple[Any, SettingsError]] = []
-        self._nearest: dict[Path, _Entry | None] = {}
+        self._real_paths: dict[str, Mapping[str, list[str]]] = {}
+        self._below: dict[str, list[str]] = {}
+        self._lenders: dict[Path, list[_Entry]] = {}
         try:
             entries = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -161,27 +164,60 @@ class Database:
                 self._malformed.append((data, SettingsError(cause, path)))
 
     def own(self, file: Path) -> list[Invocation]:
-        """Each way in which the file is built. Raises `SettingsError`."""
-        entries = self._entries.get(str(file)) or self._entries.get(os.path.realpath(file), [])
+        """Each way in which the file is built, by whichever symbolic links. Raises `SettingsError`."""
         for data, error in self._malformed:
             if _may_build(data, file, self.path.parent):
                 raise error.with_traceback(None)
-        return [entry.command.invocation() for entry in entries]
+        real = os.path.realpath(file)
+        stems = dict.fromkeys([_stem(file), _stem(real)])
+        names = (name for stem in stems for name in self._by_real_path(stem).get(real, ()))
+        return [entry.command.invocation() for name in names for entry in self._entries[name]]
 
-    def borrowed(self, file: Path) -> Invocation | None:
-        """For a header, or a file that is not built yet: the command of its nearest neighbour that has a sound one."""
-        wanted, wanted_stem = str(file), file.stem
+    def _by_real_path(self, stem: str) -> Mapping[str, list[str]]:
+        if stem not in self._real_paths:
+            self._real_paths[stem] = found = defaultdict(list)
+            for name in self._by_stem.get(stem, ()):
+                found[os.path.realpath(name)].append(name)
+        return self._real_paths[stem]
 
-        def nearness(other: str) -> tuple[int, bool, bool]:
-            shared = os.path.commonprefix([other, wanted]).count(os.sep)  # noqa: RUF071
-            stem, suffix = os.path.splitext(os.path.basename(other))
-            return shared, stem == wanted_stem, suffix == ".c"
+    def borrowed(self, file: Path) -> list[Invocation]:
+        """For a header, or a file that the database lacks: the sound commands of the most closely related file."""
+        if file not in self._lenders:
+            neighbours = ([name] for name in self._neighbours(file))
+            lenders = (self._sound_entries(names) for names in chain([self._moved(file)], neighbours))
+            self._lenders[file] = next(filter(None, lenders), [])
+        return [invocation for entry in self._lenders[file] if (invocation := _sound(entry))]
 
-        if file not in self._nearest:
-            ranked = sorted(self._entries, key=nearness, reverse=True)
-            self._nearest[file] = next((each for name in ranked for each in self._entries[name] if _sound(each)), None)
-        entry = self._nearest[file]
-        return entry.command.invocation() if entry else None
+    def _sound_entries(self, names: Iterable[str]) -> list[_Entry]:
+        return [entry for name in names for entry in self._entries[name] if _sound(entry)]
+
+    def _moved(self, file: Path) -> list[str]:
+        """Its paths in a database that was written elsewhere, as in a container or on Windows."""
+        namesakes = (name for name in self._by_stem.get(_stem(file), ()) if not os.path.exists(name))
+        ending = file.parts[::-1]
+        shared = {name: len(os.path.commonprefix([ending, Path(name).parts[::-1]])) for name in namesakes}  # noqa: RUF071
+        most = max([1, *shared.values()])
+        return [name for name, count in shared.items() if count == most]
+
+    def _neighbours(self, file: Path) -> Iterator[str]:
+        """Those in the nearest folder come first, and among them a header's own source file."""
+        for folder in file.parents:
+            prefix = os.path.join(folder, "")
+            yield from (name for name in self._by_stem.get(_stem(file), ()) if name.startswith(prefix))
+            if prefix not in self._below:
+                self._below[prefix] = [name for name in self._sources_first if name.startswith(prefix)]
+            yield from self._below[prefix]
+
+    @cached_property
+    def _sources_first(self) -> list[str]:
+        return sorted(self._entries, key=lambda name: not name.endswith(".c"))
+
+    @cached_property
+    def _by_stem(self) -> Mapping[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._sources_first:
+            found[_stem(name)].append(name)
+        return found
 
     def toolchains(self) -> list[Invocation]:
         """One command for each choice of compiler and machine in its C files, any of which may include a header."""
@@ -209,6 +245,10 @@ class Database:
         return frozenset(_native(name, True) for line in lines for name in named.findall(line))
 
 
+def _stem(path: str | Path) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
 def _sound(entry: _Entry) -> Invocation | None:
     with suppress(SettingsError):
         return entry.command.invocation()
@@ -217,6 +257,8 @@ def _sound(entry: _Entry) -> Invocation | None:
 
 def _is_entry(data: Any) -> bool:
     match data:
+        case {"directory": str(folder), "file": str(name)} if "\0" in folder + name:
+            return False
         case {"directory": str(), "file": str(), "arguments": arguments}:
             return isinstance(arguments, list)
         case {"directory": str(), "file": str(), "command": str()}:

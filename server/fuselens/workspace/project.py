@@ -9,13 +9,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fuselens import ir
 from fuselens.analysis.subject import Options
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rules.rule import Level
 from fuselens.workspace.compilation import Database, FlagsFile, Invocation
 from fuselens.workspace.includers import Includers
 from fuselens.workspace.settings import Settings, SettingsError, from_toml
-from fuselens.workspace.text import read_text, stamp
+from fuselens.workspace.text import SUFFIXES, read_text, stamp
 from fuselens.workspace.toolchain import targets
 from fuselens.workspace.toolchain.compilers import Compiler, Flags
 
@@ -57,7 +58,7 @@ def configure(file: Path, folder: Path | None, overrides: Settings, includers: I
     except SettingsError as error:
         errors.append(error)
     try:
-        sources = _sources(file, root, settings)
+        sources = [] if SUFFIXES.get(file.suffix) is ir.Language.PSEUDOCODE else _sources(file, root, settings)
         builds, reason = _builds(*_invocations(file, sources), settings)
     except SettingsError as error:
         errors.append(error)
@@ -103,7 +104,8 @@ def _builds(
 ) -> tuple[list[BuildFlags], str]:
     """Each distinct way to read the file, with one target that covers all the commands, and the reason for that."""
     own = own or [_NO_COMMAND]
-    choices = [targets.choose(each.compiler, each.flags, settings.target) for each in (*own, *related)]
+    named = settings.target, settings.target_reason or ""
+    choices = [targets.choose(each.compiler, each.flags, *named) for each in (*own, *related)]
     target, reason = targets.common(choices)
     # Neither value of `wraps` is safe for the other, so each command keeps its own.
     builds = (
@@ -160,7 +162,7 @@ def _invocations(file: Path, sources: Sequence[Database | FlagsFile]) -> tuple[l
     if own := [each for source in sources for each in source.own(file)]:
         return own, []
     databases = [source for source in sources if isinstance(source, Database)]
-    borrowed = [each for database in databases if (each := database.borrowed(file))]
+    borrowed = [each for database in databases for each in database.borrowed(file)]
     return borrowed, [each for database in databases for each in database.toolchains()]
 
 

@@ -56,6 +56,8 @@ class Settings:
     include_paths: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
     target: str | None = None
+    target_reason: str | None = None
+    """Which source names the target. It follows "because"."""
     compile_commands: Path | None = None
     exclude: tuple[str, ...] = ()
     levels: Mapping[str, Level] = field(default_factory=dict)
@@ -118,7 +120,7 @@ def from_toml(text: str, path: Path) -> Settings:
             settings = _entry(key, value, _TOML_NAMES, path.parent).over(settings)
         except ValueError as error:
             raise SettingsError(str(error), path, _line_of(key, text)) from None
-    return settings
+    return replace(settings, target_reason=settings.target and f"{path.name} names it")
 
 
 def from_editor(section: Any, folder: Path) -> tuple[Settings, list[str]]:
@@ -131,7 +133,7 @@ def from_editor(section: Any, folder: Path) -> tuple[Settings, list[str]]:
                 settings = _entry(key, value, _EDITOR_NAMES, folder).over(settings)
             except ValueError as error:
                 problems.append(str(error))
-    return settings, problems
+    return replace(settings, target_reason=settings.target and "the editor's settings name it"), problems
 
 
 def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -6,7 +6,7 @@ import errno
 import os
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -55,16 +55,23 @@ class Headers:
         self._searched: dict[tuple[str, Path], Path | None] = {}
 
     def find(self, name: str, quoted: bool, includer: Path, after: bool = False) -> Path | None:
-        """`after` asks for another file than the includer, as `#include_next` does."""
-        folders = [includer.parent, *self._flags.quote_paths] * quoted + [*self._flags.include_paths]
-        for folder in folders:
-            if self._exists(path := Path(os.path.normpath(folder / name))) and not (after and path == includer):
+        """`after` goes on from the include path that has the includer, as `#include_next` does."""
+        quote_paths, include_paths = self._flags.quote_paths, self._flags.include_paths
+        folders = [includer.parent, *quote_paths] * quoted + [*include_paths]
+        if after:
+            paths = [*dict.fromkeys([*quote_paths, *include_paths])]
+            own = [at for at, folder in enumerate(paths) if includer in _places([folder], name, includer.name)]
+            folders = paths[own[0] + 1 :] if own else folders
+        for path in _places(folders, name):
+            if self._exists(path) and not (after and path == includer):
                 return path
         if after or library.is_standard(name):
             return None
         if (name, includer.parent) not in self._searched:
             self._searched[name, includer.parent] = self._search(name, includer.parent)
-        return self._searched[name, includer.parent]
+        found = self._searched[name, includer.parent]
+        # The build itself says that `<...>` does not mean that one.
+        return None if found and found in _places(quote_paths, name) else found
 
     def read(self, path: Path) -> str:
         """Raises OSError, or LimitExceeded."""
@@ -138,6 +145,10 @@ class Headers:
                     pending += folders
         self.gave_up = entries >= bounds.SEARCH.most
         return files
+
+
+def _places(folders: Iterable[Path], *names: str) -> Iterator[Path]:
+    return (Path(os.path.normpath(folder / name)) for folder in folders for name in names)
 
 
 @lru_cache(maxsize=4096)

@@ -66,6 +66,7 @@ _CL_FLAG = re.compile(
 _CL_NAMES = {"D": "-D", "U": "-U", "I": "-I", "FI": "-include", "imsvc": "-isystem", "external:I": "-isystem"}
 _CL_SWITCHES = {
     "J": "-funsigned-char",
+    "TP": "-TP",
     "u": "-undef",
     "fp:fast": "-ffp-model=fast",
     "fp:precise": "-ffp-model=precise",
@@ -109,7 +110,7 @@ def flags_of(compiler: Compiler, arguments: Iterable[str]) -> Iterator[Flag]:
     for word in words:
         if word == "--" or (is_microsoft and word[1:] == "link"):
             return
-        if _WITH_OPERAND.fullmatch(word):
+        if _WITH_OPERAND.fullmatch(word) and not (is_microsoft and word == "-MT"):  # There it names a runtime.
             next(words, "")
         elif is_microsoft and (found := _CL_FLAG.fullmatch(word)):
             name, value = (group for group in found.groups() if group is not None)

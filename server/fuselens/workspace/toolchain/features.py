@@ -27,7 +27,7 @@ def processor(machine: Machine, family: Family, flags: Flags, *, has_defaults: b
         case "x86_64" | "i386":
             return _x86(machine, family, flags, has_defaults)
         case "arm":
-            return _arm(machine, family, flags)
+            return _arm(machine, family, flags, has_defaults)
         case "aarch64":
             return _aarch64(family, flags, has_defaults)
         case "riscv32" | "riscv64":
@@ -131,7 +131,7 @@ _FPU_WITHOUT_FMA = re.compile(r"none|vfp(v2|v3.*)?|neon(-vfpv3|-fp16)?")
 _FPU_WITH_FMA = re.compile(r"(neon-)?vfpv4.*|fpv[45].*|.*fp-armv8")
 
 
-def _arm(machine: Machine, family: Family, flags: Flags) -> Processor:
+def _arm(machine: Machine, family: Family, flags: Flags, has_defaults: bool) -> Processor:
     cpu, fpu, abi = flags.value("-mcpu"), flags.value("-mfpu"), flags.value("-mfloat-abi")
     march = flags.value("-march") or ("" if cpu else machine.triple.partition("-")[0])
     version = re.sub(r"^(arm|thumb)v|-|\+.*", "", march)
@@ -148,7 +148,7 @@ def _arm(machine: Machine, family: Family, flags: Flags) -> Processor:
         macros |= decided("__ARM_NEON __ARM_NEON__ __ARM_FEATURE_MVE", False)
     if not abi and machine.triple.endswith("hf"):
         abi = "hard"
-    elif not abi and family is Family.GCC and machine.triple == "arm-none-eabi":
+    elif not abi and has_defaults and family is Family.GCC and machine.triple == "arm-none-eabi":
         abi = "soft"
     if abi == "soft" or (profile in _WITHOUT_FPU and fpu in ("", "auto", "none") and family is not Family.UNKNOWN):
         absent = "__ARM_FP __ARM_FEATURE_FMA __ARM_NEON __ARM_NEON__ __ARM_PCS_VFP"

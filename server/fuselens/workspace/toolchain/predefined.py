@@ -11,46 +11,58 @@ from fuselens.workspace.toolchain.machines import Machine
 # All are undefined wherever only other rows have them.
 _X86 = (
     "__MMX__ __SSE__ __SSE2__ __SSE3__ __SSSE3__ __SSE4_1__ __SSE4_2__ __AVX__ __AVX2__ __FMA__ __FMA4__ __F16C__ "
-    "__AVX512F__ __AVX512BW__ __AVX512CD__ __AVX512DQ__ __AVX512VL__ __SSE_MATH__ __SSE2_MATH__ __BMI2__ __POPCNT__"
+    "__AVX512F__ __AVX512BW__ __AVX512CD__ __AVX512DQ__ __AVX512VL__ __SSE_MATH__ __SSE2_MATH__ __BMI2__ __POPCNT__ "
+    "__INTEL_COMPILER __INTEL_LLVM_COMPILER __ICC __ICL __WATCOMC__ __BORLANDC__"
 )
 _ARM = (
     "__ARM_ARCH __ARM_ARCH_PROFILE __ARM_NEON __ARM_NEON__ __ARM_FP __ARM_FEATURE_FMA __ARM_FEATURE_CRC32 "
-    "__ARM_FEATURE_DOTPROD __ARM_FEATURE_UNALIGNED"
+    "__ARM_FEATURE_DOTPROD __ARM_FEATURE_UNALIGNED __ICCARM__ __ARMCC_VERSION"
 )
 _ARM32 = (
     "__thumb__ __thumb2__ __ARMEL__ __ARMEB__ __ARM_EABI__ __ARM_PCS_VFP __SOFTFP__ __VFP_FP__ __ARM_FEATURE_DSP "
     "__ARM_FEATURE_MVE __ARM_FEATURE_SIMD32 __ARM_ARCH_6M__ __ARM_ARCH_7M__ __ARM_ARCH_7EM__ __ARM_ARCH_7A__ "
-    "__ARM_ARCH_7R__ __ARM_ARCH_8M_BASE__ __ARM_ARCH_8M_MAIN__ __ARM_ARCH_8_1M_MAIN__ __arm _M_ARM"
+    "__ARM_ARCH_7R__ __ARM_ARCH_8M_BASE__ __ARM_ARCH_8M_MAIN__ __ARM_ARCH_8_1M_MAIN__ __arm _M_ARM "
+    "__CC_ARM __TI_ARM__ __TI_COMPILER_VERSION__"
 )
-_RISCV = "__riscv_xlen __riscv_flen __riscv_vector __riscv_mul __riscv_div __riscv_atomic __riscv_compressed"
+_RISCV = (
+    "__riscv_xlen __riscv_flen __riscv_vector __riscv_mul __riscv_div __riscv_atomic __riscv_compressed __ICCRISCV__"
+)
 _ARCHITECTURES = {
     "x86_64": ("__x86_64__ __x86_64 __amd64__ __amd64", f"{_X86} _M_X64 _M_AMD64"),
-    "i386": ("__i386__ __i386", f"{_X86} __i486__ __i586__ __i686__ _X86_ _M_IX86 _M_IX86_FP"),
+    "i386": ("__i386__ __i386", f"{_X86} i386 __i486__ __i586__ __i686__ _X86_ _M_IX86 _M_IX86_FP"),
     "aarch64": ("__aarch64__", f"{_ARM} __arm64 __arm64__ __AARCH64EL__ __AARCH64EB__ __ARM_FEATURE_SVE _M_ARM64"),
     "arm": ("__arm__", f"{_ARM} {_ARM32}"),
     "riscv32": ("__riscv", _RISCV),
     "riscv64": ("__riscv", _RISCV),
-    "avr": ("__AVR__ __AVR", "__AVR_ARCH__"),
-    "msp430": ("__MSP430__", "__MSP430X__"),
+    "avr": ("__AVR__ __AVR", "__AVR_ARCH__ __ICCAVR__"),
+    "msp430": ("__MSP430__", "__MSP430X__ __ICC430__ __TI_COMPILER_VERSION__"),
     "others": (
         "",
         "__powerpc__ __powerpc64__ __ppc__ __ppc64__ __PPC__ __PPC64__ __ALTIVEC__ __VSX__ __mips__ __mips __sparc__ "
         "__sparc __s390__ __s390x__ __ia64__ __alpha__ __hppa__ __m68k__ __sh__ __loongarch__ __xtensa__ __XTENSA__ "
-        "__hexagon__ __wasm__ __wasm32__ __wasm_simd128__ _M_IA64 _M_PPC _M_ARM64EC",
+        "__hexagon__ __wasm__ __wasm32__ __wasm_simd128__ _M_IA64 _M_PPC _M_ARM64EC __powerpc _ARCH_PPC _ARCH_PPC64 "
+        "__mips64 __MIPSEL__ __MIPSEB__ __sparcv9 __ia64 __alpha __hppa __mc68000__ __loongarch64 __e2k__ __arc__ "
+        "__microblaze__ __nios2__ __or1k__ __csky__ __bfin__ __ADSPBLACKFIN__ __TCS__ _TMS320C6X __TMS320C2000__ "
+        "__TMS320C28XX__ __TMS320C55X__ __C51__ __XC8 __XC16__ __RX__ __tricore__ _M_ALPHA _M_MRX000",
     ),
 }
 _UNIX = "__unix__ __unix __ELF__"
+_LINUX = "__gnu_linux__ linux unix"
+_WINDOWS = "_WIN64 WIN32 WIN64 _WINDOWS _WIN32_WINNT _UCRT __NT__"
 _SYSTEMS = {
-    "linux": (f"__linux__ __linux {_UNIX}", "__gnu_linux__"),
-    "android": (f"__ANDROID__ __linux__ __linux {_UNIX}", "__gnu_linux__"),
-    "freebsd": (_UNIX, "__FreeBSD__"),
-    "darwin": ("__APPLE__ __MACH__", ""),
-    "windows": ("_WIN32", "_WIN64"),
-    "mingw": ("_WIN32 __WIN32 __WIN32__ __MINGW32__", "_WIN64 __WIN64__ __MINGW64__"),
+    "linux": (f"__linux__ __linux {_UNIX}", _LINUX),
+    "android": (f"__ANDROID__ __linux__ __linux {_UNIX}", f"{_LINUX} __ANDROID_API__ __BIONIC__"),
+    "freebsd": (_UNIX, "__FreeBSD__ __FreeBSD_kernel__ unix"),
+    "darwin": ("__APPLE__ __MACH__", "__APPLE_CC__ __MACOS__ __MACOSX__"),
+    "windows": ("_WIN32", f"{_WINDOWS} __WIN32__"),
+    "mingw": ("_WIN32 __WIN32 __WIN32__ __MINGW32__", f"{_WINDOWS} __WIN64__ __MINGW64__"),
     "none": ("", "__ELF__"),
     "others": (
         "",
-        "__CYGWIN__ __NetBSD__ __OpenBSD__ __DragonFly__ __sun __hpux _AIX __HAIKU__ __EMSCRIPTEN__ __QNX__",
+        "__CYGWIN__ __NetBSD__ __OpenBSD__ __DragonFly__ __sun __hpux _AIX __HAIKU__ __EMSCRIPTEN__ __QNX__ "
+        "__CYGWIN32__ __MSYS__ __bsdi__ __sun__ __SVR4 __svr4__ __hpux__ __sgi __osf__ __QNXNTO__ __BEOS__ __EMX__ "
+        "__OS2__ __DJGPP__ __MSDOS__ _WIN32_WCE __SYMBIAN32__ __WINS__ __VMS __MVS__ __OS400__ __TANDEM __UNIXWARE__ "
+        "_CRAY __GNU__ __gnu_hurd__ __minix __Fuchsia__ __wasi__ __native_client__ __Lynx__ __amigaos__",
     ),
 }
 _CL_ARCHITECTURES: dict[str, Macros] = {
@@ -66,7 +78,9 @@ _MICROSOFT = "_MSC_VER _MSC_FULL_VER"
 _OTHER_COMPILERS = (
     "__INTEL_COMPILER __INTEL_LLVM_COMPILER __ICC __CC_ARM __ICCARM__ __IAR_SYSTEMS_ICC__ __TI_COMPILER_VERSION__ "
     "__TASKING__ __CSMC__ __TINYC__ __SDCC __BORLANDC__ __WATCOMC__ __SUNPRO_C __xlc__ __IBMC__ __PGI __NVCOMPILER "
-    "__CUDACC__ __CUDA_ARCH__ __OPENCL_VERSION__ __OBJC__ __ASSEMBLER__"
+    "__CUDACC__ __CUDA_ARCH__ __OPENCL_VERSION__ __OBJC__ __ASSEMBLER__ __ICL __ICCAVR__ __ICC430__ __ICCRISCV__ "
+    "__TI_ARM__ __MWERKS__ __TURBOC__ __DMC__ __LCC__ __POCC__ __DECC __HP_cc __SUNPRO_CC __xlC__ __IBMCPP__ __ibmxl__ "
+    "__USLC__ _CRAYC __ghs__ __DCC__ __HIGHC__ __RENESAS__ __VISUALDSPVERSION__ __COMPCERT__"
 )
 _STANDARDS = {1989: None, 1994: "199409L", 1999: "199901L", 2011: "201112L", 2017: "201710L", 2023: "202311L"}
 

@@ -31,8 +31,19 @@ _TELLING_FLAGS = (
     ("-mmcu", r"(at|avr).*", "avr"),
     ("-mmcu", r"(msp|cc)430.*", "msp430-elf"),
 )
-_SMALL_MACHINES = re.compile(r"(sdcc|xc8|xc16|xc-dsc|pic30|cl430|cl2000|icc(avr|430|8051|rl78|stm8)|rl78|h8300|m32c)\b")
-_RELEVANT = re.compile(r"-[mfO](?!.*(map|seed)$).*|--target|-arch|/arch|-std|-ansi|-U|-undef|-TP|-[qi]?openmp")
+# Flags that only the compilers of these architectures take.
+_OWN_FLAGS = {
+    "x86_64 i386": re.compile(r"-m(32|x32|sse.*|avx.*|fma|fpmath=.*|arch=(x86-64.*|i\d86))"),
+    "arm": re.compile(r"-m(thumb|arm|fpu=.*|float-abi=.*|cpu=cortex-m.*)"),
+    "arm aarch64": re.compile(r"-m(arch=arm|cpu=(cortex|neoverse)).*"),
+    "riscv32 riscv64": re.compile(r"-march=rv.*"),
+    "avr msp430": re.compile(r"-mmcu=.*"),
+}
+_SMALL_MACHINES = re.compile(
+    r"(sdcc|xc8|xc16|xc-dsc|pic30|cl430|cl2000|cl55|icc(avr|430|8051|rl78|stm8)|rl78|ccrl|h8300|m32c|avr|msp430"
+    r"|ia16|m68hc1[12]|xstormy16|mos|cc65|cl65|zcc|cx?51|c166|cxstm8)\b"
+)
+_RELEVANT = re.compile(r"-[mfO](?!.*(map|seed)$).*|--target|--config|-arch|/arch|-std|-ansi|-U|-undef|-TP|-[qi]?openmp")
 _FAST_MATH_PARTS = re.compile(
     r"-f(no-(fast|finite|unsafe|assoc|recip|approx)|math-errno|signed-z|trapping|round|honor)"
 )
@@ -83,7 +94,7 @@ def _common(choices: tuple[Choice, ...]) -> Choice:
 
 
 @lru_cache(maxsize=256)
-def choose(compiler: Compiler, flags: Flags, triple: str | None) -> Choice:
+def choose(compiler: Compiler, flags: Flags, triple: str | None, setting_reason: str = "") -> Choice:
     if len(slices := dict.fromkeys(flags.values("-arch"))) > 1 and not triple:
         rest = [flag for flag in flags if flag[0] != "-arch"]
         return common([choose(compiler, Flags([*rest, ("-arch", name)]), None) for name in slices])
@@ -91,10 +102,13 @@ def choose(compiler: Compiler, flags: Flags, triple: str | None) -> Choice:
         compiler = replace(compiler, family=Family.GNU)
     machine, reason = _machine(compiler, flags)
     if triple and (named := machine_of(triple)):
+        if machine and machine != named == machine_of(compiler.prefix) and not flags.value("--target"):
+            # `riscv64-unknown-elf` names a toolchain, which builds for 32 bits too.
+            return Choice(_target(compiler, machine, flags), reason)
         if machine and machine != named:
             # The command is for another machine, so this one has another compiler.
             compiler, flags = Compiler(), Flags(flag for flag in flags if not flag[0].startswith(("-m", "/arch")))
-        machine, reason = named, "the settings name it"
+        machine, reason = named, setting_reason
     return Choice(_target(compiler, machine, flags), reason)
 
 
@@ -113,6 +127,8 @@ def _machine(compiler: Compiler, flags: Flags) -> tuple[Machine | None, str]:
     else:
         machine = machines.host(microsoft=family.is_microsoft or (family.is_clang and sys.platform == "win32"))
         reason = f"{name} builds for this machine"
+        if machine and (sign := _sign_of_another_machine(compiler, flags, machine)):
+            machine, reason = None, f"the compiler is {name}{sign}"
     if machine:
         resized, flag = _resized(machine, flags)
         return resized, reason if resized == machine else f"{reason}, with `{flag}`"
@@ -120,6 +136,16 @@ def _machine(compiler: Compiler, flags: Flags) -> tuple[Machine | None, str]:
         if re.fullmatch(form, flags.value(flag)):
             return machine_of(triple), f"the flags have `{flag}={flags.value(flag)}`"
     return None, f"{reason}, whose machine is not known" if reason else NOTHING_NAMED
+
+
+def _sign_of_another_machine(compiler: Compiler, flags: Flags, host: Machine) -> str:
+    """A database may come from another computer, and a cross compiler may be called just `cc`."""
+    written = [f"{name}={value}" if value else name for name, value in flags]
+    foreign = [form for architectures, form in _OWN_FLAGS.items() if host.architecture not in architectures.split()]
+    for flag in written:
+        if flag.startswith("--config") or any(form.fullmatch(flag) for form in foreign):
+            return f" with `{flag}`"
+    return " for Windows" if compiler.name.lower().endswith(".exe") and host.system not in ("windows", "mingw") else ""
 
 
 def _resized(machine: Machine, flags: Flags) -> tuple[Machine, str]:
@@ -142,7 +168,8 @@ def _target(compiler: Compiler, machine: Machine | None, flags: Flags) -> ir.Tar
     macros: Macros = {}
     if machine:
         is_raised = not compiler.prefix and machine.system == "linux" and machines.host_raises_baseline()
-        cpu = processor(machine, family, flags, has_defaults=is_known and not is_raised)
+        is_unnamed_cross = not compiler.prefix and machine.system == "none" and family is Family.GCC
+        cpu = processor(machine, family, flags, has_defaults=is_known and not (is_raised or is_unnamed_cross))
         macros = predefined.of_machine(machine, family, flags, is_iso) | cpu.macros
         if compiler.name and not is_known:
             # Another maker's compiler has its own names for the machine.
@@ -193,13 +220,17 @@ def _models(compiler: Compiler, machine: Machine | None, flags: Flags) -> tuple[
         models = machine.models(compiler.family)
     elif compiler.family.is_microsoft:
         models = [ir.LLP64, replace(ir.LLP64, pointer_bits=32)]
-    elif _SMALL_MACHINES.match(compiler.name.lower()):
+    elif _SMALL_MACHINES.match(flags.value("--target") or compiler.name.lower()):
         models = [*machines.SIXTEEN_BIT_MODELS, *models]
     elif width := flags.last("-m32", "-m64"):
         models = [model for model in models if model.pointer_bits == int(width[2:])]
     changes: dict[str, Any] = {}
     if sign := flags.last("-fsigned-char", "-fno-unsigned-char", "-funsigned-char", "-fno-signed-char"):
         changes["char_signed"] = sign in ("-fsigned-char", "-fno-unsigned-char")
+    if machine and machine.architecture == "arm" and not compiler.family.is_clang and (abi := flags.value("-mabi")):
+        # gcc's enumerations follow the ABI, and clang's do not.
+        of_gcc = [replace(model, short_enums=abi in ("aapcs", "iwmmxt")) for model in models]
+        models = of_gcc if compiler.family is Family.GCC else [*of_gcc, *models]
     if (short_enums := flags.switch("short-enums")) is not None:
         changes["short_enums"] = short_enums
     if flags.switch("short-wchar"):
