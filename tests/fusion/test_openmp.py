@@ -6,7 +6,7 @@ from fuselens.rewrite.offer import Safety
 from tests.fusion.cases import body_of, fused, source
 from tests.support.analyse import SAFE, Source, built_with
 from tests.support.fusion_programs import PRELUDE, awkward_sequence, results_of
-from tests.support.native import assert_same_behaviour, output_under, samples
+from tests.support.native import assert_same_behaviour, output_of, output_under, samples
 
 
 def pair(first, second, reader="b[i] = a[i];"):
@@ -176,6 +176,8 @@ def test_threads_change_no_random_program():
     threaded = [Source(PRELUDE + kernel).settled("parallelise", SAFE).text.removeprefix(PRELUDE) for kernel in kernels]
     changed = [(before, after) for before, after in zip(kernels, threaded, strict=True) if before != after]
     assert len(changed) > len(kernels) / 4
-    results = results_of([kernel for pair_ in changed for kernel in pair_], flags=("-fopenmp",))
+    results = results_of(
+        [kernel for pair_ in changed for kernel in pair_], run=lambda text: output_of(text, "-fopenmp")
+    )
     for (_, after), expected, found in zip(changed, results[::2], results[1::2], strict=True):
         assert found == expected, after

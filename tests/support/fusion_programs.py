@@ -218,11 +218,11 @@ static void run(int number, void (*kernel)(int, int, unsigned *, unsigned *, int
 """
 
 
-def results_of(kernels, sizes=(0, 1, 2, 3, 4, 7, 13), flags=()):
+def results_of(kernels, sizes=(0, 1, 2, 3, 4, 7, 13), above="", run=output_of):
     """A digest of what each kernel does, over many sizes and overlaps, from one run of the compiler."""
     arrays = ARRAYS.upper() if "][" in kernels[0] else [*ARRAYS, "pool"]
     renamed = [kernel.replace("kernel(", f"kernel{number}(") for number, kernel in enumerate(kernels)]
     driver = _DRIVER % (" ".join(f"X({name})" for name in arrays), ", ".join(map(str, sizes)))
     calls = "".join(f"  run({number}, kernel{number});\n" for number in range(len(kernels)))
-    printed = output_of(f"{PRELUDE}{''.join(renamed)}{driver}int main(void) {{\n{calls}}}\n", *flags)
+    printed = run(f"{PRELUDE}{above}{''.join(renamed)}{driver}int main(void) {{\n{calls}}}\n")
     return [line.split()[1] for line in printed.splitlines()]

@@ -230,7 +230,7 @@ def random_program(seed):
     return PRELUDE + _Writer(seed).function()
 
 
-def results_of(programs, sizes=SIZES[0]):
+def results_of(programs, sizes=SIZES[0], run=None):
     """What each program's `kernel` computes. They are compiled together, which is far quicker."""
     kernels = [program[program.index("void kernel(") :] for program in programs]
     distinct = list(dict.fromkeys(kernels))
@@ -252,5 +252,6 @@ int main(void) {{
   return 0;
 }}
 """
-    found = dict(zip(distinct, output_of(text, "-w", *sizes).split(), strict=True))
+    printed = run(text) if run else output_of(text, "-w", *sizes)
+    found = dict(zip(distinct, printed.split(), strict=True))
     return [found[kernel] for kernel in kernels]
