@@ -31,7 +31,7 @@ def first_with(statement):
         (first_with("if (c[i]) return;"), "`return;` may leave the loop early"),
         (first_with("if (c[i]) exit(1);"), "may leave the loop early"),
         (first_with("unknown();"), "`unknown` may do anything"),
-        (first_with("port = i;"), "`port` accesses a volatile object"),
+        (first_with("port = i;"), "`port` is volatile"),
         (first_with('__asm__("nop");'), "is not understood"),
         (first_with("c[i] = mystery;"), "`mystery` is not declared"),
         (first_with("n--;"), "cannot be counted"),

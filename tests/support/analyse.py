@@ -6,9 +6,8 @@ from pathlib import Path
 from fuselens import ir
 from fuselens.analysis.program import digest, link
 from fuselens.analysis.subject import Options, Subject
-from fuselens.discovery import exported
 from fuselens.frontend.outline import BuildFlags
-from fuselens.rewrite.offer import Safety, all_offers, best_first
+from fuselens.rewrite.offer import Safety, actions, all_offers
 from fuselens.rules.rule import all_rules
 from fuselens.workspace.toolchain.targets import target_of
 
@@ -88,8 +87,6 @@ class Source:
 
 
 def _offers_of(subject, name):
-    if not subject.function.editable:
-        return []
     module = f"fuselens.rewrite.actions.{name.replace('-', '_')}"
-    (action,) = [action for action in exported("fuselens.rewrite.actions", "offers") if action.__module__ == module]
-    return sorted(action(subject), key=best_first)
+    (wanted,) = [action for action in actions() if action.__module__ == module]
+    return all_offers(subject, lambda action, _: action(subject) if action is wanted else ())

@@ -71,6 +71,11 @@ class _Collector:
                 self.uses.reads.update(symbol for symbol in symbols if symbol.name in words)
             case ir.SizeOf(operand=ir.Name()):
                 pass
+            case ir.Call(may_set=[_, *_]):
+                for child in ir.children(node):
+                    self.visit(child, False)
+                for target in node.may_set:
+                    self.store(target, False, also_reads=True)
             case _:
                 for child in ir.children(node):
                     self.visit(child, certain and not isinstance(node, ir.SizeOf))
@@ -122,8 +127,10 @@ def named(*roots: ir.Node) -> set[ir.Symbol]:
 def assigned(subject: Subject, node: ir.Node) -> frozenset[ir.Symbol]:
     """The variables that any part of a statement may set by name."""
     found: set[ir.Symbol | None] = set()
-    for store in nodes_of(subject, ir.Assign, ir.Increment, ir.Input, ir.Declarator, within=node):
-        if isinstance(store, ir.Declarator):
+    for store in nodes_of(subject, ir.Assign, ir.Increment, ir.Input, ir.Declarator, ir.Call, within=node):
+        if isinstance(store, ir.Call):
+            found.update(map(object_of, store.may_set))
+        elif isinstance(store, ir.Declarator):
             found.add(store.symbol if store.value and store.symbol.automatic else None)
         elif isinstance(store, ir.Input):
             found.update(map(object_of, store.targets))

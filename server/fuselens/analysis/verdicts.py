@@ -6,7 +6,7 @@ from enum import Enum
 from itertools import product, takewhile
 
 from fuselens import ir
-from fuselens.analysis.dependence.pairs import Dependence, carried, clause, describe
+from fuselens.analysis.dependence.pairs import Dependence, carried, clause, describe, describe_volatile
 from fuselens.analysis.flow import ancestors, control_flow, statements
 from fuselens.analysis.liveness import liveness, static_liveness
 from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, Nest, condition_of
@@ -63,7 +63,7 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     accesses = [access for access in accesses if access.place.region.variable not in own]
     accumulated = reductions(subject, nest, accesses)
     set_aside = {access: reduction.operator for reduction in accumulated for access in reduction.accesses}
-    assumptions, doubtful, worst = set(model.assumptions), None, None
+    assumptions, doubtful, worst = {*model.assumptions, *map(Assumption, subject.function.guesses)}, None, None
     for dependence in _carried_by(subject, nest, accesses):
         operator = set_aside.get(dependence.source)
         if operator and operator == set_aside.get(dependence.sink) and not dependence.assumption:
@@ -198,7 +198,7 @@ def _serial_control(subject: Subject, model: Model, nest: Nest) -> str:
     function, loop = subject.function, nest.loop
     accesses = repeated(model, nest)
     if volatile := next((access for access in accesses if access.volatile), None):
-        return f"{describe(function, volatile)} is volatile, so its accesses keep their order"
+        return f"{describe_volatile(function, volatile)}, so its accesses keep their order"
     if isinstance(nest.exit, ir.Stmt):
         return f"`{ir.excerpt(function, nest.exit.span)}` may end it early"
     if loop.test is None:

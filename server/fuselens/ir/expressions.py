@@ -7,6 +7,7 @@ not decayed.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fuselens.ir.source import Node
@@ -92,6 +93,9 @@ class Cast(Expr):
 class Call(Expr):
     callee: Expr
     arguments: list[Expr]
+    may_set: Sequence[Expr] = ()
+    """The callee may be a macro from a missing header, which could read and assign these: some of the arguments, and
+    variables that the call does not name."""
 
     @property
     def function(self) -> Symbol | None:

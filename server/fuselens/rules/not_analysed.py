@@ -35,6 +35,14 @@ def is_broken(function: ir.Function) -> bool:
     return function.language is ir.Language.C and not function.editable
 
 
+def misses_declarations(subject: Subject) -> bool:
+    """A header that was not found could make a difference to its verdicts or fixes."""
+    loops = nodes_of(subject, ir.Loop)
+    values = (node for loop in loops for node in nodes_of(subject, ir.Name, ir.Index, ir.Member, within=loop))
+    unknown = (node for node in values if isinstance(node.type, ir.UnknownType) and not node.type.declared)
+    return bool(loops and subject.function.guesses) or any(unknown)
+
+
 def _first_line(subject: Subject, node: ir.Node) -> ir.Span:
     line_end = ir.LINE_END.search(subject.function.text, *node.span)
     return ir.Span(node.span.start, line_end.start()) if line_end else node.span

@@ -65,6 +65,7 @@ class Report:
     failures: tuple[Failure, ...] = ()
     whole: bool = False
     """Every rule ran to its end."""
+    misses_declarations: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,16 @@ class Check(FunctionJob[Report]):
         ]
         # A rule may also say what it has skipped, under the code for that.
         found = ((each, levels[each.code]) for each in _results([rule.check for rule in rules], subject, failures))
-        findings = [(finding, level) for finding, level in found if level is not Level.OFF]
-        return Report(tuple(findings), tuple(failures), not (broken or failures))
+        findings = [(_with_guesses(finding, subject), level) for finding, level in found if level is not Level.OFF]
+        is_whole = not (broken or failures)
+        return Report(tuple(findings), tuple(failures), is_whole, not_analysed.misses_declarations(subject))
+
+
+def _with_guesses(finding: Finding, subject: Subject) -> Finding:
+    if not subject.function.guesses or finding.code == not_analysed.CODE:
+        return finding
+    guesses = ", and ".join(subject.function.guesses)
+    return replace(finding, message=f"{finding.message.removesuffix('.')}. This assumes that {guesses}.")
 
 
 class ListVerdicts(FunctionJob[list[tuple[ir.Span, Json]]]):
@@ -113,7 +122,7 @@ class Annotate(FunctionJob[Annotations]):
         failures: list[Failure] = []
         hints = _results([each.hints for each in all_annotators() if self.hints], subject, failures)
         lenses = _results([each.lenses for each in all_annotators() if self.lenses], subject, failures)
-        if not subject.function.editable:
+        if not subject.function.editable or subject.function.guesses:  # No action is safe.
             lenses = [replace(lens, offer="") for lens in lenses]
         return Annotations(hints, lenses, failures)
 

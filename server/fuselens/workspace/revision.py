@@ -164,6 +164,8 @@ class Revision:
     def findings(self) -> list[Placed]:
         """Those known so far, in source order."""
         found = list(self._placed(0, self.outline.notes))
+        if self.outline.unread and any(function.report.misses_declarations for function in self.functions):
+            found += self._placed(0, self.outline.unread)
         for function in self.functions:
             report, base = function.report, function.span.start
             found += [Placed(base, finding, level) for finding, level in report.findings]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from fuselens import ir
-from fuselens.analysis.dependence.pairs import Dependence, describe
+from fuselens.analysis.dependence.pairs import Dependence, describe, describe_volatile
 from fuselens.analysis.dependence.problem import Problem
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.lengths import reads_a_length
@@ -71,21 +71,22 @@ def conflict(subject: Subject, first: ir.Node, second: ir.Node) -> str | None:
             return f"what `{macro}` names depends on an `#if`"
         if any(access.writes for access in others) and (sized := next(filter(reads_a_length, ir.walk(node)), None)):
             return f"the length in `{ir.excerpt(function, sized.span)}` may change"
-    if any(access.volatile for access in earlier) and any(access.volatile for access in later):
-        return "both access volatile objects"
+    one, other = (next((access for access in side if access.volatile), None) for side in (earlier, later))
+    if one and other:
+        return f"{describe_volatile(function, one)}, and {describe_volatile(function, other)}"
     for own, others in ((earlier, later), (later, earlier)):
         # An atomic object counts as volatile, and orders all that another thread can see.
         fence = next((access for access in own if access.volatile), None)
         visible = (access for access in others if access.place.region.variable not in plain_scalars(subject))
         if fence and (access := next(visible, None)):
-            return f"{describe(function, fence)} is volatile or atomic, and may order {describe(function, access)}"
+            return f"{describe_volatile(function, fence)}, and may order {describe(function, access)}"
     shared = sum(isinstance(above, ir.Loop) for above in ancestors(subject, first)[isinstance(first, ir.Expr) :])
     for source, sink in conflicting(subject, earlier, later):
         for meeting in meetings(subject, source, sink, shared):
             problem = Problem.of(subject, source, sink, shared, meeting)
             if answer := problem.without(problem.guards).solve():
-                writer, other = (source, sink) if source.writes else (sink, source)
+                writer, user = (source, sink) if source.writes else (sink, source)
                 verb = "may write" if answer.assumption or answer.doubt else "writes"
-                use = "writes too" if other.writes else "reads"
-                return f"{describe(function, writer)} {verb} what {describe(function, other)} {use}"
+                use = "writes too" if user.writes else "reads"
+                return f"{describe(function, writer)} {verb} what {describe(function, user)} {use}"
     return None

@@ -45,6 +45,14 @@ def describe(function: ir.Function, access: Access) -> str:
     return access.vague or f"`{access.place.region.name if hidden else ir.excerpt(function, access.node.span)}`"
 
 
+def describe_volatile(function: ir.Function, access: Access) -> str:
+    if access.unseen:
+        return f"{describe(function, access)} may be volatile, since its declaration is not in sight"
+    if isinstance(access.node, ir.Call):
+        return f"{access.vague} may access a volatile or atomic object"
+    return f"{describe(function, access)} is volatile or atomic"
+
+
 def clause(kind: str, source: str) -> str:
     """What the sink of a dependence does, given its source's description."""
     return f"{'reads' if kind == 'flow' else 'overwrites'} what {source} {'read' if kind == 'anti' else 'wrote'}"

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.dependence.commute import clashes, obstacle
-from fuselens.analysis.dependence.pairs import describe
+from fuselens.analysis.dependence.pairs import describe, describe_volatile
 from fuselens.analysis.fusion.footprint import Footprint
 from fuselens.analysis.fusion.naming import acts_otherwise, names_in
 from fuselens.analysis.labels import is_idle
@@ -207,7 +207,7 @@ def require_movable(subject: Subject, model: Model, statement: ir.Stmt) -> None:
         raise Refused(*found)
     for access in model.within(statement):
         if access.volatile:
-            raise Refused(f"{describe(function, access)} accesses a volatile object", access.node.span)
+            raise Refused(describe_volatile(function, access), access.node.span)
         if access.vague and not isinstance(access.node, ir.Call):
             raise Refused(f"{access.vague} is not understood", access.node.span)
         if (symbol := access.place.region.variable) and symbol.storage is ir.Storage.UNDECLARED:

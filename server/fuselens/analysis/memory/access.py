@@ -223,7 +223,7 @@ def condition_of(assumptions: Iterable[Assumption]) -> str:
     pairs = {assumption.text: assumption.regions for assumption in assumptions}
     names = sorted({f"`{region.name}`" for regions in pairs.values() for region in regions})
     if sum(map(bool, pairs.values())) < 2:
-        return " and ".join(sorted(pairs))
+        return (" and " if len(pairs) < 3 else ", and ").join(sorted(pairs))
     overlap = f"{', '.join(names[:-1])} and {names[-1]} do not overlap"
     return ", and ".join([overlap, *sorted(text for text, regions in pairs.items() if not regions)])
 

@@ -116,7 +116,7 @@ class Evaluator(Machine):
                 value = self.converted(self.value(operand), operand.type, expression.type, cast=expression)
                 return self._as_size(expression, value) if expression.origin is ir.Origin.MACRO else value
             case ir.Call():
-                return evaluate_call(self, expression, self._arguments(expression))
+                return self._call(expression)
             case ir.SizeOf(measured=measured):
                 return self.size_of(measured)
             case ir.OpaqueExpr(cause=cause):
@@ -338,10 +338,13 @@ class Evaluator(Machine):
         assert isinstance(size_of, Poly)
         return size_of
 
-    def _arguments(self, call: ir.Call) -> list[Value]:
+    def _call(self, call: ir.Call) -> Value:
         if call.function is None:
             self.value(call.callee)
-        return [self.value(argument) for argument in call.arguments]
+        result = evaluate_call(self, call, [self.value(argument) for argument in call.arguments])
+        targets = (target.symbol for target in call.may_set if isinstance(target, ir.Name))
+        self.forget_scalars(targets)
+        return result
 
     def opaque(self, node: ir.Node, cause: str) -> None:
         for writes, roots in ((False, ANYTHING), (True, ANYTHING), (True, WORLD)):

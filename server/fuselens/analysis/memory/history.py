@@ -101,6 +101,7 @@ def _written_by(subject: Subject, store: ir.Node) -> Iterator[Touch]:
             if symbol.automatic and symbol not in plain:
                 yield points.touch(ir.Name(symbol, span=store.span, type=symbol.type))
         case ir.Call(arguments=arguments):
+            yield from (points.touch(one) for one in store.may_set if getattr(one, "symbol", None) not in plain)
             summary = summary_of(subject, store)
             for effect in summary.effects:
                 if effect.writes and effect.root == "parameter":

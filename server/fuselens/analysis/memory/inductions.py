@@ -112,7 +112,7 @@ def _targets(store: ir.Node) -> list[ir.Symbol]:
             | ir.Increment(target=ir.Name(symbol=symbol))
         ):
             return [symbol]
-        case ir.Input(targets=targets):
+        case ir.Input(targets=targets) | ir.Call(may_set=targets):
             return [target.symbol for target in targets if isinstance(target, ir.Name)]
     return []
 

@@ -133,6 +133,9 @@ class Pointers:
                     self._targets[symbol] = frozenset({Root(RootKind.PARAMETER, symbol)})
                 elif symbol.type.restrict:
                     self._targets[symbol] = frozenset({Root(RootKind.RESTRICTED, symbol)})
+        for target in (target for call in nodes_of(subject, ir.Call) for target in call.may_set):
+            if isinstance(target, ir.Name) and isinstance(target.type, ir.PointerType) and not target.type.restrict:
+                self._targets[target.symbol] |= UNKNOWN
         setters = nodes_of(subject, ir.Assign, ir.Declarator)
         stores = [store for node in setters if (store := self._pointer_variable_set_by(node))]
         changed = True

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from fuselens import ir
-from fuselens.frontend.c import arithmetic, bounds, declarations, keywords, literals
+from fuselens.frontend.c import arithmetic, bounds, declarations, keywords, literals, unseen
 from fuselens.frontend.c.lexing import is_word
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.syntax import Syntax
@@ -245,7 +245,9 @@ def _call(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
         return opaque(state, node, f"a call that does not fit the standard library's {callee.symbol.name}")
     type_ = arithmetic.value_type(signature.result) if isinstance(signature, ir.FunctionType) else arithmetic.UNKNOWN
     span, origin = state.place(node, parentheses, (child for child in listed.children if not child.is_named))
-    return ir.Call(callee, arguments, type=type_, span=span, origin=origin)
+    may_set = unseen.assignable(arguments) if unseen.may_be_macro(callee, state.lacks_header) else ()
+    state.unseen.update(unseen.arrays_of(may_set))
+    return ir.Call(callee, arguments, may_set, type=type_, span=span, origin=origin)
 
 
 def _misfit(signature: ir.Type, arguments: list[ir.Expr]) -> bool:

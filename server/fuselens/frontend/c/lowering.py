@@ -76,6 +76,7 @@ class Lowering:
     source: Source
     surroundings: Surroundings
     at_file_scope: bool = False
+    lacks_header: bool = False
     scopes: list[dict[str, Binding]] = field(default_factory=lambda: [{}])
     symbols: dict[ir.Symbol, None] = field(default_factory=dict)
     """Those declared or named, in order."""
@@ -86,7 +87,7 @@ class Lowering:
     """Few functions do, and the others need no search for them."""
     depth: int = 0
     syntax: Syntax = field(init=False)
-    _undeclared: dict[str, ir.Symbol] = field(default_factory=dict)
+    _undeclared: dict[tuple[str, bool], ir.Symbol] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.tokens = self.source.tokens
@@ -128,16 +129,16 @@ class Lowering:
         return self.surroundings.meaning(name)
 
     def undeclared(self, name: str, called: bool) -> ir.Symbol:
-        if name not in self._undeclared:
+        if (name, called) not in self._undeclared:
             unknown = ir.UnknownType()
-            self._undeclared[name] = (
+            self._undeclared[name, called] = (
                 ir.Symbol(
                     name, ir.FunctionType(unknown, None), ir.Storage.FUNCTION, attributes=frozenset(["undeclared"])
                 )
                 if called
                 else ir.Symbol(name, unknown, ir.Storage.UNDECLARED)
             )
-        return self._undeclared[name]
+        return self._undeclared[name, called]
 
     def hide(self, first: int, last: int) -> None:
         """The ir will not hold these tokens."""

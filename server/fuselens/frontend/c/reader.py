@@ -176,9 +176,10 @@ def _is_marked(code: str) -> bool:
 def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> FileFacts:
     names, found = " ".join(sorted(survey.history.changes)), frozenset(preprocessor.found_headers)
     built = repr(replace(target, macros=(), undefined=frozenset()))  # A unit holds the macros that it uses.
-    key = digest(names, *sorted(found), "", repr(sorted(survey.attributes)), built)
+    lacks_header = preprocessor.doubts.unread_code
+    key = digest(names, *sorted(found), "", repr((sorted(survey.attributes), lacks_header)), built)
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
-    return FileFacts(names, found, frozenset(survey.attributes), target, key, digest(built, *keys))
+    return FileFacts(names, found, frozenset(survey.attributes), target, lacks_header, key, digest(built, *keys))
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:

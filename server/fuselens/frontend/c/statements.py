@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from tree_sitter import Node
 
 from fuselens import ir
-from fuselens.frontend.c import arithmetic, bounds, declarations, expressions, keywords, pragmas
+from fuselens.frontend.c import arithmetic, bounds, declarations, expressions, keywords, pragmas, unseen
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.written import WrittenSource
 
@@ -132,7 +132,7 @@ class Statements:
         expression = expressions.lower(self._state, node.children[0])
         if isinstance(expression, ir.OpaqueExpr):
             return self._opaque(node, expression.cause)
-        return ir.Evaluate(expression, span=span, origin=origin)
+        return ir.Evaluate(unseen.as_statement(expression, self._state), span=span, origin=origin)
 
     def _test(self, node: Node) -> tuple[ir.Expr, list[Node]]:
         """With the statement's punctuation."""

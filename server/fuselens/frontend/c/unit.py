@@ -34,6 +34,7 @@ class FileFacts:
     attributes: frozenset[tuple[str, str]]
     """Names, each with an attribute that a pragma gives it."""
     target: ir.Target
+    lacks_header: bool
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
@@ -59,7 +60,7 @@ class CUnit:
         # Taken out while in use, so that an interruption leaves no half-lowered definition behind.
         lowered = _lowered.pop(self.file.definitions_key, None) or Lowered()
         scope = FileScope(self.definitions, lowered, basic_types(self.file.target))
-        function = self._function(text, source, Lowering(source, scope))
+        function = self._function(text, source, Lowering(source, scope, lacks_header=self.file.lacks_header))
         _lowered[self.file.definitions_key] = lowered
         for stale in [*_lowered][:-8]:
             _lowered.pop(stale, None)

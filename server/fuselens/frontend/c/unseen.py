@@ -5,8 +5,54 @@ from dataclasses import replace
 from typing import cast
 
 from fuselens import ir
+from fuselens.frontend.c.lowering import Lowering
 
 _ORDERS = ("<", "<=", ">", ">=", "!=")
+
+
+def may_be_macro(callee: ir.Expr, lacks_header: bool) -> bool:
+    is_undeclared = isinstance(callee, ir.Name) and "undeclared" in callee.symbol.attributes
+    return is_undeclared and (lacks_header or cast("ir.Name", callee).symbol.name.isupper())
+
+
+def assignable(expressions: Iterable[ir.Expr]) -> list[ir.Expr]:
+    return [each for each in expressions if _is_lvalue(each) and not each.type.const]
+
+
+def arrays_of(places: Iterable[ir.Expr]) -> Iterator[str]:
+    """From one element a macro can reach the others, so the function's own arrays keep their shape."""
+    for place in places:
+        base = place
+        while isinstance(base, ir.Index | ir.Member):
+            base = base.base
+        if base is not place and isinstance(base, ir.Name) and base.symbol.storage is not ir.Storage.PARAMETER:
+            yield base.symbol.name
+
+
+def _is_lvalue(node: ir.Expr) -> bool:
+    if isinstance(node.type, ir.ArrayType):
+        return False
+    if isinstance(node, ir.Name):
+        return node.symbol.storage not in (ir.Storage.CONSTANT, ir.Storage.FUNCTION, ir.Storage.UNDECLARED)
+    return isinstance(node, ir.Index | ir.Member) or (isinstance(node, ir.Unary) and node.operator == "*")
+
+
+def as_statement(expression: ir.Expr, state: Lowering) -> ir.Expr:
+    """`NEXT;` and `NEXT(2);` are macros if nothing declares them, and may use any variable in scope."""
+    match expression:
+        case ir.Name(symbol=ir.Symbol(storage=ir.Storage.UNDECLARED, name=name)):
+            macro = state.undeclared(name, called=True)
+            state.symbols[macro] = None
+            callee = replace(expression, symbol=macro, type=macro.type)
+            call = ir.Call(callee, [], type=expression.type, span=expression.span, origin=expression.origin)
+        case ir.Call(callee=callee) if may_be_macro(callee, lacks_header=False):
+            call = expression
+        case _:
+            return expression
+    variables = (bound for scope in state.scopes for bound in scope.values() if isinstance(bound, ir.Symbol))
+    names = (ir.Name(symbol, type=symbol.type, span=call.span, origin=ir.Origin.HIDDEN) for symbol in variables)
+    call.may_set = [*call.may_set, *assignable(names)]
+    return call
 
 
 def distrust(body: ir.Block, symbols: Sequence[ir.Symbol]) -> None:

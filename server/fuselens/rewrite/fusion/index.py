@@ -34,7 +34,8 @@ def type_name(subject: Subject, member: Member) -> str:
         return ""
     if member.declaration:
         specifiers = subject.function.text_of(member.declaration.specifiers)
-        return re.sub(r"\bregister\b", "", specifiers).strip() or "int"  # It must also serve in a cast.
+        if not re.search(r"\b(auto|__auto_type)\b", specifiers):
+            return re.sub(r"\bregister\b", "", specifiers).strip() or "int"  # It must also serve in a cast.
     if not member.index.type.spelling:
         raise Refused(f"the type of `{member.index.name}` cannot be spelled here", member.loop.header)
     return member.index.type.spelling
