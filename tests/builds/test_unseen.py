@@ -88,6 +88,51 @@ def test_an_unknown_type_may_be_narrow_or_no_integer(body):
     assert verdicts(Source(text).subject())[0].kind.value == "unknown"
 
 
+def test_a_copy_of_an_unknown_type_is_not_called_carried():
+    text = (
+        f"{MISSING}void kernel(const sample_t *a, sample_t *b, unsigned n) {{ while (n > 0) {{ *b++ = *a++; n--; }} }}"
+    )
+    (verdict,) = verdicts(Source(text).subject())
+    assert verdict.kind.value == "parallel" and "`sample_t` is not volatile" in verdict.condition
+
+
+@pytest.mark.parametrize(
+    ("above", "statement", "may_set"),
+    [
+        (MISSING, "advance(lag);", True),
+        (MISSING, "out = SWAP(lag, out);", True),
+        (MISSING, "NEXT;", True),
+        (MISSING, "NEXT(2);", True),
+        ("", "ADVANCE(lag);", True),
+        ("", "advance(lag);", False),
+        (MISSING, "advance(lag + 1);", False),
+        (f"{MISSING}void advance(int);", "advance(lag);", False),
+    ],
+)
+def test_an_undeclared_name_may_be_a_macro_that_sets_a_variable(above, statement, may_set):
+    source = Source(f"""{above}
+int a[99], b[99], out;
+void kernel(void) {{
+  int lag = 0;
+  {statement}
+  for (int i = 0; i < 9; i++) a[i] = i;
+  for (int i = 0; i < 9; i++) b[i] = a[i + lag];
+}}""")
+    assert bool(fusions(source)) is not may_set
+
+
+def test_an_unseen_macro_may_move_the_index():
+    source = two_loops("i", "a[i] + take(i)")
+    assert not fusions(source)
+    assert verdicts(source.subject())[1].kind.value != "parallel"
+
+
+def test_an_array_keeps_its_shape_if_an_unseen_macro_is_given_an_element():
+    text = "{}void kernel(int *y) {{ int t[99]; for (int i = 0; i < 99; i++) {{ t[i] = i; y[i] = load4(t[i]); }} }}"
+    assert Source(text.format("int load4(int);")).offers("contract")
+    assert not Source(text.format(MISSING)).offers("contract")
+
+
 CHOICE = "{}\n#define PUT(d, v) ((d) += (v))\n#else\n#define PUT(d, v) ((d) = (v))\n#endif\n"
 USER = "void f(int *p) { PUT(*p, 1); }"
 

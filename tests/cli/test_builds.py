@@ -139,3 +139,23 @@ def test_all_formats_agree_when_verdicts_run_out_of_time(fuselens, write):
     assert f"{len(codes)} finding" in text.stdout
     (function,) = file["functions"]
     assert not function["analysed"] and "time limit" in function["loops_skipped"]
+
+
+@pytest.mark.parametrize(("value", "hints"), [("ADC1->DR", 1), ("i", 0)])
+def test_a_missing_system_header_gets_a_hint_where_it_matters(fuselens, write, value, hints):
+    write({"a.c": f"#include <board.h>\nvoid f(int *a) {{ for (int i = 0; i < 9; i++) a[i] = {value}; }}\n"})
+    assert fuselens("check", "a.c").stdout.count("<board.h> was not found") == hints
+
+
+def test_findings_and_verdicts_name_a_guess(fuselens, write, tmp_path):
+    text = "#ifdef __arm__\n#define AT(i) (98 - i)\n#else\n#define AT(i) i\n#endif\n" + MIRRORED
+    write({"a.c": text})
+    (file,) = json.loads(fuselens("check", "a.c", "--format=json").stdout)["files"]
+    assert [each["message"].endswith("This assumes that `__arm__` is not defined.") for each in file["findings"]] == [
+        True
+    ]
+    assert [loop["conditions"] for loop in file["functions"][0]["loops"]] == [["`__arm__` is not defined"]] * 2
+    fuselens("fix", "a.c")
+    assert (tmp_path / "a.c").read_text() == text
+    fuselens("fix", "a.c", "--target", "x86_64-linux-gnu")
+    assert (tmp_path / "a.c").read_text().count("for") == 1

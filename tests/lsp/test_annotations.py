@@ -123,3 +123,12 @@ async def test_a_plain_view_opens_as_a_text_file(vs_code, tmp_path):
     argument = {"uri": buffer.uri, "position": buffer.position(len(SOURCE)), "view": "graph"}
     await vs_code.execute("fuselens.showView", argument)
     assert "b[i] = a[i]" in Path(unquote(urlsplit(vs_code.client.shown_documents[-1].uri).path)).read_text()
+
+
+@pytest.mark.parametrize(("condition", "applies"), [("1", True), ("defined __SSE2__ || !defined __arm__", False)])
+async def test_no_lens_applies_a_fix_that_rests_on_a_guess(vs_code, tmp_path, condition, applies):
+    above = f"#if {condition}\n#define AT(i) i\n#else\n#define AT(i) (98 - i)\n#endif\n"
+    buffer = vs_code.open(tmp_path / "a.c", above + SOURCE.replace("= a[i]", "= a[AT(i)]"))
+    await buffer.idle()
+    (lens,) = [each.command for each in await buffer.ask("codeLens") if "use 2 loops" in each.command.title]
+    assert (lens.command == "fuselens.applyFix") is applies

@@ -3,7 +3,7 @@
 import pytest
 
 from fuselens.analysis.verdicts import verdicts
-from fuselens.render.verdicts import label, sentence
+from fuselens.render.verdicts import label, sentence, verdicts_json
 from tests.fusion.cases import source
 
 PARAMETERS = "int n, int m, float *x, float *y, int *index, int *size, struct layer *l, float **rows"
@@ -144,3 +144,8 @@ def test_an_index_that_an_inactive_branch_names_is_still_followed():
     body = "int i;\nfor (i = 0; i < n; i++) missing->cells[i] = 0;\n#if 0\ni = 1;\n#endif"
     subject = source(body, "int n, struct holder *missing", "struct holder { int *cells; };").subject()
     assert label(subject.function, verdicts(subject)[0]) == "parallel"
+
+
+def test_a_cause_names_no_counter_of_the_analysis():
+    subject = source("for (unsigned i = m; i != n; i++) a[i & 255] = i;").subject()
+    assert "the subscript wraps around" in verdicts_json(subject)[0][1]["message"]

@@ -202,6 +202,8 @@ def _doubt(difference: Poly, shared: int) -> str:
     for atom in difference.atoms():
         if atom.depth > shared and not (atom.counter or atom.sweep or is_defined(atom)):
             what = "is not linear" if atom.operator else "changes in a way that is not known"
+            if any(part.counter for part in Poly.of(atom).atoms()):  # Its name would be none that the user wrote.
+                return "the subscript wraps around" if atom.operator in ("wrap", "cast") else f"the subscript {what}"
             return f"the subscript holds `{atom.name}`, which {what}"
     if any(sum(atom.depth > shared for atom in monomial) > 1 for monomial in difference.terms if len(monomial) > 1):
         return "the subscript multiplies two values that vary"
