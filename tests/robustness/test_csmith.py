@@ -4,20 +4,22 @@ import random
 import shutil
 import subprocess
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from fuselens import ir
-from fuselens.frontend.outline import BuildFlags
 from fuselens.rewrite.offer import actions
 from fuselens.rules.rule import all_rules
 from tests.robustness.grafts import is_grafted, with_grafts
-from tests.support.analyse import Source
+from tests.support.analyse import Source, built_with
 from tests.support.native import output_of, samples
 
 HEADERS = Path("/usr/include/csmith")
 FLAGS = (f"-I{HEADERS}", "-w", "-fno-sanitize=all", "-Wno-incompatible-pointer-types", "-fopenmp")
+# The headers have options that change what their functions store, so an unknown build would get few safe actions.
+BUILD = replace(built_with("-std=gnu11"), include_paths=(HEADERS,))
 VERSIONS = 4
 MOST_SEEDS_TO_REACH_ALL = 20
 # Pointers and volatile objects pin most code in place, so every other program has none.
@@ -56,7 +58,7 @@ def test_no_action_changes_a_checksum(tmp_path):
         if seed >= samples(4) and {name for name, _ in applied} == kinds:
             break
         rng = random.Random(seed)
-        source = Source(generated(seed, tmp_path), flags=BuildFlags(include_paths=(HEADERS,)))
+        source = Source(generated(seed, tmp_path), flags=BUILD)
         source = with_grafts(source, rng) if seed % 4 < 2 else source
         try:
             expected = output_of(source.text, *FLAGS, timeout=2)
