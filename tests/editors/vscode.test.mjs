@@ -187,7 +187,7 @@ describe("everyday work, in a workspace of two folders", () => {
 describe("hasty clicks, in a file of 1,200 lines", () => {
   const stage = (number, loops) =>
     [
-      `void stage${number}(int n, const float *restrict x, float *restrict y) {`,
+      `void stage${number}(int n, const int *restrict x, int *restrict y) {`,
       ...Array(loops).fill(`  for (int i = 0; i < n; i++)\n    y[i] += x[i] * ${number};`),
       "}\n",
     ].join("\n");

@@ -26,6 +26,10 @@ Doubt = frozenset[Guess]
 SURE: Doubt = frozenset()
 
 _COMPILERS_OWN = re.compile(r"_[_A-Z]\w*|unix|linux|i386|WIN32|WIN64")
+_PREFIX = re.compile(r"__[a-z][a-z\d]{3,}_(?=[a-z])")
+_COMPILERS_PREFIX = re.compile(
+    r"__(aarch|amd|builtin|clang|code|core|gnu|hexagon|loong|mips|native|power|riscv|skylake|sparc|tune|wasm|xtensa).*"
+)
 _OTHER_LANGUAGES = frozenset(
     [
         "__cplusplus",
@@ -69,6 +73,7 @@ class Doubts:
         self._rivals: dict[str, set[Macro]] = {}
         self.macros: dict[str, Doubt] = {}
         """Every macro that a doubtful branch defines or undefines, whether that branch is active or not."""
+        self.own_prefixes: frozenset[str] = frozenset()
         self.unread_code = False
         """A header that is not in sight may have defined any macro by now."""
 
@@ -178,7 +183,14 @@ class Doubts:
 
     def _is_outsiders(self, name: str) -> bool:
         """The compiler or a system header may define it."""
-        return bool(_COMPILERS_OWN.fullmatch(name)) or library.may_define(self._system_headers, name)
+        is_reserved = _COMPILERS_OWN.fullmatch(name) and not name.startswith(tuple(self.own_prefixes))
+        return bool(is_reserved) or library.may_define(self._system_headers, name)
+
+
+def reserved_prefixes(definitions: Iterable[str]) -> frozenset[str]:
+    """A project that defines `__mylib_real__` has taken `__mylib_` for itself, although the name is reserved."""
+    prefixes = (found[0] for found in map(_PREFIX.match, definitions) if found)
+    return frozenset(prefix for prefix in prefixes if not _COMPILERS_PREFIX.fullmatch(prefix))
 
 
 def _questions(texts: Sequence[str]) -> Iterable[tuple[str, bool]]:

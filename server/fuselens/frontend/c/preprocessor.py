@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fuselens import ir
 from fuselens.frontend.c import bounds, conditions, lexing, library, macros
-from fuselens.frontend.c.doubts import SURE, Doubt, Doubts, without_options
+from fuselens.frontend.c.doubts import SURE, Doubt, Doubts, reserved_prefixes, without_options
 from fuselens.frontend.c.expansion import spelled
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.items import Item, cut
@@ -41,6 +41,10 @@ class File:
     def successors(self) -> dict[int, Directive]:
         """By a directive's start, the next directive."""
         return {line.start: following for line, following in pairwise(self.scan.directives)}
+
+    @cached_property
+    def own_prefixes(self) -> frozenset[str]:
+        return reserved_prefixes(line.rest for line in self.scan.directives if line.name == "define")
 
     @cached_property
     def guard(self) -> str | None:
@@ -211,6 +215,7 @@ class Preprocessor:
                 distrust(ir.Span(line.start, around[-1][0]), doubt)
             return self._conditions.holds(line, has_header)
 
+        self.doubts.own_prefixes |= file.own_prefixes
         if inherited:
             distrust(ir.Span(0, len(scan.text)), inherited)
         for directive, resumes in conditions.active_directives(scan.directives, holds, len(scan.text)):
