@@ -1,14 +1,18 @@
 """No proof rests on a guess about a missing header, an undecided `#if` or a pasted name."""
 
+from pathlib import Path
+
 import pytest
 
 from fuselens import ir
 from fuselens.analysis.verdicts import verdicts
+from fuselens.frontend.c import CReader
 from fuselens.frontend.outline import BuildFlags
 from fuselens.rewrite.offer import Safety
 from fuselens.workspace.toolchain.targets import target_of
 from tests.support.analyse import SAFE, Source
 from tests.support.c_reading import lower, read
+from tests.support.native import assert_same_behaviour
 
 MISSING = "#include <board.h>\n"
 UNKNOWN, X86 = ir.Target(), target_of(["x86_64-linux-gnu-gcc"])
@@ -157,6 +161,7 @@ USER = "void f(int *p) { PUT(*p, 1); }"
         ("#include <limits.h>\n#if LONG_MAX > 0x7fffffff", X86, []),
         ("#include <limits.h>\n#if INT_MAX > 32767", UNKNOWN, []),
         ("#include <math.h>\n#ifdef FP_FAST_FMA", X86, ["`FP_FAST_FMA` is not defined"]),
+        ("#include <unistd.h>\n#ifdef STDIN_FILENO", X86, ["`STDIN_FILENO` is not defined"]),
         ("#if __has_include(<fast.h>)", X86, ["`__has_include(<fast.h>)` is 0"]),
         ("#include <stdio.h>\n#if HAVE_STATS", X86, []),
         ("#if HAVE_STATS", UNKNOWN, ["`HAVE_STATS` is not defined"]),
@@ -287,3 +292,54 @@ def test_a_pasted_name_is_used_unseen(use):
 def test_a_name_pasted_in_an_inactive_branch_is_obscured():
     text = "#define BUMP(k) count_##k++\nvoid f(void) { int count_a, other;\n#if 0\nBUMP(a);\n#endif\n}"
     assert [each.name for each in lower(text).symbols if each.obscured] == ["count_a"]
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "is_exposed"),
+    [
+        (MISSING, "REGISTER(blend);", True),
+        (MISSING, "void dump(void) { DUMP_STATE(); }", True),
+        (MISSING, "void dump(void) { DUMP_STATE; }", True),
+        ("", "#include <generated/table.h>", True),
+        (MISSING, "#include <stdio.h>\nint size(void) { return N; }", False),
+        (MISSING, "#define DUMP_STATE() 0\nvoid dump(void) { DUMP_STATE(); /* TRACE(1) */ }", False),
+        (MISSING, "void FFT(void);\nvoid run(void) { FFT(); }", False),
+    ],
+)
+def test_a_macro_from_a_missing_header_may_name_any_static(above, below, is_exposed):
+    assert ("scratch" in read(f"{above}static int scratch[8];\n{below}\n").exposed) is is_exposed
+
+
+def test_typing_an_unseen_macro_exposes_the_statics():
+    reader, text = CReader(Path("/nowhere/a.c")), MISSING + "static int scratch[8];\nvoid dump(void) {{ ; {} ; }}\n"
+    outlines = (
+        reader.read(text.format(body), BuildFlags(), {}) for body in ("", "DUMP()", "/* DUMP() */", "DUMP()", "1")
+    )
+    assert ["scratch" in outline.exposed for outline in outlines] == [False, True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("above", "value", "bound", "fuses"),
+    [
+        (f"{MISSING}#ifndef ADC_DR\n#define ADC_DR 0\n#endif", "ADC_DR", "8", False),
+        ("#ifndef GAIN\n#define GAIN 3\n#endif", "GAIN", "8", True),
+        (f"{MISSING}#ifndef N\n#define N 8\n#endif", "N", "N", True),
+        (f"{MISSING}#ifndef PI\n#define PI 3.14\n#endif", "PI", "8", True),
+        (f"{MISSING}#ifndef TRUE\n#define TRUE 1\n#endif", "TRUE", "8", True),
+    ],
+)
+def test_a_default_may_stand_in_for_a_register(above, value, bound, fuses):
+    assert bool(fusions(two_loops(value, f"a[i] * {value}", bound=bound, above=above))) is fuses
+
+
+@pytest.mark.parametrize("size", ["7 + 1", "1 << 3"])
+def test_an_undeclared_size_may_lack_its_parentheses(size):
+    before = Source(f"""{MISSING}#include <stdio.h>
+void kernel(int *x, int *y) {{
+  for (int i = 0; i < N; i++) x[i] = i + 50;
+  for (int i = 0; i < N; i++) y[i] += x[i];
+}}
+int main(void) {{ int v[16] = {{0}}; kernel(v, v + 5); for (int i = 0; i < 16; i++) printf("%d ", v[i]); }}""")
+    after = before.settled("fuse", SAFE)
+    assert after.text != before.text
+    assert_same_behaviour(*(each.text.replace(MISSING, f"#define N {size}\n") for each in (before, after)))

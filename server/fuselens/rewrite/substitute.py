@@ -50,7 +50,15 @@ def binding_of(expression: ir.Expr) -> Binding:
             return Binding.PREFIX
         case ir.OpaqueExpr():
             return Binding.COMMA
+        case ir.Name(symbol=symbol):
+            return binding_of_name(symbol)
     return Binding.POSTFIX
+
+
+def binding_of_name(symbol: ir.Symbol) -> Binding:
+    """A macro from a missing header may lack its parentheses, as in `#define N 1 << 10`."""
+    is_unseen = symbol.storage in (ir.Storage.CONSTANT, ir.Storage.UNDECLARED) and symbol.name.isupper()
+    return Binding.SHIFT if is_unseen and isinstance(symbol.type, ir.UnknownType) else Binding.POSTFIX
 
 
 def require_visible(function: ir.Function, node: ir.Node) -> None:

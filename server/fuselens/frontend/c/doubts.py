@@ -45,6 +45,7 @@ _OTHER_LANGUAGES = frozenset(
 _VERSION = re.compile(r"(?!__STDC_VERSION__)_\w*(GNUC|VER|major|minor|patchlevel)\w*")
 _OLDEST_AND_NEWEST = {"__GNUC__": (4, 99), "__STDC_VERSION__": (199901, 299999), "__GNUC_MINOR__": (2, 99)}
 _GUARD_NAME = re.compile(r".*(_H|_H_+|_h|_h_+|INCLUDED?_*)|_*INCLUDED?_\w+")
+_TRUTHS = ("TRUE", "FALSE")
 _MOST_PARTS = 200
 _MOST_NAMED = 3
 
@@ -113,6 +114,11 @@ class Doubts:
         found = {name: self.macros[name] for name in telling}
         found |= {name: without_options(found[name]) for name in found if _store_alike(self._rivals[name])}
         return {name: doubt for name, doubt in found.items() if doubt}
+
+    def defaults(self) -> frozenset[str]:
+        """The macros that are defined only because no header in sight has done so, as under `#ifndef GAIN`."""
+        unseen = (name for name, doubt in self.macros.items() if Guess(name) in doubt)
+        return frozenset(name for name in unseen if name not in _TRUTHS and not library.number(name, ir.LP64))
 
     def of(self, line: Directive, following: Directive | None, has_header: Callable[[str], bool]) -> Doubt:
         """What the outcome of an `#if` or `#elif` rests on."""

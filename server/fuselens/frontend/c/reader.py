@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, items, lexing, macros, pasting, preamble
+from fuselens.frontend.c import bounds, items, lexing, library, macros, pasting, preamble, unseen
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
@@ -57,6 +57,8 @@ class _Reading:
         survey.earlier = {}
         # Whoever includes a header reaches even its static names.
         self._is_open = flags.is_included or path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
+        self._lacks_header = preprocessor.doubts.unread_code
+        self._is_open |= self._uses_unseen_macro(main.code)
         facts = _facts(preprocessor, survey, flags.target)
         doubts = {
             name: doubt | survey.doubts.get(name, SURE) for name, doubt in (survey.doubts | doubtful_macros).items()
@@ -92,6 +94,9 @@ class _Reading:
             return False
         if any(offset <= note.span.start < end for note in (*outline.notes, *outline.unread)):
             return False
+        versions = (old.text, text[offset : end + growth]) if self._lacks_header else ()
+        if len({self._uses_unseen_macro(lexing.scan(each).code) for each in versions}) > 1:
+            return False
         self._maker.work = 0
         unit = self._unit(found, text[offset : end + growth])
         later = [(place + growth, each) for place, each in self._units[at + 1 :]]
@@ -110,6 +115,11 @@ class _Reading:
             self.outline.header_units = header_units = self._header_units()
             self.outline.exposed = self._exposed(header_units)
         return True
+
+    def _uses_unseen_macro(self, code: str) -> bool:
+        """Such a macro may name any static, or paste its name together."""
+        names = unseen.macro_uses(code) if self._lacks_header else ()
+        return any(name not in self._survey.history.changes and name not in self._survey.definitions for name in names)
 
     def _unit(self, found: Found, text: str) -> CUnit:
         inclusion = found.inclusion
@@ -162,7 +172,8 @@ def _includes_unread_code(main: Inclusion, followed: set[int]) -> bool:
     return any(
         line.start not in followed or line.start < found[bisect_right(found, line.start, key=itemgetter(0)) - 1].end
         for line in lines
-        if line.name == "include" and not line.rest.startswith("<")
+        if line.name == "include"
+        and not (line.rest.startswith("<") and library.is_standard(line.rest[1:].partition(">")[0]))
     )
 
 
@@ -176,10 +187,11 @@ def _is_marked(code: str) -> bool:
 def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> FileFacts:
     names, found = " ".join(sorted(survey.history.changes)), frozenset(preprocessor.found_headers)
     built = repr(replace(target, macros=(), undefined=frozenset()))  # A unit holds the macros that it uses.
-    lacks_header = preprocessor.doubts.unread_code
-    key = digest(names, *sorted(found), "", repr((sorted(survey.attributes), lacks_header)), built)
+    lacks_header, defaults = preprocessor.doubts.unread_code, preprocessor.doubts.defaults()
+    key = digest(names, *sorted(found), "", repr((sorted(survey.attributes), lacks_header, sorted(defaults))), built)
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
-    return FileFacts(names, found, frozenset(survey.attributes), target, lacks_header, key, digest(built, *keys))
+    attributes = frozenset(survey.attributes)
+    return FileFacts(names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys))
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:

@@ -35,6 +35,8 @@ class FileFacts:
     """Names, each with an attribute that a pragma gives it."""
     target: ir.Target
     lacks_header: bool
+    defaults: frozenset[str]
+    """Macros that a missing header may have defined first, as anything."""
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
@@ -87,6 +89,8 @@ class CUnit:
         otherwise = frozenset[str]().union(*self.named_otherwise.values())
         _obscure(state, hidden | state.unseen | (otherwise - keywords.LOCAL_JUMPS), includes)
         otherwise = otherwise.union(*(macro.words for macro in self.macros if macro.name in hidden))
+        if defaults := {symbol for symbol in state.symbols if symbol.name in self.file.defaults}:
+            unseen.forget_defaults(body, defaults, state)
         if state.meets_unknown_types:
             unseen.distrust(body, [*state.symbols])
         for name, attribute in self.file.attributes:

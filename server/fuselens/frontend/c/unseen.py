@@ -1,6 +1,7 @@
 """What a function's undeclared names and unknown types may stand for, when a header is missing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -8,6 +9,7 @@ from fuselens import ir
 from fuselens.frontend.c.lowering import Lowering
 
 _ORDERS = ("<", "<=", ">", ">=", "!=")
+_MACRO_USE = re.compile(r"\b(_*+[A-Z][A-Z\d_]*+)\s*+\(|[;{}]\s*+(_*+[A-Z][A-Z\d_]*+)\s*+(?=;)")
 
 
 def may_be_macro(callee: ir.Expr, lacks_header: bool) -> bool:
@@ -53,6 +55,22 @@ def as_statement(expression: ir.Expr, state: Lowering) -> ir.Expr:
     names = (ir.Name(symbol, type=symbol.type, span=call.span, origin=ir.Origin.HIDDEN) for symbol in variables)
     call.may_set = [*call.may_set, *assignable(names)]
     return call
+
+
+def forget_defaults(body: ir.Block, defaults: Collection[ir.Symbol], state: Lowering) -> None:
+    """`#ifndef ADC_DR` may stand in for a register on the host, so an integer that is no size counts as undeclared."""
+    nodes = list(ir.walk(body))
+    sizes = _names(_sizes(nodes, [*state.symbols]))
+    integers = {each for each in defaults if each.storage is ir.Storage.CONSTANT and isinstance(each.type, ir.IntType)}
+    for node in nodes:
+        if isinstance(node, ir.Name) and node.symbol in integers and node.symbol.name not in sizes:
+            node.symbol = state.undeclared(node.symbol.name, called=False)
+            node.type, state.symbols[node.symbol], state.meets_unknown_types = node.symbol.type, None, True
+
+
+def macro_uses(code: str) -> set[str]:
+    """The names in capitals that are called, or that stand as a statement."""
+    return {called or alone for called, alone in _MACRO_USE.findall(code)}
 
 
 def distrust(body: ir.Block, symbols: Sequence[ir.Symbol]) -> None:

@@ -23,7 +23,7 @@ from fuselens.rewrite.fusion.assembly import FALLBACK, Assembly
 from fuselens.rewrite.fusion.bodies import refusal_to_copy
 from fuselens.rewrite.fusion.schedule import relying
 from fuselens.rewrite.layout import Code, layout
-from fuselens.rewrite.substitute import Binding, copy_of
+from fuselens.rewrite.substitute import Binding, binding_of_name, copy_of
 
 _MOST_TESTS = 24
 _WORD = "uintptr_t"
@@ -201,7 +201,7 @@ class OverlapTest:
                 return f"((intmax_t){text} {'-' if gap > 0 else '+'} {abs(gap)})" if gap else text
         symbol = atom.symbol
         if symbol and symbol not in assigned(self.subject, self.subject.function.body) and self._is_visible(symbol):
-            return symbol.name
+            return symbol.name if binding_of_name(symbol) is Binding.POSTFIX else f"({symbol.name})"
         raise Refused(f"the value of `{atom.name}` is not at hand before the loops")
 
     def _pointer_into(self, region: Region) -> tuple[str, Poly]:
