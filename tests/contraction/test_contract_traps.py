@@ -29,6 +29,11 @@ CONTRACTED = {
         "enum {K = 2};",
         CHEAP.replace("t[i] = in[i] * 7", "enum {K = 7}; t[i] = in[i] * K") + " total += t[n - 1];",
     ),
+    "index_that_is_unsigned_in_some_builds": (
+        "enum step {FIRST, LAST = 200};",
+        "unsigned t[N + 1]; const unsigned *restrict p = in + 1; t[0] = p[-1] * 2;\n"
+        "for (enum step i = 0; i < 3; i++) { t[i + 1] = p[i] * 2; out[i] = t[i + 1] - t[i]; }",
+    ),
     "length_in_a_cast": ("", CHEAP.replace("in[i] * 7", "((unsigned (*)[i + 1])in2)[1][0]")),
     "label_that_another_configuration_falls_into": (
         "",

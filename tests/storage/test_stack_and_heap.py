@@ -46,7 +46,7 @@ def program(body, calls=("8999, 8", "5, 3", "1, 1"), parameters="int n, int m", 
   printf("%u", sum);
 }}
 """
-    text = f"{ABOVE}int kernel({parameters}) {{\n{body}\nreturn 0;\n}}\n{main}"
+    text = f"{ABOVE}static int kernel({parameters}) {{\n{body}\nreturn 0;\n}}\n{main}"
     return Source(text, flags=BuildFlags(target=ir.Target(models=models)))
 
 
@@ -115,6 +115,11 @@ def test_a_16_bit_target_has_a_smaller_budget():
     assert "static long t[21];" in program(f"static long t[N];\n{lag(20)}", models=small).settled("contract").text
 
 
+def test_the_budget_holds_in_the_widest_data_model():
+    body = f"enum level {{ LOW, HIGH = 7 }};\n{{ static enum level t[N];\n{lag(200)}}}"
+    assert "static enum level t[201];" in program(body, models=(ir.ARM_EABI, ir.LP64)).settled("contract").text
+
+
 def test_a_large_sum_from_calloc_is_not_kept_in_one_element():
     body = f"Big *t = calloc(n, sizeof *t);\n{LOOP} {{ t[i].v += x[i]; y[i] = t[i].v; }}\nfree(t);"
     assert not program(body).offers("contract")
@@ -131,6 +136,10 @@ def test_fused_bodies_take_turns_with_their_large_arrays(tmp_path):
 def life(name, count="N", first="0"):
     loop = f"for (int i = {first}; i < {count}; i++)"
     return f"{loop} {name}[i] = x[i];\n{loop} y[i] += {name}[{count} - 1 - i + {first}];\n"
+
+
+def histogram(name):
+    return f"memset({name}, 0, sizeof {name});\n{LOOP} {name}[x[i]]++;\n{LOOP} y[i] += {name}[i];\n"
 
 
 @pytest.mark.parametrize(("length", "is_safe"), [("16", True), ("9000", False), ("M", False)])
@@ -152,6 +161,14 @@ def test_splitting_a_large_array_assumes_room(length, is_safe):
         (life("a", "n", "m") + life("b", "n", "m"), False),
         (life("a") + "hand_over();\n" + life("b"), False),
         (life("a") + "*(volatile int *)x = 1;\n" + life("b"), False),
+        (life("a") + "assert(y[0] >= 0);\n" + life("b"), True),
+        (f"while (y[0] < 5) {{\n{life('a')}{life('b')}}}", True),
+        (f"{LOOP} if (i == m) {{\n{life('a')}}} else {{\n{life('b')}}}", False),
+        (f"{LOOP} {{\n{life('a')}}}\n{COLUMNS} {{\n{life('b')}}}", False),
+        (life("a", "n").replace("a[i] =", "a[n - 1 - i] =") + life("b", "m"), False),
+        (histogram("a") + histogram("b"), True),
+        (f"if (m) {{\n{histogram('a')}}} else {{\n{histogram('b')}}}", False),
+        ("memset(a + m, 0, 8); y[0] = a[m]; memset(b + n, 0, 8); y[1] = b[n];", False),
     ],
 )
 def test_statics_share_only_where_two_calls_would_race_already(body, is_safe):
@@ -217,6 +234,7 @@ REJECTING = {
         INTS,
         "? NULL : malloc(",
     ),
+    "the last of a series": (f"{HEAP}\n{PASS}\nif (t) free(t); else return -1;", INTS, "<= PTRDIFF_MAX"),
     "a long ring": (f"{HEAP}\n{lag(99)}free(t);", INTS, "? NULL : malloc("),
     "rows": (
         f"int *t = (int *)malloc(n * m * sizeof *t);\nif (!t) return -1;\n{FLAT}\nfree(t);",
@@ -254,3 +272,48 @@ def test_the_test_is_the_least_that_the_target_needs(body, models, test):
     text = contracted(program(f"{body}\n{PASS}\nfree(t);", models=models)).text
     assert "alloc" not in text and "stdint" not in text
     assert test in text if test else "return -1" not in text
+
+
+def test_a_long_count_is_converted_where_size_t_has_16_bits():
+    small = (ir.DataModel(int_bits=16, long_bits=32, pointer_bits=16),)
+    before = program(f"{HEAP}\n{PASS}\nfree(t);", parameters="long n, int m", models=small)
+    assert "if ((size_t)(n * sizeof(int)) > PTRDIFF_MAX)" in before.settled("contract").text
+
+
+def test_a_size_that_an_unseen_macro_may_set_is_not_tested_later():
+    before = program(f"int *t = malloc(n * sizeof *t);\nm = clamp(n);\nif (!t) return -1;\n{PASS}\nfree(t);")
+    assert "? NULL : malloc(" in before.changed(f'#include "gone.h"\n{before.text}').settled("contract").text
+
+
+ALLOCATED = "int *t = malloc(n * sizeof *t);"
+BOTH = f"int *u = malloc(n * sizeof *u);\nif (!t || !u) return -1;\n{PASS}\n{PASS.replace('t[', 'u[')}\nfree(u);"
+REPORTING = {
+    "to the caller": (f"if (!t) return -1;\n{PASS}", f"if ({BYTES}) {{\n  errno = ENOMEM;\n  return -1;\n}}"),
+    "of two arrays": (BOTH, f"if ({BYTES}) {{\n  errno = ENOMEM;\n  return -1;\n}}"),
+    "in an else": (f"if (t) {{ {PASS} }} else return -1;", "else {\n  errno = ENOMEM;"),
+    "without an else": (f"if (t) {{ {PASS} }}", "|| !(errno = ENOMEM)"),
+    "among other tests": (f"if (m > 9 || !t) return -1;\n{PASS}", "&& (errno = ENOMEM)"),
+    "of a ring": (f"if (!t) return -1;\n{lag(99)}", "&& (errno = ENOMEM) ? NULL"),
+    "in place of a test": (f"if (errno) return -1;\n{PASS}", "&& (errno = ENOMEM) ? NULL"),
+    "in a format": (f'if (!t) {{ printf("%m"); exit(0); }}\n{PASS}', "errno = ENOMEM;"),
+    "overwritten": (f"if (!t) {{ errno = EINVAL; return -1; }}\n{PASS}", f"({BYTES}) {{ errno = EINVAL;"),
+    "never": (f'if (!t) {{ puts("no memory"); exit(0); }}\n{PASS}', f"({BYTES}) {{ puts("),
+}
+
+
+@pytest.mark.parametrize(("body", "text"), REPORTING.values(), ids=REPORTING)
+def test_a_size_that_failed_still_sets_errno(body, text):
+    before = program(f"{ALLOCATED}\n{body}\nfree(t);", ["4, 2", "-1, 2"])
+    asking = before.text.replace('printf("%d ", kernel', 'errno = 0; printf("%d ", kernel')
+    asking = asking.replace(", 2));", ', 2)); printf("%d ", errno);')
+    assert text in contracted(before.changed(asking), "-fno-sanitize=all").text
+
+
+@pytest.mark.parametrize(
+    ("linkage", "failing", "sets_errno"),
+    [("", "return -1;", True), ("", "exit(1);", False), ("static ", "return -1;", False), ("static ", "die();", True)],
+)
+def test_errno_is_set_for_code_out_of_sight(linkage, failing, sets_errno):
+    text = program(f"{ALLOCATED}\nif (!t) {failing}\n{PASS}\nfree(t);").text
+    after = Source(text.replace("static int kernel", f"void die(void);\n{linkage}int kernel")).settled("contract")
+    assert "PTRDIFF_MAX" in after.text and ("errno = ENOMEM;" in after.text) == sets_errno

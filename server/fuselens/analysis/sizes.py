@@ -80,6 +80,8 @@ def _size_and_alignment(type_: ir.Type) -> tuple[int, int] | None:
                 end, alignment = _rounded_up(end, member[1]) + member[0], max(alignment, member[1])
             return _rounded_up(end, alignment), alignment
     size = ir.scalar_bytes(type_)
+    if isinstance(type_, ir.IntType) and type_.formats:
+        size = max(each.bits + 7 for each in type_.formats) // 8
     return (size, size) if size else None
 
 

@@ -16,6 +16,7 @@ from fuselens.analysis.contraction.temporaries import Start, Temporary, temporar
 from fuselens.analysis.contraction.threads import may_serve_threads, pragmas_over
 from fuselens.analysis.contraction.timeline import MOST_OPERATIONS
 from fuselens.analysis.flow import ancestors, depth_of, parents
+from fuselens.analysis.storage.macros import use_by_a_macro
 from fuselens.analysis.subject import Subject, fact
 
 MOST_USES = 96
@@ -90,6 +91,8 @@ def _contraction_of(subject: Subject, temporary: Temporary) -> Contraction | Pas
         return None
     if len(temporary.elements) > MOST_USES:
         return PastLimit(temporary, f"it has more than {MOST_USES} uses")
+    if cause := use_by_a_macro(subject, temporary.symbol):
+        return PastLimit(temporary, cause)
     limit = None
     for home in _homes(subject, temporary):
         found = _within(subject, temporary, uses, home, width)
@@ -212,7 +215,7 @@ def is_gain(subject: Subject, temporary: Temporary, windows: tuple[int | None, .
 
 def _suits_threads(subject: Subject, found: Contraction) -> bool:
     """Under a pragma each thread or lane needs its own cells, so they must be declared inside it."""
-    if may_serve_threads(found.temporary, found.uses, found.windows):
+    if may_serve_threads(subject, found.temporary, found.uses, found.windows):
         return False
     pragmas = pragmas_over(subject, found.temporary)
     is_private = holds_declarations(subject, found.home) and not found.stays_put

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fuselens import ir
 from fuselens.analysis.contraction.rejection import Rejection, keeps_its_size, rejection_of
+from fuselens.analysis.contraction.reporting import is_read_before, may_be_reported
 from fuselens.analysis.flow import ancestors, parents, statements
 from fuselens.analysis.labels import is_landing
 from fuselens.analysis.memory.calls import defined_callees
@@ -23,7 +24,9 @@ class Allocation:
     assertions: dict[ir.Stmt, ir.Expr] = field(default_factory=dict)
     """The statements of `upkeep` that assert its success, each with its condition."""
     rejection: Rejection | None = None
-    """Something tests the pointer, and would find it null for some sizes on any machine."""
+    """It would fail for some sizes on any machine, and something tests the pointer or `errno`."""
+    sets_errno: bool = False
+    """Something may read what such a failure leaves in `errno`."""
 
     @property
     def zeroed(self) -> bool:
@@ -68,11 +71,20 @@ def allocation_of(subject: Subject, declarator: ir.Declarator, names: list[ir.Na
             if not _record(subject, allocation, holder if isinstance(holder, ir.Assign) and holder in stores else name):
                 return None
     _settle_tests(subject, allocation, [store for store in stores if is_null(store.value)])
-    if checks := [*allocation.tests, *allocation.assertions.values()]:
-        allocation.rejection = rejection_of(subject, call)
-        if allocation.rejection and not all(keeps_its_size(subject, call, call.span.end, test) for test in checks):
-            allocation.removable = False
+    _settle_failure(subject, allocation)
     return allocation
+
+
+def _settle_failure(subject: Subject, allocation: Allocation) -> None:
+    call, checks = allocation.call, [*allocation.tests, *allocation.assertions.values()]
+    asks_errno = is_read_before(
+        subject, call, min((test.span.start for test in checks), default=len(subject.function.text))
+    )
+    if (checks or asks_errno) and (rejection := rejection_of(subject, call)):
+        allocation.rejection = rejection
+        allocation.sets_errno = asks_errno or may_be_reported(subject, allocation.tests)
+        if asks_errno or not all(keeps_its_size(subject, call, call.span.end, test) for test in checks):
+            allocation.removable = False
 
 
 def _record(subject: Subject, allocation: Allocation, value: ir.Expr) -> bool:

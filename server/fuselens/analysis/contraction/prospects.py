@@ -26,6 +26,7 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.purity import is_pure
+from fuselens.analysis.storage.macros import use_by_a_macro
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic.streams import streams
 from fuselens.analysis.tree import nodes_of
@@ -37,7 +38,7 @@ def prospects(subject: Subject, plan: Plan) -> list[Contraction]:
 
 
 def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction | None:
-    if len(temporary.elements) > MOST_USES:
+    if len(temporary.elements) > MOST_USES or use_by_a_macro(subject, temporary.symbol):
         return None
     width, uses = split_uses(subject, temporary)
     member_of = {access: member for member in plan.members for access in member.body_accesses}
@@ -71,7 +72,7 @@ def _prospect(subject: Subject, plan: Plan, temporary: Temporary) -> Contraction
     found = Contraction(temporary, uses, temporary.scope, feasible(temporary, windows, width), width)
     if pragmas_over(subject, temporary) and (not in_step or found.stays_allocated or len(looped) < len(uses)):
         return None
-    is_sound = keeps_order(subject, found) and not may_serve_threads(temporary, uses, found.windows)
+    is_sound = keeps_order(subject, found) and not may_serve_threads(subject, temporary, uses, found.windows)
     return found if is_sound and is_gain(subject, temporary, found.windows, width) else None
 
 

@@ -128,10 +128,10 @@ def _follows_formula(subject: Subject, recipe: Recipe, write: Use, value: ir.Exp
     nest, position, type_ = recipe.nest, recipe.producer.position[-1], recipe.index.type
     assert nest.range
     iteration = Poly.of(nest.counter) + (write.position[-1] - position) * position.coefficient(nest.counter)
-    if isinstance(type_, ir.IntType) and type_.bits and type_.limits:
-        index, (lowest, highest) = unwrapped(nest.range.start + nest.range.step * iteration), type_.limits
-        is_narrow = type_.bits < 32
-        excesses = [-index + lowest - 1] * (is_narrow or not type_.signed) + [index - highest - 1] * is_narrow
+    if isinstance(type_, ir.IntType) and type_.sure_limits:
+        index, (lowest, highest) = unwrapped(nest.range.start + nest.range.step * iteration), type_.sure_limits
+        is_narrow = highest < (1 << 31) - 1
+        excesses = [-index + lowest - 1] * (is_narrow or type_.may_be_unsigned) + [index - highest - 1] * is_narrow
         known = [*write.original.guards, at_least_zero(write.position[-1])]
         if any(is_possible([*known, at_least_zero(excess)]) for excess in excesses):
             return False

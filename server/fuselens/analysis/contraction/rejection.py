@@ -17,7 +17,7 @@ from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.storage.shapes import is_only_meaning
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
-from fuselens.analysis.usage import plain_scalars
+from fuselens.analysis.usage import assigned, plain_scalars
 
 
 class Rejection(NamedTuple):
@@ -27,7 +27,7 @@ class Rejection(NamedTuple):
 
 def rejection_of(subject: Subject, call: ir.Call) -> Rejection | None:
     """None if the size is proved to be valid on every machine of the target."""
-    parts = factors(call)
+    parts = factors(subject, call)
     varying = [part for part in parts if not _is_constant(part)]
     units = [_bytes(subject, part) for part in parts if part not in varying]
     largest = (1 << min(model.pointer_bits for model in subject.function.target.models) - 1) - 1
@@ -47,28 +47,27 @@ def rejection_of(subject: Subject, call: ir.Call) -> Rejection | None:
     return Rejection(negative[0] if len(varying) == 1 else None)
 
 
-def factors(call: ir.Call) -> list[ir.Expr]:
+def factors(subject: Subject, call: ir.Call) -> list[ir.Expr]:
     """Those that are multiplied as `size_t`s."""
-    return [factor for argument in call.arguments for factor in _factors(argument)]
+    return [factor for argument in call.arguments for factor in _factors(subject, argument)]
 
 
-def _factors(size: ir.Expr) -> Iterator[ir.Expr]:
+def _factors(subject: Subject, size: ir.Expr) -> Iterator[ir.Expr]:
     match size:
-        case ir.Binary(operator="*") if is_size(size):
-            yield from (*_factors(size.left), *_factors(size.right))
-        case ir.Cast(type=ir.Type(spelling="size_t"), operand=ir.Expr(type=ir.IntType()) as operand):
-            yield from _factors(operand)
+        case ir.Binary(operator="*") if is_size(subject, size):
+            yield from (*_factors(subject, size.left), *_factors(subject, size.right))
+        case ir.Cast(operand=ir.Expr(type=ir.IntType()) as operand) if is_size(subject, size):
+            yield from _factors(subject, operand)
         case _:
             yield size
 
 
-def is_size(size: ir.Expr) -> bool:
-    """Its type is `size_t`, or wider."""
-    if isinstance(size, ir.Binary) and size.operator in ("*", "+", "-", "/"):
-        sides = size.left, size.right
-        is_narrow = (isinstance(one.type, ir.IntType) and (one.type.bits or 64) <= 32 for one in sides)
-        return any(map(is_size, sides)) and all(ok or is_size(one) for ok, one in zip(is_narrow, sides, strict=True))
-    return isinstance(size, ir.SizeOf) or size.type.spelling == "size_t"
+def is_size(subject: Subject, size: ir.Expr) -> bool:
+    """Its type is that of `size_t` on every machine of the target."""
+    type_, models = size.type, subject.function.target.models
+    return isinstance(type_, ir.IntType) and all(
+        type_.format_in(at) == (model.pointer_bits, False) for at, model in enumerate(models)
+    )
 
 
 def _is_constant(part: ir.Expr) -> bool:
@@ -137,6 +136,8 @@ def _may_change(subject: Subject, node: ir.Node, variables: set[ir.Symbol], read
     match node:
         case ir.Assign(target=ir.Name(symbol=symbol)) | ir.Increment(target=ir.Name(symbol=symbol)):
             return symbol in variables or (reads_memory and symbol not in plain_scalars(subject))
+        case ir.Call(may_set=[_, *_]):
+            return reads_memory or not variables.isdisjoint(assigned(subject, node))
         case ir.Call(function=ir.Symbol(name="malloc" | "calloc" | "free" | "assert")):
             return False
         case ir.Label() | ir.Case():

@@ -16,7 +16,9 @@ def pragmas_over(subject: Subject, temporary: Temporary) -> set[ir.Node]:
     return {holder for holder in around - set(ancestors(subject, temporary.scope)) if isinstance(holder, ir.Pragma)}
 
 
-def may_serve_threads(temporary: Temporary, uses: Sequence[Use], windows: Sequence[int | None]) -> bool:
+def may_serve_threads(
+    subject: Subject, temporary: Temporary, uses: Sequence[Use], windows: Sequence[int | None]
+) -> bool:
     """Threads may call the function for separate parts of a static array, and would meet in its static ring."""
     if temporary.symbol.automatic or not temporary.stays_put(windows):
         return False
@@ -25,4 +27,4 @@ def may_serve_threads(temporary: Temporary, uses: Sequence[Use], windows: Sequen
         for use in uses
         if use.original.writes
     ]
-    return temporary.may_wait or not calls_collide(writes)
+    return temporary.may_wait or not calls_collide(subject, writes)

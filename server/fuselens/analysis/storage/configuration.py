@@ -25,6 +25,15 @@ def is_configurable(subject: Subject, span: ir.Span) -> bool:
     return subject.function.may_jump_otherwise or any(span.overlaps(place) for place in _variable_text(subject))
 
 
+def follows_an_empty_macro(subject: Subject, statement: ir.Stmt) -> bool:
+    """As in `STATIC int t[N];`: in another configuration that word is part of the statement."""
+    if not subject.function.directives:
+        return False
+    code = code_of(subject)
+    end = len(code[: statement.span.start].rstrip())
+    return any(place.end == end and code[place.start].isidentifier() for place in subject.function.directives)
+
+
 def in_one_branch(subject: Subject, start: int, end: int) -> bool:
     """Every configuration keeps both of these places or neither."""
     depth = 0

@@ -8,7 +8,7 @@ from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, parents
 from fuselens.analysis.purity import has_effect, is_pure, may_raise_a_tested_flag, seems_pure
 from fuselens.analysis.storage.addresses import is_addressed
-from fuselens.analysis.storage.configuration import is_configurable
+from fuselens.analysis.storage.configuration import follows_an_empty_macro, is_configurable
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import Use, Variable
 from fuselens.analysis.storage.routes import Store, is_constant, routes
@@ -123,7 +123,8 @@ def stands_alone(subject: Subject, statement: ir.Stmt) -> bool:
     if any(each.origin is not ir.Origin.WRITTEN for each in (statement, *around) if not isinstance(each, ir.Block)):
         return False
     place = block.statements.index(statement)
-    return not (place and isinstance(block.statements[place - 1], ir.Pragma))
+    follows_a_pragma = place and isinstance(block.statements[place - 1], ir.Pragma)
+    return not (follows_a_pragma or follows_an_empty_macro(subject, statement))
 
 
 def _is_idiom(subject: Subject, dead: DeadStore) -> bool:

@@ -6,7 +6,14 @@ from fuselens import ir
 from fuselens.analysis.conditionals import code_of, directive_groups
 from fuselens.analysis.flow import Step, control_flow, statements
 from fuselens.analysis.storage.configuration import is_self_contained
-from fuselens.analysis.storage.mentions import Variable, variables
+from fuselens.analysis.storage.macros import (
+    first_in_scope,
+    is_undeclared,
+    macro_calls,
+    undeclared_names,
+    use_by_a_macro,
+)
+from fuselens.analysis.storage.mentions import Use, Variable, variables
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import returns_twice
@@ -26,7 +33,19 @@ def unseen_use(subject: Subject, variable: Variable) -> str:
         return f"`{symbol.name}` has a cleanup function"
     if symbol.obscured:
         return f"`{symbol.name}` is named in code that is inactive or not understood"
-    return _named_in_doubtful_text(subject).get(symbol, "")
+    return (
+        _named_in_doubtful_text(subject).get(symbol)
+        or use_by_a_macro(subject, symbol)
+        or _sole_reader(subject, variable)
+    )
+
+
+def _sole_reader(subject: Subject, variable: Variable) -> str:
+    """A variable that nothing in sight reads is most likely there for a macro, such as `#define LAST (n - 1)`."""
+    name = first_in_scope(subject, variable.symbol, undeclared_names(subject))
+    if name and not any(mention.use is Use.READ or mention.points for mention in variable.mentions):
+        return f"`{name}` may be a macro from a missing header that reads `{variable.name}`"
+    return ""
 
 
 @fact
@@ -37,25 +56,17 @@ def _unseen_flow(subject: Subject) -> str:
         match statement:
             case ir.Opaque(jumps=True) | ir.Goto(label=None):
                 return f"`{ir.excerpt(subject.function, statement.span, 24)}` may jump anywhere"
-            case ir.Evaluate(expression=ir.Call(callee=ir.Name(symbol=symbol)) | ir.Name(symbol=symbol)):
-                if symbol.name.isupper() and _may_be_macro(subject, symbol):
-                    return f"`{symbol.name}` may be a macro from a missing header"
+            case ir.Evaluate(expression=ir.Call(callee=ir.Name() as name)) if name in macro_calls(subject):
+                return f"`{name.symbol.name}` may be a macro from a missing header"
     groups = directive_groups(subject)
     if subject.function.may_jump_otherwise or not all(is_self_contained(subject, group) for group in groups):
         return "the flow of control depends on the preprocessor"
     return ""
 
 
-def _may_be_macro(subject: Subject, symbol: ir.Symbol) -> bool:
-    undeclared = symbol.storage is ir.Storage.UNDECLARED or (
-        symbol.storage is ir.Storage.FUNCTION and "undeclared" in symbol.attributes
-    )
-    return undeclared and subject.function.language is ir.Language.C
-
-
 @fact
 def _named_in_doubtful_text(subject: Subject) -> dict[ir.Symbol, str]:
-    function, known, groups = subject.function, variables(subject), directive_groups(subject)
+    known, groups = variables(subject), directive_groups(subject)
     texts = [(code_of(subject)[slice(*group)], "is used under a preprocessor directive") for group in groups]
     texts += [(pragma.text, "is named in a pragma") for pragma in nodes_of(subject, ir.Pragma)]
     words = {word: cause for text, cause in texts for word in re.findall(r"\w+", text)}
@@ -67,7 +78,7 @@ def _named_in_doubtful_text(subject: Subject) -> dict[ir.Symbol, str]:
             causes[symbol] = "is used under a preprocessor directive"
         elif any(mention.step not in reached for mention in variable.mentions):
             causes[symbol] = "is used in code that never runs"
-    if any(_may_be_macro(subject, symbol) for symbol in function.symbols):
+    if undeclared_names(subject):
         causes |= _given_to_unknown_macros(subject)
     return {symbol: f"`{symbol.name}` {cause}" for symbol, cause in causes.items()}
 
@@ -77,7 +88,7 @@ def _given_to_unknown_macros(subject: Subject) -> dict[ir.Symbol, str]:
     return {
         argument.symbol: f"is given to `{call.callee.symbol.name}`, which may be a macro from a missing header"
         for call in nodes_of(subject, ir.Call)
-        if isinstance(call.callee, ir.Name) and _may_be_macro(subject, call.callee.symbol)
+        if isinstance(call.callee, ir.Name) and is_undeclared(call.callee.symbol)
         for argument in call.arguments
         if isinstance(argument, ir.Name)
     }

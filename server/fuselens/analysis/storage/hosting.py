@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.lengths import lengths_of
+from fuselens.analysis.storage.configuration import follows_an_empty_macro
 from fuselens.analysis.storage.local_types import TYPE_KEYWORDS, defines_type, local_type_names
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.routes import held, why_not_followed
@@ -95,6 +96,8 @@ def why_not_edited(subject: Subject, declarator: ir.Declarator) -> str:
     assert isinstance(statement, ir.Declare)
     if any(node.origin is not ir.Origin.WRITTEN for node in (statement, *statement.declarators)):
         return f"a macro declares `{name}`"
+    if follows_an_empty_macro(subject, statement):
+        return f"the declaration of `{name}` starts with a macro that is empty in this configuration"
     if defines_type(subject, statement):
         return f"the declaration of `{name}` defines a type"
     if any(statement.span.overlaps(directive) for directive in subject.function.directives):

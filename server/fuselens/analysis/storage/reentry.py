@@ -4,14 +4,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from fuselens import ir
-from fuselens.analysis.dependence.commute import obstacle
+from fuselens.analysis.context import WRITES_ANYTHING
+from fuselens.analysis.dependence.pairs import common_loops
 from fuselens.analysis.dependence.system import Premises, is_possible
-from fuselens.analysis.memory.access import Access, Guard, Guards
+from fuselens.analysis.memory.access import Access, Guard, Guards, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
-from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.memory.calls import defined_callees, summary_of
 from fuselens.analysis.memory.expressions import is_constant
+from fuselens.analysis.memory.library import BYTE_COUNTED
 from fuselens.analysis.memory.model import function_model
-from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.subject import Subject
@@ -38,22 +40,41 @@ def may_wait(subject: Subject, uses: Sequence[ir.Span]) -> bool:
 def _synchronises(subject: Subject, node: ir.Node) -> bool:
     if isinstance(node, ir.Pragma):
         return bool((directive := directive_of(node)) and directive.synchronises)
-    return not isinstance(node, ir.Call) or summary_of(subject, node).volatile or bool(obstacle(subject, node))
+    if not isinstance(node, ir.Call):
+        return True
+    summary = summary_of(subject, node)
+    return summary.volatile or summary.synchronises or summary.configured or WRITES_ANYTHING in summary.effects
 
 
-def calls_collide(writes: Sequence[Write]) -> bool:
+def calls_collide(subject: Subject, writes: Sequence[Write]) -> bool:
     """All calls that make any of these writes make one to the same place, so two at once would race already."""
     for write, subscripts in writes[:_MOST_TRIED]:
         anchor = _either_way(write, subscripts, writes)
-        doubts = anchor.doubts
-        if anchor.vague or anchor.partial or any(_varies(doubt, anchor) for doubt in doubts):
-            continue
-        for end in _ends(anchor):
-            needs = [guard for guard in (_replaced(one, end) for one in anchor.guards) if not _is_settled(guard)]
-            is_one_event = not any(value.depth for guard in needs for value in guard.polynomials())
-            is_fixed = is_one_event and all(_is_fixed(part.replaced(end)) for part in subscripts)
-            if is_fixed and all(doubts <= other.doubts and _implies(other.guards, needs) for other, _ in writes):
+        if _is_exact(subject, anchor) and all(anchor.doubts <= other.doubts for other, _ in writes):
+            shared = min(len(common_loops(anchor, other)) for other, _ in writes)
+            if any(_accompanies(anchor, subscripts, writes, depth) for depth in range(shared + 1)):
                 return True
+    return False
+
+
+def _is_exact(subject: Subject, write: Access) -> bool:
+    callee = write.node.function if isinstance(write.node, ir.Call) else None
+    is_counted = callee and callee.name in BYTE_COUNTED and callee.name not in defined_callees(subject)
+    return not write.partial and bool(is_counted or not write.vague)
+
+
+def _accompanies(anchor: Access, subscripts: Sequence[Poly], writes: Sequence[Write], depth: int) -> bool:
+    """In an iteration of the `depth` outermost loops, any of the writes brings the anchor's to a fixed place."""
+    loops = anchor.nests[depth:]
+    if any(_varies(doubt, loops) for doubt in anchor.doubts):
+        return False
+    started = [*anchor.guards, *(at_least_zero(Poly.of(nest.counter)) for nest in loops)]
+    for end in _ends(anchor, loops):
+        needs = [guard for guard in (_replaced(one, end) for one in started) if not _is_settled(guard)]
+        is_one_event = all(value.depth <= depth for guard in needs for value in guard.polynomials())
+        is_fixed = is_one_event and all(_is_fixed(part.replaced(end)) for part in subscripts)
+        if is_fixed and all(_implies(other.guards, needs) for other, _ in writes):
+            return True
     return False
 
 
@@ -70,25 +91,26 @@ def _either_way(write: Access, subscripts: Sequence[Poly], writes: Sequence[Writ
     return write
 
 
-def _varies(doubt: Hashable, access: Access) -> bool:
+def _varies(doubt: Hashable, loops: Sequence[Nest]) -> bool:
     """It may go one way in the first iteration and another later."""
     cause = doubt[0] if isinstance(doubt, tuple) else doubt
-    if not access.nest:
+    if not loops:
         return False
-    loop = access.nests[0].loop
+    loop = loops[0].loop
     return not isinstance(cause, ir.Node) or (cause is not loop and loop.span.covers(cause.span))
 
 
-def _ends(access: Access) -> Iterator[Callable[[Atom], Poly | None]]:
-    """The counters in the first iteration that can make it, and in the last of its loops."""
-    counters = [nest.counter for nest in access.nests]
+def _ends(access: Access, loops: Sequence[Nest]) -> Iterator[Callable[[Atom], Poly | None]]:
+    """The counters of these loops in the first iteration that can make it, and in their last."""
+    counters = [nest.counter for nest in loops]
     bounds = Premises(access.guards).bounds([], [Poly.of(counter) for counter in counters]) or ()
-    yield {counter: Poly.of(low or 0) for counter, (low, _) in zip(counters, bounds, strict=False)}.get
-    ranges = {nest.counter: nest.range for nest in access.nests}
+    first = {counter: Poly.of(low or 0) for counter, (low, _) in zip(counters, bounds, strict=False)}
+    yield lambda atom: ZERO if atom.sweep else first.get(atom)
+    ranges = {nest.counter: nest.range for nest in loops}
     last = {
         at: (its.limit - its.start) * its.step - 1 for at, its in ranges.items() if its and its.step.number in (1, -1)
     }
-    if len(last) == len(ranges) and not any(value.depth for value in last.values()):
+    if loops and len(last) == len(ranges) and all(value.depth < loops[0].depth for value in last.values()):
         yield last.get
 
 

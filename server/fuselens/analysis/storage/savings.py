@@ -74,7 +74,7 @@ def _may_serve_threads(subject: Subject, cell: Cell) -> bool:
     ]
     spans = [mention.name.span for member in cell.members for mention in member.mentions]
     is_lent = any(has_aliases(subject, member) for member in cell.members)
-    return is_lent or may_wait(subject, spans) or not calls_collide(writes)
+    return is_lent or may_wait(subject, spans) or not calls_collide(subject, writes)
 
 
 def _peak(subject: Subject, arrays: Sequence[Variable]) -> int:

@@ -83,7 +83,7 @@ def long_ring_count(subject: Subject, temporary: Temporary, rows: int | None, wi
     """The number of elements that were allocated, where the ring may be much longer."""
     pointer = temporary.symbol.type
     assert temporary.allocation and isinstance(pointer, ir.PointerType)
-    match sorted(factors(temporary.allocation.call), key=lambda factor: isinstance(factor, ir.SizeOf)):
+    match sorted(factors(subject, temporary.allocation.call), key=lambda factor: isinstance(factor, ir.SizeOf)):
         case [count, ir.SizeOf(measured=measured)] if rows and rows > MOST_SCALARS and not width:
             is_plain = (
                 measured == pointer.target

@@ -15,7 +15,7 @@ from fuselens.rewrite.contraction.extents import is_fixed, length_text
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of
 
 HEADERS = {"PTRDIFF_MAX": "stdint.h", "ENOMEM": "errno.h"}
-_REPORT_ERRNO = frozenset({"perror", "err", "warn"})
+SETS_ERRNO = "errno = ENOMEM"
 
 
 class Condition(NamedTuple):
@@ -35,14 +35,16 @@ class Condition(NamedTuple):
 
 def failure(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
     """`gone` is the array, if its pointer will no longer be there for `sizeof` to measure."""
-    found = _too_large(subject, allocation, gone)
-    functions = {symbol.name for symbol in subject.function.symbols if symbol.storage is ir.Storage.FUNCTION}
-    if "errno" in subject.function.names or functions & _REPORT_ERRNO:
-        return Condition(f"{found.text} && (errno = ENOMEM)", Binding.AND)
-    return found
+    found = too_large(subject, allocation, gone)
+    return with_errno(found) if allocation.sets_errno else found
 
 
-def _too_large(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
+def with_errno(fails: Condition) -> Condition:
+    succeeds = Condition(f"{fails.negated().text} || !({SETS_ERRNO})", Binding.OR)
+    return Condition(f"{fails.text} && ({SETS_ERRNO})", Binding.AND, succeeds)
+
+
+def too_large(subject: Subject, allocation: Allocation, gone: Temporary | None) -> Condition:
     assert allocation.rejection
     if count := allocation.rejection.signed:
         text = _text(subject, count, gone, Binding.SUM)
@@ -59,7 +61,7 @@ def _too_large(subject: Subject, allocation: Allocation, gone: Temporary | None)
 
 def _as_size(subject: Subject, size: ir.Expr, gone: Temporary | None, at_least: Binding) -> str:
     """Converted as the call converts it."""
-    if is_size(size) or isinstance(size, ir.Literal):
+    if is_size(subject, size) or isinstance(size, ir.Literal):
         return _text(subject, size, gone, at_least)
     return "(size_t)" + _text(subject, size, gone, Binding.PREFIX)
 

@@ -1,14 +1,14 @@
 """Takes out an allocation that is no longer needed, with its `free`. Its tests go, or test its size."""
 
 from fuselens import ir
-from fuselens.analysis.contraction.allocations import Allocation, branch_of
+from fuselens.analysis.contraction.allocations import branch_of
 from fuselens.analysis.contraction.rejection import keeps_its_size
 from fuselens.analysis.contraction.temporaries import Temporary
 from fuselens.analysis.flow import ends_function, parents
 from fuselens.analysis.purity import is_pure
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
-from fuselens.rewrite.contraction.rejection import Condition, failure
+from fuselens.rewrite.contraction.rejection import Condition, failure, too_large, with_errno
 from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.substitute import Binding, binding_of, copy_of
 
@@ -17,18 +17,19 @@ def release(subject: Subject, own: list[ir.Stmt | ir.Declarator], temporary: Tem
     allocation = temporary.allocation
     assert allocation
     fails = failure(subject, allocation, temporary) if allocation.rejection else None
+    is_large = too_large(subject, allocation, temporary) if fails else None
     doomed = [*own, *allocation.upkeep]
     edits = []
     for statement, test in allocation.assertions.items():
-        if fails and not _is_ruled_out(subject, allocation, fails, statement, test):
+        if is_large and not _is_ruled_out(subject, temporary, statement, test):
             if statement.origin is not ir.Origin.WRITTEN:
                 raise Refused(f"a macro asserts that `{temporary.symbol.name}` is allocated", statement.span)
             doomed.remove(statement)
-            edits.append(ir.Edit(statement.span, _assertion(fails) + erase(subject, statement.span).text))
+            edits.append(ir.Edit(statement.span, _assertion(is_large) + erase(subject, statement.span).text))
     for branch in {branch_of(subject, test) for test in allocation.tests}:
         assert branch
         known: dict[ir.Expr, Condition | bool] = dict(allocation.tests)
-        if fails and not _is_ruled_out(subject, allocation, fails, branch, branch.test):
+        if fails and not _is_ruled_out(subject, temporary, branch, branch.test):
             known = {test: fails.negated() if succeeds else fails for test, succeeds in allocation.tests.items()}
         outcome = _simplified(subject, branch.test, known)
         taken = branch.then if outcome else branch.otherwise
@@ -52,15 +53,18 @@ def _assertion(fails: Condition) -> str:
     return f"assert({fails.negated().text});"
 
 
-def _is_ruled_out(subject: Subject, allocation: Allocation, fails: Condition, place: ir.Stmt, test: ir.Expr) -> bool:
+def _is_ruled_out(subject: Subject, temporary: Temporary, place: ir.Stmt, test: ir.Expr) -> bool:
     """A statement above has made the same test, as for another array of this size, and left."""
-    siblings = ir.children(parents(subject)[place])
+    allocation, siblings = temporary.allocation, ir.children(parents(subject)[place])
+    assert allocation
+    is_large = too_large(subject, allocation, temporary)
+    texts = {is_large.text, with_errno(is_large).text}
     for above in siblings[: siblings.index(place)]:
         match above:
             case ir.If(then=ir.Block(statements=[*_, last])) if ends_function(last) or isinstance(last, ir.Goto):
-                is_same = fails.text in _terms(subject, above.test, "||", {})
+                is_same = not texts.isdisjoint(_terms(subject, above.test, "||", {}))
             case ir.Evaluate() if place in allocation.assertions:
-                is_same = subject.function.text_of(above.span) == _assertion(fails)
+                is_same = subject.function.text_of(above.span) == _assertion(is_large)
             case _:
                 continue
         if is_same and keeps_its_size(subject, allocation.call, min(above.span.start, allocation.call.span.end), test):

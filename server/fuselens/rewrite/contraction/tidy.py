@@ -1,9 +1,11 @@
-"""Removes the variables and labels that a contraction has left without a use, of which compilers would warn."""
+"""Removes the variables and labels that a contraction has left without a use, of which compilers would warn, and
+gives what it wrote its plainest form."""
 
 from functools import partial
 from itertools import takewhile
 
 from fuselens import ir
+from fuselens.analysis.contraction.places import can_precede
 from fuselens.analysis.contraction.temporaries import mentions
 from fuselens.analysis.flow import declarators, parents, statements
 from fuselens.analysis.labels import idle_labels, named_in_pragmas
@@ -13,7 +15,11 @@ from fuselens.analysis.storage.configuration import is_configurable
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_watched, named
+from fuselens.rewrite.contraction.insertion import inserted
+from fuselens.rewrite.contraction.rejection import SETS_ERRNO
 from fuselens.rewrite.declarations import is_editable, remove
+from fuselens.rewrite.dialect import dialect
+from fuselens.rewrite.substitute import copy_of
 
 
 def leftovers(original: Subject, subject: Subject) -> list[ir.Edit]:
@@ -23,7 +29,32 @@ def leftovers(original: Subject, subject: Subject) -> list[ir.Edit]:
     old_targets = {jump.label for jump in nodes_of(original, ir.Goto)}
     labels = (label for label in _untargeted(subject) if label.name in old_targets)
     unreached = [statement for label in labels for statement in _reached_only_by(subject, label)]
-    return remove(subject, doomed) or remove(subject, unreached) or _needless_zeros(original, subject)
+    return (
+        remove(subject, doomed)
+        or remove(subject, unreached)
+        or _needless_zeros(original, subject)
+        or _errno_as_statement(original, subject)
+    )
+
+
+def _errno_as_statement(original: Subject, subject: Subject) -> list[ir.Edit]:
+    """`if (n < 0 && (errno = ENOMEM)) return -1;` reads better with the assignment in its branch."""
+    text_of = subject.function.text_of
+    old_tests = {original.function.text_of(branch.test.span) for branch in nodes_of(original, ir.If)}
+    for branch in nodes_of(subject, ir.If) if SETS_ERRNO in subject.function.text else ():
+        match branch.test:
+            case ir.Binary(operator="&&", left=left, right=store):
+                failing: ir.Block | None = branch.then
+            case ir.Binary(operator="||", left=left, right=ir.Unary(operator="!", operand=store)):
+                failing = branch.otherwise
+            case _:
+                continue
+        is_new = text_of(store.span).strip("()") == SETS_ERRNO and text_of(branch.test.span) not in old_tests
+        first = failing.statements[0] if is_new and failing and failing.statements else None
+        if first and can_precede(subject, first) and not is_configurable(subject, branch.span):
+            edit = ir.Edit(branch.test.span, copy_of(subject.function, left))
+            return inserted(subject, {first: dialect(subject).statement(SETS_ERRNO)}, [edit])
+    return []
 
 
 def _reached_only_by(subject: Subject, label: ir.Label) -> list[ir.Stmt]:
