@@ -5,7 +5,7 @@ import pytest
 from fuselens.analysis.verdicts import verdicts
 from fuselens.render.verdicts import label
 from tests.fusion.cases import source
-from tests.support.analyse import Source
+from tests.support.analyse import Source, built_with
 from tests.support.native import assert_same_behaviour
 
 EACH = "for (int i = 0; i < n; i++)"
@@ -50,10 +50,28 @@ ENDING = [
     "do { v++; } while (0);",
     "do { v++; } while (false);",
     "for (;;) { if (v >= 9) break; v++; }",
-    "while (1) { v >>= 1; if (!v) break; }",
+    "while (1) { v /= 2; if (!v) break; }",
+    "for (unsigned k = v;; k >>= 1) if (!k) break;",
+    "for (unsigned k = 0;; k++) if (k >= v) break;",
+    "for (unsigned char k = 0;; k += 2) if (k > 9) break;",
     "{ again: v++; if (v < 9) goto again; }",
     "{ top: if (v >= 9) goto out; v++; goto top; out:; }",
     "{ if (v) goto out; v++; out:; }",
+]
+HANGING = [
+    "while (1) { v >>= 1; if (!v) break; }",
+    "for (unsigned char k = 0;; k++) if (k >= v) break;",
+    "for (unsigned char k = 0;; k += 2) if (k > 254) break;",
+    "for (unsigned k = 0;; k++) if (k > v) break;",
+    "for (unsigned char k = 0;; k++) if (C[0][k] == v) break;",
+    "for (struct port *p = port;; p = p->next) if (!p) break;",
+    "for (float x = 0;; x++) if (x > v) break;",
+    "for (;;) { if (v <= flag) break; v /= 2; }",
+]
+HANGING_BEFORE_C11 = [
+    "while (v != 1) v = v % 2 ? 3u * v + 1 : v / 2;",
+    "for (int k = 0; k < 3; k++) if (v > 100) k = 0;",
+    "for (unsigned char k = 0; k <= v; k++) {}",
 ]
 
 
@@ -105,6 +123,20 @@ def test_in_and_between_the_loops(code, shape):
 )
 def test_recursion_and_attributes(helper, returns):
     assert bool(with_helper(helper).offers("fuse")) == removes_the_call(helper) == returns
+
+
+@pytest.mark.parametrize("standard", ["-std=c99", "-std=c11"])
+@pytest.mark.parametrize("code", [*HANGING, *HANGING_BEFORE_C11, *ENDING[:2], "for (size_t k = 0; k < v; k++) {}"])
+def test_a_loop_that_some_input_hangs_keeps_its_order_with_output(code, standard):
+    def offers(action, body):
+        text = with_helper(f"static int check(int v) {{ {code} return v; }}", body).text
+        return Source(text, flags=built_with(standard)).offers(action)
+
+    hangs = code in HANGING or (code in HANGING_BEFORE_C11 and standard == "-std=c99")
+    for first in (f"{EACH} a[i] = check(c[i]);", f"{EACH} {{ int v = c[i]; {code} a[i] = v; }}"):
+        assert offers("fuse", f"{first}\n{EACH} b[i] = a[i];")
+        assert bool(offers("fuse", f"{first}\n{EACH} putchar(a[i]);")) != hangs
+    assert any("keep the call" not in offer.title for offer in offers("remove-dead", "int d = check(n);")) != hangs
 
 
 def test_the_refusal_names_the_macro():

@@ -11,12 +11,12 @@ from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Subscript, Summar
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
-from fuselens.analysis.memory.library import ANY_STREAM, CONSTANT, UNKNOWN_CALL, WRITES_WORLD
+from fuselens.analysis.memory.library import ANY_STREAM, CONSTANT, MAY_HANG, UNKNOWN_CALL, WRITES_WORLD
 from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address, pointee
 from fuselens.analysis.memory.streams import buffers_lent, stream_of
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.termination import descends, endless
+from fuselens.analysis.termination import descends, endless, unproved
 from fuselens.analysis.traits import Sighting, named_traits, own_traits, sightings, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, object_of, plain_scalars
@@ -231,7 +231,7 @@ class _Digester:
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         halts = self._may_halt(calls)  # Whether it comes back is as plain to see as output.
         known = Summary(
-            frozenset([WRITES_WORLD] if volatile or threaded or halts else []),
+            frozenset([WRITES_WORLD] if volatile or threaded or halts else [MAY_HANG] if unproved(subject) else []),
             returns=not halts,
             configured=bool(function.directives),
             volatile=volatile,

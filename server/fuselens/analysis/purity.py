@@ -5,6 +5,7 @@ from collections.abc import Container
 from fuselens import ir
 from fuselens.analysis.context import Trait
 from fuselens.analysis.memory.calls import summary_of, traits_around
+from fuselens.analysis.memory.library import MAY_HANG
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traits import computes_floats
 
@@ -35,7 +36,8 @@ def seems_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] =
 
 def has_effect(subject: Subject, call: ir.Call) -> bool:
     summary = summary_of(subject, call)
-    return summary.configured or not summary.returns or any(effect.writes for effect in summary.effects)
+    is_seen = any(effect.writes or effect == MAY_HANG for effect in summary.effects)
+    return summary.configured or not summary.returns or is_seen
 
 
 def may_report_outside(subject: Subject, root: ir.Node) -> bool:

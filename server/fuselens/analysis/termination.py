@@ -1,4 +1,8 @@
-"""Whether a loop, a backward `goto` or a recursive call comes to an end. It needs no context, so digests use it."""
+"""Whether a loop, a backward `goto` or a recursive call comes to an end. It needs no context, so digests use it.
+
+Nothing moves across an `endless` cycle, which looks meant to halt or wait. An `unproved` one looks meant to end, but
+some input may hang it; that shows only in what is put out, so it just keeps its order with effects on the world.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -7,12 +11,12 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
-from fuselens.analysis.memory.arithmetic import MIRRORED, NEGATED, limits_of
+from fuselens.analysis.memory.arithmetic import MIRRORED, NEGATED, can_wrap, compared_as, limits_of, sure_limits_of
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.library import advances
 from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of
-from fuselens.analysis.usage import assigned, named
+from fuselens.analysis.usage import assigned, named, plain_scalars
 
 _Cell = tuple[ir.Symbol | None, str]
 """The variable that an lvalue starts from, and its last member."""
@@ -20,15 +24,17 @@ _OUTSIDE: _Cell = None, ""
 """Input, and the state of the library."""
 _LONGEST_STRETCH = 50
 """Statements from a label to a `goto` below it. Many `goto`s may share them, and each would look at all."""
+_FIRST_STANDARD_WITH_PROGRESS = 2011
+"""It lets a loop be taken to end if its test is not constant (6.8.5)."""
+_LONGEST_ARRAY = 1 << 30
 
 
 class _Move(NamedTuple):
     """How a variable changes from one round to the next."""
 
-    sign: int = 0
-    unit: bool = False
-    shrinks: bool = False
-    """Towards zero, as by `n >>= 1`, or towards the end of a list."""
+    step: int = 0
+    shrinks: str = ""
+    """The operator that takes it towards zero, as in `n >>= 1`, or towards the end of a list."""
 
 
 _Moves = Callable[[ir.Symbol], _Move | None]
@@ -50,15 +56,33 @@ def quote(function: ir.Function, cycle: ir.Loop | ir.Goto) -> str:
 
 @own_fact
 def _endless(subject: Subject) -> set[ir.Stmt]:
-    found: set[ir.Stmt] = {loop for loop in nodes_of(subject, ir.Loop) if not _ends(subject, loop)}
-    if gotos := nodes_of(subject, ir.Goto):
-        order = {statement: at for at, statement in enumerate(nodes_of(subject, ir.Goto, ir.Label))}
-        labels = {label.name: label for label in nodes_of(subject, ir.Label)}
-        for jump in gotos:
-            label = labels.get(jump.label or "")
-            if label is None or (order[label] < order[jump] and not _jump_ends(subject, jump, label)):
-                found.add(jump)
-    return found
+    loops = (loop for loop in nodes_of(subject, ir.Loop) if not _ends(subject, loop))
+    backward = _backward(subject).items()
+    return {*loops, *(jump for jump, label in backward if not _jump_ends(subject, jump, label, _Cycle))}
+
+
+@own_fact
+def unproved(subject: Subject) -> set[ir.Stmt]:
+    """The loops and `goto`s that are not `endless`, but that a defined program might never leave."""
+    function = subject.function
+    if function.language is not ir.Language.C:
+        return set()
+    is_old = (function.target.standard or _FIRST_STANDARD_WITH_PROGRESS) < _FIRST_STANDARD_WITH_PROGRESS
+    open_ = (loop for loop in nodes_of(subject, ir.Loop) if is_old or _is_constant(loop.test))
+    loops = (loop for loop in open_ if not _surely_ends(subject, loop))
+    backward = _backward(subject).items()
+    found = {*loops, *(jump for jump, label in backward if not _jump_ends(subject, jump, label, _StrictCycle))}
+    return found - _endless(subject)
+
+
+def _backward(subject: Subject) -> dict[ir.Goto, ir.Label | None]:
+    """The jumps that may lead back, with their labels where those are known."""
+    if not (gotos := nodes_of(subject, ir.Goto)):
+        return {}
+    order = {statement: at for at, statement in enumerate(nodes_of(subject, ir.Goto, ir.Label))}
+    labels = {label.name: label for label in nodes_of(subject, ir.Label)}
+    found = ((jump, labels.get(jump.label or "")) for jump in gotos)
+    return {jump: label for jump, label in found if label is None or order[label] < order[jump]}
 
 
 def _ends(subject: Subject, loop: ir.Loop) -> bool:
@@ -70,16 +94,33 @@ def _ends(subject: Subject, loop: ir.Loop) -> bool:
             target=ir.Name(symbol=moved)
         ) if moved is index and not _always_holds(left, "<", bound):
             return True  # By far the commonest.
-    header = [part for part in (loop.test, step) if part]
-    cycle = _Cycle(subject, loop.body.statements, header)
-    # C lets a loop be taken to end if its test is not constant (6.8.5). One that waits is plainly not meant to.
-    if loop.test and _fails_in_time(loop.test, True, cycle.varies):
+    cycle = _Cycle(subject, loop.body.statements, _header(loop))
+    return bool(loop.test and _fails_in_time(loop.test, True, cycle.varies)) or _is_left(subject, loop, cycle)
+
+
+def _surely_ends(subject: Subject, loop: ir.Loop) -> bool:
+    cycle = _StrictCycle(subject, loop.body.statements, _header(loop))
+    if _is_false(loop.test) or cycle.would_overflow():
         return True
+    return bool(loop.test and _fails_in_time(loop.test, True, cycle.counts)) or _is_left(subject, loop, cycle)
+
+
+def _header(loop: ir.Loop) -> list[ir.Expr]:
+    return [part for part in (loop.test, loop.step if isinstance(loop, ir.For) else None) if part]
+
+
+def _is_left(subject: Subject, loop: ir.Loop, cycle: "_Cycle") -> bool:
     leaving = jumps(subject).leaving(loop)
     return cycle.is_left(lambda jump: isinstance(jump, ir.Break) or jump in leaving)
 
 
-def _jump_ends(subject: Subject, jump: ir.Goto, label: ir.Label) -> bool:
+def _is_constant(test: ir.Expr | None) -> bool:
+    return test is None or all(symbol.storage is ir.Storage.CONSTANT for symbol in named(test))
+
+
+def _jump_ends(subject: Subject, jump: ir.Goto, label: ir.Label | None, kind: "type[_Cycle]") -> bool:
+    if label is None:
+        return False
     block, above = parents(subject)[label], [jump, *ancestors(subject, jump)]
     if not isinstance(block, ir.Block) or block not in above:
         return False
@@ -88,7 +129,7 @@ def _jump_ends(subject: Subject, jump: ir.Goto, label: ir.Label) -> bool:
     stretch = block.statements[block.statements.index(label) + 1 : block.statements.index(last) + 1]
     if len(stretch) > _LONGEST_STRETCH:
         return False
-    cycle = _Cycle(subject, stretch, [], again=jump)
+    cycle = kind(subject, stretch, [], again=jump)
     if any(_fails_in_time(test, truth, cycle.counts) for test, truth in _conditions(subject, jump, block)):
         return True
     inside = {label.name, *(one.name for one in _labels(subject, stretch))}
@@ -156,41 +197,73 @@ def _always_holds(side: ir.Expr, relation: str, bound: ir.Expr) -> bool:
 
 def _counts(test: ir.Expr, truth: bool, moves: _Moves, is_fixed: Callable[[ir.Expr], bool]) -> bool:
     """A variable moves steadily towards where the test changes, or along an array that the test reads."""
+    if any(_walkers(test, moves)):
+        return True
+    for _, move, relation, bound in _compared(test, truth, moves):
+        if bound and not is_fixed(bound):
+            continue
+        if move.shrinks and relation in (">", ">=", "!="):
+            if relation == ">" or (relation == ">=") == bool(_number(bound)):
+                return True
+        elif abs(move.step) == 1 if relation == "!=" else move.step * {"<": 1, ">": -1}.get(relation[0], 0) > 0:
+            return True
+    return False
+
+
+def _surely_reaches(type_: ir.Type, move: _Move, relation: str, bound: ir.Expr | None) -> bool:
+    """A variable cannot wrap past the bound, nor come to rest before it."""
+    number = _number(bound) if bound else 0
+    if not isinstance(type_, ir.IntType) or not type_.limits or not type_.sure_limits:
+        return False
+    if move.shrinks:
+        if relation == "!=":  # `-1 >> 1` is -1.
+            return number == 0 and (move.shrinks == "/" or (move.shrinks == ">>" and type_.limits[0] == 0))
+        return move.shrinks in ("/", ">>") and relation[0] == ">" and number is not None and number >= (relation != ">")
+    if relation == "==" or (relation != "!=" and (relation[0] == "<") != (move.step > 0)):
+        return False
+    low, high = type_.sure_limits
+    if number is not None and (abs(move.step) == 1 or relation != "!="):
+        overshoot = move.step if relation in ("<=", ">=") else move.step - (1 if move.step > 0 else -1)
+        return low <= number <= high and low <= number + overshoot <= high
+    if not (bound and isinstance(bound.type, ir.IntType)) or (move.step, relation) not in ((1, "<"), (-1, ">")):
+        return not can_wrap(type_)
+    return ir.holds_every_value(type_, bound.type) or compared_as(type_, bound.type) == type_
+
+
+def _walkers(test: ir.Expr, moves: _Moves) -> Iterator[ir.Symbol]:
+    """The variables that move along an array that the test reads."""
     for part in ir.walk(test):
         match part:
             case ir.Index(index=ir.Name(symbol=walker)) | ir.Unary(operator="*", operand=ir.Name(symbol=walker)):
-                if (move := moves(walker)) and move.sign:
-                    return True
+                if (move := moves(walker)) and move.step:
+                    yield walker
+
+
+def _compared(test: ir.Expr, truth: bool, moves: _Moves) -> Iterator[tuple[ir.Type, _Move, str, ir.Expr | None]]:
+    """The type and the move of each variable that the test compares, and what holds of it. No bound means zero."""
     sides: list[tuple[ir.Expr, str, ir.Expr | None]] = [(test, "!=" if truth else "==", None)]
     if isinstance(test, ir.Binary) and test.operator in NEGATED:
         relation = test.operator if truth else NEGATED[test.operator]
         sides = [(test.left, relation, test.right), (test.right, MIRRORED[relation], test.left)]
     for side, relation, bound in sides:
         name = side.target if isinstance(side, ir.Increment) else side
-        move = moves(name.symbol) if isinstance(name, ir.Name) else None
-        if move is None or (bound and not is_fixed(bound)):
-            continue
-        if move.shrinks and relation in (">", ">=", "!="):
-            if relation == ">" or (relation == ">=") == bool(_number(bound)):
-                return True
-        elif move.unit if relation == "!=" else move.sign == {"<": 1, ">": -1}.get(relation[0]):
-            return True
-    return False
+        if isinstance(name, ir.Name) and (move := moves(name.symbol)):
+            yield name.type, move, relation, bound
 
 
 def _move(symbol: ir.Symbol, operator: str, amount: ir.Expr) -> _Move | None:
     number = _number(amount)
     if operator == "%" or (number and number > (operator == "/") and operator in ("/", ">>")):
-        return _Move(shrinks=True)
+        return _Move(shrinks=operator)
     if number and number > 0 and operator in ("+", "-") and not isinstance(symbol.type, ir.FloatType):
-        return _Move(int(f"{operator}1"), unit=number == 1)
+        return _Move(number if operator == "+" else -number)
     return None
 
 
 def _move_to(symbol: ir.Symbol, value: ir.Expr) -> _Move | None:
     match value:
         case ir.Binary(operator="%", right=ir.Name(symbol=old)) | ir.Member(base=ir.Name(symbol=old)) if old is symbol:
-            return _Move(shrinks=True)
+            return _Move(shrinks=getattr(value, "operator", "->"))
         case ir.Binary(operator=operator, left=ir.Name(symbol=old)) if old is symbol and operator != "%":
             return _move(symbol, operator, value.right)
     return None
@@ -270,7 +343,7 @@ class _Cycle:
         if not in_header and (holder not in self._always_run or any(_conditions(self._subject, store, holder))):
             return None
         if isinstance(store, ir.Increment):
-            return _Move(store.by, unit=True)
+            return _Move(store.by)
         return _move(symbol, store.operator, store.value) if store.operator else _move_to(symbol, store.value)
 
     def counts(self, test: ir.Expr, truth: bool) -> bool:
@@ -296,6 +369,26 @@ class _Cycle:
         last = statement.statements[-1] if isinstance(statement, ir.Block) and statement.statements else statement
         found = jumps(self._subject).leaving(statement)
         return last in found and all(map(leaves, found))
+
+
+class _StrictCycle(_Cycle):
+    """Proves what `_Cycle` takes on trust."""
+
+    def _moves(self, symbol: ir.Symbol) -> _Move | None:
+        return super()._moves(symbol) if symbol in plain_scalars(self._subject) else None
+
+    def counts(self, test: ir.Expr, truth: bool) -> bool:
+        ranges = (sure_limits_of(walker.type) for walker in _walkers(test, self._moves))
+        if any(limits is None or limits[1] >= _LONGEST_ARRAY for limits in ranges):
+            return True
+        return any(_surely_reaches(*one) for one in _compared(test, truth, self._moves))
+
+    def would_overflow(self) -> bool:
+        """Each round moves a pointer or a signed integer, which no defined program does for ever."""
+        targets = (store.target for store in reversed(self._stores) if isinstance(store, ir.Assign | ir.Increment))
+        names = (one for one in targets if isinstance(one, ir.Name) and not can_wrap(one.type))
+        moves = (self._moves(name.symbol) for name in names if isinstance(name.type, ir.IntType | ir.PointerType))
+        return any(move and move.step for move in moves)
 
 
 def descends(subject: Subject, call: ir.Call) -> bool:

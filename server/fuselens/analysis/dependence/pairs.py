@@ -10,6 +10,7 @@ from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.meetings import Meeting, meetings
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.termination import quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ def describe(function: ir.Function, access: Access) -> str:
     """The access as a message names it."""
     if isinstance(access.node, ir.Declarator):
         return f"`{access.node.symbol.name}`"
+    if isinstance(access.node, ir.Loop):
+        return f"{quote(function, access.node)}, which may not end,"
     hidden = access.node.origin is ir.Origin.HIDDEN and isinstance(access.node, ir.Name)
     return access.vague or f"`{access.place.region.name if hidden else ir.excerpt(function, access.node.span)}`"
 

@@ -10,6 +10,8 @@ PLAIN_STREAM, ANY_STREAM = -3, -4
 """In place of a stream's position: one that is known to be on a file or a terminal, and one that is not."""
 
 WRITES_WORLD = Effect(True, "world")
+MAY_HANG = Effect(False, "world")
+"""It stays in its place among input and output, and other code may pass it."""
 _READS_ARGUMENTS = Effect(False, "parameter", EVERY_ARGUMENT)
 
 CONSTANT = Summary(frozenset())

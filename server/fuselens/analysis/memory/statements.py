@@ -21,6 +21,7 @@ from fuselens.analysis.memory.machine import Names, State
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.termination import unproved
 
 _MOST_ITERATIONS = 1 << 62
 """No machine gets through more."""
@@ -31,7 +32,7 @@ class Runner(Evaluator):
         self, subject: Subject, names: Names, state: State, nest: Nest | None, hopeful: bool, trusting: bool
     ) -> None:
         super().__init__(subject, names, state, nest, hopeful, trusting)
-        self._jumps = jumps(subject)
+        self._jumps, self._unproved = jumps(subject), unproved(subject)
         self._stretch_starts = {stretch[0] for stretch in self._jumps.stretches.values()}
         self.entries: dict[ir.Stmt, tuple[State, Nest | None]] = {}
         """The state before each loop and pragma, and wherever a jump needs it."""
@@ -80,6 +81,8 @@ class Runner(Evaluator):
                 self._leave(statement, self.entries[statement][0].copy(), [test, body])
             case ir.Pragma():
                 self._pragma(statement)
+            case ir.Goto():
+                self._note_hang(statement)
             case ir.Opaque(cause=cause):
                 self.opaque(statement, cause)
             case ir.Input(targets=targets):
@@ -97,6 +100,10 @@ class Runner(Evaluator):
 
     def _communicate(self, statement: ir.Stmt) -> None:
         self.record(True, self.everywhere(WORLD), Touch(WORLD), statement)
+
+    def _note_hang(self, cycle: ir.Loop | ir.Goto) -> None:
+        if cycle in self._unproved:
+            self.record(False, self.everywhere(WORLD), Touch(WORLD), cycle)
 
     def _declare(self, declarator: ir.Declarator) -> None:
         symbol, initial = declarator.symbol, declarator.value
@@ -203,6 +210,7 @@ class Runner(Evaluator):
         test = self.test(loop.test) if loop.test and not isinstance(loop, ir.DoWhile) else Test()
         guard = range_guards(nest, nest.range) if nest.range else _until_reached(nest, test.true)
         self.assume(guard, None if nest.range and not self._jumps_out(nest) else loop)
+        self._note_hang(loop)
         start = self.state.copy()
         self.run(loop.body)
         if not self.state.reached or any(isinstance(jump, ir.Continue) for jump in self._jumps.leaving(loop.body)):
