@@ -10,6 +10,7 @@ from fuselens import ir
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Subscript, Summary, Trait
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
+from fuselens.analysis.memory.arithmetic import LONGEST_ARRAY, can_wrap, is_plain_integer, sure_limits_of
 from fuselens.analysis.memory.calls import stores_a_count
 from fuselens.analysis.memory.library import ANY_STREAM, CONSTANT, MAY_HANG, UNKNOWN_CALL, WRITES_WORLD
 from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address, pointee
@@ -19,7 +20,7 @@ from fuselens.analysis.subject import Subject
 from fuselens.analysis.termination import descends, endless, unproved
 from fuselens.analysis.traits import Sighting, named_traits, own_traits, sightings, stack_bytes
 from fuselens.analysis.tree import nodes_of
-from fuselens.analysis.usage import addressed, assigned, object_of, plain_scalars
+from fuselens.analysis.usage import addressed, assigned, is_volatile_value, object_of, plain_scalars
 
 _MOST_SUBSCRIPTED = 16
 """Each becomes an access at every call."""
@@ -131,14 +132,15 @@ class _Digester:
 
     def _subscript(self, index: ir.Expr) -> Subscript | None:
         match index:
-            case ir.Literal(value=int(constant), origin=ir.Origin.WRITTEN) if index.type == ir.INT:
+            case ir.Literal(value=int(constant), origin=ir.Origin.WRITTEN) if is_plain_integer(index):
                 return Subscript(-1, constant)
             case ir.Name(symbol=symbol) if self._is_unmoved(index) and symbol in plain_scalars(self.subject):
                 # An old-style definition narrows a `char` without its callers' seeing it.
-                wide = isinstance(symbol.type, ir.IntType) and (symbol.type.bits or 0) >= 32
+                wide = isinstance(symbol.type, ir.IntType) and not symbol.type.promotion
                 return Subscript(self.function.parameters.index(symbol), 0) if wide else None
             case ir.Binary(operator="+" | "-" as sign, left=ir.Name() as left, right=ir.Literal() as right):
-                if (base := self._subscript(left)) and (offset := self._subscript(right)):
+                is_exact = not can_wrap(index.type) or (sure_limits_of(index.type) or (0, 0))[1] >= LONGEST_ARRAY
+                if is_exact and (base := self._subscript(left)) and (offset := self._subscript(right)):
                     return Subscript(base.parameter, offset.constant if sign == "+" else -offset.constant)
         return None
 
@@ -226,7 +228,7 @@ class _Digester:
         opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
         if function.guesses:  # Read another way, it may do anything, and pass anything to its callees.
             opaque, exposed = True, exposed | set(outside)
-        volatile = any(node.type.volatile for node in nodes_of(subject, ir.Expr))
+        volatile = any(is_volatile_value(subject, node) for node in nodes_of(subject, ir.Expr))
         threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         halts = self._may_halt(calls)  # Whether it comes back is as plain to see as output.

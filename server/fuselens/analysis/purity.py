@@ -8,6 +8,7 @@ from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.memory.library import MAY_HANG
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traits import computes_floats
+from fuselens.analysis.usage import is_volatile_value
 
 
 def is_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] = ()) -> bool:
@@ -29,7 +30,7 @@ def seems_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] =
                 return False
             case ir.SizeOf() | ir.Cast() if "{" in subject.function.text_of(node.span):
                 return False  # It may define a tag or an enumerator.
-            case ir.Expr(type=type_) if type_.volatile or isinstance(type_, ir.UnknownType):
+            case ir.Expr(type=type_) if is_volatile_value(subject, node) or isinstance(type_, ir.UnknownType):
                 return False
     return not may_raise_a_tested_flag(subject, root)
 

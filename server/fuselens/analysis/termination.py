@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, parents
-from fuselens.analysis.memory.arithmetic import MIRRORED, NEGATED, can_wrap, compared_as, limits_of, sure_limits_of
+from fuselens.analysis.memory.arithmetic import (
+    LONGEST_ARRAY,
+    MIRRORED,
+    NEGATED,
+    can_wrap,
+    compared_as,
+    limits_of,
+    sure_limits_of,
+)
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.library import advances
 from fuselens.analysis.subject import Subject, own_fact
@@ -26,7 +34,6 @@ _LONGEST_STRETCH = 50
 """Statements from a label to a `goto` below it. Many `goto`s may share them, and each would look at all."""
 _FIRST_STANDARD_WITH_PROGRESS = 2011
 """It lets a loop be taken to end if its test is not constant (6.8.5)."""
-_LONGEST_ARRAY = 1 << 30
 
 
 class _Move(NamedTuple):
@@ -379,7 +386,7 @@ class _StrictCycle(_Cycle):
 
     def counts(self, test: ir.Expr, truth: bool) -> bool:
         ranges = (sure_limits_of(walker.type) for walker in _walkers(test, self._moves))
-        if any(limits is None or limits[1] >= _LONGEST_ARRAY for limits in ranges):
+        if any(limits is None or limits[1] >= LONGEST_ARRAY for limits in ranges):
             return True
         return any(_surely_reaches(*one) for one in _compared(test, truth, self._moves))
 

@@ -8,7 +8,7 @@ from fuselens.analysis.dependence.system import Premises
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.memory.access import Access, Guard, Model, Nest
-from fuselens.analysis.memory.arithmetic import NEGATED, at_least_zero
+from fuselens.analysis.memory.arithmetic import LONGEST_ARRAY, NEGATED, at_least_zero
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.subject import Subject
@@ -16,7 +16,6 @@ from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, plain_scalars
 from fuselens.analysis.widths.intervals import ANY, TRUTH, Interval, added, magnitude, multiplied, negated
 
-_LONGEST_ARRAY = 1 << 30
 _ZERO = Interval(0, 0)
 
 
@@ -76,7 +75,7 @@ def span_fits(subject: Subject, model: Model, member: Member) -> bool:
 def _walks_a_short_array(subject: Subject, member: Member) -> bool:
     """Every iteration subscripts an array by its index, and the array is far shorter than the index can count."""
     step, room = member.range.step, _room(member.index.type)
-    if room.high < 2 * _LONGEST_ARRAY - 1:
+    if room.high < 2 * LONGEST_ARRAY - 1:
         return False
     index, models = member.index.type, subject.function.target.models
     assert isinstance(index, ir.IntType)
@@ -86,7 +85,7 @@ def _walks_a_short_array(subject: Subject, member: Member) -> bool:
             value = access.place.path[-1] if access.place.path else None
             if isinstance(value, Poly) and value.coefficient(member.nest.counter) in (step, -step):
                 declared = _declared_length(node.base.type)
-                if is_wide or room.low == 0 or (declared and declared < _LONGEST_ARRAY):
+                if is_wide or room.low == 0 or (declared and declared < LONGEST_ARRAY):
                     return True
     return False
 

@@ -161,6 +161,21 @@ def returns_twice(subject: Subject) -> bool:
     return any(_RETURNS_TWICE.search(name) for name in subject.function.names)
 
 
+def holds_volatile(type_: ir.Type) -> bool:
+    """To access a value of this type is to access a volatile or atomic object, as the copy of a struct may."""
+    if isinstance(type_, ir.RecordType) and not type_.volatile:
+        return any(holds_volatile(ir.element_type(member)) for member in type_.record.members.values())
+    return type_.volatile
+
+
+def is_volatile_value(subject: Subject, node: ir.Expr) -> bool:
+    """As `holds_volatile`, but a struct is not accessed where only its member or its address is taken."""
+    if not isinstance(node.type, ir.RecordType) or node.type.volatile:
+        return node.type.volatile
+    holder = tree(subject).parents.get(node)
+    return not (isinstance(holder, ir.Member) or getattr(holder, "operator", "") == "&") and holds_volatile(node.type)
+
+
 def is_watched(symbol: ir.Symbol) -> bool:
     """Something that the ir does not show may read or write it."""
     return symbol.obscured or ir.element_type(symbol.type).volatile or "cleanup" in symbol.attributes

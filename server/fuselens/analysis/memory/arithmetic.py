@@ -7,6 +7,8 @@ from fuselens.analysis.memory.polynomial import Atom, Poly
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
+LONGEST_ARRAY = 1 << 30
+"""Elements of an array whose index wraps around at 32 bits."""
 _WORD = 1 << 32
 _SMALL_STRIDE = 1 << 16
 

@@ -25,7 +25,7 @@ from fuselens.analysis.memory.history import Change, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.roots import Roots, pointers, touch_of
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.usage import assigned, plain_scalars
+from fuselens.analysis.usage import assigned, holds_volatile, plain_scalars
 
 
 @dataclass(slots=True)
@@ -85,7 +85,7 @@ class Machine:
         return access
 
     def is_volatile(self, type_: ir.Type) -> bool:
-        return type_.volatile and not (self.trusting and is_doubted(type_))
+        return holds_volatile(type_) and not (self.trusting and is_doubted(type_))
 
     def read_plain(self, name: ir.Name) -> Value:
         """Most accesses are these, so all of one variable's share their place and touch."""

@@ -72,7 +72,7 @@ def _test_of_new_value(facts: Survey, operator: ir.Stmt, test: ir.Expr, reason: 
     store = operator.expression if isinstance(operator, ir.Evaluate) else None
     if not isinstance(store, ir.Assign | ir.Increment) or not isinstance(target := store.target, ir.Name):
         raise Refused(reason)
-    is_exact = isinstance(target.type, ir.IntType) and (target.type.bits or 32) >= 32
+    is_exact = isinstance(target.type, ir.IntType) and not target.type.promotion
     is_plain = is_exact and target.symbol in plain_scalars(subject) and store.origin is ir.Origin.WRITTEN
     is_open = isinstance(test, ir.Binary | ir.Unary) and test.origin is ir.Origin.WRITTEN
     if not (is_plain and is_open) or has_effects(subject, test) or any(ir.find(ir.SizeOf, test)):

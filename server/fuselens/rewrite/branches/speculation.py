@@ -3,6 +3,7 @@
 from fuselens import ir
 from fuselens.analysis.flow import control_flow, parents
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.memory.arithmetic import limits_of, sure_limits_of
 from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.purity import may_raise_a_tested_flag
 from fuselens.analysis.subject import Subject, fact
@@ -49,16 +50,17 @@ def _always_evaluated(test: ir.Expr) -> list[ir.Node]:
 
 
 def _may_be_undefined(subject: Subject, node: ir.Expr) -> bool:
-    wraps = isinstance(node.type, ir.FloatType) or (
-        isinstance(node.type, ir.IntType) and (not node.type.signed or node.type.bits is None)
-    )
+    limits = limits_of(node.type)
+    is_unbounded = isinstance(node.type, ir.FloatType) or node.type == ir.WHOLE_NUMBER
+    wraps = is_unbounded or bool(limits and limits[0] == 0)
     match node:
         case ir.Name(symbol=symbol):
             return _may_be_unset(subject, symbol)
         case ir.Binary(operator="/" | "%", right=right):
             return not (isinstance(right, ir.Literal) and right.value)
         case ir.Binary(operator=">>" | "<<" as operator, right=right):
-            is_small = isinstance(right, ir.Literal) and isinstance(right.value, int) and right.value < 31
+            width = (sure_limits_of(node.type) or (0, 1 << 30))[1].bit_length()
+            is_small = isinstance(right, ir.Literal) and isinstance(right.value, int) and right.value < width
             return not (is_small and (wraps or operator == ">>"))
         case ir.Binary(operator="+" | "-" | "*") | ir.Unary(operator="-"):
             return not wraps and any(ir.find(ir.Name, node))

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from fuselens import ir
-from fuselens.analysis.memory.arithmetic import MIRRORED
+from fuselens.analysis.memory.arithmetic import MIRRORED, is_plain_integer, limits_of
 from fuselens.analysis.usage import plain_scalars
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Joined, Written, comparison, negation
 from fuselens.rewrite.draft.tree import Body, If, Item
 from fuselens.rewrite.draft.written import is_same
 from fuselens.rewrite.structuring.setting import Setting
+
+_LARGEST_IN_ANY_INT = 32767
 
 Known = Sequence[Condition | Item]
 """The way to a place: the tests that held and the statements that ran, in order."""
@@ -27,9 +29,11 @@ def oriented_on(test: Condition | None, index: ir.Symbol) -> tuple[str, ir.Expr]
 
 
 def plain_number(node: ir.Expr | None) -> int | None:
-    """Only numbers that every integer type holds alike."""
-    is_plain = isinstance(node, ir.Literal) and node.origin is ir.Origin.WRITTEN and isinstance(node.value, int)
-    return int(node.value) if is_plain and isinstance(node, ir.Literal) and 0 <= int(node.value) < 1 << 31 else None
+    """Only numbers that every integer type from `int` up holds alike."""
+    match node:
+        case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN) if number >= 0:
+            return number if is_plain_integer(node) or number <= _LARGEST_IN_ANY_INT else None
+    return None
 
 
 def _facts(way: Known, nodes: list[ir.Node], setting: Setting) -> Iterator[Condition]:
@@ -50,7 +54,7 @@ def holds_on_entry(
     test: Condition | None, index: ir.Symbol, first: ir.Expr | None, way: Known, setting: Setting
 ) -> bool:
     oriented = oriented_on(test, index)
-    if not oriented or not isinstance(index.type, ir.IntType) or (index.type.bits or 32) < 32:
+    if not oriented or not isinstance(index.type, ir.IntType) or index.type.promotion:
         return False
     operator, bound = oriented
     if not setting.is_steady([bound], []) or index not in plain_scalars(setting.subject):
@@ -85,10 +89,11 @@ def _least_value(value: ir.Expr, way: Known, setting: Setting) -> int | None:
         lengths = (symbol.type.length for symbol in setting.function.symbols if isinstance(symbol.type, ir.ArrayType))
         if any(isinstance(length, ir.Name) and length.symbol.name == value.symbol.name for length in lengths):
             return 1
-    bounds = []
+    bounds, is_unsigned = [], (limits_of(value.type) or (-1, 0))[0] == 0
     for fact in _facts(way, [value], setting):
         if (oriented := oriented_on(fact, value.symbol)) and (number := plain_number(oriented[1])) is not None:
-            operator = ">" if oriented[0] == "!=" and number == 0 and not value.type.signed else oriented[0]
-            if operator in (">", ">=") and (oriented[1].type == ir.INT or not setting.in_c or not value.type.signed):
+            operator = ">" if oriented[0] == "!=" and number == 0 and is_unsigned else oriented[0]
+            is_int = oriented[1].type == ir.int_of(setting.function.target)
+            if operator in (">", ">=") and (is_int or not setting.in_c or is_unsigned):
                 bounds.append(number + (operator == ">"))
     return max(bounds, default=None)
