@@ -44,11 +44,9 @@ def _may_hide_a_name(subject: Subject) -> bool:
     """A macro whose text is not in sight may name any label."""
     if subject.function.may_jump_otherwise:
         return True
-    for node in nodes_of(subject, ir.Opaque, ir.OpaqueExpr, ir.Call, ir.Evaluate):
+    for node in nodes_of(subject, ir.Opaque, ir.OpaqueExpr, ir.Call):
         match node:
             case ir.Opaque() | ir.OpaqueExpr() if node.origin is not ir.Origin.WRITTEN:
-                return True
-            case ir.Evaluate(expression=ir.Name(symbol=ir.Symbol(storage=ir.Storage.UNDECLARED))):
                 return True
             case ir.Call(function=ir.Symbol(attributes=attributes)) if "undeclared" in attributes:
                 if WRITES_ANYTHING in summary_of(subject, node).effects:

@@ -61,10 +61,8 @@ def always_leaves(statement: ir.Stmt | None) -> bool:
 def is_unseen_macro(statement: ir.Node) -> bool:
     """A statement such as `CHECK(x);` whose name is declared nowhere in sight. It may hide a jump."""
     match statement:
-        case ir.Evaluate(expression=ir.Name(symbol=symbol) | ir.Call(callee=ir.Name(symbol=symbol))):
-            return symbol.name.isupper() and (
-                symbol.storage is ir.Storage.UNDECLARED or "undeclared" in symbol.attributes
-            )
+        case ir.Evaluate(expression=ir.Call(callee=ir.Name(symbol=symbol))):
+            return symbol.name.isupper() and "undeclared" in symbol.attributes
     return False
 
 
