@@ -36,6 +36,7 @@ def test_a_stream_may_write_its_buffer(call):
 def test_a_standard_stream_may_be_given_a_buffer():
     assert not fuses("", "say(i)", above=f"{STREAMS} void start(void) {{ setbuf(stdout, buffer); }}")
     assert not fuses("", "say(i)", above=f"{STREAMS} void start(void) {{ stdout = opened(buffer); }}")
+    assert not fuses("", "say(i)", above=f"{STREAMS} void start(void) {{ redirect(&stdout); }}")
     assert fuses("", "say(i)", "c", above=f"{STREAMS} void start(void) {{ setbuf(stdout, buffer); }}")
 
 
@@ -52,6 +53,33 @@ def test_output_to_a_file_leaves_memory_alone(setup, call):
     assert fuses(setup, call)
 
 
+def test_a_macro_that_is_not_in_sight_may_open_any_stream():
+    assert not fuses("FILE *f = NULL; OPEN(f);", "fputc(i, f)")
+
+
+def test_a_stream_may_call_the_programs_functions():
+    body = f"{EACH} {{ y[i] = i; fputc(i, f); }}\n{EACH} y[i] += written;"
+    above = "static int written; static long count(void *c, const char *s, size_t k) { return written += k; }"
+    opening = 'FILE *counter(cookie_io_functions_t io) { io.write = count; return fopencookie(0, "w", io); }'
+    assert source(body, "int n, FILE *f, int *restrict y", above).offers("fuse")
+    assert not source(body, "int n, FILE *f, int *restrict y", above + opening).offers("fuse")
+
+
+def test_a_format_that_is_not_in_sight_may_store_a_count():
+    body = f"{EACH} {{{{ y[i] = i; printf(format, {{}}); }}}}\n{EACH} y[i] += total;"
+    parameters = "int n, const char *format, int *restrict y"
+    assert source(body.format("total"), parameters).offers("fuse")
+    assert not source(body.format("&total"), parameters).offers("fuse")
+
+
+@pytest.mark.parametrize(("member", "is_plain"), [("int", True), ("volatile int", False), ("atomic_int", False)])
+def test_the_copy_of_a_struct_accesses_its_volatile_members(member, is_plain):
+    above = f"struct slot {{ {member} state[2]; int v; }} P[N], Q[N]; static void copy(int k) {{ Q[k] = P[k]; }}"
+    for copy in ("Q[i] = P[i];", "copy(i);"):
+        assert bool(source(f"{EACH} {copy}\n{EACH} b[i] = Q[i].v;", above=above).offers("fuse")) == is_plain
+    assert source(f"{EACH} Q[i].v = P[i].v;\n{EACH} b[i] = Q[i].v;", above=above).offers("fuse")
+
+
 def test_a_stream_cannot_reach_restrict_arrays():
     body = f'{EACH} {{ y[i] = x[i]; fprintf(f, "%d", i); }}\n{EACH} y[i]++;'
     assert source(body, "int n, FILE *f, int *restrict x, int *restrict y").offers("fuse")
@@ -64,6 +92,7 @@ static void copy_six(unsigned char *d) { copy(d, c, 6); }
 static void copy_twelve(unsigned char *d) { copy(d, c, 12); }
 static void clear(int *p, int count) { memset(p, 0, count * sizeof *p); }
 static void wipe(void *p, int bytes) { for (int k = 0; k < bytes; k++) ((char *)p)[k] = 0; }
+static void fill(unsigned char *p, int bytes) { while (bytes--) *p++ = 0; }
 static void wipe_twelve(unsigned char *d) { wipe(d, 12); }
 """
 
@@ -88,6 +117,7 @@ static void wipe_twelve(unsigned char *d) { wipe(d, 12); }
         ("copy(h[i].to, c, m)", False),
         ("copy_twelve(h[i].to)", False),
         ("wipe(h[i].to, 12)", False),
+        ("fill(h[i].to, 12)", False),
         ("wipe_twelve(h[i].to)", False),
         ("fread(h[i].to, 6, 2, stdin)", False),
     ],
@@ -105,6 +135,7 @@ def test_a_count_of_bytes_may_reach_the_next_member(call, stays):
         ("clear(A[i], N)", "parallel"),
         ("memset(V[i], 0, m * sizeof(int))", "parallel"),
         ("memcpy(h[i].to, c, 12)", "parallel"),
+        ("fill(h[i].to, 12)", "parallel"),
         ("memcpy(h[i].to, c, 120)", "unknown"),
         ("memset(A[i], 0, 2 * N * sizeof(int))", "unknown"),
     ],

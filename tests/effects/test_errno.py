@@ -49,6 +49,37 @@ def test_errors_keep_their_order_where_errno_is_read(read):
     assert program(f"{EACH} y[i] = root(x[i]);\n{EACH} z[i] = 2 * y[i];\n{read}", f"{CALL}\n{read}").offers("fuse")
 
 
+@pytest.mark.parametrize("main", [f"int *error = &errno; {CALL} return *error;", f"{CALL} return *__errno_location();"])
+def test_errno_may_be_read_through_its_address(main):
+    assert not program(TWO_LOOPS, main).offers("fuse")
+
+
+def test_a_read_in_another_configuration_counts():
+    assert not program(TWO_LOOPS, f'{CALL}\n#ifdef VERBOSE\nperror("x");\n#endif').offers("fuse")
+
+
+@pytest.mark.parametrize(
+    ("before", "main"),
+    [
+        ("errno = 0;", CALL),
+        ("reset();", CALL),
+        ("", f"atexit(complain); {CALL}"),
+        ("", f"int (*hook)(void) = failed; {CALL} return hook();"),
+        ("", "} int last_error(void) { return errno;"),
+    ],
+)
+def test_different_errors_keep_their_order_where_the_file_lets_others_read_errno(before, main):
+    (refusal,) = program(before + TWO_LOOPS, main).refusals("fuse")
+    assert "`root` and `exp` may leave different errors" in refusal
+    assert program(before + TWO_LOOPS.replace("exp", "acos"), main).offers("fuse")
+    assert not program(f"{before} {EACH} y[i] = root(x[i]);", main).offers("parallelise")
+
+
+def test_a_flag_may_be_read_through_a_pointer():
+    main = f"int (*hook)(void) = overflowed; {CALL} return hook();"
+    assert not program("double d = x[0] * 1e308;", main, "static").offers("remove-dead")
+
+
 def test_a_caller_through_a_pointer_counts():
     assert not program(TWO_LOOPS, "void (*run)() = kernel; run(4, x, y, z); return errno;").offers("fuse")
 
@@ -83,6 +114,7 @@ def test_a_use_of_errno_stays_between_two_loops_that_set_it(between):
         ("double d = x[0] * 1e308;", "overflowed()"),
         ("float d = x[0] * 1e100;", "overflowed()"),
         ("double d = third(x[1]);", "fetestexcept(FE_INEXACT)"),
+        ("int big = 123456789; float d = n ? big : 1.0f;", "fetestexcept(FE_INEXACT)"),
         ("int d = x[1] / 3;", "fetestexcept(FE_INEXACT)"),
     ],
 )

@@ -52,6 +52,9 @@ def outer_offer(body, above=""):
         ("int ok = 1; for (int i = 1; i < N; i++) ok = ok && a[i] > a[i - 1]; total = ok;", ""),
         (f"{EACH} {{ float w[N]; w[0] = x[i]; y[i] = w[0]; }}", ""),
         (f"float w[99999]; {EACH} w[i] = x[i]; *y = w[m];", ""),
+        (f"{EACH} {{ float w[N > 4 ? N : 4]; w[0] = x[i]; y[i] = w[0]; }}", ""),
+        (f'if (!fopen("x", "r")) {{ puts(strerror(errno)); return; }} {ROOTS}', ""),
+        (f"int t = 0; {EACH} {{ if (a[i]) t = i; else t = -i; b[i] = t; }} total = t;", ""),
         (SCALE, "#define private static\n#define max 9"),
     ],
 )
@@ -87,6 +90,12 @@ DEEP = "static float inner(int k) { float w[9999]; w[k] = 1; return w[k]; } floa
         (SCALE, "int failed(void) { return fetestexcept(1); }", "flags"),
         (ROOTS, "int failed(void) { return errno; }", "errno"),
         (SCALE, "void start(void) { fork(); }", "fork"),
+        (SCALE, "void start(void) { syscall(SYS_fork); }", "fork"),
+        (f"{EACH} a[i] = toupper(i);", "void start(void *chosen) { uselocale(chosen); }", "locale"),
+        (f"{EACH} y[i] = m ? i : 1.0f;", "void start(void) { fesetround(1); }", "rounding mode"),
+        (f"{EACH} {{ float w[] = {{i}}; y[i] = w[0]; }}", "void start(void) { fesetround(1); }", "rounding mode"),
+        (f"{EACH} {{ float w[] = {{[99999] = 1}}; y[i] = w[i]; }}", "", "stack"),
+        (f"{EACH} get();", "struct big { float v[9999]; } big; struct big get(void) { return big; }", "stack"),
         (f"{EACH} {{ float w[N * N * N]; w[0] = x[i]; y[i] = w[0]; }}", "", "stack"),
         (f"{EACH} {{ float w[m]; w[0] = x[i]; y[i] = w[0]; }}", "", "stack"),
         (f"{EACH} {{ struct big w; w.v[0] = x[i]; y[i] = w.v[0]; }}", "struct big { float v[9999]; };", "stack"),
@@ -109,6 +118,12 @@ def test_a_sum_that_wraps_may_be_split():
 def test_errno_that_a_caller_reads_keeps_a_loop_in_one_thread():
     text = source(ROOTS, PARAMETERS).text + "int main(void) { kernel(0, 0, 0, 0, 0, 0, 0); return errno; }"
     assert not Source(text).offers("parallelise")
+
+
+@pytest.mark.parametrize("name", ["own", "errno"])
+def test_the_address_of_a_thread_local_variable_differs_between_threads(name):
+    (refusal,) = source(f"{EACH} at[i] = &{name};", above="_Thread_local int own; int *at[N];").refusals("parallelise")
+    assert f"each thread has its own `{name}`" in refusal
 
 
 @pytest.mark.parametrize("macro", ["private static", "parallel 1", "max 9", "reduction(x) x"])

@@ -230,3 +230,11 @@ int main(void) {{ int x[2], y[2] = {{3, 4}}; kernel(2, x, y); printf("%d", y[1])
     after = assumed(Source(text, flags=built_with(*build)))
     assert after.count("*__restrict ") == restricted
     assert output_under(build, after) == "5"
+
+
+def test_no_restrict_is_added_where_another_configuration_uses_a_third_pointer():
+    above = "#ifdef DEBUG\n#define TRACE(p) (*(p) = 0)\n#else\n#define TRACE(p)\n#endif"
+    loops = "for (int i = 0; i < n; i++) y[i] = x[i];\nfor (int i = 0; i < n; i++) y[i] += x[i + 1];"
+    for first, restricts in (("", True), ("TRACE(z);", False)):
+        (offer,) = source(first + loops, "int n, int *x, int *y, int *z", above).offers("fuse", [Safety.ASSUMING])
+        assert ("restrict" in offer.title) == restricts

@@ -28,20 +28,32 @@ class Trait(Flag):
     NONE = 0
     SETS_ERRNO = auto()
     """A library call may report an error that says something of its arguments."""
+    DOMAIN_ERROR = auto()
+    """That error may be `EDOM` or `EINVAL`."""
+    RANGE_ERROR = auto()
+    """It may be `ERANGE`."""
     MAY_FAIL = auto()
     """A library call may set `errno` for any reason, such as a lack of memory."""
     READS_ERRNO = auto()
     """It may read the value that `errno` had on entry."""
     USES_ERRNO = auto()
     """It reads or assigns `errno` at all."""
+    CLEARS_ERRNO = auto()
+    """It sets `errno` to 0 and leaves the reading to others."""
+    KEEPS_ERRNO = auto()
+    """It takes the address of `errno`, so any code may read it."""
     FLOATS = auto()
     """It does floating-point arithmetic, which follows the modes and raises the flags."""
     READS_FLAGS = auto()
     SETS_MODES = auto()
     """Rounding, flush-to-zero or traps."""
+    SETS_LOCALE = auto()
+    """Of its own thread."""
     FORKS = auto()
     OPENS_MEMORY = auto()
     """It opens a stream on memory."""
+    OPENS_CALLBACKS = auto()
+    """It opens a stream that runs the program's own functions."""
 
 
 LARGE_STACK = 16 * 1024
@@ -111,7 +123,7 @@ class Context:
     observed: Trait = Trait.NONE
     """`READS_ERRNO` if a caller in sight may read `errno` after it, and `READS_FLAGS` likewise."""
     in_file: Trait = Trait.NONE
-    """What any function in sight does. `READS_ERRNO` counts only for those that other files can call."""
+    """What any function in sight does. `READS_ERRNO` is set if one lets its callers out of sight read it."""
     is_open: bool = True
     """Code out of sight may run before or after it, as a caller or as the callee of one."""
     buffers: frozenset[Effect] = frozenset()

@@ -7,6 +7,11 @@ from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
 from fuselens.analysis.digests import Digest
 from fuselens.analysis.traits import seen_by_reads
 
+_OF_THE_FILE = (
+    Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
+)
+"""The rest would only make every context change with each edit."""
+
 
 class Observers:
     def __init__(self, digests: Mapping[str, Digest], summaries: Mapping[str, Summary], exposed: Collection[str]):
@@ -16,18 +21,31 @@ class Observers:
         self.in_file = Trait.NONE
         for traits in {summary.traits for summary in summaries.values()}:
             self.in_file |= traits
-        for name in self._below(self._before_a_read()) if Trait.USES_ERRNO in self.in_file else ():
+        for name in self._whose_errno_is_read():
             self.observed[name] |= Trait.READS_ERRNO
-        for name in self._below(self._with(Trait.READS_FLAGS, digests)) if Trait.READS_FLAGS in self.in_file else ():
+        for name in self._whose_flags_are_read():
             self.observed[name] |= Trait.READS_FLAGS
-        # The rest would only make every context change with each edit.
-        self.in_file &= Trait.READS_FLAGS | Trait.SETS_MODES | Trait.FORKS | Trait.OPENS_MEMORY
-        self.in_file |= Trait.READS_ERRNO if self._with(Trait.READS_ERRNO, self._exposed) else Trait.NONE
+        self.in_file &= _OF_THE_FILE
+        leaving = self._with(Trait.CLEARS_ERRNO, self._exposed)
+        if self._with(Trait.READS_ERRNO, self._exposed) or self._with(Trait.SETS_ERRNO, leaving):
+            self.in_file |= Trait.READS_ERRNO
         unknowing = (name for name, summary in summaries.items() if WRITES_ANYTHING in summary.effects)
         self.open = self._below([*self._exposed, *unknowing])
 
     def _with(self, trait: Trait, names: Iterable[str]) -> list[str]:
         return [name for name in names if trait in self._summaries[name].traits]
+
+    def _whose_errno_is_read(self) -> Iterable[str]:
+        if Trait.KEEPS_ERRNO in self.in_file:
+            return self._digests
+        return self._below(self._before_a_read()) if Trait.USES_ERRNO in self.in_file else ()
+
+    def _whose_flags_are_read(self) -> Iterable[str]:
+        if Trait.READS_FLAGS not in self.in_file:
+            return ()
+        readers = self._with(Trait.READS_FLAGS, self._digests)
+        # One that a pointer or another file can call may run after any function.
+        return self._below(readers) if set(readers).isdisjoint(self._exposed) else self._digests
 
     def _before_a_read(self) -> list[str]:
         found = []

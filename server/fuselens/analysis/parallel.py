@@ -25,7 +25,7 @@ from fuselens.analysis.thread_arithmetic import may_count_backwards, may_fault, 
 from fuselens.analysis.traits import own_traits, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
-from fuselens.analysis.verdicts import Verdict
+from fuselens.analysis.verdicts import Verdict, is_always_set
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
             raise Refused(f"all threads would share the static `{symbol.name}`")
         if not live.after(loop, symbol):
             lists.setdefault("private(", []).append(symbol.name)
-        elif member.always_sets(symbol):
+        elif member.always_sets(symbol) or is_always_set(subject, loop, symbol):
             for clause in ("firstprivate(", "lastprivate("):  # The first keeps its value if the loop is empty.
                 lists.setdefault(clause, []).append(symbol.name)
         else:
@@ -117,6 +117,8 @@ def _about_threads(subject: Subject, loop: ir.Loop) -> Iterator[str]:
     is_reported = any(effect.writes and effect.name == "errno" for summary in may_fail for effect in summary.effects)
     if is_reported or (may_fail and Trait.READS_ERRNO in subject.context.in_file):
         yield "nothing reads the errno that it sets"
+    if summaries and Trait.SETS_LOCALE in in_sight:
+        yield "every thread has the same locale"
     if Trait.FORKS in in_sight:
         yield "no child of a fork runs an OpenMP loop"
     if stack_bytes(subject, loop) + max((summary.stack for summary in summaries), default=0) > LARGE_STACK:
@@ -227,8 +229,10 @@ def _canonical(subject: Subject, loop: ir.Loop) -> Member:
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)
-    for access in model.within(loop):
-        if (symbol := access.place.region.variable) and "thread_local" in symbol.attributes:
+    # A call that may set `errno` counts as a read of it, and a name alone may stand for an address.
+    used = (one.place.region.variable for one in model.within(loop) if one.writes or not isinstance(one.node, ir.Call))
+    for symbol in (*(name.symbol for name in nodes_of(subject, ir.Name, within=loop)), *used):
+        if symbol and "thread_local" in symbol.attributes:
             raise Refused(f"each thread has its own `{symbol.name}`")
     if any(summary.per_thread for name, summary in subject.context.callees if name in member.names):
         raise Refused("a function that it calls uses thread-local variables")

@@ -20,8 +20,11 @@ _GROUPS = {
     _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE _MM_SET_ROUNDING_MODE _MM_SET_EXCEPTION_MASK _controlfp
     _controlfp_s _control87 _FPU_SETCW fpsetround fpsetprec fpsetmask __set_FPSCR __builtin_ia32_ldmxcsr
     __builtin_arm_set_fpscr __builtin_aarch64_set_fpcr __builtin_set_flt_rounds _mm_setcsr""",
-    Trait.FORKS: "fork vfork _Fork forkpty daemon",
-    Trait.OPENS_MEMORY: "fmemopen open_memstream open_wmemstream fopencookie funopen",
+    Trait.FORKS: "fork vfork _Fork forkpty daemon SYS_fork SYS_clone SYS_clone3 __NR_fork __NR_clone CLONE_NEWPID",
+    Trait.SETS_LOCALE: "uselocale _configthreadlocale",
+    Trait.KEEPS_ERRNO: "__errno_location __errno __error _errno",
+    Trait.OPENS_MEMORY: "fmemopen open_memstream open_wmemstream",
+    Trait.OPENS_CALLBACKS: "fopencookie funopen fropen fwopen",
 }
 _NAMED = {trait: frozenset(names.split()) for trait, names in _GROUPS.items()}
 _ANY_NAMED = frozenset().union(*_NAMED.values())
@@ -33,6 +36,7 @@ _PRINT_ERRNO = frozenset({"perror", "err", "warn", "verr", "vwarn"})
 _FALLIBLE = """fopen fdopen freopen popen tmpfile opendir malloc calloc realloc aligned_alloc strdup open creat read
 write close lseek stat fstat mkdir pipe socket fseek ftell fclose fflush"""
 _SAY_WHY_THEY_FAIL = frozenset(_FALLIBLE.split())
+_DESIGNATOR = re.compile(r"[{,]\s*\[")
 _ERRNO_FORMAT = re.compile(r"%[-#\d.]*m")
 
 
@@ -57,12 +61,35 @@ def own_traits(subject: Subject) -> Trait:
             found |= Trait.READS_FLAGS | Trait.SETS_MODES
     if any("FENV_ACCESS ON" in pragma.text for pragma in nodes_of(subject, ir.Pragma)):
         found |= Trait.READS_FLAGS | Trait.SETS_MODES
-    if "errno" in function.names or any(map(prints_errno, nodes_of(subject, ir.Call))):
+    if _names_errno(subject) or any(map(prints_errno, nodes_of(subject, ir.Call))):
         found |= Trait.USES_ERRNO
+    holders = [parents(subject)[name] for name in _errnos(subject)]
+    if any(isinstance(holder, ir.Unary) and holder.operator == "&" for holder in holders):
+        found |= Trait.KEEPS_ERRNO
+    if any(map(_clears_errno, holders)) and not any(one.reads for one in sightings(subject).values()):
+        found |= Trait.CLEARS_ERRNO
     return found | Trait.FLOATS if any(map(computes_floats, nodes_of(subject, *_COMPUTING))) else found
 
 
-_COMPUTING = ir.Binary, ir.Assign, ir.Increment, ir.Cast, ir.Declarator, ir.Return, ir.Call
+def _names_errno(subject: Subject) -> bool:
+    return not subject.function.names.isdisjoint(("errno", "perror"))
+
+
+def _errnos(subject: Subject) -> list[ir.Name]:
+    return [*filter(is_errno, nodes_of(subject, ir.Name))] if "errno" in subject.function.names else []
+
+
+def _clears_errno(store: ir.Node) -> bool:
+    match store:
+        case ir.Assign(operator="", target=target, value=ir.Literal(value=0)):
+            return is_errno(target)
+    return False
+
+
+_COMPUTING = (
+    *(ir.Binary, ir.Assign, ir.Increment, ir.Call),
+    *(ir.Cast, ir.Declarator, ir.Return, ir.Conditional, ir.Initialiser),
+)
 
 
 def computes_floats(node: ir.Node) -> bool:
@@ -77,6 +104,14 @@ def computes_floats(node: ir.Node) -> bool:
             types = [] if to == value.type else [to, value.type]
         case ir.Declarator(symbol=symbol, value=ir.Expr() as value):
             types = [] if symbol.type == value.type else [ir.element_type(symbol.type), value.type]
+        case ir.Conditional(type=to, then=then, otherwise=otherwise):
+            types = [] if to == then.type == otherwise.type else [to]
+        case ir.Initialiser(items=items):
+            element = ir.element_type(node.type)
+            converted = (item for item in items if not isinstance(item, ir.Literal | ir.Initialiser))
+            members = element.record.members.values() if isinstance(element, ir.RecordType) else [element]
+            targets = [*map(ir.element_type, members)]
+            types = [one for item in converted for to in targets if to != item.type for one in (to, item.type)]
         case ir.Assign():
             types = [node.type, node.value.type]
         case ir.Increment(type=type_) | ir.Return(value=ir.Expr(type=type_)):
@@ -121,9 +156,10 @@ def seen_by_reads(found: Iterable[Sighting], readers: Container[str]) -> Iterato
 @own_fact
 def sightings(subject: Subject) -> dict[ir.Node, Sighting]:
     nodes: list[ir.Node] = [*nodes_of(subject, ir.Call)]
-    errnos = [*filter(is_errno, nodes_of(subject, ir.Name))] if "errno" in subject.function.names else []
+    errnos = _errnos(subject)
     nodes += (name for name in errnos if not _is_overwritten(parents(subject)[name], name))
-    if "errno" in subject.function.names and all(name.symbol.obscured for name in errnos):
+    is_unseen = "errno" in subject.function.names and all(name.symbol.obscured for name in errnos)
+    if is_unseen or ("perror" in subject.function.names and "perror" in _inactive_words(subject)):
         nodes.append(subject.function.body)  # Text that the ir does not hold may read it.
     nodes.sort(key=lambda node: (node.span.end, -node.span.start))
     ends, found = [node.span.end for node in nodes], {}
@@ -134,6 +170,11 @@ def sightings(subject: Subject) -> dict[ir.Node, Sighting]:
         callee = node.function.name if isinstance(node, ir.Call) and node.function else ""
         found[node] = Sighting(callee, not isinstance(node, ir.Call) or prints_errno(node), sees)
     return found
+
+
+def _inactive_words(subject: Subject) -> set[str]:
+    function = subject.function
+    return {word for span in function.directives for word in re.findall(r"\w+", function.text_of(span))}
 
 
 def _is_overwritten(store: ir.Node, name: ir.Node) -> bool:
@@ -193,11 +234,12 @@ def stack_bytes(subject: Subject, within: ir.Node | None = None) -> int:
     calls = nodes_of(subject, ir.Call, within=within)
     if any(call.function and library_name(call.function.name).lstrip("_") == "alloca" for call in calls):
         return LARGE_STACK + 1
-    total = 0
+    total = sum(_size(call.type) for call in calls if isinstance(call.type, ir.RecordType))
     for declarator in nodes_of(subject, ir.Declarator, within=within):
         symbol, value = declarator.symbol, declarator.value
         if symbol.automatic and isinstance(symbol.type, ir.ArrayType | ir.RecordType):
-            total += _size(symbol.type, value)
+            is_designated = value and _DESIGNATOR.search(subject.function.text_of(value.span))
+            total += _size(symbol.type, None if is_designated else value)
     if within is None:
         total += sum(_size(one.type) for one in subject.function.parameters if isinstance(one.type, ir.RecordType))
     for literal in nodes_of(subject, ir.Initialiser, within=within):
@@ -226,6 +268,9 @@ def _constant(length: ir.Expr) -> int | None:
             return number
         case ir.Cast(operand=operand) | ir.Binary(operator="-" | "/" | "%" | ">>", left=operand):
             return _constant(operand)
+        case ir.Conditional(then=then, otherwise=otherwise):
+            one, other = _constant(then), _constant(otherwise)
+            return None if one is None or other is None else max(one, other)
         case ir.SizeOf(measured=measured):
             return _size(measured)
         case ir.Binary(operator="+" | "*" | "<<" as operator):

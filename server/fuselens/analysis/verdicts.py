@@ -111,6 +111,11 @@ def private_scalars(subject: Subject, loop: ir.Loop) -> frozenset[ir.Symbol]:
     return _scratch(subject, loop)[0]
 
 
+def is_always_set(subject: Subject, loop: ir.Loop, symbol: ir.Symbol) -> bool:
+    """Every way through the body sets this private scalar."""
+    return symbol not in _scratch(subject, loop)[1]
+
+
 @fact
 def _scratch(subject: Subject, loop: ir.Loop) -> tuple[frozenset[ir.Symbol], frozenset[ir.Symbol]]:
     """The private scalars, and those of them that some way through the body does not set."""

@@ -1,8 +1,11 @@
 """The names that code depends on, those that the ir does not show included."""
 
 import re
+from itertools import product
 
 from fuselens import ir
+from fuselens.analysis.context import Trait
+from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, named
@@ -11,6 +14,7 @@ _C_WORD = re.compile(r"""/\*[\s\S]*?\*/|//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'
 """Comments, strings and members name no variable."""
 _WORD = re.compile(r"\w+")
 _JUMPS = {"break", "continue", "goto", "return"}
+_ERRORS = Trait.DOMAIN_ERROR | Trait.RANGE_ERROR
 _DEFINES_NAMES = re.compile(r"\benum\b[^;]*\{|\b(?:struct|union)\s+\w+\s*\{")
 
 
@@ -82,4 +86,10 @@ def unseen_conflict(subject: Subject, one: ir.Stmt, other: ir.Stmt) -> str:
             }
         if changed:
             return f"a macro or a type uses `{min(symbol.name for symbol in changed)}`, which changes"
+    if Trait.READS_ERRNO in subject.context.in_file and subject.context.is_open:
+        for pair in product(*(nodes_of(subject, ir.Call, within=side) for side in (one, other))):
+            errors = [summary_of(subject, call).traits & _ERRORS for call in pair]
+            if all(errors) and errors[0] | errors[1] == _ERRORS:
+                names = " and ".join(f"`{ir.excerpt(subject.function, call.callee.span)}`" for call in pair)
+                return f"{names} may leave different errors in `errno`, which this file lets its callers read"
     return ""

@@ -9,8 +9,8 @@ from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect
 from fuselens.analysis.memory.access import Access, Place, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
-from fuselens.analysis.memory.calls import summary_of, touched
-from fuselens.analysis.memory.extents import Reach, counted_bytes, whole_array
+from fuselens.analysis.memory.calls import defined_callees, summary_of, touched
+from fuselens.analysis.memory.extents import Reach, counted_bytes, whole_array, whole_record
 from fuselens.analysis.memory.history import Value, written_by
 from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.memory.roots import may_be_address, pointee
@@ -80,6 +80,8 @@ def _reached(machine: Evaluator, call: ir.Call, effect: Effect, values: list[Val
                 reached.append((machine.moved(pointer, subscripts[0]), (), False))
             elif effect.extent != TYPED or _takes_bytes(call, at):
                 reached.append(counted_bytes(machine, pointer, argument, _total(machine, call, effect, values)))
+            elif _walks_bytes(machine, call, argument):
+                reached.append((whole_record(pointer), (), True))
             else:
                 reached.append((whole_array(pointer), (), True))
     return reached
@@ -123,6 +125,13 @@ def _parameters(call: ir.Call) -> tuple[ir.Type, ...]:
 def _takes_bytes(call: ir.Call, position: int) -> bool:
     """A callee that takes a `void *` knows nothing of members."""
     return any(isinstance(pointee(one), ir.VoidType) for one in _parameters(call)[position : position + 1])
+
+
+def _walks_bytes(machine: Evaluator, call: ir.Call, argument: ir.Expr) -> bool:
+    """The program's own function is given bytes. The library's functions on strings stay within a member."""
+    is_own = call.function and call.function.name in defined_callees(machine.subject)
+    element = pointee(argument.type)
+    return bool(is_own) and isinstance(element, ir.IntType) and ir.fixed_bytes(element) == 1
 
 
 def _same_element(call: ir.Call, position: int, effect: Effect) -> bool:

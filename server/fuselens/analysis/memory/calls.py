@@ -34,9 +34,13 @@ def touched(summary: Summary, effect: Effect, count: int) -> Iterable[int]:
 
 
 def stores_a_count(call: ir.Call) -> bool:
-    """A format with `%n` makes `printf` write."""
+    """A format with `%n` makes `printf` write. One that is not in sight may, if it is given a pointer to a number."""
     texts = (argument.value for argument in call.arguments if isinstance(argument, ir.Literal))
-    return any(isinstance(text, str) and _COUNTING_FORMAT.search(text) for text in texts)
+    if formats := [text for text in texts if isinstance(text, str)]:
+        return any(map(_COUNTING_FORMAT.search, formats))
+    targets = (one.type.target for one in call.arguments if isinstance(one.type, ir.PointerType))
+    is_printf = bool(call.function and call.function.name.endswith("printf"))
+    return is_printf and any(isinstance(one, ir.IntType) and ir.fixed_bytes(one) != 1 for one in targets)
 
 
 @fact

@@ -26,6 +26,12 @@ def whole_array(pointer: Place) -> Place:
     return Place(pointer.region, pointer.path[: members[-1] + 1] if confined else ())
 
 
+def whole_record(pointer: Place) -> Place:
+    """A loop over bytes may walk from the member array that it starts in over the next ones, as `memcpy` does."""
+    array = whole_array(pointer)
+    return Place(array.region, array.path[:-1])
+
+
 def counted_bytes(machine: Evaluator, pointer: Place, argument: ir.Expr, total: Poly | None) -> Reach:
     """The exact elements if they are proved to lie in one array; else the least that is proved to hold them."""
     everything: Reach = Place(pointer.region), (), True

@@ -20,9 +20,12 @@ UNKNOWN_CALL = Summary(
     frozenset({Effect(False, "anything"), WRITES_ANYTHING, WRITES_WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
 )
 
-_MATHS = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 exp10 expm1 fdim fma fmod hypot ilogb
-ldexp llrint llround log log10 log1p log2 logb lrint lround nextafter pow remainder scalbn sin sinh sqrt tan tanh
-tgamma cabs carg ccos cexp clog cpow csin csqrt"""
+_PARTIAL_MATHS = "acos acosh asin cos fmod remainder sin sqrt tan"
+"""Only an argument can be wrong."""
+_UNBOUNDED_MATHS = "asinh atan cabs cosh erf erfc exp exp2 exp10 expm1 fdim hypot ldexp nextafter scalbn sinh tanh"
+"""Only the result can be out of range."""
+_OTHER_MATHS = """atan2 atanh fma ilogb llrint llround log log10 log1p log2 logb lrint lround pow tgamma carg ccos cexp
+clog cpow csin csqrt"""
 _FAULTLESS_MATHS = "cbrt ceil copysign fabs floor fmax fmin nearbyint rint round trunc cimag conj creal"
 """They have no error to report."""
 _INTEGER = """abs labs llabs isnan isinf isfinite isnormal signbit fpclassify isalnum isalpha isdigit islower isprint
@@ -52,9 +55,12 @@ def _on_stream(position: int, *effects: Effect) -> Summary:
 
 
 _THIRD = Count(2, 1)
-_COMPUTES, _CONVERTS = Trait.SETS_ERRNO | Trait.FLOATS, frozenset(_reads(0) | _writes(1, single=True))
+_ANY_ERROR = Trait.SETS_ERRNO | Trait.DOMAIN_ERROR | Trait.RANGE_ERROR
+_COMPUTES, _CONVERTS = _ANY_ERROR | Trait.FLOATS, frozenset(_reads(0) | _writes(1, single=True))
 _GROUPS: list[tuple[str, Summary]] = [
-    (_precisions(_MATHS), Summary(frozenset(), traits=_COMPUTES)),
+    (_precisions(_PARTIAL_MATHS), Summary(frozenset(), traits=_COMPUTES & ~Trait.RANGE_ERROR)),
+    (_precisions(_UNBOUNDED_MATHS), Summary(frozenset(), traits=_COMPUTES & ~Trait.DOMAIN_ERROR)),
+    (_precisions(_OTHER_MATHS), Summary(frozenset(), traits=_COMPUTES)),
     (_precisions(_FAULTLESS_MATHS), Summary(frozenset(), traits=Trait.FLOATS)),
     (_INTEGER, CONSTANT),
     (" ".join(f"__builtin_{name}" for name in _BUILT_IN.split()), CONSTANT),
@@ -71,7 +77,7 @@ _GROUPS: list[tuple[str, Summary]] = [
     ("sprintf snprintf", Summary(frozenset({*_writes(0), _READS_ARGUMENTS}), traits=Trait.MAY_FAIL)),
     ("strcmp strncmp strlen strspn strcspn", Summary(frozenset({_READS_ARGUMENTS}))),
     ("atoi atol atof", Summary(frozenset({_READS_ARGUMENTS}), traits=Trait.MAY_FAIL)),
-    ("strtol strtoul strtoll strtoull", Summary(_CONVERTS, frozenset({0}), traits=Trait.SETS_ERRNO)),
+    ("strtol strtoul strtoll strtoull", Summary(_CONVERTS, frozenset({0}), traits=_ANY_ERROR)),
     ("strtod strtof strtold", Summary(_CONVERTS, frozenset({0}), traits=_COMPUTES)),
     ("strchr strrchr strstr", Summary(frozenset({_READS_ARGUMENTS}), frozenset({0}))),
     ("malloc calloc aligned_alloc", Summary(frozenset(), allocates=True, traits=Trait.MAY_FAIL)),

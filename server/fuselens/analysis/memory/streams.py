@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from fuselens import ir
 from fuselens.analysis.context import Context, Effect, Trait
-from fuselens.analysis.memory.library import ANY_STREAM, PLAIN_STREAM
+from fuselens.analysis.memory.library import ANY_STREAM, PLAIN_STREAM, UNKNOWN_CALL
 from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, plain_scalars
@@ -50,7 +50,8 @@ def _set_otherwise(subject: Subject) -> set[ir.Symbol]:
             case ir.Assign(target=ir.Name(symbol=symbol), value=value) | ir.Declarator(symbol=symbol, value=value):
                 if value and not (_is_plain(value) or _is_null(value)):
                     found.add(symbol)
-    return found
+    given = (target for call in nodes_of(subject, ir.Call) for target in call.may_set)
+    return found.union(target.symbol for target in given if isinstance(target, ir.Name))
 
 
 def buffers_lent(subject: Subject) -> Iterator[ir.Expr]:
@@ -58,11 +59,17 @@ def buffers_lent(subject: Subject) -> Iterator[ir.Expr]:
     for call in nodes_of(subject, ir.Call):
         lends = call.function and call.function.name in _SET_A_BUFFER
         yield from (buffer for buffer in call.arguments[1:2] if lends and not _is_null(buffer))
-    for store in nodes_of(subject, ir.Assign) if not subject.function.names.isdisjoint(_STANDARD) else ():
-        if _is_plain(store.target) and not _is_plain(store.value):
-            yield store.value
+    for node in nodes_of(subject, ir.Assign, ir.Unary) if not subject.function.names.isdisjoint(_STANDARD) else ():
+        match node:
+            case ir.Assign(target=target, value=value) if _is_plain(target) and not _is_plain(value):
+                yield value
+            case ir.Unary(operator="&", operand=stream) if _is_plain(stream):
+                yield stream
 
 
 def buffer_effects(context: Context, streams: Iterable[int]) -> frozenset[Effect]:
+    is_plain = all(one == PLAIN_STREAM for one in streams)
+    if Trait.OPENS_CALLBACKS in context.in_file and (context.buffers or not is_plain):
+        return UNKNOWN_CALL.effects
     may_be_on_memory = context.is_open or Trait.OPENS_MEMORY in context.in_file
-    return _ANY_MEMORY if may_be_on_memory and any(one != PLAIN_STREAM for one in streams) else context.buffers
+    return _ANY_MEMORY if may_be_on_memory and not is_plain else context.buffers

@@ -36,7 +36,10 @@ def restrict_edits(subject: Subject, plan: Plan) -> list[ir.Edit] | None:
 def _has_unseen_code(subject: Subject) -> bool:
     """Another configuration may use any pointer."""
     calls = nodes_of(subject, ir.Call)
-    return bool(subject.function.directives) or any(summary_of(subject, call).configured for call in calls)
+    function = subject.function
+    is_hidden = any(symbol.obscured and isinstance(symbol.type, ir.PointerType) for symbol in function.symbols)
+    is_configured = bool(function.directives or function.named_otherwise)
+    return is_hidden or is_configured or any(summary_of(subject, call).configured for call in calls)
 
 
 def _whole_root(region: Region) -> Root | None:
