@@ -120,6 +120,13 @@ def test_the_budget_holds_in_the_widest_data_model():
     assert "static enum level t[201];" in program(body, models=(ir.ARM_EABI, ir.LP64)).settled("contract").text
 
 
+@pytest.mark.parametrize("members", ["HEAD int v;", "LIST_ENTRY(node) link; int v;", "int v; long : 0;"])
+def test_a_struct_with_members_that_are_not_listed_stays_static(members):
+    text = program(f"static struct node t[N];\n{struct('struct node')}").text
+    source = Source(f'#include "gone.h"\nstruct node {{ {members} }};\n{text}')
+    assert "static struct node t;" in source.settled("contract").text
+
+
 def test_a_large_sum_from_calloc_is_not_kept_in_one_element():
     body = f"Big *t = calloc(n, sizeof *t);\n{LOOP} {{ t[i].v += x[i]; y[i] = t[i].v; }}\nfree(t);"
     assert not program(body).offers("contract")
