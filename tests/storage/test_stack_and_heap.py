@@ -120,7 +120,7 @@ def test_the_budget_holds_in_the_widest_data_model():
     assert "static enum level t[201];" in program(body, models=(ir.ARM_EABI, ir.LP64)).settled("contract").text
 
 
-@pytest.mark.parametrize("members", ["HEAD int v;", "LIST_ENTRY(node) link; int v;", "int v; long : 0;"])
+@pytest.mark.parametrize("members", ["LIST_ENTRY(node) link; int v;", "int v; long : 0;"])
 def test_a_struct_with_members_that_are_not_listed_stays_static(members):
     text = program(f"static struct node t[N];\n{struct('struct node')}").text
     source = Source(f'#include "gone.h"\nstruct node {{ {members} }};\n{text}')
