@@ -29,7 +29,7 @@ async def test_a_range_gives_the_actions_that_start_in_it_or_cover_it(vs_code, t
 async def test_only_narrows_the_kinds(vs_code, tmp_path):
     buffer = vs_code.open(tmp_path / "a.c", function("f", "todo_a"))
     assert [action.title for action in await buffer.actions(only=["refactor.assume"])] == ["Assume a"]
-    assert await buffer.actions(only=["quick"]) == ()
+    assert list(await buffer.actions(only=["quick"])) == []
     assert [action.kind for action in await buffer.actions(only=["source"])] == ["source.fixAll.fuselens"]
 
 
