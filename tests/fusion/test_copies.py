@@ -72,3 +72,10 @@ def test_a_written_copy_keeps_loops_apart(body):
 def test_loops_that_one_copy_serves_fuse(body):
     before = source(body)
     assert_same_behaviour(before.text + MAIN, before.after(before.offers("fuse")[0]).text + MAIN, "-fopenmp")
+
+
+@pytest.mark.parametrize("above", ["#define COPIES firstprivate(a)", '#include "missing.h"'])
+def test_a_macro_may_stand_for_clauses(above):
+    loop = "#pragma omp parallel for COPIES\nfor (int i = 0; i < n; i++)"
+    (refusal,) = source(f"{loop} a[i] = i;\n{loop} b[i] = a[i];", above=above).refusals("fuse")
+    assert "`COPIES`" in refusal

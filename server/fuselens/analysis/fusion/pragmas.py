@@ -16,7 +16,12 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 
-_UNSUPPORTED = ("collapse", "ordered", "linear", "tile", "copyin")
+_OTHER_CLAUSES = """default schedule nowait num_threads proc_bind if order safelen simdlen aligned nontemporal grainsize
+num_tasks nogroup untied mergeable final priority map defaultmap device num_teams thread_limit dist_schedule
+is_device_ptr bind gang worker vector seq independent auto num_gangs num_workers vector_length copy copyout create
+present deviceptr"""
+_UNDERSTOOD = frozenset(_OTHER_CLAUSES.split()).union(MERGED_CLAUSES)
+"""Any other word may be a macro that stands for clauses."""
 _HLS_DEPENDENCE = re.compile(r"(?i)HLS\s+dependence\b")
 
 
@@ -34,7 +39,8 @@ def require_matching(subject: Subject, first: Member, second: Member) -> None:
         raise Refused("they are under pragmas, and their ranges differ", second.loop.header)
     if not (left and right):
         return
-    if clause := next((name for name, _ in left.clauses if name in _UNSUPPORTED), None):
+    known = _UNDERSTOOD - subject.function.macros
+    if clause := next((name for name, _ in left.clauses if name not in known), None):
         raise Refused(f"their pragmas have a `{clause}` clause", one.line)
     require_one_copy(subject, first, second)
 
