@@ -150,3 +150,19 @@ int main(void) {{ printf("%d %d %d", kernel(INT_MIN, 5 - (1LL << 32)), kernel(5,
     after = Source(text).settled("parallelise", SAFE).text
     assert "#pragma omp" in after
     assert_same_behaviour(text, after, "-fopenmp")
+
+
+@pytest.mark.parametrize(("outside", "inside"), [("int i;", ""), ("", "static int i;"), ("", "int i;")])
+def test_an_empty_loop_leaves_its_first_value_in_the_index(outside, inside):
+    text = f"""#include <stdio.h>
+int a[9]; {outside}
+int kernel(int n) {{
+  {inside}
+  for (i = 0; i < n; i++) a[i] = 1;
+  return i;
+}}
+int main(void) {{ for (int n = 9; n >= 0; n -= 9) printf("%d ", kernel(n)); }}
+"""
+    after = Source(text).settled("parallelise", SAFE).text
+    assert "i = 0;\n  if (n > 0) {\n    #pragma omp" in after
+    assert_same_behaviour(text, after, "-fopenmp")

@@ -21,7 +21,13 @@ from fuselens.analysis.purity import uses_floats
 from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.thread_arithmetic import may_count_backwards, may_fault, partial_results_fit, span_fits
+from fuselens.analysis.thread_arithmetic import (
+    may_be_empty,
+    may_count_backwards,
+    may_fault,
+    partial_results_fit,
+    span_fits,
+)
 from fuselens.analysis.traits import own_traits, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
@@ -35,7 +41,7 @@ class Sharing:
     keeps_index: bool
     """The index is read after the loop."""
     needs_test: bool
-    """OpenMP may miscount the loop when it is empty, so it must not get there."""
+    """When the loop is empty, OpenMP may miscount it or leave any value in its index, so it must not get there."""
     assumptions: tuple[str, ...]
     """Each follows "assuming that"."""
 
@@ -79,7 +85,7 @@ def sharing(subject: Subject, verdict: Verdict) -> Sharing:
     _require_no_macro(subject.function, clauses)
     model = hopeful_model(subject, (loop,))
     assumptions = [*_about_arithmetic(subject, model, member, verdict), *_about_threads(subject, loop)]
-    needs_test = may_count_backwards(model, member)
+    needs_test = may_count_backwards(model, member) or (keeps_index and may_be_empty(model, member))
     if needs_test and member.start.type != member.index.type and not member.index.type.spelling:
         raise Refused(f"the type of `{member.index.name}` cannot be written out")
     return Sharing(member, tuple(clauses), keeps_index, needs_test, tuple(dict.fromkeys(assumptions)))

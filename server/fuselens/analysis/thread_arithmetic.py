@@ -36,6 +36,10 @@ def _is_proved(guards: tuple[Guard, ...], value: Poly, least: float) -> bool:
     return not Premises(guards).allow([at_least_zero(-value + int(least) - 1)])
 
 
+def may_be_empty(model: Model, member: Member) -> bool:
+    return not _is_proved(model.guards[member.loop], member.trips, 1)
+
+
 def may_count_backwards(model: Model, member: Member) -> bool:
     """An empty loop may run: its bound does not fit the index, or the distance is so far below zero that it wraps."""
     counted, index, bound = member.range, member.index.type, member.range.bound.type

@@ -266,8 +266,10 @@ def _constant(length: ir.Expr) -> int | None:
     match length:
         case ir.Literal(value=int(number)) | ir.Name(symbol=ir.Symbol(value=int(number))):
             return number
-        case ir.Cast(operand=operand) | ir.Binary(operator="-" | "/" | "%" | ">>", left=operand):
+        case ir.Cast(operand=operand):
             return _constant(operand)
+        case ir.Binary(operator="-" | "/" | "%" | ">>", left=operand, right=less):
+            return _constant(operand) if (taken := _constant(less)) is not None and taken >= 0 else None
         case ir.Conditional(then=then, otherwise=otherwise):
             one, other = _constant(then), _constant(otherwise)
             return None if one is None or other is None else max(one, other)

@@ -47,14 +47,13 @@ def _build(subject: Subject, shared: Sharing) -> Rewrite:
     text, writer, member = layout(subject), dialect(subject), shared.member
     loop, pragma = member.loop, " ".join(["#pragma omp parallel for", *shared.clauses])
     # An empty loop would not set the index.
-    first = writer.assign(member.index.name, copy_of(subject.function, member.start)) if shared.keeps_index else []
+    sets_index = shared.keeps_index and shared.needs_test
+    first = writer.assign(member.index.name, copy_of(subject.function, member.start)) if sets_index else []
     block = parents(subject)[loop]
     is_braced = isinstance(block, ir.Block) and block.braced
-    if not shared.needs_test and (is_braced or not first):
-        return Rewrite([text.insert_before(loop.span.start, [*first, pragma])])
-    code = [pragma, *text.cut(loop.span)]
-    if shared.needs_test:
-        code = writer.if_(_first_test(subject, member), code)
+    if not shared.needs_test:
+        return Rewrite([text.insert_before(loop.span.start, [pragma])])
+    code = writer.if_(_first_test(subject, member), [pragma, *text.cut(loop.span)])
     return Rewrite([text.replace(loop.span, [*first, *code] if is_braced else writer.scope([*first, *code]))])
 
 
