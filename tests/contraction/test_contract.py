@@ -133,10 +133,14 @@ CONTRACTED = {
     "flattened_rows": (
         "",
         f"unsigned *t = malloc(sizeof *t * n * m); {FLAT} free(t);",
-        "malloc(3 * sizeof(*t) * m)",
+        "malloc(((size_t)n < 3 ? n : 3) * sizeof(*t) * m)",
     ),
     "flattened_rows_that_may_be_empty": ("", f"unsigned t[n * m + 1]; {FLAT}", "? n * m + 1 : 3 * (m > 0 ? m : 1)];"),
-    "row_pointer": ("", f"unsigned (*t)[M] = calloc(n + 1, sizeof *t); {ROWS} free(t);", "calloc(3, sizeof(*t))"),
+    "row_pointer": (
+        "",
+        f"unsigned (*t)[M] = calloc(n + 1, sizeof *t); {ROWS} free(t);",
+        "calloc((size_t)(n + 1) < 3 ? n + 1 : 3, sizeof(*t))",
+    ),
     "heap": ("", f"{HEAP} if (!t) abort(); {PASS} free(t); t = NULL;", "> PTRDIFF_MAX) abort(); for ("),
     "heap_asserted": (
         "#include <assert.h>",

@@ -84,6 +84,10 @@ def struct(type_):
         (f"int t[9000];\n{lag(4000)}", "int t[4001];"),
         (f"int t[n][m];\n{ROWS}", "int t[n < 3 ? n : 3][m];"),
         (f"int t[n * m];\n{FLAT}", "int t[(n < 3 ? n : 3) * m];"),
+        (f"int *t = malloc(n * m * sizeof *t);\n{FLAT}\nfree(t);", "malloc(((size_t)n < 3 ? n : 3) * sizeof(*t) * m)"),
+        (f"char *t = malloc(m * n);\n{FLAT}\nfree(t);", "malloc(((size_t)n < 3 ? n : 3) * sizeof(*t) * m)"),
+        (f"int (*t)[m] = calloc(n, sizeof *t);\n{ROWS}\nfree(t);", "calloc((size_t)n < 3 ? n : 3, sizeof(*t))"),
+        (f"if (n < 3) return 1;\nint (*t)[m] = malloc(n * sizeof *t);\n{ROWS}\nfree(t);", "malloc(3 * sizeof(*t))"),
         (f"static int t[N][M];\n{ROWS}", "static int t[3][M];"),
         (f"static int t[N];\n{lag(99).replace('t[i] =', 'if (i > 1) t[i] =').replace('>= 99', '> 100')}", "t[100];"),
         (f"static int t[N];\n{lag(99).replace('t[i] =', 'if (x[i] & 1) t[i] = 1; else t[i] =')}", "t[100];"),
@@ -125,6 +129,14 @@ def test_a_struct_with_members_that_are_not_listed_stays_static(members):
     text = program(f"static struct node t[N];\n{struct('struct node')}").text
     source = Source(f'#include "gone.h"\nstruct node {{ {members} }};\n{text}')
     assert "static struct node t;" in source.settled("contract").text
+
+
+@pytest.mark.parametrize("array", [HEAP, "int t[n];"])
+def test_a_deep_recursion_keeps_its_small_frames(array):
+    release = "free(t);" * (array == HEAP)
+    contracted(
+        program(f"if (!m) return 0;\n{array}\n{lag(60)}{release} kernel(n, m - 1);", ["3, 40000"]), "-fno-sanitize=all"
+    )
 
 
 def test_a_large_sum_from_calloc_is_not_kept_in_one_element():
@@ -246,7 +258,7 @@ REJECTING = {
     "rows": (
         f"int *t = (int *)malloc(n * m * sizeof *t);\nif (!t) return -1;\n{FLAT}\nfree(t);",
         ("5, 4", "-1, 4", "4, -1", "-2, -2", "0, -1"),
-        "? NULL : (int *)malloc(3 *",
+        "? NULL : (int *)malloc(((size_t)n < 3 ? n : 3) *",
     ),
     "rows that go": (
         f"int (*t)[m] = malloc(n * sizeof *t);\nif (!t) return -1;\n"

@@ -4,6 +4,7 @@ import pytest
 
 from fuselens.rules import not_analysed
 from tests.support.analyse import Source
+from tests.support.native import assert_same_behaviour
 
 LOOP = "for (int i = 0; i < 64; i++)"
 PASS = f"{LOOP} {{ t[i] = x[i] * 3; y[i] = t[i] + 1; }}"
@@ -57,3 +58,14 @@ def test_an_empty_macro_is_not_parted_from_its_declaration(action, body):
     above = "#ifdef SIMD\n#define EXTRA _Alignas(32)\n#else\n#define EXTRA\n#endif"
     assert not program(body, above).offers(action)
     assert program(body.replace("EXTRA", ""), above).offers(action)
+
+
+def test_an_unseen_length_may_lack_its_parentheses():
+    both = "for (int i = 0; i < K; i++) { u[i] = x[i]; v[i] = y[i]; }\nfor (int i = 0; i < K; i++) y[i] = u[0] * v[i];"
+    before = program(f"int t[2 * K], u[K], v[K];\nt[K] = x[1]; x[0] = t[K];\n{both}")
+    after = before.settled("share")
+    main = '#include <stdio.h>\nint main(void) { x[0] = x[1] = y[15] = 3; kernel(); printf("%d", y[15]); }'
+    assert after.text != before.text
+    assert_same_behaviour(
+        *(one.text.replace('#include "gone.h"', "#define K 10 + 6") + main for one in (before, after))
+    )

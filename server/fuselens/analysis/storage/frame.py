@@ -3,17 +3,22 @@
 import re
 
 from fuselens import ir
+from fuselens.analysis.context import LARGE_STACK
 from fuselens.analysis.sizes import most_bytes
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, object_of
 
-_BUDGET, _BUDGET_OF_16_BITS = 256, 64
+_BUDGET, _BUDGET_OF_16_BITS, _BUDGET_IN_RECURSION = 256, 64, 32
 _EDGE = re.compile(r"_edge\d*$")
 
 
 def stack_budget(subject: Subject) -> int:
     """In bytes, for all of one function's fixes together."""
+    context = subject.context
+    # Unknown code that might call back is not enough: a cycle in sight makes a callee's stack unbounded.
+    if context.recursive and any(summary.stack > LARGE_STACK for _, summary in context.callees):
+        return _BUDGET_IN_RECURSION
     is_small = any(model.int_bits < 32 for model in subject.function.target.models)
     return _BUDGET_OF_16_BITS if is_small else _BUDGET
 

@@ -1,5 +1,6 @@
 """The lengths of arrays: symbolic for proofs, and as numbers for counts."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, permutations
 from math import prod
@@ -11,6 +12,7 @@ from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.sizes import estimate
+from fuselens.analysis.storage.macros import is_undeclared
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.subject import Subject, fact
 
@@ -54,6 +56,8 @@ def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> L
         value = Poly.of(count if isinstance(expression, ir.Literal) else Atom("length", 0))
     parts = list(ir.walk(expression))
     symbols = [part.symbol for part in parts if isinstance(part, ir.Name)]
+    if len(parts) > 1 and any(map(is_undeclared, symbols)):
+        value = _as_spelled(subject, value, subject.function.text_of(expression.span) if is_written else expression)
     constant = all(symbol.storage is ir.Storage.CONSTANT for symbol in symbols) and not any(
         isinstance(part, ir.Call | ir.OpaqueExpr) for part in parts
     )
@@ -66,6 +70,12 @@ def _length(subject: Subject, expression: ir.Expr | None, is_written: bool) -> L
         and not _follows_a_definition(subject.function, expression)
     )
     return Length(value, count, known is not None, constant, expression if portable else None)
+
+
+@fact
+def _as_spelled(_: Subject, value: Poly, text: Hashable) -> Poly:
+    """An unseen macro may lack its parentheses: under `#define N M + 1`, `2 * N` is not twice `N`."""
+    return Poly.of(Atom("length", 0))
 
 
 def _follows_a_definition(function: ir.Function, expression: ir.Expr) -> bool:

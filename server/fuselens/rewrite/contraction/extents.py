@@ -76,7 +76,45 @@ def allocated(subject: Subject, temporary: Temporary, rows: int | None, width: i
     if count := long_ring_count(subject, temporary, rows, width):
         least = _least(copy_of(subject.function, count, Binding.SUM), rows or 1)
         return f"{least}, {row}" if temporary.allocation.zeroed else f"({least}) * {row}"
+    if rows and (height := _short_height(subject, temporary, rows, width)):
+        # Converted, a negative height does not pass for a short one: `h * w` is valid if both are negative.
+        is_signed = may_lie_outside(subject, height, 0, 1 << 64)
+        text = copy_of(subject.function, height, Binding.SUM)
+        compared = "(size_t)" + copy_of(subject.function, height, Binding.PREFIX) if is_signed else text
+        least = f"{compared} < {rows} ? {text} : {rows}"
+        return f"{least}, {row}" if temporary.allocation.zeroed else f"({least}) * {row}"
     return f"{rows}, {row}" if temporary.allocation.zeroed else _times(rows, row)
+
+
+def _short_height(subject: Subject, temporary: Temporary, rows: int, width: ir.Expr | None) -> ir.Expr | None:
+    """The number of rows that were allocated, where the ring may have more."""
+    assert temporary.allocation
+    parts = [part for factor in factors(subject, temporary.allocation.call) for part in _multiplied(factor)]
+    counts = [part for part in parts if not _is_unit(temporary, part)]
+    is_in_bytes = ir.fixed_bytes(temporary.element_type) == 1 and width
+    if rows == 1 or len(parts) - len(counts) not in ((0, 1) if is_in_bytes else (1,)):
+        return None
+    if width:
+        across = next((part for part in counts if value_of(subject, part) == value_of(subject, width)), None)
+        counts = [part for part in counts if across and part is not across]
+    elif len(temporary.lengths) == 1:
+        return None
+    is_plain = len(counts) == 1 and counts[0].origin is not ir.Origin.HIDDEN
+    return counts[0] if is_plain and _may_be_shorter(subject, counts[0], rows) else None
+
+
+def _is_unit(temporary: Temporary, size: ir.Expr) -> bool:
+    """It is the size of `*t`. Array types are equal whatever their lengths, so a row must be measured by name."""
+    pointer = temporary.symbol.type
+    if not (isinstance(size, ir.SizeOf) and isinstance(pointer, ir.PointerType) and size.measured == pointer.target):
+        return False
+    return not isinstance(size.measured, ir.ArrayType) or temporary.symbol in named(size)
+
+
+def _multiplied(size: ir.Expr) -> list[ir.Expr]:
+    if isinstance(size, ir.Binary) and size.operator == "*" and size.origin is ir.Origin.WRITTEN:
+        return [*_multiplied(size.left), *_multiplied(size.right)]
+    return [size]
 
 
 def long_ring_count(subject: Subject, temporary: Temporary, rows: int | None, width: ir.Expr | None) -> ir.Expr | None:
