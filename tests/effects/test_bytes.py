@@ -166,3 +166,7 @@ void kernel(int n, struct frame *restrict h, const char *restrict pair, int *res
 int main(void) { struct frame h[3] = {0}; int o[2]; kernel(3, h, "abcdefghijkl", o); printf("%d %d", o[0], o[1]); }
 """
     assert_same_behaviour(text, Source(text).settled("fuse", SAFE).text)
+
+
+def test_a_struct_that_holds_itself_is_analysed():
+    assert source(f"{EACH} P[i] = Q[i];", above="struct own { int a; struct own more; } P[N], Q[N];").offers()

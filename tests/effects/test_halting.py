@@ -139,6 +139,12 @@ def test_a_loop_that_some_input_hangs_keeps_its_order_with_output(code, standard
     assert any("keep the call" not in offer.title for offer in offers("remove-dead", "int d = check(n);")) != hangs
 
 
+@pytest.mark.parametrize("header", ["k = 0; k < n; k++", "size_t k = 0; k < n; k += 4", "unsigned k = 0; k <= n; k++"])
+def test_a_loop_over_an_array_ends_in_any_standard(header):
+    text = source(f"for ({header}) a[k] = 1;\nfor ({header}) putchar(a[k]);", above="static int k;").text
+    assert Source(text, flags=built_with("-std=c99")).offers("fuse")
+
+
 def test_the_refusal_names_the_macro():
     (refusal,) = with_helper("", f"{EACH} {{ configASSERT(c[i]); a[i] = i; }}\n{EACH} b[i] = a[i];").refusals("fuse")
     assert "configASSERT(c[i])" in refusal and "may repeat for ever" in refusal

@@ -87,6 +87,8 @@ DEEP = "static float inner(int k) { float w[9999]; w[k] = 1; return w[k]; } floa
             "mode",
         ),
         (SCALE, 'void start(int v) { __asm__("ldmxcsr %0" :: "m"(v)); }', "rounding mode"),
+        (SCALE, '#define FAST(v) __asm__("ldmxcsr %0" :: "m"(v))\nvoid start(int v) { FAST(v); }', "rounding mode"),
+        (f"{EACH} {{ struct own w; y[i] = 1; }}", "struct own { int a; struct own more; };", "stack"),
         (SCALE, "int failed(void) { return fetestexcept(1); }", "flags"),
         (ROOTS, "int failed(void) { return errno; }", "errno"),
         (SCALE, "void start(void) { fork(); }", "fork"),

@@ -18,7 +18,7 @@ from fuselens.analysis.memory.streams import buffers_lent, stream_of
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.termination import descends, endless, unproved
-from fuselens.analysis.traits import Sighting, named_traits, own_traits, sightings, stack_bytes
+from fuselens.analysis.traits import Sighting, hides_assembly, named_traits, own_traits, sightings, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, is_volatile_value, object_of, plain_scalars
 
@@ -240,11 +240,12 @@ class _Digester:
             per_thread=any("thread_local" in symbol.attributes for symbol in function.symbols),
             synchronises=waits,
         )
+        traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         return Digest(
             frozenset(symbol.name for symbol in outside),
             frozenset(symbol.name for symbol in outside if symbol in exposed or symbol.obscured),
-            replace(UNKNOWN_CALL if opaque else known, traits=own_traits(subject), stack=stack_bytes(subject)),
+            replace(UNKNOWN_CALL if opaque else known, traits=traits, stack=stack_bytes(subject)),
             self.uses(),
             frozenset(self.call_site(call, call.function) for call in calls if call.function),
             self.sources(self.pointers.escaped),

@@ -107,7 +107,7 @@ def _ends(subject: Subject, loop: ir.Loop) -> bool:
 
 def _surely_ends(subject: Subject, loop: ir.Loop) -> bool:
     cycle = _StrictCycle(subject, loop.body.statements, _header(loop))
-    if _is_false(loop.test) or cycle.would_overflow():
+    if _is_false(loop.test) or cycle.would_overflow() or cycle.would_overrun():
         return True
     return bool(loop.test and _fails_in_time(loop.test, True, cycle.counts)) or _is_left(subject, loop, cycle)
 
@@ -385,10 +385,21 @@ class _StrictCycle(_Cycle):
         return super()._moves(symbol) if symbol in plain_scalars(self._subject) else None
 
     def counts(self, test: ir.Expr, truth: bool) -> bool:
-        ranges = (sure_limits_of(walker.type) for walker in _walkers(test, self._moves))
-        if any(limits is None or limits[1] >= LONGEST_ARRAY for limits in ranges):
-            return True
-        return any(_surely_reaches(*one) for one in _compared(test, truth, self._moves))
+        return self._walks(test) or any(_surely_reaches(*one) for one in _compared(test, truth, self._moves))
+
+    def _walks(self, value: ir.Expr) -> bool:
+        ranges = (sure_limits_of(walker.type) for walker in _walkers(value, self._moves))
+        return any(limits is None or limits[1] >= LONGEST_ARRAY for limits in ranges)
+
+    def would_overrun(self) -> bool:
+        """Each round takes the next element of an array."""
+        values = (one.expression for one in self._always_run if isinstance(one, ir.Evaluate))
+        lazy = ir.Conditional, ir.SizeOf
+        return any(
+            self._walks(value)
+            for value in values
+            if not any(isinstance(n, lazy) or getattr(n, "operator", "") in ("&&", "||") for n in ir.walk(value))
+        )
 
     def would_overflow(self) -> bool:
         """Each round moves a pointer or a signed integer, which no defined program does for ever."""

@@ -71,6 +71,13 @@ def own_traits(subject: Subject) -> Trait:
     return found | Trait.FLOATS if any(map(computes_floats, nodes_of(subject, *_COMPUTING))) else found
 
 
+def hides_assembly(subject: Subject) -> bool:
+    """A macro writes it, so which registers it sets cannot be read."""
+    opaque: list[ir.Opaque | ir.OpaqueExpr] = nodes_of(subject, ir.Opaque, ir.OpaqueExpr)
+    assembly = (node for node in opaque if node.cause == "inline assembly")
+    return any("asm" not in subject.function.text_of(node.span) for node in assembly)
+
+
 def _names_errno(subject: Subject) -> bool:
     return not subject.function.names.isdisjoint(("errno", "perror"))
 
@@ -248,14 +255,14 @@ def stack_bytes(subject: Subject, within: ir.Node | None = None) -> int:
     return min(total, LARGE_STACK + 1)
 
 
-def _size(type_: ir.Type, value: ir.Expr | None = None) -> int:
+def _size(type_: ir.Type, value: ir.Expr | None = None, around: tuple[ir.Record, ...] = ()) -> int:
     match type_:
         case ir.ArrayType(element=element, length=length):
             listed = value.items if isinstance(value, ir.Initialiser) else getattr(value, "value", None)
             count = _constant(length) if length else len(listed) + 1 if isinstance(listed, list | str) else None
-            return LARGE_STACK + 1 if count is None else count * _size(element)
-        case ir.RecordType(record=record) if record.members:
-            return sum(map(_size, record.members.values()))
+            return LARGE_STACK + 1 if count is None else count * _size(element, None, around)
+        case ir.RecordType(record=record) if record.members and record not in around:
+            return sum(_size(member, None, (*around, record)) for member in record.members.values())
         case ir.RecordType():
             return LARGE_STACK + 1
     return ir.scalar_bytes(type_) or 16

@@ -163,9 +163,15 @@ def returns_twice(subject: Subject) -> bool:
 
 def holds_volatile(type_: ir.Type) -> bool:
     """To access a value of this type is to access a volatile or atomic object, as the copy of a struct may."""
-    if isinstance(type_, ir.RecordType) and not type_.volatile:
-        return any(holds_volatile(ir.element_type(member)) for member in type_.record.members.values())
-    return type_.volatile
+    if not isinstance(type_, ir.RecordType):
+        return type_.volatile
+    pending: list[ir.Type] = [type_]
+    seen = set()  # While it is being typed, a struct may hold itself.
+    while pending and not pending[-1].volatile:
+        if isinstance(part := pending.pop(), ir.RecordType) and part.record not in seen:
+            seen.add(part.record)
+            pending += map(ir.element_type, part.record.members.values())
+    return bool(pending)
 
 
 def is_volatile_value(subject: Subject, node: ir.Expr) -> bool:

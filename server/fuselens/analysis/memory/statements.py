@@ -210,7 +210,8 @@ class Runner(Evaluator):
         test = self.test(loop.test) if loop.test and not isinstance(loop, ir.DoWhile) else Test()
         guard = range_guards(nest, nest.range) if nest.range else _until_reached(nest, test.true)
         self.assume(guard, None if nest.range and not self._jumps_out(nest) else loop)
-        self._note_hang(loop)
+        if not nest.range or can_wrap(nest.range.index.type):
+            self._note_hang(loop)
         start = self.state.copy()
         self.run(loop.body)
         if not self.state.reached or any(isinstance(jump, ir.Continue) for jump in self._jumps.leaving(loop.body)):
