@@ -177,3 +177,12 @@ static void watchdog(int s) { write(1, "halted", 6); _exit(0); }
 int main(void) { setbuf(stdout, 0); signal(SIGALRM, watchdog); ualarm(100000, 0); kernel(2, (int[]){1, 999}); }
 """
     assert_same_behaviour(text, Source(text).settled().text)
+
+
+@pytest.mark.parametrize(
+    ("work", "loop"),
+    [("", "for (;;)"), ("ticks++;", "for (;;)"), ("flag++;", "while ("), ('puts("");', "while (")],
+)
+def test_a_jump_that_waits_gets_no_test_that_a_compiler_could_take_to_fail(work, loop):
+    before = with_helper("", f"again: {work}\nif (!flag) goto again;")
+    assert loop in before.settled("structure").subject().function.text

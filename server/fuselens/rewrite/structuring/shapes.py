@@ -1,7 +1,7 @@
 """Gives an endless loop the header that its jumps spell out: `while`, `do` or `for`."""
 
 from fuselens import ir
-from fuselens.analysis.usage import named, plain_scalars
+from fuselens.analysis.usage import named, object_of, plain_scalars
 from fuselens.rewrite.draft import tree as t
 from fuselens.rewrite.draft.conditions import Condition, Raised, expressions, leaves, negation
 from fuselens.rewrite.draft.tree import Goto, If, Item, Leave, Loop, Mark, Shape
@@ -24,9 +24,16 @@ def reshaped(loop: Loop, setting: Setting) -> list[Item]:
 
 
 def _may_hang(loop: Loop, setting: Setting) -> bool:
-    """C lets a compiler drop a loop without effects, such as `halt: if (failed) goto halt;`, once it has a test."""
-    work = (node for node in t.nodes_of([loop]) if not isinstance(node, ir.Return | ir.Empty))
-    return setting.in_c and setting.is_pure(*work)
+    """C lets a compiler drop a loop that only waits, such as `halt: spins++; if (failed) goto halt;`, once it has a
+    test. What such a loop sets, none of its tests reads."""
+    work = [node for node in t.nodes_of([loop]) if not isinstance(node, ir.Return | ir.Empty)]
+    parts = [*ir.walk(*work)]
+    if not setting.in_c or any(isinstance(part, ir.Call) or part.type.volatile for part in ir.find(ir.Expr, *work)):
+        return False
+    tests = (node for item in t.walk([loop]) if isinstance(item, If | Loop) for node in expressions(item.test))
+    stored = {object_of(part.target) for part in parts if isinstance(part, ir.Assign | ir.Increment)}
+    stored |= {part.symbol for part in parts if isinstance(part, ir.Declarator)}
+    return stored.isdisjoint({None, *named(*tests)})
 
 
 def _again(loop: Loop) -> Mark | None:
