@@ -75,6 +75,12 @@ def test_different_errors_keep_their_order_where_the_file_lets_others_read_errno
     assert not program(f"{before} {EACH} y[i] = root(x[i]);", main).offers("parallelise")
 
 
+def test_a_macro_that_is_not_in_sight_may_read_errno():
+    assert not program(f"{TWO_LOOPS}\nif (FAILED()) exit(1);").offers("fuse")
+    assert not program(f"{TWO_LOOPS}\nif (FAILED()) exit(1);").offers("parallelise")
+    assert program(f"if (FAILED()) exit(1);\n{TWO_LOOPS}").offers("fuse")
+
+
 def test_a_flag_may_be_read_through_a_pointer():
     main = f"int (*hook)(void) = overflowed; {CALL} return hook();"
     assert not program("double d = x[0] * 1e308;", main, "static").offers("remove-dead")

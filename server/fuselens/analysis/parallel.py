@@ -17,7 +17,7 @@ from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import function_model, hopeful_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
-from fuselens.analysis.purity import uses_floats
+from fuselens.analysis.purity import lets_others_read_errno, uses_floats
 from fuselens.analysis.reductions import Reduction
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
@@ -121,7 +121,7 @@ def _about_threads(subject: Subject, loop: ir.Loop) -> Iterator[str]:
     # A read by this function or by a caller makes the verdict `carried`, unless only one iteration can fail.
     may_fail = [summary for summary in summaries if summary.traits & (Trait.SETS_ERRNO | Trait.MAY_FAIL)]
     is_reported = any(effect.writes and effect.name == "errno" for summary in may_fail for effect in summary.effects)
-    if is_reported or (may_fail and Trait.READS_ERRNO in subject.context.in_file):
+    if is_reported or (may_fail and lets_others_read_errno(subject, loop)):
         yield "nothing reads the errno that it sets"
     if summaries and Trait.SETS_LOCALE in in_sight:
         yield "every thread has the same locale"

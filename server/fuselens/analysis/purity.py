@@ -8,6 +8,7 @@ from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.memory.library import MAY_HANG
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traits import computes_floats
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import is_volatile_value
 
 
@@ -45,6 +46,14 @@ def may_report_outside(subject: Subject, root: ir.Node) -> bool:
     """It may leave an error in `errno` for code out of sight."""
     is_open = subject.context.is_open and subject.function.language is ir.Language.C
     return is_open and any(Trait.SETS_ERRNO in summary_of(subject, call).traits for call in ir.find(ir.Call, root))
+
+
+def lets_others_read_errno(subject: Subject, after: ir.Node) -> bool:
+    """The file hands it to callers out of sight, or the function goes on to a macro that is not in sight."""
+    if Trait.READS_ERRNO in subject.context.in_file and subject.context.is_open:
+        return True
+    callees = (call.function for call in nodes_of(subject, ir.Call) if call.span.start >= after.span.end)
+    return any(callee and callee.name.isupper() and "undeclared" in callee.attributes for callee in callees)
 
 
 def uses_floats(subject: Subject, root: ir.Node) -> bool:

@@ -6,6 +6,7 @@ from itertools import product
 from fuselens import ir
 from fuselens.analysis.context import Trait
 from fuselens.analysis.memory.calls import summary_of
+from fuselens.analysis.purity import lets_others_read_errno
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, named
@@ -86,10 +87,15 @@ def unseen_conflict(subject: Subject, one: ir.Stmt, other: ir.Stmt) -> str:
             }
         if changed:
             return f"a macro or a type uses `{min(symbol.name for symbol in changed)}`, which changes"
-    if Trait.READS_ERRNO in subject.context.in_file and subject.context.is_open:
-        for pair in product(*(nodes_of(subject, ir.Call, within=side) for side in (one, other))):
-            errors = [summary_of(subject, call).traits & _ERRORS for call in pair]
-            if all(errors) and errors[0] | errors[1] == _ERRORS:
-                names = " and ".join(f"`{ir.excerpt(subject.function, call.callee.span)}`" for call in pair)
-                return f"{names} may leave different errors in `errno`, which this file lets its callers read"
+    for (ours, first), (theirs, second) in product(_errors(subject, one).items(), _errors(subject, other).items()):
+        if ours | theirs == _ERRORS and any(lets_others_read_errno(subject, side) for side in (one, other)):
+            return f"`{first}` and `{second}` may leave different errors in `errno`, which code out of sight may read"
     return ""
+
+
+@fact
+def _errors(subject: Subject, statement: ir.Stmt) -> dict[Trait, str]:
+    """The kinds of error that its calls may report, each with one callee's name."""
+    calls = nodes_of(subject, ir.Call, within=statement) if subject.function.language is ir.Language.C else []
+    found = ((summary_of(subject, call).traits & _ERRORS, call.function) for call in calls)
+    return {errors: callee.name for errors, callee in found if errors and callee}
