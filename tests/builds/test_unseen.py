@@ -209,6 +209,9 @@ def test_which_choices_matter_to_a_function(one, other, function, matters):
     [
         ("#define g(x) ((x)++)", "#define g(x) (x)", True),
         ("static int g(int x) { return ++calls; }", "static int g(int x) { return x; }", True),
+        ("#define g(x) (x = x > 3 ? x : 3)", "#define g(x) (x = 3)", True),
+        ("#define g(x) peek(&x)", "#define g(x) (x)", True),
+        ("#define g(x)", "#define g(x) (x = 3)", True),
         ("#define g(x) ((x) >> 15)", "#define g(x) (x)", False),
         ("#define g(x) abs(x)", "#define g(x) labs(x)", False),
         ("int h(void) { return g(1); }", "static int g(int x) { return x; }", False),
@@ -343,3 +346,15 @@ int main(void) {{ int v[16] = {{0}}; kernel(v, v + 5); for (int i = 0; i < 16; i
     after = before.settled("fuse", SAFE)
     assert after.text != before.text
     assert_same_behaviour(*(each.text.replace(MISSING, f"#define N {size}\n") for each in (before, after)))
+
+
+@pytest.mark.parametrize(
+    ("above", "inside", "below"),
+    [("static int buf_rx[9];", "", "void show(void) { TRACE(rx); }"), ("", "int buf_rx[9];", "")],
+)
+def test_a_macro_of_another_configuration_may_paste_a_name(above, inside, below):
+    macro = "#ifdef DEBUG\n#define TRACE(n) put(buf_##n[1])\n#else\n#define TRACE(n)\n#endif"
+    loop = "for (int i = 0; i < 9; i++) { buf_rx[i] = i; y[i] = buf_rx[i]; }"
+    text = f"{macro}\nint y[9]; {above}\nvoid kernel(void) {{ {inside} {loop} {'TRACE(rx);' * bool(inside)} }}\n{below}"
+    assert not Source(text).offers("contract")
+    assert Source(text.replace("buf_##n", "y")).offers("contract")

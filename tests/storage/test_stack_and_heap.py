@@ -336,3 +336,19 @@ def test_errno_is_set_for_code_out_of_sight(linkage, failing, sets_errno):
     text = program(f"{ALLOCATED}\nif (!t) {failing}\n{PASS}\nfree(t);").text
     after = Source(text.replace("static int kernel", f"void die(void);\n{linkage}int kernel")).settled("contract")
     assert "PTRDIFF_MAX" in after.text and ("errno = ENOMEM;" in after.text) == sets_errno
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "{ int v; } __attribute__((aligned(64)))",
+        "{ _Alignas(64) int v; }",
+        "{ int v __attribute__((aligned(64))); }",
+        "{ HEAD; int v; }",
+        "{ int v; } CACHE_ALIGNED",
+    ],
+)
+def test_a_struct_that_may_be_padded_does_not_move_to_the_stack(rest):
+    text = program(f"static struct node t[N];\n{struct('struct node')}").text
+    source = Source(f'#include "gone.h"\nstruct node {rest};\n{text}')
+    assert "static struct node t;" in source.settled("contract").text

@@ -72,7 +72,7 @@ def _size_and_alignment(type_: ir.Type) -> tuple[int, int] | None:
         case ir.ArrayType(length=ir.Literal(value=int(length), origin=ir.Origin.WRITTEN)):
             element = _size_and_alignment(type_.element)
             return element and (length * element[0], element[1])
-        case ir.RecordType(record=record) if record.members and not record.overlapping:  # That may hide members.
+        case ir.RecordType(record=record) if record.members and not (record.overlapping or record.padded):
             end, alignment = 0, 1
             for member in map(_size_and_alignment, record.members.values()):
                 if member is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
@@ -10,7 +11,7 @@ from fuselens import ir
 from fuselens.frontend.c import arithmetic, bounds, expressions, keywords
 from fuselens.frontend.c.folding import fold
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
-from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Specifiers
+from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Specifiers, looks_like_macro
 from fuselens.frontend.c.syntax import Syntax
 
 _WORD_ATTRIBUTES = {
@@ -277,8 +278,15 @@ def _record(state: Lowering, keyword: str, tag: str, specifiers: Specifiers) -> 
     if specifiers.inside is not None:
         state.scopes[-1][name] = type_
         if not record.members:
+            record.padded = _may_pad(specifiers.attributes) or (
+                looks_like_macro(state.texts[specifiers.end]) and state.texts[specifiers.end + 1] in ";("
+            )
             _read_members(state, record, specifiers.inside)
     return type_
+
+
+def _may_pad(attributes: Set[str]) -> bool:
+    return not attributes.isdisjoint(("aligned", UNKNOWN_MACRO))
 
 
 def _read_members(state: Lowering, record: ir.Record, inside: range) -> None:
@@ -295,6 +303,8 @@ def _read_members(state: Lowering, record: ir.Record, inside: range) -> None:
 def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
     specifiers = specifiers_of(state, node)
     base = base_type(state, specifiers)
+    record.padded |= not specifiers.type_at or isinstance(base, ir.UnknownType)
+    record.padded |= isinstance(base, ir.RecordType) and base.record.padded
     for child in node.named_children[1:]:
         is_bit_field = child.type == "init_declarator"
         declared = read_declarator(state, child.children[0] if is_bit_field else child, base)
@@ -308,7 +318,9 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
             else:
                 type_ = ir.UnknownType(declared=isinstance(type_, ir.IntType), volatile=type_.volatile)
         if declared.name_at is not None:
-            altered = _attributes(state, specifiers, declared.name_at) & _ALTERING_ATTRIBUTES
+            attributes = _attributes(state, specifiers, declared.name_at)
+            altered = attributes & _ALTERING_ATTRIBUTES
+            record.padded |= _may_pad(attributes)
             record.members[state.texts[declared.name_at]] = arithmetic.UNKNOWN if altered else type_
         elif isinstance(base, ir.RecordType) and not base.record.tag:
             for name, member in base.record.members.items():

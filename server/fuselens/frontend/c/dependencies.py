@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fuselens.frontend.c import bounds, keywords, lexing, macros
+from fuselens.frontend.c import bounds, keywords, lexing, macros, pasting
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.doubts import SURE, Doubt
 from fuselens.frontend.c.macros import Lookup, Macro
@@ -67,22 +67,24 @@ class UnitMaker:
     def _named_otherwise(self, words: set[str], names: set[str], lookup: Lookup) -> dict[str, frozenset[str]]:
         """For each word, the `names` and the jumps that only another configuration's macros would bring in."""
         result = {}
-        other = self._in_other_configurations(names, lookup)
+        other = self._in_other_configurations(names, lookup, names)
         variables, jumps = (other & names) - keywords.ALL, other & {*keywords.LOCAL_JUMPS, "return"}
         for word in sorted(words) if variables or jumps else ():
             if lookup(word) or word in self.alternatives:
                 here = macros.reach([word], lookup)[0]
-                if there := self._in_other_configurations(here, lookup) & ((variables - here) | jumps):
+                if there := self._in_other_configurations(here, lookup, names) & ((variables - here) | jumps):
                     result[word] = frozenset(there)
         return result
 
-    def _in_other_configurations(self, names: set[str], lookup: Lookup) -> set[str]:
-        """What inactive definitions of these names may expand to."""
+    def _in_other_configurations(self, names: set[str], lookup: Lookup, known: set[str]) -> set[str]:
+        """What inactive definitions of these names may expand to, or paste together of the `known` ones."""
         other: set[str] = set()
         while names:
             defined = names & self.alternatives.keys()
             names = macros.reach((word for name in defined for word in self.alternatives[name]), lookup)[0] - other
             other |= names
+        if "##" in other:
+            other.update(name for name in known if any(pasting.made_of([name], (other | known) - {name})))
         return other
 
     def _pasted_words(self, text: str, lookup: Lookup) -> set[str]:

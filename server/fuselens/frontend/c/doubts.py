@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from fuselens import ir
@@ -58,7 +59,7 @@ _DECORATIONS = keywords.RESTRICT | {
     "__cdecl",
     "__stdcall",
 }
-_STORE = re.compile(r"([-+*/%&|^]|<<|>>)?=|\+\+|--|volatile|_Atomic")
+_STORE = re.compile(r"([-+*/%&|^]|<<|>>)?=|\+\+|--|volatile|_Atomic|_Thread_local|__thread|thread_local|return")
 _TELLING = re.compile(r"static|(__)?(packed|cleanup|vector_size|mode|may_alias|weak|alias|const|pure|interrupt)(__)?")
 
 
@@ -112,7 +113,9 @@ class Doubts:
         """Those of `macros` whose other definitions could change what code does."""
         telling = (name for name in self.macros if not _are_interchangeable(self._rivals[name]))
         found = {name: self.macros[name] for name in telling}
-        found |= {name: without_options(found[name]) for name in found if _store_alike(self._rivals[name])}
+        found |= {
+            name: without_options(found[name]) for name in found if _store_alike(self._rivals[name], self._lookup(name))
+        }
         return {name: doubt for name, doubt in found.items() if doubt}
 
     def defaults(self) -> frozenset[str]:
@@ -234,10 +237,20 @@ def _are_interchangeable(rivals: set[Macro]) -> bool:
     return len(kinds) == 1 and None not in kinds
 
 
-def _store_alike(rivals: set[Macro]) -> bool:
-    """One that expands to nothing is distrusted wherever it stands."""
-    bodies = ([token.text for token in macro.body] for macro in rivals)
-    return len({frozenset(filter(_STORE.fullmatch, body)) for body in bodies if body}) < 2
+def _store_alike(rivals: set[Macro], active: Macro | None) -> bool:
+    """A call that expands to nothing now is distrusted wherever it stands."""
+    is_idle = active and active.parameters is not None and not active.body
+    return len({_stores(macro) for macro in rivals if macro.body or not is_idle}) < 2
+
+
+def _stores(macro: Macro) -> tuple[object, ...]:
+    """If it stores, takes an address or returns: its operators, tests and parameters. Else nothing."""
+    texts, parameters = [token.text for token in macro.body], macro.parameters or ()
+    takes_address = any(pair in (("(", "&"), (",", "&")) for pair in pairwise(["(", *texts]))
+    if not (takes_address or any(map(_STORE.fullmatch, texts))):
+        return ()
+    kept = (text for text in texts if text in parameters or _STORE.fullmatch(text) or text in ("if", "?", "&", "["))
+    return tuple(parameters.index(text) if text in parameters else text for text in kept)
 
 
 def without_options(doubt: Doubt) -> Doubt:

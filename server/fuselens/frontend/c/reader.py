@@ -143,6 +143,12 @@ class _Reading:
         if self._is_open:
             return frozenset(survey.definitions)
         names = (survey.named & survey.definitions.keys()).union(pasting.made_of(survey.definitions, survey.pieces))
+        if words := survey.pasted_otherwise:
+            names.update(
+                name
+                for name in survey.definitions
+                if any(map(name.startswith, words)) or any(map(name.endswith, words))
+            )
         for found in [*survey.functions, *survey.header_functions.values()]:
             declared = survey.definitions[found.name]
             if not any(each.static for each in declared) or any(_is_marked(each.code) for each in declared):

@@ -54,7 +54,9 @@ class Survey:
     named: set[str] = field(default_factory=set)
     """Words outside the functions' active text that may refer to objects and functions."""
     alternatives: dict[str, set[str]] = field(default_factory=dict)
-    """For each macro, the words of its definitions in inactive branches."""
+    """For each macro, the words of its definitions in inactive branches, and `##` if one pastes."""
+    pasted_otherwise: set[str] = field(default_factory=set)
+    """The words of those that paste. Their arguments may be any word of the file."""
     attributes: set[tuple[str, str]] = field(default_factory=set)
     """Names, each with an attribute that a pragma gives it."""
     notes: list[Note] = field(default_factory=list)
@@ -106,6 +108,9 @@ class Survey:
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words)
+                if macro.pastes:
+                    self.alternatives[macro.name].add("##")
+                    self.pasted_otherwise |= macro.words
 
     def _add_item(self, inclusion: Inclusion, item: Item, is_main: bool) -> None:
         code, clock = inclusion.code, inclusion.clock_at(item.start)
