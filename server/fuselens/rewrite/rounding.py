@@ -1,15 +1,17 @@
 """Keeps on offer the edits that only rounding stands in the way of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fuselens import ir
 from fuselens.analysis import rounding
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.offer import Lister, Offer
 
 
-def assuming_plain_rounding(subject: Subject, offer: Offer) -> Offer:
-    return offer.assuming(rounding.assumptions(subject.function.target))
+def despite(subject: Subject, hazard: rounding.Hazard | None, offer: Offer) -> Offer:
+    """An assuming action, if there is a hazard."""
+    return offer.assuming(rounding.assumptions(subject.function.target)) if hazard else offer
 
 
 def with_full_edits(subject: Subject, lister: Lister, met_a_hazard: bool) -> Iterator[Offer]:
@@ -20,4 +22,13 @@ def with_full_edits(subject: Subject, lister: Lister, met_a_hazard: bool) -> Ite
     for offer in lister(rounding.regardless(subject)) if met_a_hazard else ():
         if offer.build and (offer.span, offer.title) not in known:
             code = "fusion-blocked" if offer.code.startswith("fusable") else offer.code
-            yield assuming_plain_rounding(subject, replace(offer, code=code, variant=f"{offer.variant}-unrounded"))
+            full = replace(offer, code=code, variant=f"{offer.variant}-unrounded")
+            yield full.assuming(rounding.assumptions(subject.function.target))
+
+
+def of_change(
+    subject: Subject, run: Sequence[ir.Stmt], opened: Sequence[ir.Stmt], touched: Sequence[ir.Stmt], copies: bool
+) -> rounding.Hazard | None:
+    """Of a control-flow transformation. What one `copies` is a touched statement or a loop's test."""
+    tests = [loop.test for loop in opened if isinstance(loop, ir.Loop) and loop.test]
+    return rounding.of_branching(subject, run, [part.span for part in (*touched, *tests) if copies])

@@ -11,10 +11,13 @@ from itertools import chain
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of
 from fuselens.analysis.memory.access import Access
-from fuselens.analysis.rounding.courses import Course, Scope, courses, has_floats
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.rounding import motion
+from fuselens.analysis.rounding.courses import Course, Scope, courses, has_floats, readers_of
 from fuselens.analysis.rounding.loops import unsettled, varies
 from fuselens.analysis.rounding.pairs import is_register, is_straight, open_courses, same_array, steadying_hops, twins
-from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_sharing
+from fuselens.analysis.rounding.values import values
+from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
@@ -104,34 +107,61 @@ def of_repeating(subject: Subject, value: ir.Expr, loop: ir.Loop) -> Hazard | No
     return next((hazard_in(subject, course) for course in inside), None)
 
 
-def of_moving(subject: Subject, spans: Collection[ir.Span]) -> Hazard | None:
-    """Of moving, copying or removing code, which may part a product from its sum or change what else uses it."""
+def of_branching(subject: Subject, statements: Sequence[ir.Stmt], copied: Sequence[ir.Span] = ()) -> Hazard | None:
+    """Of changing the branches among these statements. `copied` is the code that gains or loses a copy."""
     if not has_floats(subject):
         return None
-    scope = Scope((subject.function.body,))
+    return _first(motion.in_copies(subject, copied), motion.around(subject, statements))
 
-    def is_moved(node: ir.Node) -> bool:
+
+def of_removing(subject: Subject, stores: Iterable[ir.Node]) -> Hazard | None:
+    """Of taking dead stores away. The compiler has dropped those to scalars long before it looks for products."""
+    if not has_floats(subject):
+        return None
+    scope = motion.whole(subject)
+    in_memory = [
+        one.node.span for one in function_model(subject).accesses if one.writes and not is_register(subject, one)
+    ]
+    spans = [
+        node.span for node in stores if nodes_of(subject, ir.Call, within=node) or any(map(node.span.covers, in_memory))
+    ]
+
+    def goes(node: ir.Node) -> bool:
         return any(span.covers(node.span) for span in spans)
 
-    for course in open_courses(subject, scope):
-        if any(is_moved(access.node) for hop in course.hops for access in hop):
+    def has_other_uses(course: Course) -> bool:
+        readers = (read for store in course.stores for read in readers_of(subject, scope, store))
+        return any(goes(one.node) for one in chain(course.stores, readers))
+
+    for course in open_courses(subject, scope) if spans else ():
+        if not all(map(goes, course.ends)) and has_other_uses(course):
             return hazard_in(subject, course)
-    for one, other in twins(subject, scope):
-        if is_moved(one.origin) or is_moved(other.origin):
+    for one, other in twins(subject, scope) if spans else ():
+        if not goes(one.origin) and (goes(other.origin) or has_other_uses(other)):
             return hazard_of_sharing(subject, one, other)
-    loops = {loop for loop in nodes_of(subject, ir.Loop) if any(loop.span.overlaps(span) for span in spans)}
-    return _first(unsettled(subject, scope, [loop.span for loop in loops if not _holds_a_loop(subject, loop)]))
+    return next((hazard for hazard in motion.in_loops(subject, spans) if not hazard.is_within(spans)), None)
 
 
 def of_sharing(subject: Subject, symbols: Collection[ir.Symbol]) -> Hazard | None:
-    """Of giving arrays one storage, which changes the stores that the compiler can drop."""
+    """Of joining or parting the storage of arrays and records, which changes the stores that the compiler can drop."""
     if not has_floats(subject):
         return None
-    return _first(_changed(subject, Scope((subject.function.body,)), lambda one: one.place.region.variable in symbols))
+
+    def is_affected(access: Access) -> bool:
+        return not is_register(subject, access) and any(root.owner in symbols for root in access.place.region.roots)
+
+    if not any(map(is_affected, values(subject).accesses)):
+        return None
+    return _first(_changed(subject, motion.whole(subject), is_affected))
 
 
-def _holds_a_loop(subject: Subject, loop: ir.Loop) -> bool:
-    return bool(nodes_of(subject, ir.Loop, within=loop.body))
+def of_parallelising(subject: Subject, loop: ir.Loop) -> Hazard | None:
+    """OpenMP moves the loop into a function of its own."""
+    target = subject.function.target
+    if not (has_floats(subject) or target.excess_precision):
+        return None
+    stores = _changed(subject, motion.whole(subject), lambda store: loop.span.covers(store.node.span))
+    return _first(motion.in_a_function_of_its_own(subject, loop), stores)
 
 
 def _first(*hazards: Iterator[Hazard]) -> Hazard | None:
@@ -154,7 +184,7 @@ def _changed(
             yield hazard_in(subject, course)
         for write, read in steadying_hops(subject, scope, course.origin) or ():
             if parted(write.node, read.node) or (is_dropped(write) and not is_register(subject, write)):
-                yield hazard_in(subject, course, ", since the compiler may work it out early")
+                yield hazard_in(subject, course, EARLY)
     for one, other in twins(subject, scope):
         if parted(one.origin, other.origin) or loses_a_store(other, other.stores):
             yield hazard_of_sharing(subject, one, other)

@@ -88,7 +88,7 @@ def courses(subject: Subject, scope: Scope) -> list[Course]:
             found.append(Course(value, excess=True, stores=[write]))
     for course in found:
         for write in course.stores:  # The list grows as copies are found.
-            for read in _readers(subject, scope, write):
+            for read in readers_of(subject, scope, write):
                 if _follow_read(subject, course, read):
                     course.hops.append((write, read))
     return found
@@ -143,7 +143,7 @@ def _survives(course: Course, type_: ir.Type) -> bool:
     return op.may_hold_float(type_) and (course.excess or bits is None or bits >= op.precisions(course.origin).start)
 
 
-def _readers(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
+def readers_of(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
     depth = depth_of(subject, scope.statements[0])
     for _, read in conflicting(subject, [write], values(subject).reads):
         if are_near(scope, write, read) and reaches(subject, write, read, depth):

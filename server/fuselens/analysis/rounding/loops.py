@@ -9,9 +9,16 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with
-from fuselens.analysis.rounding.pairs import are_alongside, is_straight, open_courses, twins
+from fuselens.analysis.rounding.pairs import (
+    are_alongside,
+    is_register,
+    is_straight,
+    open_courses,
+    steadying_hops,
+    twins,
+)
 from fuselens.analysis.rounding.values import last_store, read_at, sources, stored, values
-from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_sharing
+from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_sharing
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 
@@ -38,24 +45,27 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
         if wanders or (not course.excess and (course.is_chosen or any(_accumulates(subject, e) for e in course.ends))):
             yield hazard_in(subject, course)
     yield from (hazard_in(subject, course) for course in _interleaved(subject, opened))
-    yield from (hazard_in(subject, course) for course in _rivals(subject, scope, [*filter(is_in_a_loop, found)]))
+    for course in filter(is_in_a_loop, rivals(subject, scope)):
+        if _may_be_reordered(subject, scope, course.origin):
+            yield hazard_in(subject, course)
+    for course in filter(is_in_a_loop, opened):
+        if _is_fixed_through_a_pointer(subject, scope, course.origin):
+            yield hazard_in(subject, course, EARLY)
     for one, other in twins(subject, scope):
         if is_inside(one.origin) and is_inside(other.origin) and not are_alongside(subject, one.origin, other.origin):
             yield hazard_of_sharing(subject, one, other)
 
 
-def _rivals(subject: Subject, scope: Scope, found: Sequence[Course]) -> Iterator[Course]:
+def rivals(subject: Subject, scope: Scope) -> Iterator[Course]:
     """Of `a * b + c * d`, gcc fuses the product that comes first. Its other passes may reorder the two."""
     opened = set(open_courses(subject, scope))
     firsts: dict[ir.Node, Course] = {}
-    for course in found:
+    for course in (one for one in courses(subject, scope) if not one.excess):
         is_mixer = (
             op.is_helper(course.origin) and sum(op.may_hold_float(a.type) for a in op.operands(course.origin)) > 1
         )
-        rivals = [firsts.setdefault(end, course) for end in course.ends if course in opened]
-        if (is_mixer or any(rival is not course for rival in rivals)) and _may_be_reordered(
-            subject, scope, course.origin
-        ):
+        earlier = [firsts.setdefault(end, course) for end in course.ends if course in opened]
+        if is_mixer or any(rival is not course for rival in earlier):
             yield course
 
 
@@ -78,6 +88,18 @@ def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
     # The second product stays the second if it waits for a load that nothing has made before.
     earlier = {one.place.region for one in moving if one.node.span.start < second.span.start}
     return all(one.place.region in earlier for one in moving if second.span.covers(one.node.span))
+
+
+def _is_fixed_through_a_pointer(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
+    """`p->gain * k` leaves the loop, and its sum, only while the compiler sees that no store there changes it."""
+    model = function_model(subject)
+    statement = next(one for one in ancestors(subject, product) if isinstance(one, ir.Stmt))
+    reads = [one for one in model.within(statement) if product.span.covers(one.node.span)]
+    loads = [one for one in reads if not is_register(subject, one)]
+    if not loads or steadying_hops(subject, scope, product) is None:
+        return False
+    stores = (one for loop in scope.opened for one in model.within(loop) if one.writes)
+    return any(not one.place.region.variable for one in (*loads, *stores))
 
 
 def _offsets(access: Access) -> tuple[int | str, ...]:

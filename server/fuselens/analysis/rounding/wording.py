@@ -1,5 +1,7 @@
 """What the user is told of a hazard."""
 
+from collections.abc import Iterable
+
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.rounding.courses import Course
@@ -7,10 +9,14 @@ from fuselens.analysis.subject import Subject
 
 _LIFTS_CONTRACTION = "`-ffp-contract=off` in the build, or a target without fused multiply-add, lifts this"
 _LIFTS_EXCESS = "`-msse2 -mfpmath=sse` in the build, or a target without the x87, lifts this"
+EARLY = ", since the compiler may work it out early"
 
 
 class Hazard(Refused):
     """The rewrite is right but for the last bits of a result."""
+
+    def is_within(self, spans: Iterable[ir.Span]) -> bool:
+        return any(all(span.covers(place) for place, _ in self.related) for span in spans)
 
 
 def _quoted(subject: Subject, node: ir.Node) -> str:
@@ -34,3 +40,9 @@ def hazard_of_sharing(subject: Subject, one: Course, other: Course) -> Hazard:
     hazard = hazard_in(subject, one, f", since the compiler may share it with {_quoted(subject, other.origin)}")
     hazard.related = [*hazard.related, (other.origin.span, "the like product")]
     return hazard
+
+
+def hazard_of_rounding(subject: Subject, value: ir.Node) -> Hazard:
+    return Hazard(
+        f"excess precision could change how {_quoted(subject, value)} is rounded; {_LIFTS_EXCESS}", value.span
+    )

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.flow import parents
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.memory.arithmetic import MIRRORED
@@ -20,6 +21,7 @@ from fuselens.analysis.verdicts import Kind, Verdict, verdicts
 from fuselens.rewrite.dialect import dialect
 from fuselens.rewrite.layout import layout
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.rounding import despite
 from fuselens.rewrite.substitute import Binding, copy_of
 
 _TITLE = "Parallelise with OpenMP"
@@ -40,7 +42,8 @@ def _offer(subject: Subject, verdict: Verdict) -> Offer:
     offer = Offer(
         "parallelise", Safety.REFACTORING, _TITLE, verdict.loop.header, partial(_build, subject, shared), rank=20
     )
-    return offer.assuming([*filter(None, [verdict.condition]), *shared.assumptions])
+    offer = offer.assuming([*filter(None, [verdict.condition]), *shared.assumptions])
+    return despite(subject, rounding.of_parallelising(subject, verdict.loop), offer)
 
 
 def _build(subject: Subject, shared: Sharing) -> Rewrite:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.operators import counted_loops
@@ -34,6 +35,7 @@ from fuselens.rewrite.declarations import erase, remove
 from fuselens.rewrite.layout import layout
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.renaming import drop_initialiser
+from fuselens.rewrite.rounding import despite
 
 _ELSE = re.compile(r"(?i)\belse\b")
 
@@ -48,6 +50,9 @@ def offers(subject: Subject) -> Iterator[Offer]:
         cause = "" if store in removable else "the `input` must still take its value"
         build = None if cause else partial(_remove, subject, store)
         offer = Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
+        offer = despite(
+            subject, rounding.of_removing(subject, (one.node for one in with_readers(subject, store))), offer
+        )
         loses_errors = reporting and not reporting.isdisjoint(with_readers(subject, store))
         yield offer.assuming(["no code out of sight reads the errno that it may set"] if loses_errors else [])
     for assignment in unread_results(subject):

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.storage.cells import homes, hosts_for, working_storage
 from fuselens.analysis.storage.hosting import kind, why_kept_apart
@@ -21,6 +22,7 @@ from fuselens.analysis.subject import Subject
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.overlay import overlay
 from fuselens.rewrite.renaming import fold_scalar, move_scopes, why_not_folded
+from fuselens.rewrite.rounding import despite
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -37,7 +39,7 @@ def saving_offer(subject: Subject, saving: Saving) -> Offer:
     """Fusion and contraction rank higher: they may remove the very arrays that would be shared."""
     plan = saving.plan
     title = f"Share the storage of {listed(saving.members)}" if isinstance(plan, Cell) else "Rename to the fewest cells"
-    return Offer(
+    offer = Offer(
         "share",
         Safety.QUICK_FIX if saving.worthwhile else Safety.REFACTORING,
         f"{title} ({saving.figures})",
@@ -46,6 +48,7 @@ def saving_offer(subject: Subject, saving: Saving) -> Offer:
         code="shareable-storage" if saving.worthwhile else "",
         rank=10,
     ).assuming([f"no thread or interrupt calls {subject.function.name} while it runs"] * saving.needs_one_caller)
+    return despite(subject, rounding.of_sharing(subject, {member.symbol for member in saving.members}), offer)
 
 
 def _apply(subject: Subject, saving: Saving) -> Rewrite:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.storage.frame import has_room_for_copies
 from fuselens.analysis.storage.mentions import Variable, counters, variables
 from fuselens.analysis.storage.scopes import Scope
@@ -16,6 +17,7 @@ from fuselens.analysis.subject import Subject
 from fuselens.plurals import counted
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
 from fuselens.rewrite.renaming import separable, split, why_not_split
+from fuselens.rewrite.rounding import despite
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -34,6 +36,7 @@ def _offer(
     cause = why_not_split(subject, variable, moving)
     build = None if cause else partial(_split, subject, variable, moving)
     offer, type_ = Offer("split", Safety.REFACTORING, title, span, build, cause, variant=variant), variable.symbol.type
+    offer = despite(subject, rounding.of_sharing(subject, {variable.symbol}), offer)
     if (
         cause
         or ir.is_scalar(type_)

@@ -12,11 +12,13 @@ done:
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.rewrite.draft.price import price
 from fuselens.rewrite.offer import Offer, Safety
+from fuselens.rewrite.rounding import despite
 from fuselens.rewrite.structuring.obstacles import require_plain_jumps
 from fuselens.rewrite.structuring.plan import structured
 
@@ -42,4 +44,6 @@ def offers(subject: Subject) -> Iterator[Offer]:
     except Refused as refusal:
         yield Offer("structure", safety, title, span, refusal=str(refusal), code=code)
     else:
-        yield Offer("structure", safety, title, span, lambda: structured(subject).build(), code=code, rank=1)
+        offer = Offer("structure", safety, title, span, lambda: structured(subject).build(), code=code, rank=1)
+        keeps_paths = len(found) <= _MOST_PRICED and not plan.flags and plan.growth <= 0
+        yield despite(subject, None if keeps_paths else rounding.of_branching(subject, [subject.function.body]), offer)

@@ -20,6 +20,7 @@ from fuselens.rewrite.draft.printing import edit_for
 from fuselens.rewrite.draft.tree import Body, Item
 from fuselens.rewrite.draft.written import require_no_literal_in_header, require_one_set_of_jumps
 from fuselens.rewrite.offer import Offer, Rewrite, Safety
+from fuselens.rewrite.rounding import despite, of_change
 
 _Kind = TypeVar("_Kind")
 
@@ -137,7 +138,12 @@ def offer(
         return draft.rewrite()
 
     priced = f"{title}{change.manner} {price(change.statements, change.variables)}"
-    return Offer(name, Safety.REFACTORING, priced, span, build, variant=variant, rank=-1)
+    made = Offer(name, Safety.REFACTORING, priced, span, build, variant=variant, rank=-1)
+    return despite(
+        subject,
+        of_change(subject, run, change.opened, change.touched, bool(change.statements or change.variables)),
+        made,
+    )
 
 
 def _extent(subject: Subject, change: Change) -> tuple[list[ir.Stmt], set[ir.Stmt]]:

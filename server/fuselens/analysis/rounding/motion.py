@@ -1,0 +1,94 @@
+"""The roundings that hang on where code stands, and so on any change to the branches and stores around them."""
+
+from collections.abc import Iterator, Sequence
+
+from fuselens import ir
+from fuselens.analysis.flow import ancestors, depth_of
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.rounding import operations as op
+from fuselens.analysis.rounding.courses import Scope, courses, is_barrier
+from fuselens.analysis.rounding.loops import rivals, unsettled, varies
+from fuselens.analysis.rounding.pairs import are_alongside, is_straight, open_courses, steadying_hops, twins
+from fuselens.analysis.rounding.values import values
+from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_rounding, hazard_of_sharing
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
+
+
+def whole(subject: Subject) -> Scope:
+    return Scope((subject.function.body,))
+
+
+def _hull(*nodes: ir.Node) -> ir.Span:
+    return ir.Span(min(node.span.start for node in nodes), max(node.span.end for node in nodes))
+
+
+@fact
+def _fragile(subject: Subject) -> list[tuple[ir.Span, Hazard]]:
+    """What the compiler may move from one basic block to another, each with the code that it spans."""
+    scope, found = whole(subject), []
+    for course in open_courses(subject, scope):
+        if strays := [hop for hop in course.hops if not is_straight(subject, *hop)]:
+            found.append((_hull(*(one.node for hop in strays for one in hop)), hazard_in(subject, course)))
+        elif course.is_chosen:
+            found.append((course.origin.span, hazard_in(subject, course)))
+        hops = [] if course.excess else steadying_hops(subject, scope, course.origin) or []
+        if any(not is_straight(subject, *hop) for hop in hops):
+            found.append((_hull(course.origin, *(write.node for write, _ in hops)), hazard_in(subject, course, EARLY)))
+    for one, other in twins(subject, scope):
+        if not are_alongside(subject, one.origin, other.origin):
+            found.append((_hull(one.origin, other.origin), hazard_of_sharing(subject, one, other)))
+    found += ((course.origin.span, hazard_in(subject, course)) for course in rivals(subject, scope))
+    return found
+
+
+@fact
+def _of_innermost(subject: Subject, loop: ir.Loop) -> Hazard | None:
+    """Only a loop with no other inside it is vectorised, once its short inner loops are unrolled."""
+    nests = function_model(subject).nests
+    inner = nodes_of(subject, ir.Loop, within=loop.body)
+    if any(one not in nests or is_barrier(whole(subject), nests[one]) for one in inner):
+        return None
+    return next(unsettled(subject, Scope((loop,), frozenset([loop, *inner])), [loop.span]), None)
+
+
+def in_loops(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
+    """Those of the loops that hold some of this code, or that it holds."""
+    loops = (loop for loop in nodes_of(subject, ir.Loop) if any(map(loop.span.overlaps, spans)))
+    return filter(None, (_of_innermost(subject, loop) for loop in loops))
+
+
+def around(subject: Subject, statements: Sequence[ir.Stmt]) -> Iterator[Hazard]:
+    """Paths lead from the end of a loop's body to its start, so all of the body is near."""
+    loop = next((one for one in ancestors(subject, statements[0]) if isinstance(one, ir.Loop)), None)
+    span = _hull(*statements, *filter(None, [loop]))
+    yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(span))
+    yield from in_loops(subject, [_hull(*statements)])
+
+
+def in_copies(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
+    """gcc lifts a product that both branches have above the test, and may leave its sums behind."""
+    for course in open_courses(subject, whole(subject)):
+        if any(span.covers(node.span) for span in spans for node in (course.origin, *course.ends)):
+            yield hazard_in(subject, course)
+
+
+def in_a_function_of_its_own(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
+    """There the compiler no longer knows the count or which arrays are apart, and gets each scalar through memory."""
+    scope, function = whole(subject), subject.function
+    yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(loop.span))
+    yield from in_loops(subject, [loop.span])
+    for one, other in twins(subject, scope):
+        if loop.span.covers(one.origin.span):
+            yield hazard_of_sharing(subject, one, other)
+    nests = function_model(subject).nests
+    short = [one for one in nodes_of(subject, ir.Loop, within=loop) if not is_barrier(scope, nests[one])]
+    for course in courses(subject, scope):
+        is_unrolled = (course.ends or course.excess) and any(one.span.covers(course.origin.span) for one in short)
+        if is_unrolled and not varies(subject, course.origin, depth_of(subject, loop)):
+            yield hazard_in(subject, course, EARLY)
+    if function.target.excess_precision and op.may_be_inlined(function):
+        for read in values(subject).accesses:
+            variable = read.place.region.variable
+            if variable and variable.storage is ir.Storage.PARAMETER and loop.span.covers(read.node.span):
+                yield hazard_of_rounding(subject, read.node)
