@@ -11,7 +11,7 @@ from fuselens.rewrite.offer import Lister, Offer
 
 def despite(subject: Subject, hazard: rounding.Hazard | None, offer: Offer) -> Offer:
     """An assuming action, if there is a hazard."""
-    return offer.assuming(rounding.assumptions(subject.function.target)) if hazard else offer
+    return offer.assuming(rounding.assumptions(subject)) if hazard else offer
 
 
 def with_full_edits(subject: Subject, lister: Lister, met_a_hazard: bool) -> Iterator[Offer]:
@@ -23,7 +23,7 @@ def with_full_edits(subject: Subject, lister: Lister, met_a_hazard: bool) -> Ite
         if offer.build and (offer.span, offer.title) not in known:
             code = "fusion-blocked" if offer.code.startswith("fusable") else offer.code
             full = replace(offer, code=code, variant=f"{offer.variant}-unrounded")
-            yield full.assuming(rounding.assumptions(subject.function.target))
+            yield full.assuming(rounding.assumptions(subject))
 
 
 def of_change(

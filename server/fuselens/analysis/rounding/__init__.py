@@ -5,29 +5,49 @@ statements they are in. The x87 rounds a value only when it goes through memory.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import chain
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of
-from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.access import Access, RootKind
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding import motion
-from fuselens.analysis.rounding.courses import Course, Scope, courses, has_floats, readers_of
-from fuselens.analysis.rounding.loops import unsettled, varies
+from fuselens.analysis.rounding.courses import (
+    Assumed,
+    Course,
+    Scope,
+    courses,
+    has_floats,
+    inexact_calls,
+    products,
+    readers_of,
+    whole,
+)
+from fuselens.analysis.rounding.loops import accumulators, is_in_a_row_sweep, may_be_sunk, rivals, unsettled, varies
 from fuselens.analysis.rounding.pairs import is_register, is_straight, open_courses, same_array, steadying_hops, twins
+from fuselens.analysis.rounding.unrolling import folded, of_unrolling
 from fuselens.analysis.rounding.values import values
-from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_sharing
+from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
 __all__ = ["Hazard", "assumptions", "has_floats", "regardless"]
 
+_WRITTEN_OUT = " in an iteration that is written out"
 
-def assumptions(target: ir.Target) -> list[str]:
+
+@fact
+def assumptions(subject: Subject) -> list[str]:
     """Under which there is no hazard. Each follows "assuming that"."""
-    kinds = ["fused multiply-add"] * target.contracts + ["excess precision"] * target.excess_precision
-    return [f"the compiler uses no {' and no '.join(kinds)}"] if kinds else []
+    kinds = ["fused multiply-add"] * bool(products(subject)) + [
+        "excess precision"
+    ] * subject.function.target.excess_precision
+    scope = replace(whole(subject), opened=frozenset(nodes_of(subject, ir.Loop)))
+    calls = inexact_calls(subject)
+    folds = any(not varies(subject, call, 0) or steadying_hops(subject, scope, call) is not None for call in calls)
+    found = [f"the compiler uses no {' and no '.join(kinds)}"] * bool(kinds)
+    return found + ["the library's mathematical functions round correctly"] * (folds or not found)
 
 
 @fact
@@ -36,7 +56,9 @@ def regardless(subject: Subject) -> Subject:
     lower = subject.lower
 
     def plain(function: ir.Function) -> ir.Function:
-        return replace(function, target=replace(function.target, contracts=False, excess_precision=False))
+        return replace(
+            function, target=Assumed(**{one.name: getattr(function.target, one.name) for one in fields(ir.Target)})
+        )
 
     return replace(subject, function=plain(subject.function), lower=lambda text: plain(lower(text)), facts={})
 
@@ -57,15 +79,14 @@ def of_fusing(subject: Subject, statements: tuple[ir.Stmt, ...], loops: Iterable
     def parted(one: ir.Node, other: ir.Node) -> bool:
         return owner(one) is not owner(other)
 
-    inside = [loop.span for loop in scope.opened]
-    return _first(_changed(subject, scope, is_shared, parted), unsettled(subject, scope, inside))
+    return _first(_changed(subject, scope, is_shared, parted), _rebuilt(subject, scope))
 
 
 def of_retiming(subject: Subject, loop: ir.Loop) -> Hazard | None:
     if not has_floats(subject):
         return None
     scope = Scope((loop,), frozenset([loop]))
-    found = _first(_changed(subject, scope, lambda _: True), unsettled(subject, scope, [loop.span]))
+    found = _first(_changed(subject, scope, lambda _: True), _rebuilt(subject, scope))
     return found or of_peeling(subject, [loop])
 
 
@@ -76,8 +97,7 @@ def of_contracting(
     if not has_floats(subject):
         return None
     scope = Scope((home,), frozenset(loops))
-    inside = [loop.span for loop in scope.opened]
-    return _first(_changed(subject, scope, accesses.__contains__), unsettled(subject, scope, inside))
+    return _first(_changed(subject, scope, accesses.__contains__), _rebuilt(subject, scope))
 
 
 def of_peeling(subject: Subject, loops: Sequence[ir.Loop], fused: Sequence[ir.Loop] = ()) -> Hazard | None:
@@ -94,10 +114,11 @@ def of_peeling(subject: Subject, loops: Sequence[ir.Loop], fused: Sequence[ir.Lo
         is_near = any(map(is_copied, (course.origin, *course.ends)))
         if is_near and not all(is_straight(subject, *hop) for hop in course.hops):
             return hazard_in(subject, course)
-    for course in courses(subject, scope):
-        if (course.ends or course.excess) and is_copied(course.origin) and not varies(subject, course.origin, depth):
-            return hazard_in(subject, course, " in an iteration that is written out")
-    return None
+        if is_near and any(
+            accumulators(subject, end) for end in course.ends if not is_in_a_row_sweep(subject, scope, end)
+        ):
+            return hazard_in(subject, course, _WRITTEN_OUT)
+    return _first(folded(subject, scope, depth, is_copied, _WRITTEN_OUT))
 
 
 def of_repeating(subject: Subject, value: ir.Expr, loop: ir.Loop) -> Hazard | None:
@@ -118,7 +139,7 @@ def of_removing(subject: Subject, stores: Iterable[ir.Node]) -> Hazard | None:
     """Of taking dead stores away. The compiler has dropped those to scalars long before it looks for products."""
     if not has_floats(subject):
         return None
-    scope = motion.whole(subject)
+    scope = whole(subject)
     in_memory = [
         one.node.span for one in function_model(subject).accesses if one.writes and not is_register(subject, one)
     ]
@@ -130,8 +151,11 @@ def of_removing(subject: Subject, stores: Iterable[ir.Node]) -> Hazard | None:
         return any(span.covers(node.span) for span in spans)
 
     def has_other_uses(course: Course) -> bool:
-        readers = (read for store in course.stores for read in readers_of(subject, scope, store))
-        return any(goes(one.node) for one in chain(course.stores, readers))
+        for store in course.stores:
+            others = readers_of(subject, scope, store) if is_register(subject, store) else same_array(subject, store)
+            if goes(store.node) or any(goes(one.node) for one in others):
+                return True
+        return False
 
     for course in open_courses(subject, scope) if spans else ():
         if not all(map(goes, course.ends)) and has_other_uses(course):
@@ -152,16 +176,31 @@ def of_sharing(subject: Subject, symbols: Collection[ir.Symbol]) -> Hazard | Non
 
     if not any(map(is_affected, values(subject).accesses)):
         return None
-    return _first(_changed(subject, motion.whole(subject), is_affected))
+    loops = {one.nest.loop for one in values(subject).accesses if one.nest and one.writes and is_affected(one)}
+    scopes = [Scope((loop,), frozenset([loop])) for loop in sorted(loops, key=lambda loop: loop.span)]
+    sunk = (one for scope in scopes for one in rivals(subject, scope) if may_be_sunk(subject, scope, one.origin))
+    return _first(_changed(subject, whole(subject), is_affected), (hazard_in(subject, course) for course in sunk))
 
 
 def of_parallelising(subject: Subject, loop: ir.Loop) -> Hazard | None:
     """OpenMP moves the loop into a function of its own."""
-    target = subject.function.target
-    if not (has_floats(subject) or target.excess_precision):
+    if not has_floats(subject):
         return None
-    stores = _changed(subject, motion.whole(subject), lambda store: loop.span.covers(store.node.span))
-    return _first(motion.in_a_function_of_its_own(subject, loop), stores)
+    escaping = {name.symbol for name in nodes_of(subject, ir.Name, within=loop) if name.symbol.automatic}
+
+    def is_affected(store: Access) -> bool:
+        region = store.place.region
+        is_passed = region.variable in escaping or any(root.kind is RootKind.FRESH for root in region.roots)
+        return is_passed or loop.span.covers(store.node.span)
+
+    return _first(motion.in_a_function_of_its_own(subject, loop), _changed(subject, whole(subject), is_affected))
+
+
+def _rebuilt(subject: Subject, scope: Scope) -> Iterator[Hazard]:
+    """Of any change to the bodies of the opened loops."""
+    loops = sorted(scope.opened, key=lambda loop: loop.span)
+    yield from unsettled(subject, scope, [loop.span for loop in loops])
+    yield from filter(None, (of_unrolling(subject, loop) for loop in loops))
 
 
 def _first(*hazards: Iterator[Hazard]) -> Hazard | None:
@@ -176,15 +215,20 @@ def _changed(
 ) -> Iterator[Hazard]:
     """Where what was `parted` would meet, or a value would lose the store that has it rounded."""
 
-    def loses_a_store(course: Course, stores: Iterable[Access]) -> bool:
-        return any(not is_register(subject, store) and is_dropped(store) for store in stores)
+    def is_lost(store: Access) -> bool:
+        return not is_register(subject, store) and is_dropped(store)
+
+    def is_forwarded(hop: tuple[Access, Access]) -> bool:
+        return parted(hop[0].node, hop[1].node) or is_lost(hop[0])
 
     for course in open_courses(subject, scope):
-        if loses_a_store(course, course.stores) or any(parted(write.node, read.node) for write, read in course.hops):
+        if any(map(is_lost, course.stores)) or any(parted(write.node, read.node) for write, read in course.hops):
             yield hazard_in(subject, course)
-        for write, read in steadying_hops(subject, scope, course.origin) or ():
-            if parted(write.node, read.node) or (is_dropped(write) and not is_register(subject, write)):
-                yield hazard_in(subject, course, EARLY)
+        if any(map(is_forwarded, steadying_hops(subject, scope, course.origin) or ())):
+            yield hazard_in(subject, course, EARLY)
+    for call in inexact_calls(subject):
+        if scope.span.covers(call.span) and any(map(is_forwarded, steadying_hops(subject, scope, call) or ())):
+            yield hazard_of_folding(subject, call)
     for one, other in twins(subject, scope):
-        if parted(one.origin, other.origin) or loses_a_store(other, other.stores):
+        if parted(one.origin, other.origin) or any(map(is_lost, other.stores)):
             yield hazard_of_sharing(subject, one, other)

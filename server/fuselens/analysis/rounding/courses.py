@@ -10,12 +10,10 @@ from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.rounding import operations as op
+from fuselens.analysis.rounding.counts import is_short
 from fuselens.analysis.rounding.values import reaches, stored, type_of, values
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
-
-_MOST_UNROLLED = 32
-"""Compilers unroll a loop completely if they know that it has no more iterations."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,10 @@ class Scope:
     @property
     def span(self) -> ir.Span:
         return ir.Span(self.statements[0].span.start, self.statements[-1].span.end)
+
+
+def whole(subject: Subject) -> Scope:
+    return Scope((subject.function.body,))
 
 
 @dataclass(eq=False)
@@ -44,22 +46,33 @@ class Course:
     """It passes through one arm of a `?:`."""
 
 
+class Assumed(ir.Target):
+    """A target on which no rewrite changes any rounding."""
+
+
 @fact
 def has_floats(subject: Subject) -> bool:
     """Whether anything here could round differently: a cheap test that most functions fail."""
-    function = subject.function
-    if function.language is not ir.Language.C or not (function.target.contracts or function.target.excess_precision):
+    function, target = subject.function, subject.function.target
+    if function.language is not ir.Language.C or isinstance(target, Assumed):
         return False
-    return bool(_products(subject)) or (function.target.excess_precision and bool(values(subject).writes))
+    return bool(inexact_calls(subject) or products(subject) or (target.excess_precision and values(subject).accesses))
 
 
 @fact
-def _products(subject: Subject) -> list[ir.Expr]:
-    candidates = nodes_of(subject, ir.Binary, ir.Assign, ir.Call, ir.OpaqueExpr)
+def inexact_calls(subject: Subject) -> list[ir.Call]:
+    return [*filter(op.is_inexact, nodes_of(subject, ir.Call))]
+
+
+@fact
+def products(subject: Subject) -> list[ir.Expr]:
+    candidates = (
+        nodes_of(subject, ir.Binary, ir.Assign, ir.Call, ir.OpaqueExpr) if subject.function.target.contracts else []
+    )
     return [
         node
         for node in candidates
-        if (op.is_product(subject.function, node) and not _is_in_a_subscript(subject, node))
+        if (op.is_product(subject, node) and not _is_in_a_subscript(subject, node))
         or (op.is_helper(node) and (node, True) in values(subject).at and not op.only_copies(subject, node))
     ]
 
@@ -76,7 +89,7 @@ def _is_in_a_subscript(subject: Subject, node: ir.Expr) -> bool:
 def courses(subject: Subject, scope: Scope) -> list[Course]:
     target, span = subject.function.target, scope.span
     found = []
-    for product in _products(subject) if target.contracts else ():
+    for product in products(subject):
         if span.covers(product.span):
             found.append(course := Course(product, excess=False))
             own = product.target if isinstance(product, ir.Assign) else product
@@ -146,20 +159,21 @@ def _survives(course: Course, type_: ir.Type) -> bool:
 def readers_of(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
     depth = depth_of(subject, scope.statements[0])
     for _, read in conflicting(subject, [write], values(subject).reads):
-        if are_near(scope, write, read) and reaches(subject, write, read, depth):
+        if are_near(subject, scope, write, read) and reaches(subject, write, read, depth):
             yield read
 
 
-def are_near(scope: Scope, write: Access, read: Access) -> bool:
+def are_near(subject: Subject, scope: Scope, write: Access, read: Access) -> bool:
     """The compiler could hand the value on in a register."""
     inside = scope.span.covers(write.node.span) and scope.span.covers(read.node.span)
-    return inside and not (_sweeps(scope, write, read) or _sweeps(scope, read, write))
+    return inside and not (_sweeps(subject, scope, write, read) or _sweeps(subject, scope, read, write))
 
 
-def _sweeps(scope: Scope, access: Access, other: Access) -> bool:
+def _sweeps(subject: Subject, scope: Scope, access: Access, other: Access) -> bool:
     """It goes through an array in a loop that the other is not in, so the value does pass through memory."""
     return any(
-        is_barrier(scope, nest) and nest not in other.nests and moves_with(access, nest) for nest in access.nests
+        is_barrier(subject, scope, nest) and nest not in other.nests and moves_with(access, nest)
+        for nest in access.nests
     )
 
 
@@ -167,17 +181,12 @@ def moves_with(access: Access, nest: Nest) -> bool:
     return any(isinstance(part, Poly) and part.depth >= nest.depth for part in access.place.path)
 
 
-def is_barrier(scope: Scope, nest: Nest) -> bool:
+def is_barrier(subject: Subject, scope: Scope, nest: Nest) -> bool:
     """The loop will still be one when the compiler has finished."""
-    if nest.loop in scope.opened or not nest.range:
-        return nest.loop not in scope.opened
-    if (trips := (nest.range.limit - nest.range.start).number) is not None:
-        return abs(trips) > _MOST_UNROLLED * abs(nest.range.step.number or 1)
-    symbols = [name.symbol for name in ir.find(ir.Name, nest.range.bound)]
-    return not all(one.storage is ir.Storage.CONSTANT and (one.value or 0) <= _MOST_UNROLLED for one in symbols)
+    return nest.loop not in scope.opened and not is_short(subject, nest)
 
 
 def barrier_around(subject: Subject, scope: Scope, node: ir.Node) -> ir.Loop | None:
     nests = function_model(subject).nests
     loops = (loop for loop in ancestors(subject, node) if isinstance(loop, ir.Loop) and loop in nests)
-    return next((loop for loop in loops if is_barrier(scope, nests[loop])), None)
+    return next((loop for loop in loops if is_barrier(subject, scope, nests[loop])), None)

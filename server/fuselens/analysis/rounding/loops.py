@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors, parents
+from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.rounding import operations as op
-from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with
+from fuselens.analysis.rounding.counts import FEW, is_short, most
+from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with, readers_of
 from fuselens.analysis.rounding.pairs import (
     are_alongside,
+    is_last,
     is_register,
     is_straight,
     open_courses,
+    stays,
     steadying_hops,
     twins,
 )
-from fuselens.analysis.rounding.values import last_store, read_at, sources, stored, values
+from fuselens.analysis.rounding.values import read_at, sources, stored, values
 from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_sharing
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
 
@@ -27,7 +30,7 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
     """Where rounding depends on whether the compiler vectorises or unrolls a loop, as any change to it may decide."""
 
     def is_inside(node: ir.Node) -> bool:
-        return any(loop.covers(node.span) for loop in loops)
+        return any(loop.covers(node.span) for loop in loops) and not is_in_a_row_sweep(subject, scope, node)
 
     def is_in_a_loop(course: Course) -> bool:
         return not course.excess and is_inside(course.origin)
@@ -42,7 +45,7 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
             (write, read) for write, read in course.hops if not (write.nest and moves_with(write, write.nest))
         )
         wanders = any(is_inside(read.node) and not is_straight(subject, write, read) for write, read in in_scalars)
-        if wanders or (not course.excess and (course.is_chosen or any(_accumulates(subject, e) for e in course.ends))):
+        if wanders or (not course.excess and (course.is_chosen or _is_reduced(subject, scope, course))):
             yield hazard_in(subject, course)
     yield from (hazard_in(subject, course) for course in _interleaved(subject, opened))
     for course in filter(is_in_a_loop, rivals(subject, scope)):
@@ -76,7 +79,7 @@ def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
     loop = next((one for one in ancestors(subject, second) if isinstance(one, ir.Loop)), None)
     if loop not in scope.opened:
         return False
-    if any(nodes_of(subject, ir.If, ir.Switch, ir.Conditional, within=opened) for opened in scope.opened):
+    if may_be_sunk(subject, scope, second):
         return True
     accesses = [one for opened in scope.opened for one in model.within(opened.body) if one.nest is model.nests[opened]]
     moving = [one for one in accesses if one.nest and moves_with(one, one.nest)]
@@ -88,6 +91,46 @@ def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
     # The second product stays the second if it waits for a load that nothing has made before.
     earlier = {one.place.region for one in moving if one.node.span.start < second.span.start}
     return all(one.place.region in earlier for one in moving if second.span.covers(one.node.span))
+
+
+def may_be_sunk(subject: Subject, scope: Scope, value: ir.Expr) -> bool:
+    if _has_no_branch(subject, scope):
+        return False
+    jumps = any(nodes_of(subject, ir.Break, ir.Continue, ir.Goto, ir.Return, within=loop) for loop in scope.opened)
+    return jumps or not _is_needed(subject, scope, value, set())
+
+
+def _is_needed(subject: Subject, scope: Scope, value: ir.Node, seen: set[Access]) -> bool:
+    """On every path: it goes into a test, or into a store that the compiler keeps."""
+    parent = parents(subject)[value]
+    if isinstance(parent, ir.Conditional) or getattr(parent, "operator", "") in ("&&", "||"):
+        return value is op.operands(parent)[0]
+    if not isinstance(parent, ir.Assign | ir.Declarator):
+        return isinstance(parent, ir.Stmt) or _is_needed(subject, scope, parent, seen)
+    for write in values(subject).at.get((parent.target if isinstance(parent, ir.Assign) else parent, True), ()):
+        readers = [*readers_of(subject, scope, write)]
+        if stays(subject, scope, write) or (not readers and is_last(subject, scope, write)):
+            return True
+        if write not in seen:
+            seen.add(write)
+            always = (read for read in readers if _runs_always(subject, scope, read.node))
+            return any(_is_needed(subject, scope, read.node, seen) for read in always)
+    return False
+
+
+def _runs_always(subject: Subject, scope: Scope, node: ir.Node) -> bool:
+    """In every iteration of an opened loop."""
+    for holder in ancestors(subject, node):
+        if isinstance(holder, ir.Loop):
+            return holder in scope.opened
+        branches = isinstance(holder, ir.If | ir.Switch | ir.Conditional) or getattr(holder, "operator", "") in (
+            "&&",
+            "||",
+        )
+        if branches and node is not ir.children(holder)[0]:
+            return False
+        node = holder
+    return False
 
 
 def _is_fixed_through_a_pointer(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
@@ -114,21 +157,68 @@ def _offsets(access: Access) -> tuple[int | str, ...]:
     )
 
 
-def _accumulates(subject: Subject, total: ir.Node) -> bool:
-    """gcc vectorises `s += a[i] * b[i]` by multiplying first, and otherwise makes one instruction of it."""
-    while isinstance(total, ir.Binary) and op.is_sum(parents(subject)[total]):
-        total = parents(subject)[total]
-    pending = [total]
+def is_in_a_row_sweep(subject: Subject, scope: Scope, node: ir.Node) -> bool:
+    """In a long inner loop along the rows of a matrix. gcc vectorises that alone, whatever the outer loop holds."""
+    model = function_model(subject)
+    loop = next((one for one in ancestors(subject, node) if isinstance(one, ir.Loop)), None)
+    nest = model.nests.get(loop) if loop and loop not in scope.opened else None
+    if not (nest and nest.parent) or most(subject, nest) <= FEW or nodes_of(subject, ir.Loop, within=nest.loop.body):
+        return False
+    paths = [[part for part in one.place.path if isinstance(part, Poly)] for one in model.within(nest.loop.body)]
+    paths = [path for path in paths if any(part.depth >= nest.depth for part in path)]
+    if any(
+        path[-1].coefficient(nest.counter).number != 1 or any(p.depth >= nest.depth for p in path[:-1])
+        for path in paths
+    ):
+        return False
+    outer = nest.parent.counter
+    return any(
+        path[-1].coefficient(outer).number not in (-1, 0, 1) or any(part.coefficient(outer).terms for part in path[:-1])
+        for path in paths
+    )
+
+
+def _is_reduced(subject: Subject, scope: Scope, course: Course) -> bool:
+    """gcc vectorises `s += a[i] * b[i]` by multiplying first, and otherwise makes one instruction of it.
+
+    Tuned for Zen, it leaves any chain of such sums unfused, unless the loop has another product to fuse.
+    """
+    chains = [chain for end in course.ends if (chain := accumulators(subject, end))]
+    if not chains:
+        return False
+    names = {name.symbol for name in ir.find(ir.Name, course.origin)}
+    is_recurrence = all(
+        is_register(subject, read) and read.place.region.variable in names for chain in chains for read in chain
+    )
+    is_alone = all(other is course or not other.ends for other in courses(subject, scope))
+    return not (is_recurrence and is_alone and _has_no_branch(subject, scope))
+
+
+@fact
+def accumulators(subject: Subject, total: ir.Node) -> list[Access]:
+    """The reads by which a sum is added to itself in a later iteration of its loop."""
+    loop = next((one for one in ancestors(subject, total) if isinstance(one, ir.Loop)), None)
+    if loop is None:
+        return []
+    depth, found, seen = depth_of(subject, loop), [], set()
+    pending: list[tuple[ir.Expr, Access | None]] = [(part, None) for part in op.operands(total) if op.is_sum(total)]
     while pending:
-        part = pending.pop()
-        if op.is_sum(part):
-            pending += map(op.bare, op.operands(part))
-        elif (read := read_at(subject, part)) and (nest := read.nest) and not moves_with(read, nest):
-            if any(write.order > read.order for write in sources(subject, read, nest.depth - 1)):
-                return True
-            if (last := last_store(subject, read)) and last.nest is nest and (value := stored(subject, last)):
-                pending.append(op.bare(value))
-    return False
+        part, first = pending.pop()
+        if part is total and first:
+            found.append(first)
+        elif op.is_sum(part):
+            pending += ((inner, first) for inner in op.operands(part))
+        elif (read := read_at(subject, part)) and read not in seen:
+            seen.add(read)
+            writes = (one for one in sources(subject, read, depth) if loop.span.covers(one.node.span))
+            pending += ((value, first or read) for write in writes if (value := stored(subject, write)))
+        else:
+            pending += ((inner, first) for inner in op.operands(part) if op.passes_on(part, inner))
+    return found
+
+
+def _has_no_branch(subject: Subject, scope: Scope) -> bool:
+    return not any(nodes_of(subject, ir.If, ir.Switch, ir.Conditional, within=opened) for opened in scope.opened)
 
 
 def _interleaved(subject: Subject, opened: Sequence[Course]) -> Iterator[Course]:
@@ -145,20 +235,35 @@ def _interleaved(subject: Subject, opened: Sequence[Course]) -> Iterator[Course]
                         yield course
 
 
-def varies(subject: Subject, value: ir.Expr, depth: int, seen: frozenset[Access] = frozenset()) -> bool:
-    """It depends on an element that the compiler cannot know, even in one given iteration."""
+def varies(
+    subject: Subject, value: ir.Expr, depth: int, seen: frozenset[Access] = frozenset(), is_start: bool = False
+) -> bool:
+    """It depends on an element that the compiler cannot know, even in one given iteration.
+
+    Any element will do for a value that `is_start`: one that the loop goes on to replace.
+    """
     model = function_model(subject)
     statement = next(one for one in ancestors(subject, value) if isinstance(one, ir.Stmt))
     for read in model.within(statement):
         if read.writes or read in seen or not value.span.covers(read.node.span):
             continue
         variable = read.place.region.variable
-        is_input = read.place.depth > depth and bool(read.place.path)
         if variable and not variable.automatic and ir.element_type(variable.type).const:
             continue
+        is_input = (is_start or read.place.depth > depth) and bool(read.place.path)
         writes = sources(subject, read, depth) if read_at(subject, read.node) else []
-        near = [write for write in writes if write.depth <= depth or write.nest is read.nest or not is_input]
-        origins = (stored(subject, write) for write in near)
-        if (is_input or near) and all(one and varies(subject, one, depth, seen | {read}) for one in origins):
+        is_replaced = any(write.depth > depth for write in writes)
+        near = [
+            write
+            for write in writes
+            if not is_input or write.nest is read.nest or all(is_short(subject, nest) for nest in write.nests[depth:])
+        ]
+        if is_replaced and getattr(value, "operator", "") == "*" and read.node in op.operands(value):
+            near = [write for write in near if getattr(stored(subject, write), "value", None) != 0]  # That is exact.
+        if (is_input or near) and all(
+            (origin := stored(subject, write))
+            and varies(subject, origin, depth, seen | {read}, is_start or (is_replaced and write.depth <= depth))
+            for write in near
+        ):
             return True
     return False

@@ -3,20 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from fuselens import ir
-from fuselens.analysis.flow import ancestors, depth_of
+from fuselens.analysis.flow import ancestors
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding import operations as op
-from fuselens.analysis.rounding.courses import Scope, courses, is_barrier
-from fuselens.analysis.rounding.loops import rivals, unsettled, varies
-from fuselens.analysis.rounding.pairs import are_alongside, is_straight, open_courses, steadying_hops, twins
+from fuselens.analysis.rounding.counts import FEW, count
+from fuselens.analysis.rounding.courses import Scope, inexact_calls, whole
+from fuselens.analysis.rounding.loops import is_in_a_row_sweep, rivals, unsettled
+from fuselens.analysis.rounding.pairs import (
+    are_alongside,
+    is_register,
+    is_straight,
+    open_courses,
+    steadying_hops,
+    twins,
+)
+from fuselens.analysis.rounding.unrolling import of_unrolling
 from fuselens.analysis.rounding.values import values
-from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_rounding, hazard_of_sharing
+from fuselens.analysis.rounding.wording import (
+    EARLY,
+    Hazard,
+    hazard_in,
+    hazard_of_folding,
+    hazard_of_rounding,
+    hazard_of_sharing,
+)
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
-
-
-def whole(subject: Subject) -> Scope:
-    return Scope((subject.function.body,))
 
 
 def _hull(*nodes: ir.Node) -> ir.Span:
@@ -35,6 +47,10 @@ def _fragile(subject: Subject) -> list[tuple[ir.Span, Hazard]]:
         hops = [] if course.excess else steadying_hops(subject, scope, course.origin) or []
         if any(not is_straight(subject, *hop) for hop in hops):
             found.append((_hull(course.origin, *(write.node for write, _ in hops)), hazard_in(subject, course, EARLY)))
+    for call in inexact_calls(subject):
+        hops = steadying_hops(subject, scope, call) or []
+        if any(not is_straight(subject, *hop) for hop in hops):
+            found.append((_hull(call, *(write.node for write, _ in hops)), hazard_of_folding(subject, call)))
     for one, other in twins(subject, scope):
         if not are_alongside(subject, one.origin, other.origin):
             found.append((_hull(one.origin, other.origin), hazard_of_sharing(subject, one, other)))
@@ -47,7 +63,7 @@ def _of_innermost(subject: Subject, loop: ir.Loop) -> Hazard | None:
     """Only a loop with no other inside it is vectorised, once its short inner loops are unrolled."""
     nests = function_model(subject).nests
     inner = nodes_of(subject, ir.Loop, within=loop.body)
-    if any(one not in nests or is_barrier(whole(subject), nests[one]) for one in inner):
+    if any(one not in nests or count(subject, nests[one]) > FEW for one in inner):
         return None
     return next(unsettled(subject, Scope((loop,), frozenset([loop, *inner])), [loop.span]), None)
 
@@ -55,7 +71,7 @@ def _of_innermost(subject: Subject, loop: ir.Loop) -> Hazard | None:
 def in_loops(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
     """Those of the loops that hold some of this code, or that it holds."""
     loops = (loop for loop in nodes_of(subject, ir.Loop) if any(map(loop.span.overlaps, spans)))
-    return filter(None, (_of_innermost(subject, loop) for loop in loops))
+    return filter(None, (_of_innermost(subject, loop) or of_unrolling(subject, loop) for loop in loops))
 
 
 def around(subject: Subject, statements: Sequence[ir.Stmt]) -> Iterator[Hazard]:
@@ -73,20 +89,25 @@ def in_copies(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
             yield hazard_in(subject, course)
 
 
+def _of_outlining(subject: Subject, outlined: ir.Loop, loop: ir.Loop) -> Hazard | None:
+    """An inner loop that stores nothing does not need to know which arrays are apart."""
+    model = function_model(subject)
+    counted = model.nests[loop].range
+    if loop is not outlined and counted and is_in_a_row_sweep(subject, Scope((outlined,)), loop.body):
+        stores = any(one.writes and not is_register(subject, one) for one in model.within(loop))
+        if not stores and all(name.symbol.storage is not ir.Storage.LOCAL for name in ir.find(ir.Name, counted.bound)):
+            return of_unrolling(subject, loop)
+    return _of_innermost(subject, loop) or of_unrolling(subject, loop)
+
+
 def in_a_function_of_its_own(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     """There the compiler no longer knows the count or which arrays are apart, and gets each scalar through memory."""
     scope, function = whole(subject), subject.function
     yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(loop.span))
-    yield from in_loops(subject, [loop.span])
+    yield from filter(None, (_of_outlining(subject, loop, inner) for inner in nodes_of(subject, ir.Loop, within=loop)))
     for one, other in twins(subject, scope):
-        if loop.span.covers(one.origin.span):
+        if loop.span.covers(one.origin.span) or loop.span.covers(other.origin.span):
             yield hazard_of_sharing(subject, one, other)
-    nests = function_model(subject).nests
-    short = [one for one in nodes_of(subject, ir.Loop, within=loop) if not is_barrier(scope, nests[one])]
-    for course in courses(subject, scope):
-        is_unrolled = (course.ends or course.excess) and any(one.span.covers(course.origin.span) for one in short)
-        if is_unrolled and not varies(subject, course.origin, depth_of(subject, loop)):
-            yield hazard_in(subject, course, EARLY)
     if function.target.excess_precision and op.may_be_inlined(function):
         for read in values(subject).accesses:
             variable = read.place.region.variable

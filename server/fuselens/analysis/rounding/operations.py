@@ -1,6 +1,7 @@
 """What a compiler may make of one floating-point operation."""
 
 import math
+import operator
 import re
 import struct
 
@@ -8,7 +9,9 @@ from fuselens import ir
 from fuselens.analysis.context import WRITES_ANYTHING, Trait
 from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.library import library_name
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import plain_scalars
 
 _SINGLE, _DOUBLE = 32, 64
 _MOST_EXACT_SCALE = 64
@@ -16,6 +19,10 @@ _MOST_EXACT_SCALE = 64
 _POWER = re.compile(r"c?pow[fli]?")
 _PASSES_ON = re.compile(r"(fabs|creal|cimag|conj)[fl]?|expect")
 """`fabs` of a square is the square."""
+_INEXACT = re.compile(
+    r"c?(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma|[jy][01n])[fl]?"
+)
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COPIES = ("memcpy", "memmove")
 
 
@@ -50,6 +57,11 @@ def _library_name(call: ir.Call) -> str:
 def is_helper(node: ir.Node) -> bool:
     """Code out of sight that the compiler may inline: it may end in a product, and begin with a sum."""
     return isinstance(node, ir.OpaqueExpr) or (isinstance(node, ir.Call) and not _library_name(node))
+
+
+def is_inexact(call: ir.Call) -> bool:
+    """The library may miss the last bit, which the compiler gets right wherever it knows the arguments."""
+    return bool(_INEXACT.fullmatch(_library_name(call)))
 
 
 def only_copies(subject: Subject, node: ir.Node) -> bool:
@@ -90,9 +102,30 @@ def _number(value: ir.Expr) -> float | None:
     return abs(value.value) if isinstance(value, ir.Literal) and not isinstance(value.value, str) else None
 
 
+def _constant(value: ir.Expr) -> float | None:
+    """Of arithmetic on literals and the likes of `M_PI`. The user's own macros may be given other values."""
+    match value:
+        case ir.Literal(value=int(number) | float(number)):
+            return number
+        case ir.Name(symbol=ir.Symbol(name=name, value=float(number))) if name.startswith("M_"):
+            return number
+        case ir.Unary(operator="-", operand=inner):
+            return (known := _constant(inner)) and -known
+        case ir.Cast(operand=inner, type=ir.FloatType()):
+            return _constant(inner)
+        case ir.Binary(operator=sign, left=left, right=right) if (one := _constant(left)) and (
+            other := _constant(right)
+        ):
+            if sign == "<<" and other in range(_SINGLE - 1):
+                return int(one) << int(other)
+            if sign in _ARITHMETIC and isinstance(value.type, ir.FloatType):
+                return float(_ARITHMETIC[sign](one, other))
+    return None
+
+
 def _exponent(value: ir.Expr) -> int | None:
-    """Of a literal power of two."""
-    fraction, exponent = math.frexp(_number(value) or 0)
+    """Of a constant power of two."""
+    fraction, exponent = math.frexp(abs(_constant(value) or 0))
     return exponent if fraction == 1 / 2 else None
 
 
@@ -103,7 +136,7 @@ def _working_type(node: ir.Expr) -> ir.Type:
     return node.type
 
 
-def is_product(function: ir.Function, node: ir.Expr) -> bool:
+def is_product(subject: Subject, node: ir.Expr) -> bool:
     """The compiler may see a multiplication here whose result needs rounding."""
     if not may_be_float(_working_type(node)):
         return is_helper(node) and may_hold_float(node.type)
@@ -111,7 +144,10 @@ def is_product(function: ir.Function, node: ir.Expr) -> bool:
         case ir.Binary(operator="*", left=one, right=other) | ir.Assign(operator="*", target=one, value=other):
             return not (_is_exact(node, one, other) or _is_exact(node, other, one))
         case ir.Binary(operator="/", left=one, right=other) | ir.Assign(operator="/", target=one, value=other):
-            return is_complex(other.type) or (_may_be_power_of_two(function, other) and not _scales_exactly(one, other))
+            is_exact = _scales_exactly(one, other) or all(
+                isinstance(bare(side).type, ir.IntType) for side in (one, other)
+            )
+            return is_complex(other.type) or (not is_exact and _may_be_power_of_two(subject, other))
         case ir.Binary(operator="+", left=one, right=other) | ir.Assign(operator="+", target=one, value=other):
             return ir.same_expression(one, other)
         case ir.Call(arguments=[_, exponent]) if _POWER.fullmatch(_library_name(node)):
@@ -130,18 +166,55 @@ def _is_exact(product: ir.Expr, one: ir.Expr, other: ir.Expr) -> bool:
     return not is_complex(product.type) and (are_literals or _scales_exactly(one, other))
 
 
-def _may_be_power_of_two(function: ir.Function, divisor: ir.Expr) -> bool:
+@fact
+def _definitions(subject: Subject) -> dict[ir.Symbol, list[ir.Expr]]:
+    """All that each local scalar is set to. For `x += y` that is the whole assignment."""
+    local = (symbol for symbol in plain_scalars(subject) if symbol.storage is ir.Storage.LOCAL)
+    found: dict[ir.Symbol, list[ir.Expr]] = {symbol: [] for symbol in local}
+    for store in nodes_of(subject, ir.Declarator, ir.Assign, ir.Increment):
+        match store:
+            case (
+                ir.Declarator(symbol=symbol, value=value)
+                | ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value)
+            ):
+                found.get(symbol, []).extend([value] if value else [])
+            case ir.Assign(target=ir.Name(symbol=symbol)) | ir.Increment(target=ir.Name(symbol=symbol)):
+                found.get(symbol, []).append(store)
+    return found
+
+
+def _may_be_power_of_two(subject: Subject, divisor: ir.Expr) -> bool:
     """A division by one becomes a multiplication, once the compiler knows the value."""
-    if _number(divisor) is not None:
-        return _exponent(divisor) is not None
-    for name in ir.find(ir.Name, divisor):
-        type_, storage = name.symbol.type, name.symbol.storage
-        is_table = isinstance(type_, ir.ArrayType) and ir.element_type(type_).const
-        if isinstance(type_, ir.ArrayType | ir.PointerType) and not is_table:
-            return False
-        if storage is ir.Storage.PARAMETER and not may_be_inlined(function):
-            return False
-    return True
+    divisor = bare(divisor)
+    defined = _definitions(subject).get(divisor.symbol) if isinstance(divisor, ir.Name) else None
+
+    def may_be(value: ir.Expr) -> bool:
+        number = _constant(value)
+        if number is None:
+            return _may_be_known(subject, value, set())
+        fraction = math.frexp(abs(number))[0]
+        return min(abs(fraction - 1 / 2), abs(fraction - 1)) < 1e-6 or (
+            isinstance(divisor.type, ir.IntType) and number % 1 != 0
+        )
+
+    return any(map(may_be, defined or [divisor]))
+
+
+def _may_be_known(subject: Subject, value: ir.Expr, seen: set[ir.Symbol]) -> bool:
+    """At compile time, on some path."""
+    if isinstance(value, ir.Conditional):
+        return any(_may_be_known(subject, arm, seen) for arm in (value.then, value.otherwise))
+    if not isinstance(value, ir.Name):
+        return isinstance(value, ir.SizeOf) or all(_may_be_known(subject, part, seen) for part in operands(value))
+    symbol = value.symbol
+    if isinstance(symbol.type, ir.ArrayType | ir.PointerType):
+        return isinstance(symbol.type, ir.ArrayType) and ir.element_type(symbol.type).const
+    if symbol.storage is ir.Storage.PARAMETER:
+        return may_be_inlined(subject.function)
+    if symbol in seen or not (defined := _definitions(subject).get(symbol)):
+        return True
+    seen.add(symbol)
+    return any(_may_be_known(subject, one, seen) for one in defined)
 
 
 def has_inner_sums(product: ir.Expr) -> bool:

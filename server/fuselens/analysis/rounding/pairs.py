@@ -23,12 +23,19 @@ def _is_held(subject: Subject, scope: Scope, course: Course) -> bool:
     """The product goes to a store that the compiler cannot drop, so it is never part of a fused multiply-add."""
     if course.excess or course.is_chosen or op.is_helper(course.origin) or op.is_complex(course.origin.type):
         return False
-    for store in course.stores:
-        if stored(subject, store) is course.origin and store.nest and moves_with(store, store.nest):
-            rivals = (one for one in same_array(subject, store) if one.writes and one.order > store.order)
-            if _is_public(subject, store) and not any(scope.span.covers(one.node.span) for one in rivals):
-                return True
-    return False
+    return any(stored(subject, store) is course.origin and stays(subject, scope, store) for store in course.stores)
+
+
+def stays(subject: Subject, scope: Scope, store: Access) -> bool:
+    return is_last(subject, scope, store) and _is_public(subject, store)
+
+
+def is_last(subject: Subject, scope: Scope, store: Access) -> bool:
+    """Each iteration sets an element of its own, and nothing in the scope overwrites it."""
+    later = (one for one in same_array(subject, store) if one.writes and one.order > store.order)
+    return bool(store.nest and moves_with(store, store.nest)) and not any(
+        scope.span.covers(one.node.span) for one in later
+    )
 
 
 def _is_public(subject: Subject, store: Access) -> bool:
@@ -103,7 +110,9 @@ def steadying_hops(
     """
     if (read := read_at(subject, value)) and read not in seen:
         near = [
-            one for one in sources(subject, read, depth_of(subject, scope.statements[0])) if are_near(scope, one, read)
+            one
+            for one in sources(subject, read, depth_of(subject, scope.statements[0]))
+            if are_near(subject, scope, one, read)
         ]
         for write in near:
             origin = stored(subject, write)

@@ -140,7 +140,7 @@ def may_be_equal(subject: Subject, one: ir.Expr, other: ir.Expr, span: ir.Span, 
             (w, rest) for r, rest in zip(reads, (other, one), strict=True) if r for w in _copied(subject, r, span)
         )
         return any(equal(value, rest, 1) for value, rest in copies) or _may_be_one_number(one, other)
-    if all(is_product(subject.function, side) for side in (one, other)):
+    if all(is_product(subject, side) for side in (one, other)):
         ours, theirs = _factors(one), _factors(other)
         if any(map(is_helper, (one, other))):
             return any(equal(a, b) for a in ours for b in theirs if may_hold_float(a.type) or may_hold_float(b.type))

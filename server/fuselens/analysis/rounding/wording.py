@@ -46,3 +46,10 @@ def hazard_of_rounding(subject: Subject, value: ir.Node) -> Hazard:
     return Hazard(
         f"excess precision could change how {_quoted(subject, value)} is rounded; {_LIFTS_EXCESS}", value.span
     )
+
+
+def hazard_of_folding(subject: Subject, call: ir.Call, where: str = "") -> Hazard:
+    cause = (
+        f"the compiler may work out {_quoted(subject, call)} itself{where}, and round it better than the library does"
+    )
+    return Hazard(cause, call.span, [(call.span, "the call")])

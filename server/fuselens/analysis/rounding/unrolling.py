@@ -1,0 +1,58 @@
+"""Iterations that stand outside any loop, where the compiler knows their index and sees their neighbours."""
+
+from collections.abc import Callable, Iterator
+
+from fuselens import ir
+from fuselens.analysis.flow import depth_of
+from fuselens.analysis.memory.model import function_model
+from fuselens.analysis.rounding.counts import FEW, count, is_short, longest_unrolled, most
+from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, whole
+from fuselens.analysis.rounding.loops import varies
+from fuselens.analysis.rounding.pairs import open_courses, steadying_hops, twins
+from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
+from fuselens.analysis.subject import Subject, fact
+
+_UNROLLED = " in a loop that may be unrolled"
+
+
+def folded(
+    subject: Subject, scope: Scope, depth: int, is_wanted: Callable[[ir.Expr], bool], where: str
+) -> Iterator[Hazard]:
+    """What is worked out at compile time, in an iteration of the loops at this depth whose index is known."""
+    for course in courses(subject, scope):
+        if (course.ends or course.excess) and is_wanted(course.origin) and not varies(subject, course.origin, depth):
+            yield hazard_in(subject, course, where)
+    for call in inexact_calls(subject):
+        if is_wanted(call) and not varies(subject, call, depth):
+            yield hazard_of_folding(subject, call, where)
+
+
+@fact
+def of_unrolling(subject: Subject, loop: ir.Loop) -> Hazard | None:
+    """The compiler unrolls a short loop completely only if its body is small, so any change to it may decide."""
+    return next(_if_unrolled(subject, loop), None)
+
+
+def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
+    nest, scope = function_model(subject).nests.get(loop), whole(subject)
+    if nest is None or most(subject, nest) > longest_unrolled(subject, nest):
+        return
+
+    def is_inside(node: ir.Node) -> bool:
+        return loop.span.covers(node.span)
+
+    def is_wanted(value: ir.Expr) -> bool:
+        """What is the same in every iteration has left the loop before it is vectorised."""
+        return is_inside(value) and (most(subject, nest) <= FEW or steadying_hops(subject, scope, value) is None)
+
+    yield from folded(subject, scope, depth_of(subject, loop), is_wanted, _UNROLLED)
+    if not is_short(subject, nest):
+        return
+    for course in open_courses(subject, scope):
+        for write, read in course.hops:
+            fits = count(subject, nest) <= FEW or all(one.nest and moves_with(one, one.nest) for one in (write, read))
+            if fits and is_inside(write.node) != is_inside(read.node):
+                yield hazard_in(subject, course, _UNROLLED)
+    for one, other in twins(subject, scope):
+        if is_inside(one.origin) != is_inside(other.origin):
+            yield hazard_of_sharing(subject, one, other)
