@@ -52,6 +52,8 @@ int main(void) {
   }
 }
 """
+LOOPS = {"EACH": (0, "n"), "LATER": (1, "n"), "HALVES": (0, "n / 2"), "FEW": (0, 16), "BLOCK": (0, 64)}
+ZEN = (*FMA, "-mtune=znver3")
 SERIAL = "EACH y[i + 1] = y[i] / 3 + x[i];"
 ROWS = "for (int i = 1; i < n; i++) for (int j = 0; j < n; j++)"
 
@@ -85,9 +87,57 @@ CONTRACTED = {
     "invariant": "float t[N]; EACH t[i] = k; EACH y[i] = t[i] * 0.7f + x[i];",
     "clamped": "float t[N]; EACH t[i] = w[i] > 2 ? 1.7f : x[i] / 3; EACH y[i] = t[i] * 0.7f + x[i];",
     "peeled": "EACH g[i] = 0.37f * (i + 7) + x[i]; for (int i = 0; i < n - 2; i++) y[i] = g[i + 2] / 3;",
+    "short_ramp": "float t[16]; FEW t[i] = 0.37f * k + x[i]; FEW y[i] = sinf(t[i]) + cosf(w[i]);",
+    "block_ramp": "float t[64]; BLOCK t[i] = 0.37f * i + x[i]; BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
+    "block_before": "float t[64], u[64]; BLOCK u[i] = x[i] * k; BLOCK t[i] = u[i] + w[i];"
+    "BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
+    "sunk": "float t[N]; EACH t[i] = (1 - k) * x[i] + k * w[i]; EACH if (pcm[i] > 1) y[i] = t[i];",
+    "guarded": "float t[N]; EACH t[i] = 0.3f * x[i] + k * w[i]; for (int i = n / 2; i < n; i++) y[i] = t[i] * k;",
     "retimed": "static float t[N]; t[0] = 0; LATER { t[i] = x[i] * k; y[i] = t[i - 1] + w[i]; }",
 }
 """The full edit of each changes a result under gcc 12."""
+
+CHAINED = {
+    "one_pole": "float t[N], s = 0; EACH { s += 0.1f * (x[i] - s); t[i] = s; } EACH y[i] = t[i] * k + w[i];",
+    "integrator": "EACH g[i + 1] = g[i] + k * x[i]; EACH y[i] = g[i] * 0.3f + w[i];",
+}
+"""The same, when it tunes for Zen."""
+
+FOLDED = {
+    "constant": "float t[N]; EACH t[i] = 0.74f; EACH { y[i] = tanhf(t[i]); z[i] = sinhf(t[i]); g[i] = log10f(t[i]); }",
+    "clamp": "float t[N]; EACH t[i] = w[i] > 3 ? 0.74f : w[i] > 2 ? 1.11f : w[i] > 1 ? 0.37f : w[i];"
+    "EACH y[i] = tanhf(t[i]);",
+    "written_out": "EACH g[i] = sinhf(0.37f * (i + 3)); for (int i = 0; i < n - 4; i++) y[i] = g[i + 4] / 3;",
+}
+"""The same, wherever the library misses the last bit of one of these values."""
+
+OVERWRITTEN = "for (int i = 0; i < N; i++) t[i] = w[i] / 3; EACH z[i] = t[n - 1 - i];"
+MOVED = {
+    ("remove-dead", "product"): f"float t[N]; EACH {{ float p = x[i] * k; t[i] = p; y[i] = p + w[i]; }} {OVERWRITTEN}",
+    ("remove-dead", "sum"): f"float t[N], s = 0; EACH {{ s += x[i] * w[i]; t[i] = s; }} total = s; {OVERWRITTEN}",
+    ("remove-dead", "call"): "float d; EACH { float p = x[i] * k; d = sqrtf(p); y[i] = p + w[i]; }",
+    ("share", "store"): f"float u[N], t[N]; EACH {{ u[i] = x[i] * k; y[i] = u[i] + w[i]; }} {OVERWRITTEN}",
+    ("split", "store"): "float t[N]; for (int i = 0; i < N; i++) { t[i] = x[i] * k; y[i] = t[i] + w[i]; }"
+    + OVERWRITTEN,
+    ("parallelise", "short"): "for (int i = 0; i < 8; i++) y[i] = 0.37f * i + x[i];",
+    ("parallelise", "matrices"): "EACH for (int j = 0; j < n; j++) { float s = 0;"
+    "for (int l = 0; l < n; l++) s += grid[i][l] * grid[l][j]; result[i][j] = s; }",
+    ("duplicate-statement", "lifted"): "EACH { if (x[i] > 0) z[i] = 1; z[i] += w[i] * 0.3f; }",
+    ("duplicate-statement", "apart"): "float p; EACH { p = x[i] * k; if (pcm[i] & 1) z[i] = 1; y[i] = p + w[i]; }",
+    ("hoist-statement", "sum"): "float p; EACH if (pcm[i] & 1) { p = x[i] * k; y[i] = w[i] + p; }"
+    "else { p = x[i] * 0.3f; y[i] = w[i] + p; }",
+}
+"""The same, for the actions that fuse and contract nothing."""
+
+UNMOVED = {
+    "remove-dead": "float d; EACH { float p = x[i] * k; d = p / 3; y[i] = p + w[i]; }",
+    "share": f"float u[N], t[N]; EACH u[i] = x[i] * k; EACH y[i] = u[n - 1 - i] + w[i]; {OVERWRITTEN}",
+    "split": "float p; EACH { p = x[i] * k; y[i] = p + w[i]; p = x[i] / 3; z[i] = p; }",
+    "parallelise": "EACH { float s = 0; for (int j = 0; j < n; j++) s += grid[i][j] * x[j]; y[i] = s + w[i]; }",
+    "duplicate-statement": "EACH { if (x[i] > 0) y[i] += k * x[i]; z[i] *= 0.3f; }",
+    "invert-condition": "EACH if (x[i] > 0) y[i] += k * x[i]; else y[i] -= 0.3f * w[i];",
+    "structure": "int i = 0; again: y[i] += k * x[i]; if (++i < n) goto again;",
+}
 
 ROUNDED = {
     "quotient": "float t[N]; EACH t[i] = x[i] / 3; EACH y[i] = t[i] * 3 - x[i];",
@@ -115,13 +165,26 @@ PLAIN = {
     "recurrence": "float t[N], s = 0; EACH t[i] = x[i] - k; EACH { s = 0.9f * s + t[i]; y[i] = s; }",
     "other_factors": "EACH g[i] = x[i] * k + 1; EACH y[i] = 0.3f * x[i] + g[i];",
     "mix": "float t[N]; EACH t[i] = x[i] - k; EACH y[i] = 0.8f * t[i] + 0.2f * x[i];",
+    "scaled_samples": "float t[N]; EACH t[i] = pcm[i] * (1.0f / (1 << 15)); EACH y[i] = t[i] + w[i];",
+    "named_divisor": "const float full = 255; float t[N]; EACH t[i] = x[i] / full; EACH y[i] = t[i] - 0.5f;",
+    "turns": "float t[N]; EACH t[i] = x[i] / (2 * (float)M_PI); EACH y[i] = t[i] - 0.5f;",
+    "varying_divisor": "float t[N]; EACH { float d = 1 + x[i] * x[i]; t[i] = w[i] / d; } EACH y[i] = t[i] + 1;",
+    "fraction": "float t[N]; EACH t[i] = (float)i / n; EACH y[i] = t[i] + x[i];",
+    "smoother": "float t[N], s = 0; EACH { s += 0.1f * (x[i] - s); t[i] = s; } EACH y[i] = t[i] * k;",
+    "biquad": "float t[N], a = 0, b = 0; EACH { float o = 0.2f * x[i] + a; a = 0.4f * x[i] - 0.3f * o + b;"
+    "b = 0.21f * x[i] - 0.1f * o; t[i] = o; } EACH y[i] = t[i] * k;",
+    "clipped_mix": "float t[N]; EACH t[i] = (1 - k) * x[i] + k * w[i]; EACH y[i] = t[i] > 1 ? 1 : t[i];",
+    "dense_layer": "float t[N]; EACH { float s = 0; for (int j = 0; j < n; j++) s += grid[i][j] * x[j]; t[i] = s; }"
+    "EACH y[i] = tanhf(t[i] + w[i]);",
+    "window": "float t[N]; EACH t[i] = 0.5f - 0.5f * cosf(6.2831853f * i / n); EACH y[i] = x[i] * t[i];",
+    "block": "float t[64]; BLOCK t[i] = x[i] * k + w[i]; BLOCK y[i] = t[i] * w[i];",
     "rows": f"static float t[N][N]; {ROWS} t[i][j] = grid[i][j] * k; {ROWS} result[i][j] = t[i][j] + grid[i - 1][j];",
 }
 """No product newly meets a sum."""
 
 
 def kernel(body):
-    for word, (first, end) in {"EACH": (0, "n"), "LATER": (1, "n"), "HALVES": (0, "n / 2")}.items():
+    for word, (first, end) in LOOPS.items():
         body = body.replace(word, f"for (int i = {first}; i < {end}; i++)")
     return f"void kernel(int n, float k) {{\n  {body}\n}}\n"
 
@@ -136,7 +199,7 @@ def changing(build, versions):
     functions = (text.replace("void kernel(", f"void kernel{at}(") for at, (_, text) in enumerate(texts))
     program = ABOVE + "".join(functions) + MAIN % ", ".join(f"kernel{at}" for at in range(len(texts)))
     results = {}
-    for (name, _), line in zip(texts, output_under(build, program).splitlines(), strict=True):
+    for (name, _), line in zip(texts, output_under((*build, "-fopenmp"), program).splitlines(), strict=True):
         results.setdefault(name, set()).add(line)
     return {name for name, lines in results.items() if len(lines) > 1}
 
@@ -146,15 +209,51 @@ def versions(before):
 
 
 @pytest.mark.parametrize(
-    ("build", "told"), [(FMA, None), (FMA, FMA), (("-O2", FMA[1]), FMA), (X87, X87)], ids=["untold", "O3", "O2", "x87"]
+    ("build", "told"), [(FMA, None), (ZEN, ZEN), (("-O2", FMA[1]), FMA), (X87, X87)], ids=["O3", "Zen", "O2", "x87"]
 )
 def test_safe_actions_keep_every_bit(build, told):
-    bodies = [*CONTRACTED.values(), *ROUNDED.values(), *PLAIN.values()]
+    bodies = [
+        body for cases in (CONTRACTED, CHAINED, FOLDED, MOVED, UNMOVED, ROUNDED, PLAIN) for body in cases.values()
+    ]
     assert not changing(build, {body: versions(source(body, told)) for body in bodies})
 
 
+def test_the_other_actions_assume_it_too():
+    edited = {}
+    for (action, name), body in MOVED.items():
+        before = source(body)
+        offers = before.offers(action, [Safety.ASSUMING])
+        assert all("the compiler uses no fused multiply-add" in offer.title for offer in offers)
+        edited[action, name] = [before.text, *(before.after(offer).text for offer in offers)]
+    assert changing(FMA, edited) == set(MOVED)
+
+
+@pytest.mark.parametrize("action", UNMOVED)
+def test_the_other_actions_stay_safe_without_the_hazard(action):
+    before = source(UNMOVED[action])
+    assert before.offers(action)
+    assert not before.offers(action, [Safety.ASSUMING])
+
+
+@pytest.mark.parametrize("name", FOLDED)
+def test_no_build_lets_a_library_call_become_a_constant(name):
+    before = source(FOLDED[name], ("-O2",))
+    assert not before.offers("fuse")
+    (offer,) = before.offers("fuse", [Safety.ASSUMING])
+    assert offer.title.endswith("assuming that the library's mathematical functions round correctly")
+    (finding,) = before.findings("fusion-blocked")
+    assert "round it better than the library does" in finding.message
+
+
+def test_no_lens_shares_arrays_under_an_assumption():
+    subject = source(MOVED["share", "store"]).subject()
+    lenses = [lens for one in all_annotators() if one.lenses for lens in one.lenses(subject)]
+    assert [lens.offer for lens in lenses if lens.view == "storage"] == [""]
+
+
 @pytest.mark.parametrize(
-    ("build", "cases", "word"), [(FMA, CONTRACTED, "fused multiply-add"), (X87, ROUNDED, "excess")]
+    ("build", "cases", "word"),
+    [(FMA, CONTRACTED, "fused multiply-add"), (ZEN, CHAINED, "fused"), (X87, ROUNDED, "excess")],
 )
 def test_the_full_edit_is_an_assuming_action(build, cases, word):
     edited = {}

@@ -33,7 +33,11 @@ RULE = Rule(
 
 Callers do pass one array twice, so this is never assumed. One action fuses behind a run-time test and keeps the
 original loops as a fallback; the other fuses outright, adds `restrict` where that promises no more, and is right only
-if you know that they never overlap. See [fusion](fusion.md).
+if you know that they never overlap.
+
+The message names any other assumption too, such as that a stride is not 0, or that a name whose declaration is not in
+sight is a constant or is not `volatile`. Only overlap can be tested at run time, so these leave just the assuming
+action. Letting Fuselens find the missing header settles the last two. See [fusion](fusion.md).
 
 ```c
 void scale(int n, float *x, float *y) {

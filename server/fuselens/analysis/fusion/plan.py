@@ -69,7 +69,9 @@ class Plan:
 
     @property
     def overhanging(self) -> list[ir.Loop]:
-        """The loops with iterations that may fall before or after those of another, and so be written out."""
+        """The loops with iterations that may run without those of another, and so be written out or guarded."""
+        if any(member.site.condition for member in self.members) and not self.common_condition:
+            return self.loops
 
         def overhangs(one: Member, other: Member) -> bool:
             lead = self.starts[other] - self.starts[one]

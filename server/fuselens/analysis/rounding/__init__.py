@@ -24,8 +24,9 @@ from fuselens.analysis.rounding.courses import (
     readers_of,
     whole,
 )
-from fuselens.analysis.rounding.loops import accumulators, is_in_a_row_sweep, may_be_sunk, rivals, unsettled, varies
+from fuselens.analysis.rounding.loops import accumulators, is_in_a_row_sweep, rivals, unsettled, varies
 from fuselens.analysis.rounding.pairs import is_register, is_straight, open_courses, same_array, steadying_hops, twins
+from fuselens.analysis.rounding.sinking import is_needed, may_be_sunk
 from fuselens.analysis.rounding.unrolling import folded, of_unrolling
 from fuselens.analysis.rounding.values import values
 from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
@@ -101,7 +102,7 @@ def of_contracting(
 
 
 def of_peeling(subject: Subject, loops: Sequence[ir.Loop], fused: Sequence[ir.Loop] = ()) -> Hazard | None:
-    """Of copying iterations of neighbouring loops out, where the compiler knows more about them."""
+    """Of copying iterations of neighbouring loops out, where the compiler knows more about them, or guarding them."""
     if not (loops and has_floats(subject)):
         return None
     block = next(one for one in ancestors(subject, loops[0]) if isinstance(one, ir.Block))
@@ -118,6 +119,10 @@ def of_peeling(subject: Subject, loops: Sequence[ir.Loop], fused: Sequence[ir.Lo
             accumulators(subject, end) for end in course.ends if not is_in_a_row_sweep(subject, scope, end)
         ):
             return hazard_in(subject, course, _WRITTEN_OUT)
+    for course in rivals(subject, scope):
+        own = [loop for loop in loops if loop.span.covers(course.origin.span)]
+        if own and not is_needed(subject, scope, course.origin, nodes_of(subject, ir.Loop, within=own[0]), set()):
+            return hazard_in(subject, course, " once a test guards its reader")
     return _first(folded(subject, scope, depth, is_copied, _WRITTEN_OUT))
 
 

@@ -9,17 +9,16 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.counts import FEW, is_short, most
-from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with, readers_of
+from fuselens.analysis.rounding.courses import Course, Scope, courses, moves_with
 from fuselens.analysis.rounding.pairs import (
     are_alongside,
-    is_last,
     is_register,
     is_straight,
     open_courses,
-    stays,
     steadying_hops,
     twins,
 )
+from fuselens.analysis.rounding.sinking import has_branches, may_be_sunk
 from fuselens.analysis.rounding.values import read_at, sources, stored, values
 from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
@@ -93,46 +92,6 @@ def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
     return all(one.place.region in earlier for one in moving if second.span.covers(one.node.span))
 
 
-def may_be_sunk(subject: Subject, scope: Scope, value: ir.Expr) -> bool:
-    if _has_no_branch(subject, scope):
-        return False
-    jumps = any(nodes_of(subject, ir.Break, ir.Continue, ir.Goto, ir.Return, within=loop) for loop in scope.opened)
-    return jumps or not _is_needed(subject, scope, value, set())
-
-
-def _is_needed(subject: Subject, scope: Scope, value: ir.Node, seen: set[Access]) -> bool:
-    """On every path: it goes into a test, or into a store that the compiler keeps."""
-    parent = parents(subject)[value]
-    if isinstance(parent, ir.Conditional) or getattr(parent, "operator", "") in ("&&", "||"):
-        return value is op.operands(parent)[0]
-    if not isinstance(parent, ir.Assign | ir.Declarator):
-        return isinstance(parent, ir.Stmt) or _is_needed(subject, scope, parent, seen)
-    for write in values(subject).at.get((parent.target if isinstance(parent, ir.Assign) else parent, True), ()):
-        readers = [*readers_of(subject, scope, write)]
-        if stays(subject, scope, write) or (not readers and is_last(subject, scope, write)):
-            return True
-        if write not in seen:
-            seen.add(write)
-            always = (read for read in readers if _runs_always(subject, scope, read.node))
-            return any(_is_needed(subject, scope, read.node, seen) for read in always)
-    return False
-
-
-def _runs_always(subject: Subject, scope: Scope, node: ir.Node) -> bool:
-    """In every iteration of an opened loop."""
-    for holder in ancestors(subject, node):
-        if isinstance(holder, ir.Loop):
-            return holder in scope.opened
-        branches = isinstance(holder, ir.If | ir.Switch | ir.Conditional) or getattr(holder, "operator", "") in (
-            "&&",
-            "||",
-        )
-        if branches and node is not ir.children(holder)[0]:
-            return False
-        node = holder
-    return False
-
-
 def _is_fixed_through_a_pointer(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
     """`p->gain * k` leaves the loop, and its sum, only while the compiler sees that no store there changes it."""
     model = function_model(subject)
@@ -191,7 +150,7 @@ def _is_reduced(subject: Subject, scope: Scope, course: Course) -> bool:
         is_register(subject, read) and read.place.region.variable in names for chain in chains for read in chain
     )
     is_alone = all(other is course or not other.ends for other in courses(subject, scope))
-    return not (is_recurrence and is_alone and _has_no_branch(subject, scope))
+    return not (is_recurrence and is_alone and not has_branches(subject, scope))
 
 
 @fact
@@ -215,10 +174,6 @@ def accumulators(subject: Subject, total: ir.Node) -> list[Access]:
         else:
             pending += ((inner, first) for inner in op.operands(part) if op.passes_on(part, inner))
     return found
-
-
-def _has_no_branch(subject: Subject, scope: Scope) -> bool:
-    return not any(nodes_of(subject, ir.If, ir.Switch, ir.Conditional, within=opened) for opened in scope.opened)
 
 
 def _interleaved(subject: Subject, opened: Sequence[Course]) -> Iterator[Course]:

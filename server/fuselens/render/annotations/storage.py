@@ -15,7 +15,8 @@ from fuselens.analysis.subject import Subject
 from fuselens.plurals import counted
 from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.render.markdown import code, link, prose
-from fuselens.rewrite.offer import offer_key
+from fuselens.rewrite.actions.share import saving_offer
+from fuselens.rewrite.offer import Safety
 
 _MOST_LISTED = 8
 _MOST_SCOPES = 4
@@ -24,7 +25,8 @@ _MOST_SCOPES = 4
 def _lenses(subject: Subject) -> Iterator[Lens]:
     for saving in savings(subject):
         if saving.worthwhile:
-            offer = offer_key("share", saving.span) if subject.function.editable else ""
+            fix = saving_offer(subject, saving)
+            offer = fix.key if subject.function.editable and fix.safety is not Safety.ASSUMING else ""
             yield Lens(saving.members[0].span, f"Share storage: {saving.figures}", offer, view="storage")
 
 
