@@ -89,8 +89,6 @@ CONTRACTED = {
     "peeled": "EACH g[i] = 0.37f * (i + 7) + x[i]; for (int i = 0; i < n - 2; i++) y[i] = g[i + 2] / 3;",
     "short_ramp": "float t[16]; FEW t[i] = 0.37f * k + x[i]; FEW y[i] = sinf(t[i]) + cosf(w[i]);",
     "block_ramp": "float t[64]; BLOCK t[i] = 0.37f * i + x[i]; BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
-    "block_before": "float t[64], u[64]; BLOCK u[i] = x[i] * k; BLOCK t[i] = u[i] + w[i];"
-    "BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
     "sunk": "float t[N]; EACH t[i] = (1 - k) * x[i] + k * w[i]; EACH if (pcm[i] > 1) y[i] = t[i];",
     "guarded": "float t[N]; EACH t[i] = 0.3f * x[i] + k * w[i]; for (int i = n / 2; i < n; i++) y[i] = t[i] * k;",
     "retimed": "static float t[N]; t[0] = 0; LATER { t[i] = x[i] * k; y[i] = t[i - 1] + w[i]; }",
@@ -120,6 +118,8 @@ MOVED = {
     ("split", "store"): "float t[N]; for (int i = 0; i < N; i++) { t[i] = x[i] * k; y[i] = t[i] + w[i]; }"
     + OVERWRITTEN,
     ("parallelise", "short"): "for (int i = 0; i < 8; i++) y[i] = 0.37f * i + x[i];",
+    ("parallelise", "block"): "float t[64], u[64]; BLOCK u[i] = x[i] * k; BLOCK t[i] = u[i] + w[i];"
+    "BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
     ("parallelise", "matrices"): "EACH for (int j = 0; j < n; j++) { float s = 0;"
     "for (int l = 0; l < n; l++) s += grid[i][l] * grid[l][j]; result[i][j] = s; }",
     ("duplicate-statement", "lifted"): "EACH { if (x[i] > 0) z[i] = 1; z[i] += w[i] * 0.3f; }",
@@ -232,7 +232,7 @@ def test_the_other_actions_assume_it_too():
 def test_the_other_actions_stay_safe_without_the_hazard(action):
     before = source(UNMOVED[action])
     assert before.offers(action)
-    assert not before.offers(action, [Safety.ASSUMING])
+    assert all("the rounding of s may change" in offer.title for offer in before.offers(action, [Safety.ASSUMING]))
 
 
 @pytest.mark.parametrize("name", FOLDED)

@@ -30,5 +30,7 @@ def of_change(
     subject: Subject, run: Sequence[ir.Stmt], opened: Sequence[ir.Stmt], touched: Sequence[ir.Stmt], copies: bool
 ) -> rounding.Hazard | None:
     """Of a control-flow transformation. What one `copies` is a touched statement or a loop's test."""
+    if len(opened) == 1 and not (touched or copies):  # Two branches change places, and every path stays.
+        return None
     tests = [loop.test for loop in opened if isinstance(loop, ir.Loop) and loop.test]
     return rounding.of_branching(subject, run, [part.span for part in (*touched, *tests) if copies])

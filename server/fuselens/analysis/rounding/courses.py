@@ -1,6 +1,5 @@
 """Follows each value that the compiler may leave unrounded, through copies, to the operations that would notice."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fuselens import ir
@@ -156,11 +155,11 @@ def _survives(course: Course, type_: ir.Type) -> bool:
     return op.may_hold_float(type_) and (course.excess or bits is None or bits >= op.precisions(course.origin).start)
 
 
-def readers_of(subject: Subject, scope: Scope, write: Access) -> Iterator[Access]:
+@fact
+def readers_of(subject: Subject, scope: Scope, write: Access) -> list[Access]:
     depth = depth_of(subject, scope.statements[0])
-    for _, read in conflicting(subject, [write], values(subject).reads):
-        if are_near(subject, scope, write, read) and reaches(subject, write, read, depth):
-            yield read
+    reads = (read for _, read in conflicting(subject, [write], values(subject).reads))
+    return [read for read in reads if are_near(subject, scope, write, read) and reaches(subject, write, read, depth)]
 
 
 def are_near(subject: Subject, scope: Scope, write: Access, read: Access) -> bool:

@@ -1,19 +1,20 @@
 """The roundings that hang on where code stands, and so on any change to the branches and stores around them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors
+from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.counts import FEW, count
-from fuselens.analysis.rounding.courses import Scope, inexact_calls, whole
+from fuselens.analysis.rounding.courses import Course, Scope, inexact_calls, readers_of, whole
 from fuselens.analysis.rounding.loops import is_in_a_row_sweep, rivals, unsettled
 from fuselens.analysis.rounding.pairs import (
     are_alongside,
     is_register,
     is_straight,
-    open_courses,
+    local_courses,
     steadying_hops,
     twins,
 )
@@ -35,27 +36,51 @@ def _hull(*nodes: ir.Node) -> ir.Span:
     return ir.Span(min(node.span.start for node in nodes), max(node.span.end for node in nodes))
 
 
+def _way(*hops: tuple[Access, Access]) -> ir.Span:
+    """The code that a value passes: all of a loop, if it goes round it."""
+    nodes = [access.node for hop in hops for access in hop]
+    for write, read in hops:
+        common = [nest.loop for nest in write.nests if nest in read.nests]
+        nodes += common[-1:] if read.order < write.order else []
+    return _hull(*nodes)
+
+
 @fact
 def _fragile(subject: Subject) -> list[tuple[ir.Span, Hazard]]:
     """What the compiler may move from one basic block to another, each with the code that it spans."""
     scope, found = whole(subject), []
-    for course in open_courses(subject, scope):
-        if strays := [hop for hop in course.hops if not is_straight(subject, *hop)]:
-            found.append((_hull(*(one.node for hop in strays for one in hop)), hazard_in(subject, course)))
+
+    def strays(hops: Iterable[tuple[Access, Access]] | None) -> list[tuple[Access, Access]]:
+        return [hop for hop in hops or () if not is_straight(subject, *hop)]
+
+    for course in local_courses(subject):
+        if strays(course.hops):
+            found.append((_way(*course.hops), hazard_in(subject, course)))
         elif course.is_chosen:
-            found.append((course.origin.span, hazard_in(subject, course)))
-        hops = [] if course.excess else steadying_hops(subject, scope, course.origin) or []
-        if any(not is_straight(subject, *hop) for hop in hops):
-            found.append((_hull(course.origin, *(write.node for write, _ in hops)), hazard_in(subject, course, EARLY)))
+            found.append((_hull(course.origin, *course.ends), hazard_in(subject, course)))
+        if not course.excess and strays(hops := steadying_hops(subject, scope, course.origin) or []):
+            found.append((_way(*hops), hazard_in(subject, course, EARLY)))
     for call in inexact_calls(subject):
-        hops = steadying_hops(subject, scope, call) or []
-        if any(not is_straight(subject, *hop) for hop in hops):
-            found.append((_hull(call, *(write.node for write, _ in hops)), hazard_of_folding(subject, call)))
+        if strays(hops := steadying_hops(subject, scope, call) or []):
+            found.append((_way(*hops), hazard_of_folding(subject, call)))
+    origins = {course.origin for course in local_courses(subject)}
     for one, other in twins(subject, scope):
-        if not are_alongside(subject, one.origin, other.origin):
+        if one.origin in origins and not are_alongside(subject, one.origin, other.origin):
             found.append((_hull(one.origin, other.origin), hazard_of_sharing(subject, one, other)))
-    found += ((course.origin.span, hazard_in(subject, course)) for course in rivals(subject, scope))
+    for course in rivals(subject, scope):
+        if course.origin in origins:
+            found.append((_hull(course.origin, *_first_uses(subject, course)), hazard_in(subject, course)))
     return found
+
+
+def _first_uses(subject: Subject, course: Course) -> Iterator[ir.Node]:
+    """The reads of what the sums' statements store. A sum may sink as far as these."""
+    model = function_model(subject)
+    for end in course.ends:
+        statement = next(one for one in ancestors(subject, end) if isinstance(one, ir.Stmt))
+        for write in model.within(statement):
+            if write.writes and not write.vague and write in values(subject).at.get((write.node, True), ()):
+                yield from (read.node for read in readers_of(subject, whole(subject), write))
 
 
 @fact
@@ -75,16 +100,14 @@ def in_loops(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
 
 
 def around(subject: Subject, statements: Sequence[ir.Stmt]) -> Iterator[Hazard]:
-    """Paths lead from the end of a loop's body to its start, so all of the body is near."""
-    loop = next((one for one in ancestors(subject, statements[0]) if isinstance(one, ir.Loop)), None)
-    span = _hull(*statements, *filter(None, [loop]))
+    span = _hull(*statements)
     yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(span))
-    yield from in_loops(subject, [_hull(*statements)])
+    yield from in_loops(subject, [span])
 
 
 def in_copies(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
     """gcc lifts a product that both branches have above the test, and may leave its sums behind."""
-    for course in open_courses(subject, whole(subject)):
+    for course in local_courses(subject):
         if any(span.covers(node.span) for span in spans for node in (course.origin, *course.ends)):
             yield hazard_in(subject, course)
 

@@ -31,7 +31,10 @@ def may_be_float(type_: ir.Type) -> bool:
 
 
 def may_hold_float(type_: ir.Type) -> bool:
-    return isinstance(ir.element_type(type_), ir.FloatType | ir.UnknownType | ir.RecordType)
+    element = ir.element_type(type_)
+    if isinstance(element, ir.RecordType):
+        return not element.record.members or any(map(may_hold_float, element.record.members.values()))
+    return may_be_float(element)
 
 
 def is_complex(type_: ir.Type) -> bool:
@@ -57,6 +60,15 @@ def _library_name(call: ir.Call) -> str:
 def is_helper(node: ir.Node) -> bool:
     """Code out of sight that the compiler may inline: it may end in a product, and begin with a sum."""
     return isinstance(node, ir.OpaqueExpr) or (isinstance(node, ir.Call) and not _library_name(node))
+
+
+def is_distant(subject: Subject, node: ir.Node) -> bool:
+    """A call into another file that is handed no single float's address, as `fill(buffer, n)` is not."""
+    if not isinstance(node, ir.Call) or (node.function and node.function.name in defined_callees(subject)):
+        return False
+    is_declared = node.function is None or node.function.storage is ir.Storage.FUNCTION
+    addresses = (part.operand for part in node.arguments if isinstance(part, ir.Unary) and part.operator == "&")
+    return is_declared and not any(may_hold_float(part.type) for part in addresses)
 
 
 def is_inexact(call: ir.Call) -> bool:
@@ -140,6 +152,8 @@ def is_product(subject: Subject, node: ir.Expr) -> bool:
     """The compiler may see a multiplication here whose result needs rounding."""
     if not may_be_float(_working_type(node)):
         return is_helper(node) and may_hold_float(node.type)
+    if _constant(node) is not None:
+        return False
     match node:
         case ir.Binary(operator="*", left=one, right=other) | ir.Assign(operator="*", target=one, value=other):
             return not (_is_exact(node, one, other) or _is_exact(node, other, one))

@@ -1,13 +1,14 @@
 """The products that may reach a sum unrounded, and those that the compiler may share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.memory.access import Access, RootKind
 from fuselens.analysis.rounding import operations as op
-from fuselens.analysis.rounding.courses import Course, Scope, are_near, barrier_around, courses, moves_with
+from fuselens.analysis.rounding.courses import Course, Scope, are_near, barrier_around, courses, moves_with, whole
 from fuselens.analysis.rounding.values import last_store, may_be_equal, read_at, sources, stored, values
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import assigned, plain_scalars
@@ -17,6 +18,25 @@ from fuselens.analysis.usage import assigned, plain_scalars
 def open_courses(subject: Subject, scope: Scope) -> list[Course]:
     """Those that may arrive unrounded."""
     return [course for course in courses(subject, scope) if course.ends and not _is_held(subject, scope, course)]
+
+
+@fact
+def local_courses(subject: Subject) -> list[Course]:
+    """The open ones of the whole function, but for those through calls into other files or a caller's memory."""
+
+    def is_seen(access: Access) -> bool:
+        variable = access.place.region.variable
+        return not access.vague or bool(variable and variable.automatic)
+
+    found = []
+    for course in open_courses(subject, whole(subject)):
+        hops = [hop for hop in course.hops if all(map(is_seen, hop))]
+        lost = {read.node for _, read in course.hops} - {read.node for _, read in hops}
+        ends = [end for end in course.ends if course.excess or not (end in lost or op.is_distant(subject, end))]
+        is_made_here = op.may_hold_float(course.origin.type) or any(write.node is course.origin for write, _ in hops)
+        if ends and is_made_here and not op.is_distant(subject, course.origin):
+            found.append(replace(course, ends=ends, hops=hops))
+    return found
 
 
 def _is_held(subject: Subject, scope: Scope, course: Course) -> bool:

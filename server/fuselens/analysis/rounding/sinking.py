@@ -31,7 +31,7 @@ def is_needed(subject: Subject, scope: Scope, value: ir.Node, loops: Collection[
     if not isinstance(parent, ir.Assign | ir.Declarator):
         return isinstance(parent, ir.Stmt) or is_needed(subject, scope, parent, loops, seen)
     for write in values(subject).at.get((parent.target if isinstance(parent, ir.Assign) else parent, True), ()):
-        readers = [*readers_of(subject, scope, write)]
+        readers = readers_of(subject, scope, write)
         if stays(subject, scope, write) or (not readers and is_last(subject, scope, write)):
             return True
         if write not in seen:

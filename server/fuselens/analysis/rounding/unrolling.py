@@ -8,7 +8,7 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding.counts import FEW, count, is_short, longest_unrolled, most
 from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, whole
 from fuselens.analysis.rounding.loops import varies
-from fuselens.analysis.rounding.pairs import open_courses, steadying_hops, twins
+from fuselens.analysis.rounding.pairs import local_courses, steadying_hops, twins
 from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
 
@@ -48,7 +48,7 @@ def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     yield from folded(subject, scope, depth_of(subject, loop), is_wanted, _UNROLLED)
     if not is_short(subject, nest):
         return
-    for course in open_courses(subject, scope):
+    for course in local_courses(subject):
         for write, read in course.hops:
             fits = count(subject, nest) <= FEW or all(one.nest and moves_with(one, one.nest) for one in (write, read))
             if fits and is_inside(write.node) != is_inside(read.node):

@@ -9,7 +9,15 @@ from fuselens.analysis.memory.access import WORLD, Access
 from fuselens.analysis.memory.meetings import conflicting, grouped
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.rounding.operations import bare, is_helper, is_product, may_hold_float, only_copies, operands
+from fuselens.analysis.rounding.operations import (
+    bare,
+    is_distant,
+    is_helper,
+    is_product,
+    may_hold_float,
+    only_copies,
+    operands,
+)
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
@@ -27,7 +35,7 @@ def _may_move_floats(subject: Subject, access: Access) -> bool:
     if access.place.region.roots == WORLD or access.volatile or access.touch.alias_class.startswith(("int", "pointer")):
         return False
     if access.vague:
-        return is_helper(access.node) or only_copies(subject, access.node)
+        return only_copies(subject, access.node) or (is_helper(access.node) and not is_distant(subject, access.node))
     return may_hold_float(type_of(access))
 
 
@@ -112,6 +120,7 @@ def reaches(subject: Subject, write: Access, read: Access, depth: int) -> bool:
     return any(not one.assumption and (one.carrier is None or one.carrier.depth > depth) for one in found)
 
 
+@fact
 def sources(subject: Subject, read: Access, depth: int) -> list[Access]:
     return [write for write in _writes_like(subject, read) if reaches(subject, write, read, depth)]
 
@@ -120,6 +129,7 @@ def read_at(subject: Subject, value: ir.Node) -> Access | None:
     return next((read for read in values(subject).at.get((value, False), ()) if not read.vague), None)
 
 
+@fact
 def may_be_equal(subject: Subject, one: ir.Expr, other: ir.Expr, span: ir.Span, depth: int = 0) -> bool:
     """But for their signs, in some two iterations of the loops in `span`, once copies are seen through."""
     one, other = bare(one), bare(other)
@@ -174,6 +184,7 @@ def _has_constant(product: ir.Expr) -> bool:
     return is_scaled or getattr(product, "operator", "") != "*"
 
 
+@fact
 def _only_value(subject: Subject, read: Access, span: ir.Span) -> ir.Expr | None:
     """What a scalar was just set to."""
     last = None if read.place.path else last_store(subject, read)
@@ -181,6 +192,7 @@ def _only_value(subject: Subject, read: Access, span: ir.Span) -> ir.Expr | None
     return stored(subject, last) if last and is_only else None
 
 
+@fact
 def _copied(subject: Subject, read: Access, span: ir.Span) -> list[ir.Expr]:
     """The values that earlier stores in the span, or constants anywhere, may have left in the place."""
     earlier = (w for w in _writes_like(subject, read) if w.order < read.order and w.place.region is read.place.region)
