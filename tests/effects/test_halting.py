@@ -68,10 +68,11 @@ HANGING = [
     "for (float x = 0;; x++) if (x > v) break;",
     "for (;;) { if (v <= flag) break; v /= 2; }",
 ]
-HANGING_BEFORE_C11 = [
+REMOVABLE_SINCE_C11 = [
     "while (v != 1) v = v % 2 ? 3u * v + 1 : v / 2;",
     "for (int k = 0; k < 3; k++) if (v > 100) k = 0;",
     "for (unsigned char k = 0; k <= v; k++) {}",
+    "{ int state = 0; while (state != 2) if (state == 0) state = v > 100 ? 1 : 2; }",
 ]
 
 
@@ -126,17 +127,18 @@ def test_recursion_and_attributes(helper, returns):
 
 
 @pytest.mark.parametrize("standard", ["-std=c99", "-std=c11"])
-@pytest.mark.parametrize("code", [*HANGING, *HANGING_BEFORE_C11, *ENDING[:2], "for (size_t k = 0; k < v; k++) {}"])
+@pytest.mark.parametrize("code", [*HANGING, *REMOVABLE_SINCE_C11, *ENDING[:2], "for (size_t k = 0; k < v; k++) {}"])
 def test_a_loop_that_some_input_hangs_keeps_its_order_with_output(code, standard):
     def offers(action, body):
         text = with_helper(f"static int check(int v) {{ {code} return v; }}", body).text
         return Source(text, flags=built_with(standard)).offers(action)
 
-    hangs = code in HANGING or (code in HANGING_BEFORE_C11 and standard == "-std=c99")
+    hangs = code in HANGING or code in REMOVABLE_SINCE_C11
+    stays = code in HANGING or (hangs and standard == "-std=c99")
     for first in (f"{EACH} a[i] = check(c[i]);", f"{EACH} {{ int v = c[i]; {code} a[i] = v; }}"):
         assert offers("fuse", f"{first}\n{EACH} b[i] = a[i];")
         assert bool(offers("fuse", f"{first}\n{EACH} putchar(a[i]);")) != hangs
-    assert any("keep the call" not in offer.title for offer in offers("remove-dead", "int d = check(n);")) != hangs
+    assert any("keep the call" not in offer.title for offer in offers("remove-dead", "int d = check(n);")) != stays
 
 
 @pytest.mark.parametrize("header", ["k = 0; k < n; k++", "size_t k = 0; k < n; k += 4", "unsigned k = 0; k <= n; k++"])

@@ -49,6 +49,8 @@ class Trait(Flag):
     """Rounding, flush-to-zero or traps."""
     SETS_LOCALE = auto()
     """Of its own thread."""
+    HANGS = auto()
+    """Some input may keep it in a loop that no compiler may remove."""
     FORKS = auto()
     OPENS_MEMORY = auto()
     """It opens a stream on memory."""

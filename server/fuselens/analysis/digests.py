@@ -17,7 +17,7 @@ from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address, poin
 from fuselens.analysis.memory.streams import buffers_lent, stream_of
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.termination import descends, endless, unproved
+from fuselens.analysis.termination import descends, endless, may_be_dropped, unproved
 from fuselens.analysis.traits import Sighting, hides_assembly, named_traits, own_traits, sightings, stack_bytes
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, is_volatile_value, object_of, plain_scalars
@@ -241,6 +241,7 @@ class _Digester:
             synchronises=waits,
         )
         traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
+        traits |= Trait.NONE if all(may_be_dropped(subject, cycle) for cycle in unproved(subject)) else Trait.HANGS
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         return Digest(
             frozenset(symbol.name for symbol in outside),

@@ -5,7 +5,6 @@ from collections.abc import Container
 from fuselens import ir
 from fuselens.analysis.context import Trait
 from fuselens.analysis.memory.calls import summary_of, traits_around
-from fuselens.analysis.memory.library import MAY_HANG
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traits import computes_floats
 from fuselens.analysis.tree import nodes_of
@@ -38,7 +37,7 @@ def seems_pure(subject: Subject, root: ir.Node, settable: Container[ir.Symbol] =
 
 def has_effect(subject: Subject, call: ir.Call) -> bool:
     summary = summary_of(subject, call)
-    is_seen = any(effect.writes or effect == MAY_HANG for effect in summary.effects)
+    is_seen = Trait.HANGS in summary.traits or any(effect.writes for effect in summary.effects)
     return summary.configured or not summary.returns or is_seen
 
 

@@ -70,16 +70,19 @@ def _endless(subject: Subject) -> set[ir.Stmt]:
 
 @own_fact
 def unproved(subject: Subject) -> set[ir.Stmt]:
-    """The loops and `goto`s that are not `endless`, but that a defined program might never leave."""
-    function = subject.function
-    if function.language is not ir.Language.C:
+    """The loops and `goto`s that are not `endless`, but that a program might never leave."""
+    if subject.function.language is not ir.Language.C:
         return set()
-    is_old = (function.target.standard or _FIRST_STANDARD_WITH_PROGRESS) < _FIRST_STANDARD_WITH_PROGRESS
-    open_ = (loop for loop in nodes_of(subject, ir.Loop) if is_old or _is_constant(loop.test))
-    loops = (loop for loop in open_ if not _surely_ends(subject, loop))
+    loops = (loop for loop in nodes_of(subject, ir.Loop) if not _surely_ends(subject, loop))
     backward = _backward(subject).items()
     found = {*loops, *(jump for jump, label in backward if not _jump_ends(subject, jump, label, _StrictCycle))}
     return found - _endless(subject)
+
+
+def may_be_dropped(subject: Subject, cycle: ir.Stmt) -> bool:
+    """The standard lets a compiler remove it although it is `unproved`."""
+    standard = subject.function.target.standard or _FIRST_STANDARD_WITH_PROGRESS
+    return standard >= _FIRST_STANDARD_WITH_PROGRESS and isinstance(cycle, ir.Loop) and not _is_constant(cycle.test)
 
 
 def _backward(subject: Subject) -> dict[ir.Goto, ir.Label | None]:
@@ -106,6 +109,10 @@ def _ends(subject: Subject, loop: ir.Loop) -> bool:
 
 
 def _surely_ends(subject: Subject, loop: ir.Loop) -> bool:
+    match loop:
+        case ir.For(step=ir.Increment(target=ir.Name(symbol=index, type=ir.IntType() as type_))) if not can_wrap(type_):
+            if index not in assigned(subject, loop.body) and not (loop.test and index in assigned(subject, loop.test)):
+                return True  # By far the commonest.
     cycle = _StrictCycle(subject, loop.body.statements, _header(loop))
     if _is_false(loop.test) or cycle.would_overflow() or cycle.would_overrun():
         return True
