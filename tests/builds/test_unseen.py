@@ -358,3 +358,16 @@ def test_a_macro_of_another_configuration_may_paste_a_name(above, inside, below)
     text = f"{macro}\nint y[9]; {above}\nvoid kernel(void) {{ {inside} {loop} {'TRACE(rx);' * bool(inside)} }}\n{below}"
     assert not Source(text).offers("contract")
     assert Source(text.replace("buf_##n", "y")).offers("contract")
+
+
+def test_structure_assumes_that_an_unseen_macro_hides_no_jump():
+    text = "void kernel(int n) { again: check(n); if (--n) goto again; }"
+    assert Source(f"void check(int);\n{MISSING}{text}").offers("structure", [Safety.QUICK_FIX])
+    (offer,) = Source(MISSING + text).offers("structure", tuple(Safety))
+    assert offer.title.endswith("assuming that check hides no jump")
+
+
+def test_a_macro_may_stand_for_a_clause():
+    text = "#define OWN private(t)\nvoid f(int parallel) { int t;\n#pragma omp parallel OWN\n{ t = 1; } }"
+    (pragma,) = ir.find(ir.Pragma, lower(text).body)
+    assert [symbol.name for symbol in pragma.symbols] == ["t"]

@@ -88,7 +88,6 @@ DEEP = "static float inner(int k) { float w[9999]; w[k] = 1; return w[k]; } floa
         ),
         (SCALE, 'void start(int v) { __asm__("ldmxcsr %0" :: "m"(v)); }', "rounding mode"),
         (SCALE, '#define FAST(v) __asm__("ldmxcsr %0" :: "m"(v))\nvoid start(int v) { FAST(v); }', "rounding mode"),
-        (f"{EACH} {{ struct own w; y[i] = 1; }}", "struct own { int a; struct own more; };", "stack"),
         (SCALE, "int failed(void) { return fetestexcept(1); }", "flags"),
         (ROOTS, "int failed(void) { return errno; }", "errno"),
         (SCALE, "void start(void) { fork(); }", "fork"),
@@ -104,6 +103,9 @@ DEEP = "static float inner(int k) { float w[9999]; w[k] = 1; return w[k]; } floa
         (f"{EACH} y[i] = f(i);", DEEP, "stack"),
         (f"{EACH} y[i] = f(i);", "float f(int k) { float *w = alloca(k); return *w = 1; }", "stack"),
         (f"{EACH} y[i] = f(i);", "float f(int k) { return k > 0 ? f(k - 1) : 1; }", "stack"),
+        (SCALE, "#ifdef __SSE__\n#define FTZ() _mm_setcsr(0x8040)\n#endif", "rounding mode"),
+        (SCALE, "int (*set_mode)(int) = fesetround;", "rounding mode"),
+        (SCALE, "#define STARTER(f) int f(void) { return fork(); }\nSTARTER(start)", "fork"),
     ],
 )
 def test_assuming(body, above, assumption):

@@ -208,3 +208,13 @@ def test_the_library_agrees_with_the_system_headers():
     ]
     program = "".join(f"#include <{name}.h>\n" for name in headers.split()) + ";\n".join(lines)
     assert output_of(f'{program};\nint main(void) {{ {" ".join(checks)} puts("done"); }}', "-w") == "done\n"
+
+
+def test_a_struct_cannot_hold_itself():
+    function = lower("struct s { int v; struct s next[2]; struct s *last; }; void f(struct s one) {}")
+    members = symbol(function, "one").type.record.members
+    assert isinstance(members["next"], ir.UnknownType) and isinstance(members["last"], ir.PointerType)
+
+
+def test_microsofts_spelling_of_thread_local():
+    assert "thread_local" in symbol(lower("__declspec(thread) int own; void f(void) { own = 1; }"), "own").attributes

@@ -150,3 +150,10 @@ def test_labels_block_no_other_action(action, body):
     after = before.after(before.offers(action, SAFE)[0])
     assert after.text.count("one:") == 1
     assert_same(before, after)
+
+
+def test_a_label_may_be_marked_unused():
+    before = source(PAIR.replace(": ", ": __attribute__((unused)) "))
+    after = before.settled("fuse")
+    assert after.text.count("unused") == 1 and "two:" not in after.text
+    assert_same(before, after)

@@ -40,7 +40,7 @@ class Source:
         lowered = [(start, unit, unit.lower()) for start, unit in outline.units]
         digests = {unit.name: digest(unit.lower()) for unit in outline.header_units}
         digests |= {unit.name: digest(function) for _, unit, function in lowered}
-        contexts = link(digests, outline.exposed, outline.removable)
+        contexts = link(digests, outline.exposed, outline.removable, outline.mentioned)
         self.starts = {
             Subject(function, unit.lower, contexts[unit.name], self.options): start for start, unit, function in lowered
         }

@@ -10,10 +10,12 @@ from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_d
 from fuselens.analysis.memory.library import CONSTANT, WRITES_WORLD, declared_summary
 from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
+from fuselens.analysis.traits import named_traits
 
 __all__ = ["Digest", "digest", "link", "opaque_digest"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
+_OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
 
 
@@ -157,14 +159,17 @@ def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:
     )
 
 
-def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str]) -> dict[str, Context]:
-    """`exposed` and `removable` are those of the file's outline."""
+def link(
+    digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str], mentioned: frozenset[str]
+) -> dict[str, Context]:
+    """The three sets of names are those of the file's outline."""
     linker = _Linker(digests, exposed)
     mentions = Counter(name for one in digests.values() for name in one.names)
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
     contexts, recursive = {}, linker.recursive()
     observers, buffers = Observers(digests, linker.summaries, linker.exposed), _buffer_effects(digests.values())
+    in_file = observers.in_file | named_traits(mentioned) & _OF_THE_THREAD
     errno = () if any("errno" in one.addressed for one in digests.values()) else ("errno",)
     for name, one in digests.items():
         callees = sorted({site.callee for site in one.calls if site.callee in digests})
@@ -178,7 +183,7 @@ def link(digests: Mapping[str, Digest], exposed: Collection[str], removable: Col
             private=one.names & declared_only_here,
             recursive=name in recursive,
             observed=observed,
-            in_file=observers.in_file,
+            in_file=in_file,
             is_open=name in observers.open,
             buffers=buffers,
         )

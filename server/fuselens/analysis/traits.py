@@ -255,14 +255,14 @@ def stack_bytes(subject: Subject, within: ir.Node | None = None) -> int:
     return min(total, LARGE_STACK + 1)
 
 
-def _size(type_: ir.Type, value: ir.Expr | None = None, around: tuple[ir.Record, ...] = ()) -> int:
+def _size(type_: ir.Type, value: ir.Expr | None = None) -> int:
     match type_:
         case ir.ArrayType(element=element, length=length):
             listed = value.items if isinstance(value, ir.Initialiser) else getattr(value, "value", None)
             count = _constant(length) if length else len(listed) + 1 if isinstance(listed, list | str) else None
-            return LARGE_STACK + 1 if count is None else count * _size(element, None, around)
-        case ir.RecordType(record=record) if record.members and record not in around:
-            return sum(_size(member, None, (*around, record)) for member in record.members.values())
+            return LARGE_STACK + 1 if count is None else count * _size(element)
+        case ir.RecordType(record=record) if record.members:
+            return sum(map(_size, record.members.values()))
         case ir.RecordType():
             return LARGE_STACK + 1
     return ir.scalar_bytes(type_) or 16

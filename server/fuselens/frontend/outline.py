@@ -95,6 +95,8 @@ class Outline:
     exposed: frozenset[str] = frozenset()
     """Names that code outside the units may use: functions with external linkage, and whatever is named in an
     initialiser, in an inactive branch or in text that was not understood."""
+    mentioned: frozenset[str] = frozenset()
+    """Names that such code uses and the file does not declare, such as `fork`."""
     removable: Mapping[str, Removal] = field(default_factory=dict)
     """The `static` objects without an initialiser that `file_edits` can undeclare."""
     system_headers: frozenset[str] = frozenset()

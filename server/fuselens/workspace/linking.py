@@ -29,7 +29,7 @@ class Linker:
         by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
         repeated = _repeated(units) if len(by_name) < len(units) else {}
         by_name |= {name: opaque_digest("\n".join(texts)) for name, texts in repeated.items()}
-        inputs = by_name, outline.exposed, set(outline.removable)
+        inputs = by_name, outline.exposed, set(outline.removable), outline.mentioned
         if inputs != self._inputs:
             self._contexts = await in_front_end_thread(partial(_link, by_name, outline, set(repeated)))
             self._inputs = inputs
@@ -45,7 +45,7 @@ def _repeated(units: Sequence[Unit]) -> dict[str, list[str]]:
 
 def _link(digests: Mapping[str, Digest], outline: Outline, left_out: set[str]) -> Mapping[str, Context] | Failure:
     try:
-        contexts = link(digests, outline.exposed, outline.removable)
+        contexts = link(digests, outline.exposed, outline.removable, outline.mentioned)
     except Exception as error:
         return failure_from(error, "linking")
     return {name: context for name, context in contexts.items() if name not in left_out}

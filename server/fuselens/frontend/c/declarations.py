@@ -300,6 +300,15 @@ def _read_members(state: Lowering, record: ir.Record, inside: range) -> None:
                 record.overlapping = True
 
 
+def _holds(type_: ir.Type, record: ir.Record) -> bool:
+    seen, pending = set(), [type_]
+    while pending:
+        if isinstance(element := ir.element_type(pending.pop()), ir.RecordType) and element.record not in seen:
+            seen.add(element.record)
+            pending += element.record.members.values()
+    return record in seen
+
+
 def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
     specifiers = specifiers_of(state, node)
     base = base_type(state, specifiers)
@@ -310,6 +319,8 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
         declared = read_declarator(state, child.children[0] if is_bit_field else child, base)
         type_ = declared.type
         _hide_variables(state, declared.lengths)
+        if _holds(type_, record):  # Its `*` has not been typed yet.
+            type_ = arithmetic.UNKNOWN
         if is_bit_field:
             record.overlapping = True
             bits = fold(expressions.lower(state, child.children[-1]), state.types.target)

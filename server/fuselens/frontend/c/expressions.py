@@ -245,7 +245,7 @@ def _call(state: Lowering, node: Node, parentheses: int) -> ir.Expr:
         return opaque(state, node, f"a call that does not fit the standard library's {callee.symbol.name}")
     type_ = arithmetic.value_type(signature.result) if isinstance(signature, ir.FunctionType) else arithmetic.UNKNOWN
     span, origin = state.place(node, parentheses, (child for child in listed.children if not child.is_named))
-    may_set = unseen.assignable(arguments) if unseen.may_be_macro(callee, state.lacks_header) else ()
+    may_set = unseen.assignable(arguments) if unseen.may_be_macro(callee) else ()
     state.unseen.update(unseen.arrays_of(may_set))
     return ir.Call(callee, arguments, may_set, type=type_, span=span, origin=origin)
 

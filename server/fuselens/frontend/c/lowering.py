@@ -131,10 +131,11 @@ class Lowering:
     def undeclared(self, name: str, called: bool) -> ir.Symbol:
         if (name, called) not in self._undeclared:
             unknown = ir.UnknownType()
+            attributes = frozenset(
+                ["undeclared", "maybe_macro"] if self.lacks_header or name.isupper() else ["undeclared"]
+            )
             self._undeclared[name, called] = (
-                ir.Symbol(
-                    name, ir.FunctionType(unknown, None), ir.Storage.FUNCTION, attributes=frozenset(["undeclared"])
-                )
+                ir.Symbol(name, ir.FunctionType(unknown, None), ir.Storage.FUNCTION, attributes=attributes)
                 if called
                 else ir.Symbol(name, unknown, ir.Storage.UNDECLARED)
             )

@@ -74,6 +74,7 @@ class _Reading:
             unread=[*preprocessor.unread.values()],
             headers=frozenset(self.headers.tried),
             exposed=self._exposed(header_units),
+            mentioned=frozenset(survey.named - survey.definitions.keys()),
             removable={} if self._is_open else survey.removable(),
             system_headers=system_headers,
             include_offset=include_offset,

@@ -12,6 +12,7 @@ from fuselens.frontend.c.respelling import LITERAL, NAME, Respelling
 from fuselens.frontend.c.specifiers import Meaning
 
 _LABEL = "x : "
+_LOOPS = ("for", "while", "do")
 _HEADERS = frozenset(["if", "while", "for", "switch"])
 
 
@@ -83,6 +84,11 @@ class Skeleton(Respelling):
             after = colon + 1
         elif texts[at + 1] == ":" and (texts[at] == "default" or self._tokens.is_name(at)):
             after = at + 2
+            if (
+                texts[after] in keywords.ATTRIBUTES
+                and texts[(past := self._tokens.attribute_end(after, set()))] in _LOOPS
+            ):
+                after = past  # `unused`, for a label that only a synthesis script names.
         else:
             return at
         if texts[after] == "}":

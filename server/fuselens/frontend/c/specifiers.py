@@ -16,7 +16,7 @@ UNKNOWN_MACRO = "unknown macro"
 _HARMLESS = re.compile("ALIGN|API|CONST|EXPORT|EXTERN|INLINE|RESTRICT|STATIC|UNUSED", re.IGNORECASE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("()[]{}")
-_ATTRIBUTE_NAMES = {"_Alignas": "aligned", "alignas": "aligned"}
+_ATTRIBUTE_NAMES = {"_Alignas": "aligned", "alignas": "aligned", "align": "aligned", "thread": "thread_local"}
 
 
 class Meaning(Enum):
@@ -97,7 +97,8 @@ class Tokens:
                 inner = at + 2 + (texts[at + 2] == "(")
                 while inner < end:
                     if is_word(texts[inner]):
-                        names.add(texts[inner].strip("_").lower())
+                        name = texts[inner].strip("_").lower()
+                        names.add(_ATTRIBUTE_NAMES.get(name, name))
                     inner = self.after(inner)
             at = end
 

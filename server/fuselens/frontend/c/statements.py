@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from tree_sitter import Node
 
 from fuselens import ir
-from fuselens.frontend.c import arithmetic, bounds, declarations, expressions, keywords, pragmas, unseen
+from fuselens.frontend.c import arithmetic, bounds, declarations, expressions, keywords, lexing, pragmas, unseen
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.written import WrittenSource
 
@@ -79,7 +79,10 @@ class Statements:
             return ir.Case(value, span=span, origin=origin)
 
     def _clause_symbols(self, text: str) -> list[ir.Symbol]:
-        found = (self._state.find(name) for name in self._source.reach(pragmas.clause_words(text)))
+        # A macro may stand for a whole clause.
+        outside = lexing.words_in(text)
+        expanded = [name for name in self._source.reach(sorted(outside)) if name not in outside]
+        found = map(self._state.find, dict.fromkeys([*self._source.reach(pragmas.clause_words(text)), *expanded]))
         excluded = (ir.Storage.FUNCTION, ir.Storage.CONSTANT)
         symbols = [symbol for symbol in found if isinstance(symbol, ir.Symbol) and symbol.storage not in excluded]
         self._state.symbols |= dict.fromkeys(symbols)

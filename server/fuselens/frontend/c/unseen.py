@@ -12,9 +12,8 @@ _ORDERS = ("<", "<=", ">", ">=", "!=")
 _MACRO_USE = re.compile(r"\b(_*+[A-Z][A-Z\d_]*+)\s*+\(|[;{}]\s*+(_*+[A-Z][A-Z\d_]*+)\s*+(?=;)")
 
 
-def may_be_macro(callee: ir.Expr, lacks_header: bool) -> bool:
-    is_undeclared = isinstance(callee, ir.Name) and "undeclared" in callee.symbol.attributes
-    return is_undeclared and (lacks_header or cast("ir.Name", callee).symbol.name.isupper())
+def may_be_macro(callee: ir.Expr) -> bool:
+    return isinstance(callee, ir.Name) and "maybe_macro" in callee.symbol.attributes
 
 
 def assignable(expressions: Iterable[ir.Expr]) -> list[ir.Expr]:
@@ -47,7 +46,7 @@ def as_statement(expression: ir.Expr, state: Lowering) -> ir.Expr:
             state.symbols[macro] = None
             callee = replace(expression, symbol=macro, type=macro.type)
             call = ir.Call(callee, [], type=expression.type, span=expression.span, origin=expression.origin)
-        case ir.Call(callee=callee) if may_be_macro(callee, lacks_header=False):
+        case ir.Call(callee=ir.Name(symbol=symbol) as callee) if may_be_macro(callee) and symbol.name.isupper():
             call = expression
         case _:
             return expression

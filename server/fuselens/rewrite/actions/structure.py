@@ -16,6 +16,7 @@ from fuselens.analysis import rounding
 from fuselens.analysis.gotos import gotos_of
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 from fuselens.rewrite.draft.price import price
 from fuselens.rewrite.offer import Offer, Safety
 from fuselens.rewrite.rounding import despite
@@ -45,5 +46,16 @@ def offers(subject: Subject) -> Iterator[Offer]:
         yield Offer("structure", safety, title, span, refusal=str(refusal), code=code)
     else:
         offer = Offer("structure", safety, title, span, lambda: structured(subject).build(), code=code, rank=1)
+        offer = offer.assuming(_without_hidden_jumps(subject))
         keeps_paths = len(found) <= _MOST_PRICED and not plan.flags and plan.growth <= 0
         yield despite(subject, None if keeps_paths else rounding.of_branching(subject, [subject.function.body]), offer)
+
+
+def _without_hidden_jumps(subject: Subject) -> list[str]:
+    """With a header missing, `check(x);` is most likely a call, but may be a macro."""
+    calls = (statement.expression for statement in nodes_of(subject, ir.Evaluate))
+    callees = (call.function for call in calls if isinstance(call, ir.Call))
+    names = sorted({callee.name for callee in callees if callee and "maybe_macro" in callee.attributes})
+    if not names:
+        return []
+    return [f"`{names[0]}` hides no jump" if len(names) == 1 else "no macro from a missing header hides a jump"]

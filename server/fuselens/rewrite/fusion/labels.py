@@ -7,6 +7,7 @@ from fuselens import ir
 from fuselens.analysis.fusion.members import Member
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
+from fuselens.rewrite.draft.written import bare_text
 from fuselens.rewrite.layout import Code, layout
 
 _LOOP_START = re.compile(r"( *)(?:for\s*\(|#\s*pragma\s+(?!HLS\b))")
@@ -46,10 +47,16 @@ def labelled(subject: Subject, labels: Sequence[ir.Label], loop: ir.Stmt, code: 
     """The code with the labels of `loop` on its first loop, set out as they were."""
     if not labels:
         return code
-    text, names = layout(subject), " ".join(f"{label.name}:" for label in labels)
+    text, names = layout(subject), " ".join(_spelled(subject, label) for label in labels)
     starts = [(at, found) for at, line in enumerate(code) if (found := _LOOP_START.match(line))]
     at, start = next(pair for pair in starts if isinstance(loop, ir.Pragma) or "#" not in pair[1][0])
     if text.same_line(labels[-1].span.start, loop.span.start):
         return [*code[:at], f"{start[1]}{names} {code[at].lstrip()}", *code[at + 1 :]]
     is_in_margin = labels[0].span.start == text.line_start(labels[0].span.start)
     return [*code[:at], text.pinned(names) if is_in_margin else start[1] + names, *code[at:]]
+
+
+def _spelled(subject: Subject, label: ir.Label) -> str:
+    """With its attribute, if it has one."""
+    attribute = bare_text(subject)[label.span.start : label.span.end].partition(":")[2]
+    return " ".join([f"{label.name}:", *attribute.split()])
