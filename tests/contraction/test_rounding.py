@@ -120,6 +120,9 @@ MOVED = {
     ("parallelise", "short"): "for (int i = 0; i < 8; i++) y[i] = 0.37f * i + x[i];",
     ("parallelise", "block"): "float t[64], u[64]; BLOCK u[i] = x[i] * k; BLOCK t[i] = u[i] + w[i];"
     "BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
+    ("fuse", "neighbour"): "static float t[N]; for (int i = 0; i < 12; i++) z[i] = fmaxf(x[i], w[i]);"
+    "for (int i = 0; i < 12; i++) t[i] = z[i] > 1 ? 1 : z[i];"
+    "for (int i = 0; i < 11; i++) y[i] += t[i] * t[i] + w[i] * w[i];",
     ("parallelise", "matrices"): "EACH for (int j = 0; j < n; j++) { float s = 0;"
     "for (int l = 0; l < n; l++) s += grid[i][l] * grid[l][j]; result[i][j] = s; }",
     ("duplicate-statement", "lifted"): "EACH { if (x[i] > 0) z[i] = 1; z[i] += w[i] * 0.3f; }",
@@ -127,7 +130,7 @@ MOVED = {
     ("hoist-statement", "sum"): "float p; EACH if (pcm[i] & 1) { p = x[i] * k; y[i] = w[i] + p; }"
     "else { p = x[i] * 0.3f; y[i] = w[i] + p; }",
 }
-"""The same, for the actions that fuse and contract nothing."""
+"""The same, for each action by name."""
 
 UNMOVED = {
     "remove-dead": "float d; EACH { float p = x[i] * k; d = p / 3; y[i] = p + w[i]; }",
@@ -243,6 +246,14 @@ def test_no_build_lets_a_library_call_become_a_constant(name):
     assert offer.title.endswith("assuming that the library's mathematical functions round correctly")
     (finding,) = before.findings("fusion-blocked")
     assert "round it better than the library does" in finding.message
+
+
+@pytest.mark.parametrize("prefix", ['__attribute__((target("avx2,fma")))', "CLONED"])
+def test_an_attribute_can_bring_the_instruction(prefix):
+    macro = '#define CLONED __attribute__((__target_clones__("arch=haswell", "default")))\n'
+    before = Source(f"{ABOVE}{macro}{prefix} {kernel(CONTRACTED['local'])}", flags=built_with("-O3"))
+    assert not before.offers("fuse")
+    assert before.offers("fuse", [Safety.ASSUMING])
 
 
 def test_no_lens_shares_arrays_under_an_assumption():

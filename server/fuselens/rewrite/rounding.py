@@ -30,7 +30,8 @@ def of_change(
     subject: Subject, run: Sequence[ir.Stmt], opened: Sequence[ir.Stmt], touched: Sequence[ir.Stmt], copies: bool
 ) -> rounding.Hazard | None:
     """Of a control-flow transformation. What one `copies` is a touched statement or a loop's test."""
-    if len(opened) == 1 and not (touched or copies):  # Two branches change places, and every path stays.
+    swaps = len(opened) == 1 and not (touched or copies)
+    if swaps and not subject.function.target.excess_precision:  # Every path stays; only the registers may change.
         return None
     tests = [loop.test for loop in opened if isinstance(loop, ir.Loop) and loop.test]
     return rounding.of_branching(subject, run, [part.span for part in (*touched, *tests) if copies])

@@ -66,7 +66,7 @@ def inexact_calls(subject: Subject) -> list[ir.Call]:
 @fact
 def products(subject: Subject) -> list[ir.Expr]:
     candidates = (
-        nodes_of(subject, ir.Binary, ir.Assign, ir.Call, ir.OpaqueExpr) if subject.function.target.contracts else []
+        nodes_of(subject, ir.Binary, ir.Assign, ir.Call, ir.OpaqueExpr) if op.may_contract(subject.function) else []
     )
     return [
         node

@@ -46,8 +46,19 @@ def bits_of(type_: ir.Type) -> int | None:
     return element.bits if isinstance(element, ir.FloatType) else None
 
 
+def _specifiers(function: ir.Function) -> set[str]:
+    """The words before its name. If one is a macro, then all that its macros may expand to."""
+    words = set(re.findall(r"\w+", function.text[: function.name_span.start]))
+    return {word.strip("_") for word in (words if words.isdisjoint(function.macros) else words | function.names)}
+
+
+def may_contract(function: ir.Function) -> bool:
+    """An attribute can give one function what its build lacks."""
+    return function.target.contracts or not _specifiers(function).isdisjoint(("target", "target_clones", "optimize"))
+
+
 def may_be_inlined(function: ir.Function) -> bool:
-    """Its parameters may then be constants, and the arrays that they point to may be a caller's scratch space."""
+    """The arrays that its parameters point to may then be a caller's scratch space."""
     return not re.search(r"noinline|noipa", function.text[: function.name_span.start])
 
 
@@ -223,8 +234,6 @@ def _may_be_known(subject: Subject, value: ir.Expr, seen: set[ir.Symbol]) -> boo
     symbol = value.symbol
     if isinstance(symbol.type, ir.ArrayType | ir.PointerType):
         return isinstance(symbol.type, ir.ArrayType) and ir.element_type(symbol.type).const
-    if symbol.storage is ir.Storage.PARAMETER:
-        return may_be_inlined(subject.function)
     if symbol in seen or not (defined := _definitions(subject).get(symbol)):
         return True
     seen.add(symbol)

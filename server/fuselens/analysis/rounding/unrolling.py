@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 from fuselens import ir
 from fuselens.analysis.flow import depth_of
+from fuselens.analysis.memory.access import Access
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding.counts import FEW, count, is_short, longest_unrolled, most
-from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, whole
-from fuselens.analysis.rounding.loops import varies
+from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, readers_of, whole
+from fuselens.analysis.rounding.loops import rivals, varies
 from fuselens.analysis.rounding.pairs import local_courses, steadying_hops, twins
+from fuselens.analysis.rounding.values import values
 from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
 
@@ -48,11 +50,25 @@ def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     yield from folded(subject, scope, depth_of(subject, loop), is_wanted, _UNROLLED)
     if not is_short(subject, nest):
         return
+
+    def crosses(hop: tuple[Access, Access]) -> bool:
+        """A scalar gets into a vector only once it is rounded."""
+        fits = count(subject, nest) <= FEW or all(one.nest and moves_with(one, one.nest) for one in hop)
+        return fits and is_inside(hop[0].node) != is_inside(hop[1].node)
+
     for course in local_courses(subject):
-        for write, read in course.hops:
-            fits = count(subject, nest) <= FEW or all(one.nest and moves_with(one, one.nest) for one in (write, read))
-            if fits and is_inside(write.node) != is_inside(read.node):
-                yield hazard_in(subject, course, _UNROLLED)
+        steadying = [] if course.excess else steadying_hops(subject, scope, course.origin) or []
+        if any(map(crosses, [*course.hops, *steadying])):
+            yield hazard_in(subject, course, _UNROLLED)
+    for call in inexact_calls(subject):
+        if any(map(crosses, steadying_hops(subject, scope, call) or ())):
+            yield hazard_of_folding(subject, call, _UNROLLED)
+    # Of two products, the one whose factors arrive first is fused.
+    writes = (one for one in values(subject).accesses if one.writes and is_inside(one.node))
+    fed = {read.statement for write in writes for read in readers_of(subject, scope, write) if crosses((write, read))}
+    for course in rivals(subject, scope):
+        if any(statement.span.covers(course.origin.span) for statement in fed):
+            yield hazard_in(subject, course, _UNROLLED)
     for one, other in twins(subject, scope):
         if is_inside(one.origin) != is_inside(other.origin):
             yield hazard_of_sharing(subject, one, other)
