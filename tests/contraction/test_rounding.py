@@ -91,12 +91,21 @@ CONTRACTED = {
     "block_ramp": "float t[64]; BLOCK t[i] = 0.37f * i + x[i]; BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
     "sunk": "float t[N]; EACH t[i] = (1 - k) * x[i] + k * w[i]; EACH if (pcm[i] > 1) y[i] = t[i];",
     "guarded": "float t[N]; EACH t[i] = 0.3f * x[i] + k * w[i]; for (int i = n / 2; i < n; i++) y[i] = t[i] * k;",
+    "delayed": "float t[N], a = k - 0.7f, last = 0; LATER { t[i] = x[i] - a * last; last = x[i]; }"
+    "for (int i = 2; i < n - 1; i++) y[i] = t[i] - t[i - 1]; total = last;",
+    "remainders": "float t[N], u[N]; BLOCK t[i] = x[i] / 3; for (int i = 1; i < 64; i++) u[i] = t[i] - t[i - 1];"
+    "for (int i = 1; i < 63; i++) y[i] = (u[i] + w[i]) / (1 + u[i] * u[i]);",
+    "guarded_rows": "float t[N]; BLOCK t[i] = x[i] / 3; for (int i = 3; i < 63; i++) { float s = t[i];"
+    "for (int j = 0; j < n; j++) s += grid[i][j] * w[j]; y[i] = s; }",
+    "partly_vectorised": "double m = w[0]; for (int i = 0; i < 12; i++) { if (x[i] > m) m = x[i]; g[i] = m; }"
+    "for (int i = 0; i < 11; i++) y[i] = g[i] / (1 + x[i] * x[i]); total += m;",
     "retimed": "static float t[N]; t[0] = 0; LATER { t[i] = x[i] * k; y[i] = t[i - 1] + w[i]; }",
 }
 """The full edit of each changes a result under gcc 12."""
 
 CHAINED = {
     "one_pole": "float t[N], s = 0; EACH { s += 0.1f * (x[i] - s); t[i] = s; } EACH y[i] = t[i] * k + w[i];",
+    "samples": "float t[N], s = 0; EACH t[i] = pcm[i] / 32768.0f; EACH { s += 0.3f * (t[i] - s); y[i] = s; }",
     "integrator": "EACH g[i + 1] = g[i] + k * x[i]; EACH y[i] = g[i] * 0.3f + w[i];",
 }
 """The same, when it tunes for Zen."""

@@ -24,7 +24,7 @@ from fuselens.analysis.rounding.courses import (
     readers_of,
     whole,
 )
-from fuselens.analysis.rounding.loops import accumulators, is_in_a_row_sweep, rivals, unsettled, varies
+from fuselens.analysis.rounding.loops import accumulators, rivals, unsettled, varies
 from fuselens.analysis.rounding.pairs import is_register, is_straight, open_courses, same_array, steadying_hops, twins
 from fuselens.analysis.rounding.sinking import is_needed, may_be_sunk
 from fuselens.analysis.rounding.unrolling import folded, of_unrolling
@@ -34,8 +34,6 @@ from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
 __all__ = ["Hazard", "assumptions", "has_floats", "regardless"]
-
-_WRITTEN_OUT = " in an iteration that is written out"
 
 
 @fact
@@ -115,15 +113,14 @@ def of_peeling(subject: Subject, loops: Sequence[ir.Loop], fused: Sequence[ir.Lo
         is_near = any(map(is_copied, (course.origin, *course.ends)))
         if is_near and not all(is_straight(subject, *hop) for hop in course.hops):
             return hazard_in(subject, course)
-        if is_near and any(
-            accumulators(subject, end) for end in course.ends if not is_in_a_row_sweep(subject, scope, end)
-        ):
-            return hazard_in(subject, course, _WRITTEN_OUT)
+        is_fused = any(loop.span.covers(course.origin.span) for loop in scope.opened)
+        if is_fused and any(accumulators(subject, end) for end in course.ends):
+            return hazard_in(subject, course, " once an iteration is written out or guarded")
     for course in rivals(subject, scope):
         own = [loop for loop in loops if loop.span.covers(course.origin.span)]
         if own and not is_needed(subject, scope, course.origin, nodes_of(subject, ir.Loop, within=own[0]), set()):
             return hazard_in(subject, course, " once a test guards its reader")
-    return _first(folded(subject, scope, depth, is_copied, _WRITTEN_OUT))
+    return _first(folded(subject, scope, depth, is_copied, " in an iteration that is written out"))
 
 
 def of_repeating(subject: Subject, value: ir.Expr, loop: ir.Loop) -> Hazard | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of, parents
-from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.rounding import operations as op
@@ -53,6 +53,8 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
     for course in filter(is_in_a_loop, opened):
         if _is_fixed_through_a_pointer(subject, scope, course.origin):
             yield hazard_in(subject, course, EARLY)
+        if _scales_a_delay(subject, course) and touches_neighbours(subject, scope):
+            yield hazard_in(subject, course)
     for one, other in twins(subject, scope):
         if is_inside(one.origin) and is_inside(other.origin) and not are_alongside(subject, one.origin, other.origin):
             yield hazard_of_sharing(subject, one, other)
@@ -80,16 +82,44 @@ def _may_be_reordered(subject: Subject, scope: Scope, second: ir.Expr) -> bool:
         return False
     if may_be_sunk(subject, scope, second):
         return True
-    accesses = [one for opened in scope.opened for one in model.within(opened.body) if one.nest is model.nests[opened]]
-    moving = [one for one in accesses if one.nest and moves_with(one, one.nest)]
-    if len({(one.place.region, _offsets(one)) for one in moving}) > len({one.place.region for one in moving}):
+    if touches_neighbours(subject, scope):
         return True
+    moving = _moving(subject, scope)
     counted = model.nests[loop].range
     if counted and not all(name.symbol.storage is ir.Storage.CONSTANT for name in ir.find(ir.Name, counted.bound)):
         return False
     # The second product stays the second if it waits for a load that nothing has made before.
     earlier = {one.place.region for one in moving if one.node.span.start < second.span.start}
     return all(one.place.region in earlier for one in moving if second.span.covers(one.node.span))
+
+
+def _moving(subject: Subject, scope: Scope) -> list[Access]:
+    model = function_model(subject)
+    accesses = (one for opened in scope.opened for one in model.within(opened.body) if one.nest is model.nests[opened])
+    return [one for one in accesses if one.nest and moves_with(one, one.nest)]
+
+
+def touches_neighbours(subject: Subject, scope: Scope) -> bool:
+    moving = _moving(subject, scope)
+    return len({(one.place.region, _offsets(one)) for one in moving}) > len({one.place.region for one in moving})
+
+
+def carried_scalars(subject: Subject, nest: Nest) -> list[Access]:
+    """The reads of a float that an earlier iteration left in a scalar."""
+    reads = (
+        one for one in values(subject).accesses if one.nest is nest and not one.writes and is_register(subject, one)
+    )
+    return [read for read in reads if any(one.order > read.order for one in sources(subject, read, nest.depth - 1))]
+
+
+def _scales_a_delay(subject: Subject, course: Course) -> bool:
+    """As in `y[i] = x[i] - k * last`. Unrolled, it may have its sums in a vector and not its products."""
+    reads = [read for part in op.operands(course.origin) if (read := read_at(subject, op.bare(part)))]
+    if not (reads and reads[0].nest and all(is_register(subject, read) for read in reads)):
+        return False
+    targets = {getattr(getattr(parents(subject)[end], "target", None), "symbol", None) for end in course.ends}
+    carried = carried_scalars(subject, reads[0].nest)
+    return any(read in carried and read.place.region.variable not in targets for read in reads)
 
 
 def _is_fixed_through_a_pointer(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
@@ -150,7 +180,14 @@ def _is_reduced(subject: Subject, scope: Scope, course: Course) -> bool:
         is_register(subject, read) and read.place.region.variable in names for chain in chains for read in chain
     )
     is_alone = all(other is course or not other.ends for other in courses(subject, scope))
+    is_alone = is_alone and not any(_has_an_exact_product(subject, loop) for loop in scope.opened)
     return not (is_recurrence and is_alone and not has_branches(subject, scope))
+
+
+def _has_an_exact_product(subject: Subject, loop: ir.Loop) -> bool:
+    """Such as `pcm[i] / 32768.0f`. It rounds alike either way, but the compiler fuses it like any other."""
+    scaled = (node for node in nodes_of(subject, ir.Binary, within=loop) if node.operator in ("*", "/"))
+    return any(op.may_be_float(node.type) and op.is_exact_product(node) for node in scaled)
 
 
 @fact

@@ -136,9 +136,10 @@ def _constant(value: ir.Expr) -> float | None:
             return (known := _constant(inner)) and -known
         case ir.Cast(operand=inner, type=ir.FloatType()):
             return _constant(inner)
-        case ir.Binary(operator=sign, left=left, right=right) if (one := _constant(left)) and (
-            other := _constant(right)
-        ):
+        case ir.Binary(operator=sign, left=left, right=right):
+            one, other = _constant(left), _constant(right)
+            if one is None or not other:
+                return None
             if sign == "<<" and other in range(_SINGLE - 1):
                 return int(one) << int(other)
             if sign in _ARITHMETIC and isinstance(value.type, ir.FloatType):
@@ -166,13 +167,10 @@ def is_product(subject: Subject, node: ir.Expr) -> bool:
     if _constant(node) is not None:
         return False
     match node:
-        case ir.Binary(operator="*", left=one, right=other) | ir.Assign(operator="*", target=one, value=other):
-            return not (_is_exact(node, one, other) or _is_exact(node, other, one))
-        case ir.Binary(operator="/", left=one, right=other) | ir.Assign(operator="/", target=one, value=other):
-            is_exact = _scales_exactly(one, other) or all(
-                isinstance(bare(side).type, ir.IntType) for side in (one, other)
-            )
-            return is_complex(other.type) or (not is_exact and _may_be_power_of_two(subject, other))
+        case ir.Binary(operator="*") | ir.Assign(operator="*"):
+            return not is_exact_product(node)
+        case ir.Binary(operator="/", right=other) | ir.Assign(operator="/", value=other):
+            return is_complex(other.type) or (not is_exact_product(node) and _may_be_power_of_two(subject, other))
         case ir.Binary(operator="+", left=one, right=other) | ir.Assign(operator="+", target=one, value=other):
             return ir.same_expression(one, other)
         case ir.Call(arguments=[_, exponent]) if _POWER.fullmatch(_library_name(node)):
@@ -185,10 +183,12 @@ def _scales_exactly(value: ir.Expr, factor: ir.Expr) -> bool:
     return exponent is not None and abs(exponent) <= _MOST_EXACT_SCALE and isinstance(value.type, ir.IntType)
 
 
-def _is_exact(product: ir.Expr, one: ir.Expr, other: ir.Expr) -> bool:
-    """Two literals are multiplied at compile time, wherever they stand."""
-    are_literals = _number(one) is not None and _number(other) is not None
-    return not is_complex(product.type) and (are_literals or _scales_exactly(one, other))
+def is_exact_product(node: ir.Expr) -> bool:
+    """Of a `*` or a `/`: it scales an integer by what is, or may be, a power of two."""
+    one, other = operands(node)
+    if getattr(node, "operator", "") == "/":
+        return _scales_exactly(one, other) or all(isinstance(bare(side).type, ir.IntType) for side in (one, other))
+    return not is_complex(node.type) and (_scales_exactly(one, other) or _scales_exactly(other, one))
 
 
 @fact

@@ -1,18 +1,20 @@
 """Iterations that stand outside any loop, where the compiler knows their index and sees their neighbours."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from fuselens import ir
 from fuselens.analysis.flow import depth_of
-from fuselens.analysis.memory.access import Access
+from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding.counts import FEW, count, is_short, longest_unrolled, most
 from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, readers_of, whole
-from fuselens.analysis.rounding.loops import rivals, varies
+from fuselens.analysis.rounding.loops import carried_scalars, rivals, touches_neighbours, varies
 from fuselens.analysis.rounding.pairs import local_courses, steadying_hops, twins
 from fuselens.analysis.rounding.values import values
 from fuselens.analysis.rounding.wording import Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 
 _UNROLLED = " in a loop that may be unrolled"
 
@@ -63,6 +65,7 @@ def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     for call in inexact_calls(subject):
         if any(map(crosses, steadying_hops(subject, scope, call) or ())):
             yield hazard_of_folding(subject, call, _UNROLLED)
+    yield from _partly_vectorised(subject, nest)
     # Of two products, the one whose factors arrive first is fused.
     writes = (one for one in values(subject).accesses if one.writes and is_inside(one.node))
     fed = {read.statement for write in writes for read in readers_of(subject, scope, write) if crosses((write, read))}
@@ -72,3 +75,29 @@ def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     for one, other in twins(subject, scope):
         if is_inside(one.origin) != is_inside(other.origin):
             yield hazard_of_sharing(subject, one, other)
+
+
+def _partly_vectorised(subject: Subject, nest: Nest) -> Iterator[Hazard]:
+    """Where unrolled loops over one array leave scalar code, gcc may vectorise sums without their products."""
+    near = _connected(subject, nest)
+    few = (one for one in near if count(subject, one) <= FEW)
+    stays_scalar = any(carried_scalars(subject, one) or nodes_of(subject, ir.Call, within=one.loop) for one in few)
+    together = replace(whole(subject), opened=frozenset(one.loop for one in near))
+    if stays_scalar or len({count(subject, one) for one in near}) > 1 or touches_neighbours(subject, together):
+        for course in local_courses(subject):
+            if not course.excess and any(one.loop.span.covers(course.origin.span) for one in near):
+                yield hazard_in(subject, course, _UNROLLED)
+
+
+def _connected(subject: Subject, nest: Nest) -> list[Nest]:
+    """The short loops beside it that a chain of shared arrays leads to."""
+    model = function_model(subject)
+    arrays = {
+        one: {access.place.region.name for access in model.within(one.loop) if access.place.path}
+        for one in model.nests.values()
+        if one.parent is nest.parent and is_short(subject, one)
+    }
+    found = [nest]
+    for reached in found:  # The list grows.
+        found += [one for one in arrays if one not in found and not arrays[one].isdisjoint(arrays[reached])]
+    return found
