@@ -106,6 +106,8 @@ CONTRACTED = {
 CHAINED = {
     "one_pole": "float t[N], s = 0; EACH { s += 0.1f * (x[i] - s); t[i] = s; } EACH y[i] = t[i] * k + w[i];",
     "samples": "float t[N], s = 0; EACH t[i] = pcm[i] / 32768.0f; EACH { s += 0.3f * (t[i] - s); y[i] = s; }",
+    "clamped_factor": "float t[N]; EACH { float v = x[i] > 1 ? 0.29f : w[i]; g[i] = v * 0.3f + w[i]; y[i] += x[i]; }"
+    "EACH { t[i] = x[i] * w[i] + w[i]; g[i] += t[i] - t[i]; } EACH { z[i] = x[i] + w[i]; g[i] += t[i] + x[i + 1]; }",
     "integrator": "EACH g[i + 1] = g[i] + k * x[i]; EACH y[i] = g[i] * 0.3f + w[i];",
 }
 """The same, when it tunes for Zen."""
@@ -132,6 +134,7 @@ MOVED = {
     ("fuse", "neighbour"): "static float t[N]; for (int i = 0; i < 12; i++) z[i] = fmaxf(x[i], w[i]);"
     "for (int i = 0; i < 12; i++) t[i] = z[i] > 1 ? 1 : z[i];"
     "for (int i = 0; i < 11; i++) y[i] += t[i] * t[i] + w[i] * w[i];",
+    ("parallelise", "other use"): "float t[N]; EACH { float p = x[i] * k; t[i] = tanhf(p); z[i] = p + w[i]; }",
     ("parallelise", "matrices"): "EACH for (int j = 0; j < n; j++) { float s = 0;"
     "for (int l = 0; l < n; l++) s += grid[i][l] * grid[l][j]; result[i][j] = s; }",
     ("duplicate-statement", "lifted"): "EACH { if (x[i] > 0) z[i] = 1; z[i] += w[i] * 0.3f; }",

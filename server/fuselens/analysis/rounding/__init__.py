@@ -25,7 +25,16 @@ from fuselens.analysis.rounding.courses import (
     whole,
 )
 from fuselens.analysis.rounding.loops import accumulators, rivals, unsettled, varies
-from fuselens.analysis.rounding.pairs import is_register, is_straight, open_courses, same_array, steadying_hops, twins
+from fuselens.analysis.rounding.pairs import (
+    is_register,
+    is_straight,
+    local_courses,
+    open_courses,
+    same_array,
+    stays,
+    steadying_hops,
+    twins,
+)
 from fuselens.analysis.rounding.sinking import is_needed, may_be_sunk
 from fuselens.analysis.rounding.unrolling import folded, of_unrolling
 from fuselens.analysis.rounding.values import values
@@ -181,7 +190,7 @@ def of_sharing(subject: Subject, symbols: Collection[ir.Symbol]) -> Hazard | Non
     loops = {one.nest.loop for one in values(subject).accesses if one.nest and one.writes and is_affected(one)}
     scopes = [Scope((loop,), frozenset([loop])) for loop in sorted(loops, key=lambda loop: loop.span)]
     sunk = (one for scope in scopes for one in rivals(subject, scope) if may_be_sunk(subject, scope, one.origin))
-    return _first(_changed(subject, whole(subject), is_affected), (hazard_in(subject, course) for course in sunk))
+    return _first(_kept_or_dropped(subject, is_affected), (hazard_in(subject, course) for course in sunk))
 
 
 def of_parallelising(subject: Subject, loop: ir.Loop) -> Hazard | None:
@@ -195,7 +204,20 @@ def of_parallelising(subject: Subject, loop: ir.Loop) -> Hazard | None:
         is_passed = region.variable in escaping or any(root.kind is RootKind.FRESH for root in region.roots)
         return is_passed or loop.span.covers(store.node.span)
 
-    return _first(motion.in_a_function_of_its_own(subject, loop), _changed(subject, whole(subject), is_affected))
+    return _first(motion.in_a_function_of_its_own(subject, loop), _kept_or_dropped(subject, is_affected))
+
+
+def _kept_or_dropped(subject: Subject, is_affected: Callable[[Access], bool]) -> Iterator[Hazard]:
+    """With a store that it drops, the compiler drops what only that needed: perhaps a product's other use."""
+    scope = whole(subject)
+    yield from _changed(subject, scope, is_affected)
+    stores = (one for one in function_model(subject).accesses if one.writes and not is_register(subject, one))
+    droppable = [one for one in stores if is_affected(one) and not stays(subject, scope, one)]
+    for course in local_courses(subject) if droppable else ():
+        followed = {read for _, read in course.hops}
+        others = (read for store in course.stores for read in readers_of(subject, scope, store) if read not in followed)
+        if any(one.nest is read.nest and one.order > read.order for read in others for one in droppable):
+            yield hazard_in(subject, course)
 
 
 def _rebuilt(subject: Subject, scope: Scope) -> Iterator[Hazard]:

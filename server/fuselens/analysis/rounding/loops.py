@@ -51,7 +51,9 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
         if _may_be_reordered(subject, scope, course.origin):
             yield hazard_in(subject, course)
     for course in filter(is_in_a_loop, opened):
-        if _is_fixed_through_a_pointer(subject, scope, course.origin):
+        if _is_fixed_through_a_pointer(subject, scope, course.origin) or _is_fixed_in_a_branch(
+            subject, scope, course.origin
+        ):
             yield hazard_in(subject, course, EARLY)
         if _scales_a_delay(subject, course) and touches_neighbours(subject, scope):
             yield hazard_in(subject, course)
@@ -120,6 +122,16 @@ def _scales_a_delay(subject: Subject, course: Course) -> bool:
     targets = {getattr(getattr(parents(subject)[end], "target", None), "symbol", None) for end in course.ends}
     carried = carried_scalars(subject, reads[0].nest)
     return any(read in carried and read.place.region.variable not in targets for read in reads)
+
+
+def _is_fixed_in_a_branch(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
+    """As after a clamp. The compiler may give each branch its own product, if the rest of the loop suits that."""
+    hops = steadying_hops(subject, scope, product) if has_branches(subject, scope) else None
+    if hops is None:
+        return False
+    inside = [(write, read) for write, read in hops if write.nest is read.nest]
+    chosen = (part for part in (product, *(stored(subject, write) for write, _ in inside)) if part)
+    return any(ir.find(ir.Conditional, *chosen)) or not all(is_straight(subject, *hop) for hop in inside)
 
 
 def _is_fixed_through_a_pointer(subject: Subject, scope: Scope, product: ir.Expr) -> bool:
