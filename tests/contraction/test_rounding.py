@@ -66,6 +66,7 @@ CONTRACTED = {
     "negated": "float t[N]; EACH t[i] = -(x[i] * k); EACH y[i] = -t[i] + w[i];",
     "cast": "float t[N]; EACH t[i] = (float)(x[i] * k); EACH y[i] = (float)t[i] + w[i];",
     "narrowed": "float t[N]; EACH t[i] = x[i] * 1.5; EACH y[i] = t[i] + 0.25;",
+    "narrowed_sum": "double t[N]; EACH t[i] = w[i]; EACH y[i] = x[i] * k + t[i];",
     "scalars": "float t[N]; EACH { float p = x[i] * k; t[i] = p; } EACH { float q = t[i]; y[i] = q + w[i]; }",
     "chosen": "float t[N]; EACH t[i] = k > 0 ? x[i] * k : w[i]; EACH y[i] = t[i] + w[i];",
     "helper_multiplies": "float t[N]; EACH t[i] = scaled(x[i]); EACH y[i] = t[i] + w[i];",

@@ -29,6 +29,7 @@ from fuselens.analysis.rounding.pairs import (
     is_register,
     is_straight,
     local_courses,
+    narrowing_hops,
     open_courses,
     same_array,
     stays,
@@ -247,6 +248,8 @@ def _changed(
 
     for course in open_courses(subject, scope):
         if any(map(is_lost, course.stores)) or any(parted(write.node, read.node) for write, read in course.hops):
+            yield hazard_in(subject, course)
+        if any(map(is_forwarded, narrowing_hops(subject, scope, course))):
             yield hazard_in(subject, course)
         if any(map(is_forwarded, steadying_hops(subject, scope, course.origin) or ())):
             yield hazard_in(subject, course, EARLY)

@@ -9,7 +9,7 @@ from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.memory.access import Access, RootKind
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.courses import Course, Scope, are_near, barrier_around, courses, moves_with, whole
-from fuselens.analysis.rounding.values import last_store, may_be_equal, read_at, sources, stored, values
+from fuselens.analysis.rounding.values import last_store, may_be_equal, read_at, sources, stored, type_of, values
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import assigned, plain_scalars
 
@@ -165,3 +165,19 @@ def _may_be_skipped(subject: Subject, write: Access, read: Access) -> bool:
     branches = (one for one in ancestors(subject, write.node) if isinstance(one, ir.If) and not one.otherwise)
     is_guarded = any(not branch.span.covers(read.node.span) for branch in branches)
     return is_guarded and write.nest is read.nest and not last_store(subject, read)
+
+
+def narrowing_hops(subject: Subject, scope: Scope, course: Course) -> Iterator[tuple[Access, Access]]:
+    """A product and a sum of different widths fuse once the wider one turns out to have only narrow operands."""
+    depth = depth_of(subject, scope.statements[0])
+    for end in () if course.excess else course.ends:
+        widths = [op.bits_of(getattr(node, "type", ir.VoidType())) for node in (course.origin, end)]
+        if not (widths[0] and widths[1]) or widths[0] == widths[1]:
+            continue
+        wider = course.origin if widths[0] > widths[1] else end
+        for read in filter(None, (read_at(subject, op.bare(part)) for part in op.operands(wider))):
+            for write in sources(subject, read, depth):
+                value = stored(subject, write)
+                is_wide = isinstance(value, ir.Binary | ir.Call) and op.bits_of(value.type) == op.bits_of(type_of(read))
+                if not is_wide and are_near(subject, scope, write, read):
+                    yield write, read
