@@ -136,6 +136,8 @@ MOVED = {
     "for (int i = 0; i < 12; i++) t[i] = z[i] > 1 ? 1 : z[i];"
     "for (int i = 0; i < 11; i++) y[i] += t[i] * t[i] + w[i] * w[i];",
     ("parallelise", "other use"): "float t[N]; EACH { float p = x[i] * k; t[i] = tanhf(p); z[i] = p + w[i]; }",
+    ("parallelise", "delay"): "float t[N], a = k - 0.7f; LATER t[i] = x[i] - x[i - 1];"
+    "for (int i = 2; i < n; i++) y[i] = t[i] - a * t[i - 1];",
     ("parallelise", "matrices"): "EACH for (int j = 0; j < n; j++) { float s = 0;"
     "for (int l = 0; l < n; l++) s += grid[i][l] * grid[l][j]; result[i][j] = s; }",
     ("duplicate-statement", "lifted"): "EACH { if (x[i] > 0) z[i] = 1; z[i] += w[i] * 0.3f; }",

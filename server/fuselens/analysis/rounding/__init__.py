@@ -225,7 +225,7 @@ def _rebuilt(subject: Subject, scope: Scope) -> Iterator[Hazard]:
     """Of any change to the bodies of the opened loops."""
     loops = sorted(scope.opened, key=lambda loop: loop.span)
     yield from unsettled(subject, scope, [loop.span for loop in loops])
-    yield from filter(None, (of_unrolling(subject, loop) for loop in loops))
+    yield from filter(None, (of_unrolling(subject, loop) or motion.in_later_delays(subject, loop) for loop in loops))
 
 
 def _first(*hazards: Iterator[Hazard]) -> Hazard | None:

@@ -55,7 +55,7 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
             subject, scope, course.origin
         ):
             yield hazard_in(subject, course, EARLY)
-        if _scales_a_delay(subject, course) and touches_neighbours(subject, scope):
+        if _scales_a_delay(subject, scope, course) and touches_neighbours(subject, scope):
             yield hazard_in(subject, course)
     for one, other in twins(subject, scope):
         if is_inside(one.origin) and is_inside(other.origin) and not are_alongside(subject, one.origin, other.origin):
@@ -114,11 +114,16 @@ def carried_scalars(subject: Subject, nest: Nest) -> list[Access]:
     return [read for read in reads if any(one.order > read.order for one in sources(subject, read, nest.depth - 1))]
 
 
-def _scales_a_delay(subject: Subject, course: Course) -> bool:
+def _scales_a_delay(subject: Subject, scope: Scope, course: Course) -> bool:
     """As in `y[i] = x[i] - k * last`. Unrolled, it may have its sums in a vector and not its products."""
     reads = [read for part in op.operands(course.origin) if (read := read_at(subject, op.bare(part)))]
-    if not (reads and reads[0].nest and all(is_register(subject, read) for read in reads)):
+    elements = [read for read in reads if not is_register(subject, read)]
+    if not (reads and reads[0].nest) or len(elements) == len(reads):
         return False
+    if elements:  # An element that the loop stores, and reads at another offset, becomes such a scalar.
+        own = [one for one in _moving(subject, scope) if one.place.region is elements[0].place.region]
+        offsets = {_offsets(one) for one in own if not one.writes}
+        return len(offsets) > 1 and any(one.writes for one in own)
     targets = {getattr(getattr(parents(subject)[end], "target", None), "symbol", None) for end in course.ends}
     carried = carried_scalars(subject, reads[0].nest)
     return any(read in carried and read.place.region.variable not in targets for read in reads)

@@ -9,17 +9,18 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.counts import FEW, count
 from fuselens.analysis.rounding.courses import Course, Scope, inexact_calls, readers_of, whole
-from fuselens.analysis.rounding.loops import is_in_a_row_sweep, rivals, unsettled
+from fuselens.analysis.rounding.loops import is_in_a_row_sweep, rivals, touches_neighbours, unsettled
 from fuselens.analysis.rounding.pairs import (
     are_alongside,
     is_register,
     is_straight,
     local_courses,
+    open_courses,
     steadying_hops,
     twins,
 )
 from fuselens.analysis.rounding.unrolling import of_unrolling
-from fuselens.analysis.rounding.values import values
+from fuselens.analysis.rounding.values import read_at, values
 from fuselens.analysis.rounding.wording import (
     EARLY,
     Hazard,
@@ -93,6 +94,23 @@ def _of_innermost(subject: Subject, loop: ir.Loop) -> Hazard | None:
     return next(unsettled(subject, Scope((loop,), frozenset([loop, *inner])), [loop.span]), None)
 
 
+@fact
+def in_later_delays(subject: Subject, loop: ir.Loop) -> Hazard | None:
+    """Of `t[i] - a * t[i - 1]` in a later loop, with a local `a`. What gcc knows of `t` and of the count decides
+    whether it vectorises the last sums without their products."""
+    model = function_model(subject)
+    later = (one for one in model.nests if one.span.start >= loop.span.end)
+    for scope in (Scope((one,), frozenset([one])) for one in later):
+        for course in open_courses(subject, scope) if touches_neighbours(subject, scope) else ():
+            reads = [read for part in op.operands(course.origin) if (read := read_at(subject, part))]
+            scalars = [read.place.region.variable for read in reads if is_register(subject, read)]
+            if not course.excess and any(one and one.storage is ir.Storage.LOCAL for one in scalars):
+                arrays = {read.place.region for read in reads if read.place.path}
+                if any(one.writes and one.place.region in arrays for one in model.within(loop)):
+                    return hazard_in(subject, course)
+    return None
+
+
 def in_loops(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
     """Those of the loops that hold some of this code, or that it holds."""
     loops = (loop for loop in nodes_of(subject, ir.Loop) if any(map(loop.span.overlaps, spans)))
@@ -120,7 +138,7 @@ def _of_outlining(subject: Subject, outlined: ir.Loop, loop: ir.Loop) -> Hazard 
         stores = any(one.writes and not is_register(subject, one) for one in model.within(loop))
         if not stores and all(name.symbol.storage is not ir.Storage.LOCAL for name in ir.find(ir.Name, counted.bound)):
             return of_unrolling(subject, loop)
-    return _of_innermost(subject, loop) or of_unrolling(subject, loop)
+    return _of_innermost(subject, loop) or of_unrolling(subject, loop) or in_later_delays(subject, loop)
 
 
 def in_a_function_of_its_own(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
