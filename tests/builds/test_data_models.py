@@ -184,3 +184,30 @@ void kernel(int n) {{ for (int y = 1; y < 98; y++) {{ int *p = {}; for (int x = 
 )
 def test_a_row_pointer_may_step_into_the_next_row(pointer, bound, value, expected):
     assert verdict(ROWS.format(pointer, bound, value)) == expected
+
+
+@pytest.mark.parametrize(
+    ("above", "expected"),
+    [
+        ("", (False, True, False)),
+        ('#pragma GCC target("fma")', (True, True, False)),
+        ('void kernel(void) __attribute__((target("avx2,fma")));', (True, True, False)),
+        ("#pragma clang fp contract(fast)", (True, True, False)),
+        ("#pragma clang fp contract(off)", (False, True, False)),
+        ('#pragma GCC optimize("no-strict-aliasing", "wrapv")', (True, False, True)),
+    ],
+)
+def test_a_file_may_set_options_for_itself(above, expected):
+    target = source(f"{above}\nvoid kernel(void) {{}}", X86).subject().function.target
+    assert (target.contracts, target.strict_aliasing, target.wraps) == expected
+
+
+@pytest.mark.parametrize("flag", ["-flto", "-flto=auto", "-fwhole-program"])
+def test_a_compiler_that_sees_the_whole_program_may_drop_an_external_array(flag):
+    text = """float x[999], w[999], g[999], y[999];
+void kernel(int n, float k) {
+  for (int i = 0; i < n; i++) g[i] = x[i] * k;
+  for (int i = 0; i < n; i++) y[i] = g[i] + w[i];
+}"""
+    assert source(text, f"{X86} -mfma").offers("fuse")
+    assert not source(text, f"{X86} -mfma {flag}").offers("fuse")

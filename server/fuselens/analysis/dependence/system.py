@@ -76,6 +76,8 @@ class System:
         return text
 
     def formula(self, guard: Guard) -> str:
+        if not guard.parts:
+            return "true" if guard.operator == "and" else "false"
         if isinstance(first := guard.parts[0], Poly):
             return f"{self.linear(first)} {guard.operator} 0"
         parts = (self.formula(part) for part in guard.parts if isinstance(part, Guard))

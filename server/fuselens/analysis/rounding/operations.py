@@ -77,6 +77,8 @@ def is_distant(subject: Subject, node: ir.Node) -> bool:
     """A call into another file that is handed no single float's address, as `fill(buffer, n)` is not."""
     if not isinstance(node, ir.Call) or (node.function and node.function.name in defined_callees(subject)):
         return False
+    if subject.function.target.whole_program:
+        return False
     is_declared = node.function is None or node.function.storage is ir.Storage.FUNCTION
     addresses = (part.operand for part in node.arguments if isinstance(part, ir.Unary) and part.operator == "&")
     return is_declared and not any(may_hold_float(part.type) for part in addresses)

@@ -59,7 +59,7 @@ def is_last(subject: Subject, scope: Scope, store: Access) -> bool:
 
 
 def _is_public(subject: Subject, store: Access) -> bool:
-    return all(
+    return not subject.function.target.whole_program and all(
         (kind is RootKind.OBJECT and isinstance(owner, ir.Symbol) and owner.storage is ir.Storage.GLOBAL)
         or (kind is RootKind.PARAMETER and not op.may_be_inlined(subject.function))
         for kind, owner in store.place.region.roots

@@ -17,6 +17,7 @@ from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
 from fuselens.frontend.c.doubts import SURE, without_options
 from fuselens.frontend.c.headers import Headers
+from fuselens.frontend.c.options import with_own_options
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
@@ -59,7 +60,7 @@ class _Reading:
         self._is_open = flags.is_included or path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
         self._lacks_header = preprocessor.doubts.unread_code
         self._is_open |= self._uses_unseen_macro(main.code)
-        facts = _facts(preprocessor, survey, flags.target)
+        facts = _facts(preprocessor, survey, _target(preprocessor, survey, flags.target))
         doubts = {
             name: doubt | survey.doubts.get(name, SURE) for name, doubt in (survey.doubts | doubtful_macros).items()
         }
@@ -189,6 +190,12 @@ def _is_marked(code: str) -> bool:
     return "__attribute" in code and any(
         word in code for word in ("used", "structor", "section", "interrupt", "signal")
     )
+
+
+def _target(preprocessor: Preprocessor, survey: Survey, built: ir.Target) -> ir.Target:
+    pragmas = (line.rest for each in preprocessor.inclusions for line in each.scan.directives if line.name == "pragma")
+    heads = (each.code for found in survey.functions for each in survey.definitions[found.name] if not each.has_body)
+    return with_own_options(built, pragmas, heads)
 
 
 def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> FileFacts:

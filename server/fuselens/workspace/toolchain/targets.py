@@ -87,6 +87,7 @@ def _common(choices: tuple[Choice, ...]) -> Choice:
         traps=any(each.traps for each in targets),
         contracts=any(each.contracts for each in targets),
         excess_precision=any(each.excess_precision for each in targets),
+        whole_program=any(each.whole_program for each in targets),
         macros=tuple(sorted(set(first.macros).intersection(*(each.macros for each in targets)))),
         undefined=first.undefined.intersection(*(each.undefined for each in targets)),
     )
@@ -196,6 +197,7 @@ def _target(compiler: Compiler, machine: Machine | None, flags: Flags) -> ir.Tar
         traps=traps and (family is not Family.GCC or flags.last("-fwrapv", "-ftrapv") == "-ftrapv"),
         contracts=cpu.may_have_fma and _contracts(compiler, flags, is_iso),
         excess_precision=cpu.may_use_x87 and not _rounds_on_assignment(family, flags, is_iso),
+        whole_program=flags.last("-flto", "-fno-lto") == "-flto" or bool(flags.last("-fwhole-program")),
         macros=tuple(sorted(f"{name} {value}" for name, value in macros.items() if value is not None)),
         undefined=frozenset(name for name, value in macros.items() if value is None),
     )
