@@ -90,6 +90,8 @@ CONTRACTED = {
     "peeled": "EACH g[i] = 0.37f * (i + 7) + x[i]; for (int i = 0; i < n - 2; i++) y[i] = g[i + 2] / 3;",
     "short_ramp": "float t[16]; FEW t[i] = 0.37f * k + x[i]; FEW y[i] = sinf(t[i]) + cosf(w[i]);",
     "block_ramp": "float t[64]; BLOCK t[i] = 0.37f * i + x[i]; BLOCK y[i] = sinf(t[i]) + cosf(w[i]);",
+    "remainder": "static float t[999]; for (int i = 0; i < 999; i++) t[i] = 1.7f * i - 0.3f;"
+    "for (int i = 0; i < 999; i++) wide[i % N] = wide[(i + 1) % N] / 3 + t[i];",
     "sunk": "float t[N]; EACH t[i] = (1 - k) * x[i] + k * w[i]; EACH if (pcm[i] > 1) y[i] = t[i];",
     "guarded": "float t[N]; EACH t[i] = 0.3f * x[i] + k * w[i]; for (int i = n / 2; i < n; i++) y[i] = t[i] * k;",
     "delayed": "float t[N], a = k - 0.7f, last = 0; LATER { t[i] = x[i] - a * last; last = x[i]; }"
@@ -372,3 +374,10 @@ def test_a_helper_without_floats_is_no_product_and_no_sum():
     body = "char a[N], b[N]; EACH pass(&a[i], &name[i]); EACH pass(&b[i], &a[i]); puts(b);"
     above = "char name[N]; static void pass(char *to, const char *from) { *to = *from + 1; }\n"
     assert Source(ABOVE + above + kernel(body)).offers("fuse")
+
+
+@pytest.mark.parametrize("value", ["k * x[i] + 0.3f * y[i]", "sqrtf(x[i] * x[i] + w[i] * w[i])"])
+def test_a_sum_of_two_products_in_straight_code_may_go_to_threads(value):
+    before = source(f"EACH y[i] = {value};")
+    (offer,) = before.offers("parallelise")
+    assert not changing(FMA, {value: [before.text, before.after(offer).text]})

@@ -14,7 +14,8 @@ from fuselens.analysis.tree import nodes_of
 
 FEW = 32
 """Compilers unroll a loop completely if they know that it has no more iterations."""
-_FEW_VECTORS = 18 * 16 - 1
+_LANES = 16
+_FEW_VECTORS = 18 * _LANES - 1
 """gcc does so again after vectorising: 17 vectors of up to 16 lanes, and a remainder."""
 
 
@@ -96,3 +97,9 @@ def _feeds_back(subject: Subject, nest: Nest) -> bool:
 def is_short(subject: Subject, nest: Nest) -> bool:
     """It may become straight-line code."""
     return count(subject, nest) <= longest_unrolled(subject, nest)
+
+
+def has_known_remainder(subject: Subject, nest: Nest) -> bool:
+    """What a vector loop leaves of a constant count is written out, however long the loop is."""
+    known = count(subject, nest)
+    return known < float("inf") and known % _LANES > 0 and longest_unrolled(subject, nest) > FEW

@@ -68,10 +68,15 @@ def _fragile(subject: Subject) -> list[tuple[ir.Span, Hazard]]:
     for one, other in twins(subject, scope):
         if one.origin in origins and not are_alongside(subject, one.origin, other.origin):
             found.append((_hull(one.origin, other.origin), hazard_of_sharing(subject, one, other)))
-    for course in rivals(subject, scope):
-        if course.origin in origins:
-            found.append((_hull(course.origin, *_first_uses(subject, course)), hazard_in(subject, course)))
     return found
+
+
+@fact
+def _sinkable(subject: Subject) -> list[tuple[ir.Span, Hazard]]:
+    """The sums of two products, whose order may change if the compiler sinks them."""
+    origins = {course.origin for course in local_courses(subject)}
+    found = (course for course in rivals(subject, whole(subject)) if course.origin in origins)
+    return [(_hull(course.origin, *_first_uses(subject, course)), hazard_in(subject, course)) for course in found]
 
 
 def _first_uses(subject: Subject, course: Course) -> Iterator[ir.Node]:
@@ -119,7 +124,7 @@ def in_loops(subject: Subject, spans: Sequence[ir.Span]) -> Iterator[Hazard]:
 
 def around(subject: Subject, statements: Sequence[ir.Stmt]) -> Iterator[Hazard]:
     span = _hull(*statements)
-    yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(span))
+    yield from (hazard for extent, hazard in (*_fragile(subject), *_sinkable(subject)) if extent.overlaps(span))
     yield from in_loops(subject, [span])
 
 
@@ -145,6 +150,10 @@ def in_a_function_of_its_own(subject: Subject, loop: ir.Loop) -> Iterator[Hazard
     """There the compiler no longer knows the count or which arrays are apart, and gets each scalar through memory."""
     scope, function = whole(subject), subject.function
     yield from (hazard for extent, hazard in _fragile(subject) if extent.overlaps(loop.span))
+    is_straight_line = not nodes_of(subject, ir.If, ir.Conditional, ir.Switch, ir.Loop, within=loop.body)
+    for extent, hazard in _sinkable(subject):
+        if extent.overlaps(loop.span) and not (is_straight_line and loop.span.covers(extent)):
+            yield hazard
     yield from filter(None, (_of_outlining(subject, loop, inner) for inner in nodes_of(subject, ir.Loop, within=loop)))
     for one, other in twins(subject, scope):
         if loop.span.covers(one.origin.span) or loop.span.covers(other.origin.span):

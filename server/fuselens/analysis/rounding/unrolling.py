@@ -7,7 +7,7 @@ from fuselens import ir
 from fuselens.analysis.flow import depth_of
 from fuselens.analysis.memory.access import Access, Nest
 from fuselens.analysis.memory.model import function_model
-from fuselens.analysis.rounding.counts import FEW, count, is_short, longest_unrolled, most
+from fuselens.analysis.rounding.counts import FEW, count, has_known_remainder, is_short, longest_unrolled, most
 from fuselens.analysis.rounding.courses import Scope, courses, inexact_calls, moves_with, readers_of, whole
 from fuselens.analysis.rounding.loops import carried_scalars, rivals, touches_neighbours, varies
 from fuselens.analysis.rounding.pairs import local_courses, steadying_hops, twins
@@ -39,7 +39,9 @@ def of_unrolling(subject: Subject, loop: ir.Loop) -> Hazard | None:
 
 def _if_unrolled(subject: Subject, loop: ir.Loop) -> Iterator[Hazard]:
     nest, scope = function_model(subject).nests.get(loop), whole(subject)
-    if nest is None or most(subject, nest) > longest_unrolled(subject, nest):
+    if nest is None or not (
+        most(subject, nest) <= longest_unrolled(subject, nest) or has_known_remainder(subject, nest)
+    ):
         return
 
     def is_inside(node: ir.Node) -> bool:
