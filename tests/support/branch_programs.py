@@ -25,6 +25,7 @@ class _BranchWriter(GotoWriter):
         fixed = {name: kind for name, kind in scope.items() if not kind}
         a, b, twin = self.test(fixed), self.test(fixed), self.work(fixed)
         s, u, jump, t = self.work(fixed), self.work(fixed), self.random.choice([*jumps, self.leave()]), self.step
+        ending = f"fuel-- < 0 || {a}" if "twist" in a else a  # That call could keep a counter from its end.
         shapes = {
             "unbraced": [
                 f"if ({a}) {s}|else if ({b})|{t}{u}",
@@ -46,8 +47,8 @@ class _BranchWriter(GotoWriter):
             "exit": [
                 f"while (fuel-- > 0 && ({a})) {{|{t}{twin}|{t}{s}|}}|{twin}",
                 f"for (;;) {{|{t}{s}|{t}if (fuel-- < 0 OR {a}) break;|{t}{twin}|}}|{twin}",
-                f"while (x % 4) {{|{t}if ({a}) break;|{t}x++;|}}|if ({b}) {s}",
-                f"do {{|{t}if ({a}) {{ {u} break; }}|{t}y++;|}} while (y % 4 != 0);|{s}",
+                f"while (x % 4) {{|{t}if ({ending}) break;|{t}x++;|}}|if ({b}) {s}",
+                f"do {{|{t}if ({ending}) {{ {u} break; }}|{t}y++;|}} while (y % 4 != 0);|{s}",
             ],
             "guarded": [
                 f'if (x % 8 < 4) {{|{t}if ("abc"[x % 8] > 97) {s}|}}',
