@@ -75,4 +75,5 @@ def same_expression(one: e.Expr, other: e.Expr) -> bool:
         details = (getattr(node, name, None) for name in ("symbol", "operator", "name", "by", "prefix", "type"))
         return type(node), len(children(node)), node.value if isinstance(node, e.Literal) else None, *details
 
-    return list(map(signature, walk(one))) == list(map(signature, walk(other)))
+    # Each signature counts its children, so neither walk can end first while they agree.
+    return all(signature(ours) == signature(theirs) for ours, theirs in zip(walk(one), walk(other), strict=True))

@@ -6,6 +6,7 @@ statements they are in. The x87 rounds a value only when it goes through memory.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import cache
 from itertools import chain
 
 from fuselens import ir
@@ -35,6 +36,7 @@ from fuselens.analysis.rounding.pairs import (
     stays,
     steadying_hops,
     twins,
+    twins_among,
 )
 from fuselens.analysis.rounding.sinking import is_needed, may_be_sunk
 from fuselens.analysis.rounding.unrolling import folded, of_unrolling
@@ -78,9 +80,11 @@ def of_fusing(subject: Subject, statements: tuple[ir.Stmt, ...], loops: Iterable
         return None
     scope = Scope(statements, frozenset(loops))
 
+    @cache
     def owner(node: ir.Node) -> ir.Stmt:
         return next(statement for statement in statements if statement.span.covers(node.span))
 
+    @cache
     def is_shared(store: Access) -> bool:
         others = (one for one in same_array(subject, store) if scope.span.covers(one.node.span))
         return any(owner(one.node) is not owner(store.node) for one in others)
@@ -256,6 +260,9 @@ def _changed(
     for call in inexact_calls(subject):
         if scope.span.covers(call.span) and any(map(is_forwarded, steadying_hops(subject, scope, call) or ())):
             yield hazard_of_folding(subject, call)
-    for one, other in twins(subject, scope):
-        if parted(one.origin, other.origin) or any(map(is_lost, other.stores)):
-            yield hazard_of_sharing(subject, one, other)
+
+    def newly_meet(one: Course, other: Course) -> bool:
+        return parted(one.origin, other.origin) or any(map(is_lost, other.stores))
+
+    for one, other in twins_among(subject, scope, newly_meet):
+        yield hazard_of_sharing(subject, one, other)

@@ -16,7 +16,7 @@ from fuselens.analysis.rounding.pairs import (
     is_straight,
     open_courses,
     steadying_hops,
-    twins,
+    twins_among,
 )
 from fuselens.analysis.rounding.sinking import has_branches, may_be_sunk
 from fuselens.analysis.rounding.values import read_at, sources, stored, values
@@ -57,8 +57,9 @@ def unsettled(subject: Subject, scope: Scope, loops: Sequence[ir.Span]) -> Itera
             yield hazard_in(subject, course, EARLY)
         if _scales_a_delay(subject, scope, course) and touches_neighbours(subject, scope):
             yield hazard_in(subject, course)
-    for one, other in twins(subject, scope):
-        if is_inside(one.origin) and is_inside(other.origin) and not are_alongside(subject, one.origin, other.origin):
+    inside = {course for course in found if is_inside(course.origin)}
+    for one, other in twins_among(subject, scope, lambda *pair: inside.issuperset(pair)):
+        if not are_alongside(subject, one.origin, other.origin):
             yield hazard_of_sharing(subject, one, other)
 
 

@@ -162,6 +162,7 @@ def _working_type(node: ir.Expr) -> ir.Type:
     return node.type
 
 
+@fact
 def is_product(subject: Subject, node: ir.Expr) -> bool:
     """The compiler may see a multiplication here whose result needs rounding."""
     if not may_be_float(_working_type(node)):

@@ -1,6 +1,6 @@
 """The products that may reach a sum unrounded, and those that the compiler may share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
@@ -80,15 +80,23 @@ def is_register(subject: Subject, store: Access) -> bool:
 @fact
 def twins(subject: Subject, scope: Scope) -> list[tuple[Course, Course]]:
     """Products that the compiler may work out once for both. The first of each pair may arrive unrounded."""
-    opened, found = set(open_courses(subject, scope)), []
+    return [*twins_among(subject, scope, lambda *_: True)]
+
+
+def twins_among(
+    subject: Subject, scope: Scope, is_wanted: Callable[[Course, Course], bool]
+) -> Iterator[tuple[Course, Course]]:
+    """One at a time, since comparing all the products of a long function is slow."""
+    opened = set(open_courses(subject, scope))
     groups: dict[ir.Loop | None, list[Course]] = {}
     for course in courses(subject, scope) if opened else ():
         if not course.excess:
             groups.setdefault(barrier_around(subject, scope, course.origin), []).append(course)
     for pair in (pair for group in groups.values() for pair in combinations(group, 2)):
-        if not opened.isdisjoint(pair) and may_be_equal(subject, pair[0].origin, pair[1].origin, scope.span):
-            found += [(one, other) for one, other in (pair, pair[::-1]) if one in opened]
-    return [(one, other) for one, other in found if not one.origin.span.overlaps(other.origin.span)]
+        wanted = [(one, other) for one, other in (pair, pair[::-1]) if one in opened and is_wanted(one, other)]
+        first, second = pair[0].origin, pair[1].origin
+        if wanted and not first.span.overlaps(second.span) and may_be_equal(subject, first, second, scope.span):
+            yield from wanted
 
 
 def _statement_of(subject: Subject, node: ir.Node) -> ir.Stmt | None:
