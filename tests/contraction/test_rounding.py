@@ -381,3 +381,10 @@ def test_a_sum_of_two_products_in_straight_code_may_go_to_threads(value):
     before = source(f"EACH y[i] = {value};")
     (offer,) = before.offers("parallelise")
     assert not changing(FMA, {value: [before.text, before.after(offer).text]})
+
+
+def test_integer_code_assumes_nothing_of_rounding():
+    above = "void report(int); static int next(int v) { report(v); return v & 1; }\n"
+    body = "int i = 0; if (next(n)) goto in; top: next(1); next(2); in: next(i); if (++i < n) goto top;"
+    source = Source(f"{above}void kernel(int n) {{ {body} }}")
+    assert source.offers("structure") and not source.offers(safety=[Safety.ASSUMING])

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from fuselens import ir
+from fuselens.analysis.context import Trait
 from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.memory.access import Access, Nest
+from fuselens.analysis.memory.calls import defined_callees
 from fuselens.analysis.memory.meetings import conflicting
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
@@ -53,9 +55,17 @@ class Assumed(ir.Target):
 def has_floats(subject: Subject) -> bool:
     """Whether anything here could round differently: a cheap test that most functions fail."""
     function, target = subject.function, subject.function.target
-    if function.language is not ir.Language.C or isinstance(target, Assumed):
+    if function.language is not ir.Language.C or isinstance(target, Assumed) or _has_only_integers(subject):
         return False
     return bool(inexact_calls(subject) or products(subject) or (target.excess_precision and values(subject).accesses))
+
+
+def _has_only_integers(subject: Subject) -> bool:
+    """Nor does any helper in sight compute with floats, whatever else it may do."""
+    helpers = defined_callees(subject).values()
+    if subject.function.target.whole_program or any(Trait.FLOATS in one.traits or one.configured for one in helpers):
+        return False
+    return not any(op.may_hold_float(node.type) for node in nodes_of(subject, ir.Expr))
 
 
 @fact
