@@ -164,8 +164,8 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.open("empty.pseudo");
     await code.goTo(1);
     await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x - 1 \nend ");
-    // VS Code outdents only once it has coloured the lines above.
-    await code.line("end").getByText("end", { exact: true }).waitFor();
+    // VS Code outdents only once it has coloured the lines above. Text without a colour has the class mtk1.
+    await code.line("end").locator("[class^=mtk]:not(.mtk1)", { hasText: "end" }).waitFor();
     await code.page.keyboard.type("while ");
     const saved = await code.saved("first/empty.pseudo");
     assert.deepEqual(
