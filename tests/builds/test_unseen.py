@@ -154,6 +154,8 @@ USER = "void f(int *p) { PUT(*p, 1); }"
         ("#ifdef __mylib_float__", X86, ["`__mylib_float__` is not defined"]),
         ("#define __mylib_real__ double\n#ifdef __mylib_float__", X86, []),
         ("#define __riscv_own 1\n#ifdef __riscv_zbb", X86, ["`__riscv_zbb` is not defined"]),
+        (r"#if '\xff' > 0", UNKNOWN, [r"`'\xff'` is negative"]),
+        (r"#if '\377' > 0", X86, []),
         ("#if __GNUC__ >= 3", UNKNOWN, []),
         ("#if __GNUC__ >= 13", X86, ["`__GNUC__` is 12"]),
         ("#if __STDC_VERSION__ >= 199901L", UNKNOWN, []),

@@ -46,6 +46,7 @@ _OTHER_LANGUAGES = frozenset(
 _VERSION = re.compile(r"(?!__STDC_VERSION__)_\w*(GNUC|VER|major|minor|patchlevel)\w*")
 _OLDEST_AND_NEWEST = {"__GNUC__": (4, 99), "__STDC_VERSION__": (199901, 299999), "__GNUC_MINOR__": (2, 99)}
 _GUARD_NAME = re.compile(r".*(_H|_H_+|_h|_h_+|INCLUDED?_*)|_*INCLUDED?_\w+")
+_HIGH_CHARACTER = re.compile(r"'\\(x[89a-fA-F][\da-fA-F]|[23][0-7]{2})'")
 _TRUTHS = ("TRUE", "FALSE")
 _MOST_PARTS = 200
 _MOST_NAMED = 3
@@ -163,6 +164,8 @@ class Doubts:
 
     def _of_words(self, texts: Sequence[str], has_header: Callable[[str], bool]) -> Doubt:
         found: set[Guess] = set()
+        if not all(model.char_signed for model in self._target.models):  # Conditions are worked out with a signed one.
+            found.update(Guess(text, "negative") for text in texts if _HIGH_CHARACTER.fullmatch(text))
         pending, seen = [texts], set[str]()
         while pending:
             for name, asks_value in _questions(pending.pop()):
