@@ -5,16 +5,21 @@ from collections.abc import Collection, Iterable, Mapping
 
 from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
 from fuselens.analysis.digests import Digest
-from fuselens.analysis.traits import seen_by_reads
+from fuselens.analysis.traits import named_traits, seen_by_reads
 
-_OF_THE_FILE = (
-    Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
-)
+_OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
+_OF_THE_FILE = _OF_THE_THREAD | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
 """The rest would only make every context change with each edit."""
 
 
 class Observers:
-    def __init__(self, digests: Mapping[str, Digest], summaries: Mapping[str, Summary], exposed: Collection[str]):
+    def __init__(
+        self,
+        digests: Mapping[str, Digest],
+        summaries: Mapping[str, Summary],
+        exposed: Collection[str],
+        mentioned: frozenset[str],
+    ):
         self._digests, self._summaries = digests, summaries
         self._exposed = [name for name in digests if name in exposed and name != "main"]
         self.observed: dict[str, Trait] = defaultdict(lambda: Trait.NONE)
@@ -26,6 +31,7 @@ class Observers:
         for name in self._whose_flags_are_read():
             self.observed[name] |= Trait.READS_FLAGS
         self.in_file &= _OF_THE_FILE
+        self.in_file |= named_traits(mentioned) & _OF_THE_THREAD
         leaving = self._with(Trait.CLEARS_ERRNO, self._exposed)
         if self._with(Trait.READS_ERRNO, self._exposed) or self._with(Trait.SETS_ERRNO, leaving):
             self.in_file |= Trait.READS_ERRNO

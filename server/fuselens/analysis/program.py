@@ -10,12 +10,10 @@ from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_d
 from fuselens.analysis.memory.library import CONSTANT, WRITES_WORLD, declared_summary
 from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
-from fuselens.analysis.traits import named_traits
 
 __all__ = ["Digest", "digest", "link", "opaque_digest"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
-_OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
 
 
@@ -168,8 +166,8 @@ def link(
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
     contexts, recursive = {}, linker.recursive()
-    observers, buffers = Observers(digests, linker.summaries, linker.exposed), _buffer_effects(digests.values())
-    in_file = observers.in_file | named_traits(mentioned) & _OF_THE_THREAD
+    observers = Observers(digests, linker.summaries, linker.exposed, mentioned)
+    buffers = _buffer_effects(digests.values())
     errno = () if any("errno" in one.addressed for one in digests.values()) else ("errno",)
     for name, one in digests.items():
         callees = sorted({site.callee for site in one.calls if site.callee in digests})
@@ -183,7 +181,7 @@ def link(
             private=one.names & declared_only_here,
             recursive=name in recursive,
             observed=observed,
-            in_file=in_file,
+            in_file=observers.in_file,
             is_open=name in observers.open,
             buffers=buffers,
         )

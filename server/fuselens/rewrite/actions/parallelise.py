@@ -49,13 +49,12 @@ def _offer(subject: Subject, verdict: Verdict) -> Offer:
 def _build(subject: Subject, shared: Sharing) -> Rewrite:
     text, writer, member = layout(subject), dialect(subject), shared.member
     loop, pragma = member.loop, " ".join(["#pragma omp parallel for", *shared.clauses])
-    # An empty loop would not set the index.
-    sets_index = shared.keeps_index and shared.needs_test
-    first = writer.assign(member.index.name, copy_of(subject.function, member.start)) if sets_index else []
-    block = parents(subject)[loop]
-    is_braced = isinstance(block, ir.Block) and block.braced
     if not shared.needs_test:
         return Rewrite([text.insert_before(loop.span.start, [pragma])])
+    # An empty loop would not set the index.
+    first = writer.assign(member.index.name, copy_of(subject.function, member.start)) if shared.keeps_index else []
+    block = parents(subject)[loop]
+    is_braced = isinstance(block, ir.Block) and block.braced
     code = writer.if_(_first_test(subject, member), [pragma, *text.cut(loop.span)])
     return Rewrite([text.replace(loop.span, [*first, *code] if is_braced else writer.scope([*first, *code]))])
 
