@@ -7,6 +7,15 @@ import pytest
 
 from tests.support import seeds, snapshots
 
+# No test may touch the user's cache, or pass on a result that an earlier run left there.
+os.environ["FUSELENS_NO_CACHE"] = "1"
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory):
+    """The environment in which a command or a server has a cache, which is empty at first."""
+    return {"FUSELENS_NO_CACHE": "", "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

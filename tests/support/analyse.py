@@ -21,7 +21,6 @@ from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import in_workers
 from fuselens.workspace.revision import Revision
 from fuselens.workspace.text import SUFFIXES, Text
-from fuselens.workspace.tickets import Ticket
 from fuselens.workspace.toolchain.targets import target_of
 from tests.support import snapshots
 
@@ -46,10 +45,8 @@ def built_with(*arguments):
 class InlinePool:
     """Stands in for the pool of worker processes."""
 
-    def submit(self, job, priority):
-        ticket = Ticket(job, priority)
-        ticket.finish(job.run())
-        return ticket
+    def add(self, ticket):
+        ticket.finish(ticket.job.run())
 
     async def run(self, job):
         with MonkeyPatch.context() as patch:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, Self
 
+from fuselens.workspace import cache
 from fuselens.workspace.jobs import FunctionJob, R
 from fuselens.workspace.linking import Linker
 from fuselens.workspace.pool import Pool
@@ -33,18 +34,30 @@ class Memo:
 
     def start(self, jobs: Sequence[FunctionJob[R]], priority: Priority = Priority.ORDINARY) -> list[Ticket[R]]:
         self._capacity = max(self._capacity, len(jobs) * _JOBS_FOR_A_FUNCTION + _EXTRA_JOBS)
-        tickets = [self._ticket(job, priority) for job in jobs]
+        new: list[Ticket[R]] = []
+        tickets = [self._ticket(job, priority, new) for job in jobs]
+        self._recall(new)
         for job in list(islice(self._tickets, max(0, len(self._tickets) - self._capacity))):
             del self._tickets[job]
         return tickets
 
-    def _ticket(self, job: FunctionJob[R], priority: Priority) -> Ticket[R]:
+    def _ticket(self, job: FunctionJob[R], priority: Priority, new: list[Ticket[R]]) -> Ticket[R]:
         ticket = self._tickets.pop(job, None)
         if ticket is None or ticket.outcome.cancelled():
-            ticket = self._unfinished[job] = self.pool.submit(job, priority)
+            ticket = self._unfinished[job] = Ticket(job, priority)
+            new.append(ticket)
             ticket.outcome.add_done_callback(lambda outcome: outcome.cancelled() or self._unfinished.pop(job, None))
         self._tickets[job] = ticket
         return ticket
+
+    def _recall(self, tickets: Sequence[Ticket[Any]]) -> None:
+        """Only what is not in the cache on disk goes to a worker."""
+        for ticket, entry in zip(tickets, cache.look_up_all([ticket.job for ticket in tickets]), strict=True):
+            if entry.value is None:
+                ticket.on_result = entry.keep
+                self.pool.add(ticket)
+            else:
+                ticket.finish(entry.value)
 
     async def wait(self, tickets: Iterable[Ticket[Any]], *, patient: bool = True) -> None:
         """Until all are finished; unless `patient`, overdue ones are left running. A few jump the queue."""

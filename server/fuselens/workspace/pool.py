@@ -12,6 +12,7 @@ from collections.abc import Coroutine, Hashable
 from contextlib import suppress
 from typing import Any
 
+from fuselens.workspace import cache
 from fuselens.workspace.failure import Failure, out_of_time
 from fuselens.workspace.jobs import Job, R
 from fuselens.workspace.tickets import Priority, Queue, Ticket
@@ -98,11 +99,9 @@ class Pool:
             self._start_worker()
         await asyncio.sleep(0)
 
-    def submit(self, job: Job[R], priority: Priority) -> Ticket[R]:
-        ticket = Ticket(job, priority)
+    def add(self, ticket: Ticket[Any]) -> None:
         self._queue.add(ticket)
         self._dispatch()
-        return ticket
 
     def promote(self, ticket: Ticket[Any], priority: Priority) -> None:
         if ticket.waiting and priority < ticket.priority:
@@ -112,7 +111,8 @@ class Pool:
 
     async def run(self, job: Job[R]) -> R | Failure:
         """Runs a job that someone is waiting for. Cancelling the wait withdraws the job."""
-        ticket = self.submit(job, Priority.URGENT)
+        ticket = Ticket(job, Priority.URGENT)
+        self.add(ticket)
         await ticket.outcome
         return ticket.result()
 
@@ -122,6 +122,7 @@ class Pool:
             self._discard(worker)
         while self._tasks:
             await asyncio.wait(self._tasks)
+        cache.close()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

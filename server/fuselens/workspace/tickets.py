@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from enum import IntEnum
 from itertools import islice
 from typing import Any, Generic
@@ -29,6 +30,7 @@ class Ticket(Generic[R]):
         """Done once the job is finished or overdue."""
         self.running = False
         self.deaths = 0
+        self.on_result: Callable[[R | Failure], None] | None = None
         self.outcome.add_done_callback(self.settle)
 
     @property
@@ -42,6 +44,8 @@ class Ticket(Generic[R]):
     def finish(self, result: R | Failure) -> None:
         if not self.outcome.done():
             self.outcome.set_result(result)
+            if self.on_result:
+                self.on_result(result)
 
     def result(self) -> R | Failure:
         result = self.outcome.result()
