@@ -55,7 +55,7 @@ def measure_rewrites(options):
             for function, subject, offer, new in rewrites(source, options.actions, options.most):
                 gc.disable()  # As in a worker, which collects between jobs.
                 start = time.process_time()
-                callees = source.revision.callees_of(function)
+                callees = source.callees(function.name)
                 result = validation.validated(subject.function, new, subject.context, callees)
                 seconds.append(time.process_time() - start)
                 gc.enable()

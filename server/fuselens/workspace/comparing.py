@@ -78,7 +78,7 @@ async def compare(old: Revision, new: Revision, name: str | None = None) -> dict
         if not (before and after):
             return Result(Answer.UNCHECKED, f"only the {'old' if before else 'new'} version has it")
         result = await old.memo.pool.run(
-            Compare(before.inputs, after.inputs, old.callees_of(before), new.callees_of(after), changed)
+            Compare(before.inputs, after.inputs, await old.callees_of(before), await new.callees_of(after), changed)
         )
         return Result(Answer.UNCHECKED, result.cause) if isinstance(result, Failure) else result
 

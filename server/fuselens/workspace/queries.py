@@ -111,7 +111,7 @@ async def _action(revision: Revision, function: Function, key: str) -> Action | 
 
 
 async def _built(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
-    rewrite = await revision.memo.pool.run(Build(function.inputs, key, revision.callees_of(function)))
+    rewrite = await revision.memo.pool.run(Build(function.inputs, key, await revision.callees_of(function)))
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     for header in set(rewrite.includes) - revision.outline.system_headers:

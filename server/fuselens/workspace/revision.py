@@ -25,7 +25,7 @@ from fuselens.workspace.jobs import Check, Report, Summarise
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
-from fuselens.workspace.subjects import Inputs
+from fuselens.workspace.subjects import Inputs, Site
 from fuselens.workspace.suppression import Suppressions
 from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
 from fuselens.workspace.tickets import Ticket
@@ -158,8 +158,12 @@ class Revision:
         end = bisect_right(self.functions, span.end, key=lambda function: function.span.start)
         return [function for function in self.functions[:end] if span.start <= function.span.end]
 
-    def callees_of(self, function: Function) -> dict[str, Inputs | None]:
-        """The functions in sight that it may come to call, and perhaps a few more. None where two share a name."""
+    async def callees_of(self, function: Function) -> dict[str, Inputs | None]:
+        """The functions in sight that it may come to call, and perhaps a few more. None where two share a name.
+
+        One from another file has that file in its `site`. Once it is lowered, the symbols that this file cannot name,
+        such as that file's statics, are called `name@file`. So are the keys of such functions.
+        """
         units, contexts = self._units_by_name, self.memo.linker.latest
         found: dict[str, Inputs | None] = {}
         pending = [function.inputs.unit]
@@ -167,9 +171,18 @@ class Revision:
             called = (name for name, _ in contexts.get(caller.name, _NO_CONTEXT).callees)
             for name in sorted((units.keys() & {*_WORD.findall(caller.text), *called}) - {*found, function.name}):
                 unit = units[name]
-                found[name] = Inputs(unit, unit.key, self.configuration.time_limit) if unit else None
+                seconds = self.configuration.time_limit
+                found[name] = Inputs(unit, unit.key, seconds, site=self._site(name)) if unit else None
                 pending += [unit] if unit else []
         return found
+
+    def _site(self, name: str) -> Site | None:
+        start = self._starts.get(name)
+        return None if start is None else Site(None, start, self.text.lines.number(start) + 1)
+
+    @cached_property
+    def _starts(self) -> dict[str, int]:
+        return {unit.name: start for start, unit in self.outline.units}
 
     @cached_property
     def _units_by_name(self) -> dict[str, Unit | None]:

@@ -3,7 +3,8 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from fuselens import ir
 from fuselens.analysis.context import Context
@@ -16,6 +17,16 @@ _T = TypeVar("_T")
 _LEAST_WEIGHT = 200
 
 
+class Site(NamedTuple):
+    """Where a function's text starts."""
+
+    path: Path | None
+    """None in the file that was asked about."""
+    offset: int
+    line: int
+    """Counts from 1."""
+
+
 @dataclass(frozen=True)
 class Inputs:
     """All that a function's analysis depends on."""
@@ -25,6 +36,8 @@ class Inputs:
     seconds: float = field(hash=False)
     context: Context = field(default=Context(), hash=False)
     options: Options = field(default=Options(), hash=False)
+    site: Site | None = field(default=None, compare=False)
+    """`Revision.callees_of` sets it, except for a function in a header."""
 
 
 class _Recent(Generic[_T]):
