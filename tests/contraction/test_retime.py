@@ -56,7 +56,7 @@ def least_cost(body):
 @pytest.mark.generated
 def test_random_loops_reach_the_cost_that_brute_force_finds():
     retimed = 0
-    for seed in seeds(30):
+    for seed in seeds(60):
         body = random_body(random.Random(seed))
         values = (" + ".join(f"{'abcd'[array]}[{pipelines.plus('i', -lag)}]" for array, lag in reads) for reads in body)
         text = "for i = 1, n\n" + "".join(f"  {'abcd'[k]}[i] = 2 * {v}\n" for k, v in enumerate(values)) + "end for\n"

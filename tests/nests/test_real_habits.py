@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from fuselens.analysis.refusal import Refused
+from fuselens.frontend.outline import BuildFlags
+from fuselens.workspace.toolchain.targets import target_of
 from tests.support.analyse import STEPS, Source, built_with
 from tests.support.native import output_of
 
@@ -98,6 +100,32 @@ def test_gcc_is_told_what_was_proved_where_it_would_give_up_testing(update, is_p
         command = ["gcc", "-O3", "-S", "-o", "/dev/null", "-fopt-info-vec", "-x", "c", "-"]
         report = subprocess.run(command, input=version, text=True, capture_output=True).stderr
         assert f":{version[: version.index('ivdep')].count(chr(10)) + 2}:" in report
+
+
+@pytest.mark.parametrize(("command", "pragmas"), [("clang -O3", 1), ("clang -Ofast", 0), ("x86_64-linux-gnu-gcc -O3", 0)])
+def test_clang_is_kept_from_unrolling_the_short_sums_of_a_fallback(command, pragmas):
+    text = """#include <stdio.h>
+void kernel(int n, int m, int p, float *c, const float *a, const float *b) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) for (int k = 0; k < p; k++)
+    c[i * m + j] += a[i * p + k] * b[k * m + j];
+}
+int main(void) {
+  static float a[200], c[200];
+  for (int i = 0; i < 200; i++) a[i] = i / 7.0f;
+  kernel(3, 3, 3, c, a, a + 9); kernel(5, 9, 6, c, a, a + 9); kernel(5, 9, 6, c, c, a);
+  for (int i = 0; i < 200; i++) printf("%a ", c[i]);
+}
+"""
+    source = Source(text, flags=BuildFlags(target=target_of(command.split(), "x86_64-linux-gnu")))
+    after = source.after(source.offers("optimise")[0])
+    assert after.text.partition("fallback:")[2].count("#pragma GCC unroll 1\n") == pragmas
+    assert output_of(after.text) == output_of(text)
+    assert not after.offers("optimise")
+
+
+def test_a_test_of_an_index_may_guard_nothing():
+    text = f"void kernel(int n, float a[][64]) {{ {COLUMNS.format(64, '{ if (x < 9) {} a[y][x] = 1; }')} }}"
+    assert any(version.index("y < n") < version.index("x < 64") for version in versions(text))
 
 
 @pytest.mark.parametrize("bound", ["head - tail", "head - tail + 1"])

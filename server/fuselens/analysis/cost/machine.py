@@ -42,6 +42,8 @@ class Machine:
     """What the first touch of a page from a large `malloc` costs."""
     alias_checks: float = 10
     """The most tests for overlap that the compiler puts before a vector loop. The default is gcc's."""
+    unrolls_chains: bool = False
+    """The compiler unrolls a loop of unknown length even where each iteration waits for the one before."""
 
 
 _MICROCONTROLLER = Machine(0, 14, 1, 0.5, 1, 1, 0, 14, 14, (), (), 0)
@@ -59,5 +61,10 @@ def machine_of(target: ir.Target) -> Machine:
     macros = {macro.partition(" ")[0] for macro in target.macros}
     usual = 16 if target.triple.startswith(("x86_64", "aarch64", "arm64")) else 0
     vector_bytes = next((size for macro, size in _VECTOR_BYTES if macro in macros), usual)
-    checks = inf if "__clang__" in macros else Machine.alias_checks
-    return Machine(vector_bytes, registers=16 if "86" in target.triple else 32, alias_checks=checks)
+    is_clang = "__clang__" in macros
+    return Machine(
+        vector_bytes,
+        registers=16 if "86" in target.triple else 32,
+        alias_checks=inf if is_clang else Machine.alias_checks,
+        unrolls_chains=is_clang and "__FAST_MATH__" in target.undefined,
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 
 from fuselens import ir
 from fuselens.analysis import motion
@@ -353,7 +354,7 @@ def _is_an_offset(symbols: Sequence[ir.Symbol], values: Sequence[ir.Expr | None]
 def _spans(subject: Subject, runs: Sequence[Sequence[ir.Stmt]], body: ir.Span) -> Iterator[ir.Span]:
     """Cuts a body's text into one piece for each run, so that every comment goes with one of them."""
     text, start = subject.function.text, body.start
-    for run, following in zip(runs, [*runs[1:], None], strict=True):
+    for run, following in zip_longest(runs, runs[1:]):
         end = run[-1].span.end
         limit = following[0].span.start if following else body.end
         for comment in subject.function.comments if text[end:limit].strip() else ():

@@ -1,18 +1,22 @@
-"""Tells the compiler what has been proved of a loop, where it would not vectorise it otherwise."""
+"""Tells the compiler what is known of a loop, where it would make slower code otherwise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fuselens import ir
 from fuselens.analysis.cost.estimate import kernels
+from fuselens.analysis.cost.machine import machine_of
+from fuselens.analysis.cost.trips import trips_of
 from fuselens.analysis.cost.work import work_of
 from fuselens.analysis.memory.access import Assumption, Guard
 from fuselens.analysis.nests.bands import Band, Path, Role, Tree, mapped
 from fuselens.analysis.nests.nest import LoopNest
 from fuselens.analysis.nests.order import legality_of, ragged_band
 from fuselens.analysis.polyhedral.privacy import is_scratch
+from fuselens.edit.draft import Draft
 
 PROMISE = "GCC ivdep"
+_NO_UNROLLING = "GCC unroll 1"
 
 
 def with_promises(nest: LoopNest, tree: Tree, granted: frozenset[Assumption], given: Sequence[Guard]) -> Tree:
@@ -37,3 +41,15 @@ def with_promises(nest: LoopNest, tree: Tree, granted: frozenset[Assumption], gi
     promised = mapped(tree, marked)
     found = legality_of(nest, promised, given)
     return promised if found.holds and found.assumptions <= granted else tree
+
+
+def keep_chains_rolled(nest: LoopNest, fallback: Draft) -> None:
+    """A fallback mostly runs short loops. Unrolling slows those, and gains a long chain of dependent steps nothing."""
+    if nest.pragma or not machine_of(nest.subject.function.target).unrolls_chains:
+        return
+    trips = trips_of(nest.subject, nest)
+    for kernel in kernels(nest, nest.tree):
+        loop = kernel.loop
+        is_free = loop is not nest.root and loop.node.origin is ir.Origin.WRITTEN and not nest.labels[loop]
+        if kernel.chain and is_free and loop is kernel.leaves[0].loops[-1] and not trips[loop].is_constant:
+            fallback.put_pragma(loop.node, _NO_UNROLLING)

@@ -29,7 +29,7 @@ from fuselens.transform.contraction.tidy import leftovers
 from fuselens.transform.loops.bodies import labels_in
 from fuselens.transform.loops.bounded import Headers
 from fuselens.transform.markers import AS_WRITTEN, TUNED
-from fuselens.transform.nests.promises import with_promises
+from fuselens.transform.nests.promises import keep_chains_rolled, with_promises
 from fuselens.transform.nests.tiling import cell_bytes, strips_for
 from fuselens.transform.nests.writer import written
 from fuselens.transform.offer import Rewrite
@@ -138,6 +138,8 @@ class Edit:
             fast = written(nest, tree, ranges, [*known, *self._shown(long, entered)])
             plain = Draft(subject)
             plain.remove(labels_in(subject, [root]))
+            if long and sizes:
+                keep_chains_rolled(nest, plain)
             items: list[t.Item] = [
                 test.choice(t.unwrapped(fast), [t.Note(text=AS_WRITTEN), *plain.copy([whole], whole.span)])
             ]
