@@ -134,3 +134,5 @@ class Context:
     """Code out of sight may run before or after it, as a caller or as the callee of one."""
     buffers: frozenset[Effect] = frozenset()
     """What a call on any stream may do to the buffers that the file gives to streams."""
+    stages: frozenset[str] = frozenset()
+    """The callees whose loops may fuse with those of a neighbour. Its jobs are given their bodies."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Summary, Trait
+from fuselens.analysis.inlining.screen import Neighbours, neighbours
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
@@ -85,6 +86,7 @@ class Digest:
     calls_indirectly: bool = False
     is_unread: bool = False
     sketched: Sketched | None = None
+    neighbours: frozenset[Neighbours] = frozenset()
     latest: list[tuple[Mapping[str, Summary], Summary]] = field(
         default_factory=list, init=False, compare=False, repr=False
     )
@@ -250,6 +252,7 @@ class _Digester:
             ),
             any(call.function is None for call in calls),
             sketched=self._sketched() if is_called and not opaque else None,
+            neighbours=neighbours(subject),
         )
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
+from fuselens.analysis.inlining.screen import stages_among
 from fuselens.analysis.memory.library import CONSTANT, WRITES_WORLD, declared_summary
 from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
@@ -184,5 +185,6 @@ def link(
             in_file=observers.in_file,
             is_open=name in observers.open,
             buffers=buffers,
+            stages=stages_among(one.neighbours, one.names, linker.summary),
         )
     return contexts

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from fuselens import ir
 from fuselens.analysis.context import Context
+from fuselens.analysis.inlining.bodies import Bodies
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -32,6 +33,7 @@ class Subject:
     context: Context = field(default_factory=Context)
     options: Options = field(default_factory=Options)
     facts: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    bodies: Bodies | None = None
 
     def rewritten(self, edits: Iterable[ir.Edit]) -> Subject:
         """This function after some edits, so that one rewrite can build on another."""

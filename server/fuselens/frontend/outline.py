@@ -79,6 +79,25 @@ class Unit(Protocol):
         """The unit's ir, or that of a rewritten `text` in the same surroundings. May raise `LimitExceeded`."""
 
 
+class Scope(Protocol):
+    """What names mean where each of a file's functions stands. It lasts for as long as edits stay inside bodies."""
+
+    def fit(self, caller: Unit, callee: Unit, helpers: Mapping[str, Unit] | None) -> ir.Fit:
+        """How a callee's text would read inside its caller. One from another file comes with the functions it calls."""
+
+    def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
+        """The caller, with what the callees' words mean at its place. May raise `LimitExceeded`."""
+
+    def must_be_used(self, name: str) -> bool:
+        """Whether a compiler warns if nothing uses this function."""
+
+    def named_by(self, unit: Unit) -> frozenset[str]:
+        """The names that a unit's code may expand to."""
+
+    def prototypes(self, name: str, units: Sequence[tuple[int, Unit]]) -> list[ir.Span] | None:
+        """What must be removed with a function, given the file's present units. None if that cannot be done."""
+
+
 @dataclass
 class Outline:
     """Spans and offsets here count from the start of the file."""
@@ -107,6 +126,7 @@ class Outline:
     """For a standard header that a rewrite may add, one of its names that the file declares itself."""
     include_offset: int = 0
     """The start of a line before the first function where an `#include` may be added."""
+    scope: Scope | None = field(default=None, compare=False)
 
     def file_edits(self, includes: Iterable[str], unused: Iterable[str], newline: str) -> list[ir.Edit]:
         """What a rewrite changes outside its function."""

@@ -35,6 +35,22 @@ class Graph:
     weights: dict[int, float]
 
 
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """How a function's text would read inside one of its callers. Each cause is a whole clause."""
+
+    obstacle: str = ""
+    """Why none of it may be put there."""
+    macros: tuple[tuple[str, str], ...] = ()
+    """The words that the preprocessor treats otherwise there, each with a cause."""
+    declarations: tuple[tuple[str, str], ...] = ()
+    """The names at file scope that are missing there or mean something else, each with a cause."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """The names of the C library that may be missing there, each with its header."""
+    guesses: tuple[str, ...] = ()
+    """What it rests on that this is the function's definition. Each follows "assuming that"."""
+
+
 @dataclass(eq=False, slots=True, kw_only=True)
 class Function:
     """A C function, or one program, `postfix` block or `graph` block of a pseudocode file."""

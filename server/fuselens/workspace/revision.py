@@ -20,6 +20,7 @@ from fuselens.analysis.program import Digest
 from fuselens.frontend.outline import Note, Outline, Unit
 from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
+from fuselens.workspace.bodies import bodies_for
 from fuselens.workspace.failure import Failure, raise_if_strict
 from fuselens.workspace.jobs import Check, Report, Summarise
 from fuselens.workspace.memo import Memo
@@ -248,6 +249,7 @@ class Revision:
         """An edit seldom changes its own function's context, so a worker starts on that while the file is linked."""
         latest = self.memo.linker.latest
         all_inputs = [self._inputs(unit, latest) for unit in edited if unit.name in latest]
+        all_inputs = [inputs for inputs in all_inputs if not inputs.context.stages]  # Those wait for their bodies.
         if all_inputs and self.configuration.findings:
             self._check(all_inputs)
             await asyncio.sleep(0)  # Lets the pool send them.
@@ -276,6 +278,9 @@ class Revision:
             Function(ir.Span(start, start + len(unit.text)), self._inputs(unit, contexts), summary)
             for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
         ]
+        for function in (function for function in functions if function.inputs.context.stages):
+            bodies = bodies_for(function.inputs, await self.callees_of(function), self.outline.scope)
+            function.inputs = replace(function.inputs, bodies=bodies)
         current = {function.inputs.key: function.inputs for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.inputs != current.get(job.inputs.key))
         if self.configuration.findings:

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.analysis.flow import Flow
+from fuselens.analysis.inlining.bodies import Bodies
 from fuselens.analysis.subject import Options, Subject
 from fuselens.frontend.outline import Unit
 
@@ -36,6 +37,7 @@ class Inputs:
     seconds: float = field(hash=False)
     context: Context = field(default=Context(), hash=False)
     options: Options = field(default=Options(), hash=False)
+    bodies: Bodies | None = field(default=None, hash=False)
     site: Site | None = field(default=None, compare=False)
     """`Revision.callees_of` sets it, except for a function in a header."""
 
@@ -85,11 +87,12 @@ def function_of(inputs: Inputs) -> ir.Function:
 
 def subject_of(inputs: Inputs) -> Subject:
     subject = _analysed.take(inputs.key)
-    if subject is None or (subject.context, subject.options) != (inputs.context, inputs.options):
+    given = inputs.context, inputs.options, inputs.bodies
+    if subject is None or (subject.context, subject.options, subject.bodies) != given:
         if subject:
             _release(subject)
         function = subject.function if subject else _lowered.take(inputs.key) or inputs.unit.lower()
-        subject = Subject(function, inputs.unit.lower, inputs.context, inputs.options)
+        subject = Subject(function, inputs.unit.lower, inputs.context, inputs.options, bodies=inputs.bodies)
     _analysed.put(inputs.key, subject, subject.function.text)
     return subject
 

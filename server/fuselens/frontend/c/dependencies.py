@@ -54,7 +54,7 @@ class UnitMaker:
             repr([(word, sorted(doubt, key=repr)) for word, doubt in doubts.items()]),
         ]
         return CUnit(
-            name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, doubts, self.file
+            name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, doubts, self.file, granted
         )
 
     def _doubts(self, words: set[str], definitions: Iterable[Definition]) -> dict[str, Doubt]:

@@ -169,6 +169,19 @@ _DECLARED_IN = {
 }
 
 
+def header_of(name: str) -> str | None:
+    """The header that declares one of the names that numeric code commonly uses."""
+    if name in ("size_t", "ptrdiff_t"):
+        return "stddef.h"
+    if re.fullmatch(r"l{0,2}abs|[mc]alloc|realloc|free|abort|exit", name):
+        return "stdlib.h"
+    known = declarations()
+    stems = (stem for stem in (name, name[:-1]) if name in known and {stem, f"{stem}f", f"{stem}l"} <= known.keys())
+    if any("_Complex" not in known[stem] for stem in stems):
+        return "math.h"
+    return next((header for header, pattern in _DECLARED_IN.items() if pattern.fullmatch(name)), None)
+
+
 def clashes(declared: Collection[str]) -> dict[str, str]:
     """The headers that would declare one of these names again, each with such a name."""
     return {header: name for header, pattern in _DECLARED_IN.items() for name in filter(pattern.fullmatch, declared)}

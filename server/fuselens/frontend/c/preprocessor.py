@@ -101,6 +101,11 @@ class Inclusion:
     inactive: list[ir.Span] = field(default_factory=list)
     doubtful: list[tuple[ir.Span, Doubt]] = field(default_factory=list)
     """From each `#if` or `#elif` that may go the other way up to its `#endif`, in order."""
+    entered: int | None = None
+    """For a header, where the `#include` that led to it stands in the main file."""
+
+    def in_main_file(self, offset: int) -> int:
+        return offset if self.entered is None else self.entered
 
     @property
     def scan(self) -> Scan:
@@ -193,6 +198,7 @@ class Preprocessor:
     def _run(self, path: Path, file: File, depth: int, inherited: Doubt) -> None:
         """`inherited` is what it rests on that the file is included at all."""
         inclusion, scan = Inclusion(file, [(0, self.macros.clock)]), file.scan
+        inclusion.entered = self._line.start if depth else None
         around: list[tuple[int, Doubt]] = [(len(scan.text) + 1, inherited)]
 
         def has_header(name: str) -> bool:

@@ -19,6 +19,7 @@ from fuselens.frontend.c.doubts import SURE, without_options
 from fuselens.frontend.c.headers import Headers
 from fuselens.frontend.c.options import with_own_options
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
+from fuselens.frontend.c.scope import option_pragmas, scope_of
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.outline import BuildFlags, Note, Outline, Unit
@@ -81,6 +82,7 @@ class _Reading:
             system_headers=system_headers,
             own_library_names=library.clashes(survey.definitions),
             include_offset=include_offset,
+            scope=scope_of(preprocessor, survey, self._maker),
         )
 
     def follow(self, text: str) -> bool:
@@ -214,7 +216,8 @@ def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> Fil
     key = digest(names, *sorted(found), "", repr((sorted(survey.attributes), lacks_header, sorted(defaults))), built)
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
     attributes = frozenset(survey.attributes)
-    return FileFacts(names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys))
+    has_options = bool(option_pragmas(preprocessor))
+    return FileFacts(names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys), has_options)
 
 
 def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:

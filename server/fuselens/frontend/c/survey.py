@@ -49,7 +49,10 @@ class Survey:
     pieces: set[str] = field(default_factory=set)
     """What `##` may join into more of `named`."""
     contents: dict[Hashable, Contents] = field(default_factory=dict)
-    definitions: dict[str, dict[Definition, None]] = field(default_factory=dict)
+    definitions: dict[str, dict[Definition, int]] = field(default_factory=dict)
+    """Each with the place in the main file from which it holds."""
+    prototypes: dict[str, list[ir.Span]] = field(default_factory=dict)
+    """The main file's `static` declarations of one function and nothing else."""
     functions: list[Found] = field(default_factory=list)
     header_functions: dict[str, Found] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
@@ -128,11 +131,12 @@ class Survey:
             self._add_doubts(inclusion, item, found)
         for definition in found.definitions:
             for name in definition.names:
-                self.definitions.setdefault(name, {})[definition] = None
+                self.definitions.setdefault(name, {}).setdefault(definition, inclusion.in_main_file(item.start))
                 self._declared[name] += 1
         if item.body is None:
             if is_main and found.declarators:
                 self._add_removals(inclusion.scan.text, code, item, found.declarators)
+                self._add_prototype(inclusion, item, found)
         elif not found.function:
             self.name(code[item.start : item.end], clock)
         else:
@@ -175,6 +179,14 @@ class Survey:
         for position, (name, _) in enumerate(declarators):
             if name:
                 self._removals[name] = Removal(declaration, spans, position)
+
+    def _add_prototype(self, inclusion: Inclusion, item: Item, found: Contents) -> None:
+        text, names = inclusion.scan.text, found.definitions[-1].names
+        if len(names) == 1 and text[item.start : item.end] == inclusion.code[item.start : item.end]:
+            self.prototypes.setdefault(next(iter(names)), []).append(_whole_line(text, item))
+
+    def is_declared_only_by_prototypes(self, function: str) -> bool:
+        return self._declared[function] == 1 + len(self.prototypes.get(function, ()))
 
     def _contents(self, inclusion: Inclusion, item: Item) -> Contents:
         """Tables are left out, so that a long one costs no tokens."""

@@ -44,6 +44,8 @@ class FileFacts:
     key: bytes
     definitions_key: bytes
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
+    has_options: bool = False
+    """A pragma changes how some of the file is compiled."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class CUnit:
     doubts: dict[str, Doubt] = field(repr=False, compare=False)
     """For a word, or for `#` and a condition inside it, the guesses on which its meaning rests."""
     file: FileFacts = field(repr=False, compare=False)
+    granted: Doubt = field(default=SURE, repr=False, compare=False)
+    """The guesses without which it would not exist."""
 
     def lower(self, text: str | None = None) -> ir.Function:
         text = self.text if text is None else text

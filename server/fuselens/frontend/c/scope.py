@@ -1,0 +1,264 @@
+"""What names mean where a function stands, so that a callee's text can be put there."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from fuselens import ir
+from fuselens.frontend.c import doubts, keywords, lexing, library, macros
+from fuselens.frontend.c.definitions import Definition, digest
+from fuselens.frontend.c.dependencies import UnitMaker
+from fuselens.frontend.c.preprocessor import Preprocessor
+from fuselens.frontend.c.specifiers import Meaning
+from fuselens.frontend.c.survey import Found, Survey
+from fuselens.frontend.c.unit import CUnit
+from fuselens.frontend.outline import Unit
+
+_OPTION = re.compile(
+    r"GCC\s+(target|optimize|\w+_options)\b|clang\s+(fp|attribute|optimize|section)\b"
+    r"|(STDC|float_control|fenv_access|fp_contract|optimize|code_seg)\b"
+)
+_PROOF_OF_HEADER = {"math.h": "HUGE_VAL", "stdint.h": "INT32_MAX", "stdlib.h": "RAND_MAX", "stddef.h": "NULL"}
+
+
+class _Place(NamedTuple):
+    """Offsets are those of the last whole reading. Only their order matters, which edits in bodies keep."""
+
+    start: int
+    end: int
+    clock: int
+    text: bytes = b""
+    """The digest of a function in a header."""
+
+
+@dataclass
+class _Names:
+    maker: UnitMaker
+    definitions: Mapping[str, Mapping[Definition, int]]
+    functions: list[tuple[str, _Place]]
+    header_functions: dict[str, _Place]
+    prototypes: dict[str, list[ir.Span]]
+    """Of the functions that can be removed."""
+    options: list[int]
+    redefined: dict[str, list[int]]
+    """Where another configuration defines or undefines each macro."""
+    places: dict[str, _Place] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.places = self.header_functions | dict(self.functions)
+
+
+def option_pragmas(preprocessor: Preprocessor) -> list[int]:
+    """Where a pragma changes how the code after it is compiled."""
+    lines = ((each, line) for each in preprocessor.inclusions for line in each.scan.directives)
+    return [each.in_main_file(line.start) for each, line in lines if line.name == "pragma" and _OPTION.match(line.rest)]
+
+
+def scope_of(preprocessor: Preprocessor, survey: Survey, maker: UnitMaker) -> CScope:
+    main, redefined = preprocessor.inclusions[-1], dict[str, list[int]]()
+    for line in (line for span in main.inactive for line in main.scan.directives_in(*span)):
+        if line.name in ("define", "undef") and (word := lexing.WORD.match(line.rest)):
+            redefined.setdefault(word[0], []).append(line.start)
+    functions = [(found.name, _Place(found.start, found.end, found.clock)) for found in survey.functions]
+    in_headers = {name: _place_in_a_header(found) for name, found in survey.header_functions.items()}
+    removable = (name for name, _ in functions if survey.is_declared_only_by_prototypes(name))
+    prototypes = {name: survey.prototypes.get(name, []) for name in removable}
+    options = option_pragmas(preprocessor)
+    return CScope(_Names(maker, survey.definitions, functions, in_headers, prototypes, options, redefined))
+
+
+def _place_in_a_header(found: Found) -> _Place:
+    start = found.inclusion.in_main_file(0)
+    return _Place(start, start, found.clock, digest(found.inclusion.scan.text[found.start : found.end]))
+
+
+class CScope:
+    """Few files need theirs, so one that a worker has read stays packed until it is asked."""
+
+    def __init__(self, names: _Names | bytes) -> None:
+        self._given = names
+
+    def __reduce__(self) -> tuple[Callable[..., CScope], tuple[Any, ...]]:
+        return CScope, (self._given if isinstance(self._given, bytes) else pickle.dumps(self._given),)
+
+    @cached_property
+    def _names(self) -> _Names:
+        names: _Names = pickle.loads(self._given) if isinstance(self._given, bytes) else self._given
+        return names
+
+    def fit(self, caller: Unit, callee: Unit, helpers: Mapping[str, Unit] | None) -> ir.Fit:
+        assert isinstance(caller, CUnit) and isinstance(callee, CUnit)
+        names = self._names
+        here, home = names.places[caller.name], None if helpers is not None else names.places[callee.name]
+        fit = _Comparison(names, here, callee, home, helpers or {}).fit()
+        if home is None and caller.file.target != callee.file.target:
+            fit = replace(fit, obstacle="its file is compiled with other flags")
+        elif (
+            any(min(here.start, home.start) <= at <= max(here.end, home.end) for at in names.options)
+            if home
+            else caller.file.has_options or callee.file.has_options
+        ):
+            fit = replace(fit, obstacle="a pragma may give it other options than its caller has")
+        return replace(fit, guesses=doubts.clauses(callee.granted - caller.granted))
+
+    def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
+        assert isinstance(caller, CUnit)
+        text = "\n".join([caller.text, *(callee.text for callee in callees)])
+        conditions = {word[1:]: doubt for word, doubt in caller.doubts.items() if word.startswith("#")}
+        maker, clock = replace(self._names.maker, work=0), self._names.places[caller.name].clock
+        return replace(maker.make(caller.name, text, clock, caller.granted, conditions), text=caller.text)
+
+    def must_be_used(self, name: str) -> bool:
+        declared = self._names.definitions.get(name, {})
+        words = {word.strip("_") for each in declared for word in each.code.split("\n")}
+        is_excused = not words.isdisjoint(("unused", "maybe_unused", "used")) or (
+            name in self._names.header_functions and not words.isdisjoint(("inline", "forceinline"))
+        )
+        return any(each.static for each in declared) and not is_excused
+
+    def named_by(self, unit: Unit) -> frozenset[str]:
+        assert isinstance(unit, CUnit)
+        return _named_by(unit)
+
+    def prototypes(self, name: str, units: Sequence[tuple[int, Unit]]) -> list[ir.Span] | None:
+        names = self._names
+        if name not in names.prototypes or any(len(each.names) > 1 for each in names.definitions[name]):
+            return None
+        if any(one.start > min(names.definitions[name].values()) for one in names.header_functions.values()):
+            return None  # A function in a later header may call it.
+        ends = [(old.end, at + len(new.text)) for (_, old), (at, new) in zip(names.functions, units, strict=True)]
+
+        def moved(span: ir.Span) -> ir.Span:
+            old, new = max((pair for pair in ends if pair[0] <= span.start), default=(0, 0))
+            return span.shifted(new - old)
+
+        return [*map(moved, names.prototypes[name])]
+
+
+@lru_cache(maxsize=1024)
+def _named_by(unit: CUnit) -> frozenset[str]:
+    words = lexing.words_in(lexing.scan(unit.text).code)
+    names, used = macros.reach(words, {macro.name: macro for macro in unit.macros}.get)
+    pasted = (name for each in unit.definitions for name in each.names)
+    return frozenset(names.union(pasted) if any(macro.pastes for macro in used.values()) else names)
+
+
+class _Comparison:
+    """The words of a callee, as they read at its own `home` and `here`. One from another file has no home."""
+
+    def __init__(
+        self, names: _Names, here: _Place, callee: CUnit, home: _Place | None, helpers: Mapping[str, Unit]
+    ) -> None:
+        self._names, self._here, self._callee, self._home, self._helpers = names, here, callee, home, helpers
+        self._lookup = names.maker.history.at(here.clock)
+        self._macros = {macro.name: macro for macro in callee.macros}
+        self._declared: dict[str, list[Definition]] = {}
+        for definition in callee.definitions:
+            for name in definition.names:
+                self._declared.setdefault(name, []).append(definition)
+        self._words = lexing.words_in(lexing.scan(callee.text).code).union(
+            self._macros, *(macro.words for macro in callee.macros)
+        )
+
+    def fit(self) -> ir.Fit:
+        changed = {word: cause for word in sorted(self._words) if (cause := self._of_macro(word))}
+        if self._home and self._home.start <= self._here.start:  # All that it sees is declared above the caller too.
+            return ir.Fit(macros=tuple(changed.items()))
+        words = sorted((self._words | self._declared.keys()) - keywords.ALL - self._macros.keys())
+        missing = {word: cause for word in words if (cause := self._of_declaration(word))}
+        needed = ((word, self._missing_header(word)) for word in words if word not in missing)
+        headers = tuple((word, header) for word, header in needed if header)
+        return ir.Fit("", tuple(changed.items()), tuple(missing.items()), headers)
+
+    def _of_macro(self, word: str) -> str:
+        theirs, ours = self._macros.get(word), self._lookup(word)
+        if theirs != ours:
+            return (
+                f"the macro `{word}` {'has another definition' if ours else 'is not defined'} at the caller"
+                if theirs
+                else f"`{word}` is a macro at the caller"
+            )
+        first, last = sorted((self._here.start, self._home.start if self._home else self._here.start))
+        if any(first < at < last for at in self._names.redefined.get(word, ())):
+            return f"another configuration changes the macro `{word}` between the two functions"
+        return ""
+
+    def _of_declaration(self, word: str) -> str:
+        """A name is as good as the types that it is declared with."""
+        seen = [word]
+        for name in seen:
+            if cause := self._of_name(name, only_types=name != word):
+                return cause
+            inner = {one for each in self._declared.get(name, ()) for one in each.words() if self._types(one)}
+            seen += sorted(inner.difference(seen))
+        return ""
+
+    def _types(self, name: str) -> list[Definition]:
+        """The definitions that make it a type, a tag or an enumerator."""
+        return [each for each in self._declared.get(name, ()) if _is_of_a_type(each, name)]
+
+    def _of_name(self, name: str, only_types: bool) -> str:
+        ours, types = self._names.definitions.get(name, {}), self._types(name)
+        values = [] if only_types else [each for each in self._declared.get(name, ()) if each not in types]
+        if not (types or values):
+            return "" if self._home else self._of_undeclared(name, bool(ours))
+        visible = [each for each, at in ours.items() if at <= self._here.start]
+        if self._home:
+            needed = [each for each in (*types, *values) if ours.get(each, 0) <= self._home.start]
+            is_late = not visible or any(each not in visible and not each.has_body for each in needed)
+            return f"`{name}` is declared below the caller" * is_late
+        if any(each not in visible for each in types):
+            return f"the caller's file does not define `{name}` as the callee's does"
+        if any(each.static for each in values):
+            return "" if self._has_a_twin(name) else f"`{name}` is private to the callee's file"
+        if values and any(each.static or each.names[name] is Meaning.TYPE for each in ours):
+            return f"`{name}` means something else in the caller's file"
+        is_declared = any(not _is_of_a_type(each, name) for each in visible)
+        return f"`{name}` is not declared at the caller" * (bool(values) and not is_declared)
+
+    def _of_undeclared(self, name: str, is_ours: bool) -> str:
+        if is_ours:
+            return f"`{name}` means something else in the caller's file"
+        if name not in library.declarations():
+            return ""
+        header = library.header_of(name)
+        if header is None:
+            return f"the caller's file may not include the header of `{name}`"
+        if self._missing_header(name):
+            for own in (one for one in self._names.definitions if library.header_of(one) == header):
+                return f"`{name}` needs `<{header}>`, and the caller's file declares its own `{own}`"
+        return ""
+
+    def _missing_header(self, name: str) -> str | None:
+        header = None if name in self._declared else library.header_of(name)
+        return header if header and not self._lookup(_PROOF_OF_HEADER.get(header, "")) else None
+
+    def _has_a_twin(self, name: str) -> bool:
+        """Whether a header gives the caller's file the same `static` function, and that keeps no state."""
+        twin, helper = self._names.header_functions.get(name), self._helpers.get(name)
+        if (
+            not (twin and isinstance(helper, CUnit))
+            or twin.start > self._here.start
+            or twin.text != digest(helper.text)
+        ):
+            return False
+        others = {other: unit for other, unit in self._helpers.items() if other != name}
+        inner = _Comparison(self._names, twin, helper, None, others)
+        used = (inner._words - keywords.ALL - inner._macros.keys() - {name}) & inner._declared.keys()
+        bodies = (helper.text.partition("{")[2], *(macro.definition for macro in helper.macros))
+        return not (
+            any("static" in lexing.words_in(text) for text in bodies)
+            or any(map(inner._of_macro, inner._words))
+            or any(map(inner._of_declaration, used))
+        )
+
+
+def _is_of_a_type(definition: Definition, name: str) -> bool:
+    if definition.names[name] is not Meaning.VALUE:
+        return True
+    return "enum" in definition.code and bool(re.search(rf"\{{[^}}]*\n{re.escape(name)}\n", definition.code))

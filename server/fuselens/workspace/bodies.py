@@ -1,0 +1,59 @@
+"""Gives a function the bodies of its stages. They are part of its inputs, so an edit of one has it analysed again."""
+
+from collections.abc import Iterable, Mapping
+from weakref import WeakKeyDictionary
+
+from fuselens import ir
+from fuselens.analysis.inlining.bodies import Bodies, Body
+from fuselens.frontend.outline import Scope, Unit
+from fuselens.limits import LimitExceeded
+from fuselens.workspace.subjects import Inputs
+from fuselens.workspace.validation import CALLEE_CHARACTERS, Callees
+
+_latest: WeakKeyDictionary[Scope, dict[str, tuple[object, Bodies]]] = WeakKeyDictionary()
+"""The last answer for each function, so that an edit compares no names for the others."""
+
+
+def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies | None:
+    caller = inputs.unit
+    reached = _reached(scope, inputs.context.stages, callees) if scope else {}
+    if not (scope and any(reached.values())):
+        return None
+    question = caller.key, [(name, one and (one.key, _is_foreign(one))) for name, one in reached.items()]
+    latest = _latest.setdefault(scope, {})
+    if caller.name not in latest or latest[caller.name][0] != question:
+        units = {name.partition("@")[0]: one.unit for name, one in reached.items() if one}
+        try:
+            wide = scope.widened(caller, units.values())
+        except LimitExceeded:
+            return None
+        found = (
+            Body(name, one.key, one.unit.lower, _fit(scope, caller, one, units)) if one else Body(name)
+            for name, one in reached.items()
+        )
+        latest[caller.name] = question, Bodies(wide.key, wide.lower, tuple(found))
+    return latest[caller.name][1]
+
+
+def _is_foreign(callee: Inputs) -> bool:
+    return bool(callee.site and callee.site.path) or "@" in callee.unit.name
+
+
+def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Mapping[str, Unit]) -> ir.Fit:
+    return scope.fit(caller, callee.unit, units if _is_foreign(callee) else None)
+
+
+def _reached(scope: Scope, stages: Iterable[str], callees: Callees) -> dict[str, Inputs | None]:
+    """The stages and what they may call. An edit of any other callee leaves the caller's results alone."""
+    by_word: dict[str, list[str]] = {}
+    for name in callees:
+        by_word.setdefault(name.partition("@")[0], []).append(name)
+    found: dict[str, Inputs | None] = {}
+    pending, room = sorted(name for name in stages if name in callees), CALLEE_CHARACTERS
+    for name in (name for name in pending if name not in found):
+        one = callees[name]
+        found[name] = one = one if one and len(one.unit.text) <= room else None
+        if one:
+            room -= len(one.unit.text)
+            pending += (other for word in sorted(scope.named_by(one.unit) & by_word.keys()) for other in by_word[word])
+    return found
