@@ -3,7 +3,8 @@ local M = {}
 
 local client = require("fuselens.client")
 
-local VIEWS = { "chain", "flow", "graph", "iterations", "matrix", "postfix", "storage", "tasks", "traffic", "tree" }
+local VIEWS =
+  { "chain", "flow", "graph", "iterations", "matrix", "postfix", "stack", "storage", "tasks", "traffic", "tree" }
 local MATRICES = { "S", "SR", "ST", "L" }
 local ACTIONS = {
   fix = client.fix_all,

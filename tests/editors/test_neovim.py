@@ -143,7 +143,7 @@ def test_lenses_that_highlight_and_show(nvim):
 def test_views_open_in_one_scratch_buffer(nvim):
     open_file(nvim, "smooth.c")
     nvim.go_to("for (")
-    for words in ["graph", "matrix ST", "iterations", "traffic n=6", "flow", "tasks 3", "postfix"]:
+    for words in ["graph", "matrix ST", "iterations", "traffic n=6", "stack", "flow", "tasks 3", "postfix"]:
         nvim.command(f"Fuselens {words}")
         nvim.sees(f"fuselens://{words.split()[0]}/filter")
         assert nvim.api.current.buffer.options["buftype"] == "nofile"

@@ -130,6 +130,7 @@ describe("everyday work, in a workspace of two folders", () => {
     for (const [tab, picture] of [
       ["Matrices", "Matrix S"],
       ["Lifetimes", "Lifetimes"],
+      ["Stack", "Stack"],
       ["Control flow", "Control-flow graph"],
       ["Subtasks", "Subtasks"],
       ["Tree", "Syntax tree"],

@@ -102,7 +102,9 @@ def test_gcc_is_told_what_was_proved_where_it_would_give_up_testing(update, is_p
         assert f":{version[: version.index('ivdep')].count(chr(10)) + 2}:" in report
 
 
-@pytest.mark.parametrize(("command", "pragmas"), [("clang -O3", 1), ("clang -Ofast", 0), ("x86_64-linux-gnu-gcc -O3", 0)])
+@pytest.mark.parametrize(
+    ("command", "pragmas"), [("clang -O3", 1), ("clang -Ofast", 0), ("x86_64-linux-gnu-gcc -O3", 0)]
+)
 def test_clang_is_kept_from_unrolling_the_short_sums_of_a_fallback(command, pragmas):
     text = """#include <stdio.h>
 void kernel(int n, int m, int p, float *c, const float *a, const float *b) {

@@ -53,6 +53,8 @@ def overlap(first, second):
 )
 @pytest.mark.parametrize("name", DRAWN)
 def test_a_picture_points_into_its_file_and_keeps_inside_its_frame(name, file):
+    if name == "stack" and file.endswith(".pseudo"):
+        pytest.skip("pseudocode has no stack")
     root = picture_of(name, file)
     assert texts(root)
     assert all(1 <= int(item.get("data-line")) <= example(file).count("\n") for item in items(root))
@@ -161,6 +163,7 @@ def test_a_graph_block_is_refused_just_where_a_view_needs_statements():
     answers = {name: outcome(partial(view, name, example("closure.pseudo"), "closure.pseudo")) for name in DRAWN}
     assert {name: str(answer) for name, answer in answers.items() if isinstance(answer, Refused)} == {
         "flow": "a `graph` block has dependences but no control flow",
+        "stack": "pseudocode has no stack",
         "storage": "a graph has no variables",
         "traffic": "a graph has no arrays",
         "tree": "a `graph` block has no statements",

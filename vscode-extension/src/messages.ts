@@ -6,7 +6,7 @@ export interface Choice {
   workers: number;
 }
 
-export type ToExtension = { type: "choose"; choice: Choice } | { type: "reveal"; line: number };
+export type ToExtension = { type: "choose"; choice: Choice } | { type: "reveal"; line: number; file?: string };
 
 export type ToPage =
   { type: "select"; view: string } | { type: "show"; subject: string; svg?: string; text?: string; notice?: string };

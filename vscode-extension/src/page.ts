@@ -8,6 +8,7 @@ const TABS = {
   iterations: "Iterations",
   matrix: "Matrices",
   storage: "Lifetimes",
+  stack: "Stack",
   traffic: "Traffic",
   flow: "Control flow",
   tasks: "Subtasks",

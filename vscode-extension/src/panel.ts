@@ -77,7 +77,8 @@ export class Panel implements vscode.Disposable {
       this.choice = message.choice;
       await this.refresh();
     } else if (this.place) {
-      const { document, column } = this.place;
+      const { column } = this.place;
+      const document = message.file ? await vscode.workspace.openTextDocument(message.file) : this.place.document;
       const line = document.lineAt(Math.min(message.line, document.lineCount) - 1);
       const start = line.range.start.with({ character: line.firstNonWhitespaceCharacterIndex });
       await vscode.window.showTextDocument(document, { viewColumn: column, selection: new vscode.Range(start, start) });

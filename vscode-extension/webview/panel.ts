@@ -52,8 +52,8 @@ function showText(tag: "p" | "pre", text: string): void {
 }
 
 function reveal(target: EventTarget | null): void {
-  const line = (target as Element).closest("[data-line]")?.getAttribute("data-line");
-  if (line) host.postMessage({ type: "reveal", line: Number(line) });
+  const { line, file } = (target as Element).closest<SVGElement>("[data-line]")?.dataset ?? {};
+  if (line) host.postMessage({ type: "reveal", line: Number(line), file });
 }
 
 for (const tab of tabs) tab.addEventListener("click", () => choose({ view: tab.dataset.view }));

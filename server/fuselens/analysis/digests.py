@@ -16,9 +16,10 @@ from fuselens.analysis.memory.roots import Pointers, Roots, may_be_address, poin
 from fuselens.analysis.memory.streams import buffers_lent, stream_of
 from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.sketch import Sketch
+from fuselens.analysis.stack.objects import stack_bytes
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.termination import descends, endless, may_be_dropped, unproved
-from fuselens.analysis.traits import Sighting, hides_assembly, named_traits, own_traits, sightings, stack_bytes
+from fuselens.analysis.traits import Sighting, hides_assembly, named_traits, own_traits, sightings
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, is_volatile_value, object_of, plain_scalars
 

@@ -27,6 +27,7 @@ from fuselens.analysis.sharing.accumulators import Accumulators, StandIn, accumu
 from fuselens.analysis.sharing.arrival import Arrival, arrival
 from fuselens.analysis.sharing.copies import Copy, copies, is_own_already
 from fuselens.analysis.sharing.selections import CHOSEN, Finding, Flag
+from fuselens.analysis.stack.objects import size_of_type, stack_bytes
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.thread_arithmetic import (
     is_proved_defined,
@@ -35,7 +36,7 @@ from fuselens.analysis.thread_arithmetic import (
     partial_results_fit,
     span_fits,
 )
-from fuselens.analysis.traits import own_traits, size_of_type, stack_bytes
+from fuselens.analysis.traits import own_traits
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
 from fuselens.analysis.verdicts import Verdict
@@ -139,11 +140,11 @@ def sharing(
     assumptions += filter(None, [condition_of(reduced.apart - set(verdict.assumptions))])
     assumptions += [f"{one.name} has a value before the loop" for clause, one in doubtful if clause == "firstprivate"]
     size = reduced.size + sum(
-        size_of_type(symbol.type) for symbol in {s for _, s in copied} if not ir.is_scalar(symbol.type)
+        size_of_type(subject, symbol.type) for symbol in {s for _, s in copied} if not ir.is_scalar(symbol.type)
     )
     if not in_lanes:
         assumptions += _about_threads(subject, loop, size)
-        if any(_needs_libatomic(one.target.type) for one in verdict.reductions if one.operator != CHOSEN):
+        if any(_needs_libatomic(subject, one.target.type) for one in verdict.reductions if one.operator != CHOSEN):
             assumptions.append("a build with clang links libatomic")
     elif size * _MOST_LANES > LARGE_STACK:
         assumptions.append("the stack has room for each lane's copies")
@@ -239,9 +240,9 @@ def _about_threads(subject: Subject, loop: ir.Loop, copied_bytes: int) -> Iterat
         yield f"each thread's stack has room for its {'copies of' if copied_bytes else 'local'} arrays and calls"
 
 
-def _needs_libatomic(accumulator: ir.Type) -> bool:
+def _needs_libatomic(subject: Subject, accumulator: ir.Type) -> bool:
     """clang joins the threads' results atomically, and no instruction does that for these types."""
-    return size_of_type(accumulator) > 8 or (isinstance(accumulator, ir.FloatType) and accumulator.complex)
+    return size_of_type(subject, accumulator) > 8 or (isinstance(accumulator, ir.FloatType) and accumulator.complex)
 
 
 def _require_no_macro(function: ir.Function, clauses: list[str]) -> None:

@@ -15,7 +15,13 @@ _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
     "&&": lambda left, right: left and right,
+    "||": lambda left, right: left or right,
 }
 
 
@@ -39,13 +45,13 @@ def estimate(subject: Subject, size: ir.Expr | None, guess: int | None = None) -
             return bytes_of(subject, measured, guess)
         case ir.Binary(operator=sign):
             left, right = (estimate(subject, side, guess) for side in (size.left, size.right))
-            return _combined(sign, left, right) or _unknown(subject, f"({left}) {sign} ({right})", guess)
+            return combined(sign, left, right) or _unknown(subject, f"({left}) {sign} ({right})", guess)
         case ir.Conditional() if (outcome := estimate(subject, size.test, guess).number) is not None:
             return estimate(subject, size.then if outcome else size.otherwise, guess)
     return _unknown(subject, ir.excerpt(subject.function, size.span, 24) if size else "length", guess)
 
 
-def _combined(sign: str, left: Poly, right: Poly) -> Poly | None:
+def combined(sign: str, left: Poly, right: Poly) -> Poly | None:
     if sign in ("+", "-", "*"):
         return left + right if sign == "+" else left - right if sign == "-" else left * right
     if sign == "<<" and right.number in range(64):

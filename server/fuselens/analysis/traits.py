@@ -1,4 +1,4 @@
-"""What one function does with `errno`, the floating-point environment, its process and its stack."""
+"""What one function does with `errno`, the floating-point environment and its process."""
 
 import re
 from bisect import bisect_left
@@ -6,9 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.context import LARGE_STACK, Trait
+from fuselens.analysis.context import Trait
 from fuselens.analysis.flow import ancestors, parents
-from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of
 
@@ -36,7 +35,6 @@ _PRINT_ERRNO = frozenset({"perror", "err", "warn", "verr", "vwarn"})
 _FALLIBLE = """fopen fdopen freopen popen tmpfile opendir malloc calloc realloc aligned_alloc strdup open creat read
 write close lseek stat fstat mkdir pipe socket fseek ftell fclose fflush"""
 _SAY_WHY_THEY_FAIL = frozenset(_FALLIBLE.split())
-_DESIGNATOR = re.compile(r"[{,]\s*\[")
 _ERRNO_FORMAT = re.compile(r"%[-#\d.]*m")
 
 
@@ -240,59 +238,3 @@ def _failed_call(subject: Subject, branch: ir.If) -> ir.Expr | None:
     callee = result.function if isinstance(result, ir.Call) else None
     says_why = callee and callee.name in _SAY_WHY_THEY_FAIL and callee.attributes.isdisjoint(("static", "namesake"))
     return result if says_why else None
-
-
-def stack_bytes(subject: Subject, within: ir.Node | None = None) -> int:
-    """The bytes of the arrays and records that some code declares, or just over `LARGE_STACK` if no bound is known."""
-    calls = nodes_of(subject, ir.Call, within=within)
-    if any(call.function and library_name(call.function.name).lstrip("_") == "alloca" for call in calls):
-        return LARGE_STACK + 1
-    total = sum(size_of_type(call.type) for call in calls if isinstance(call.type, ir.RecordType))
-    for declarator in nodes_of(subject, ir.Declarator, within=within):
-        symbol, value = declarator.symbol, declarator.value
-        if symbol.automatic and isinstance(symbol.type, ir.ArrayType | ir.RecordType):
-            is_designated = value and _DESIGNATOR.search(subject.function.text_of(value.span))
-            total += size_of_type(symbol.type, None if is_designated else value)
-    if within is None:
-        total += sum(
-            size_of_type(one.type) for one in subject.function.parameters if isinstance(one.type, ir.RecordType)
-        )
-    for literal in nodes_of(subject, ir.Initialiser, within=within):
-        if not isinstance(parents(subject)[literal], ir.Declarator | ir.Initialiser):
-            total += size_of_type(literal.type, literal)
-    return min(total, LARGE_STACK + 1)
-
-
-def size_of_type(type_: ir.Type, value: ir.Expr | None = None) -> int:
-    """About its bytes in the active configuration, or more than `LARGE_STACK` if no bound is known."""
-    match type_:
-        case ir.ArrayType(element=element, length=length):
-            listed = value.items if isinstance(value, ir.Initialiser) else getattr(value, "value", None)
-            count = _constant(length) if length else len(listed) + 1 if isinstance(listed, list | str) else None
-            return LARGE_STACK + 1 if count is None else count * size_of_type(element)
-        case ir.RecordType(record=record) if record.members:
-            return sum(map(size_of_type, record.members.values()))
-        case ir.RecordType():
-            return LARGE_STACK + 1
-    return ir.scalar_bytes(type_) or 16
-
-
-def _constant(length: ir.Expr) -> int | None:
-    """An upper bound on the expression's value in the active configuration."""
-    match length:
-        case ir.Literal(value=int(number)) | ir.Name(symbol=ir.Symbol(value=int(number))):
-            return number
-        case ir.Cast(operand=operand):
-            return _constant(operand)
-        case ir.Binary(operator="-" | "/" | "%" | ">>", left=operand, right=less):
-            return _constant(operand) if (taken := _constant(less)) is not None and taken >= 0 else None
-        case ir.Conditional(then=then, otherwise=otherwise):
-            one, other = _constant(then), _constant(otherwise)
-            return None if one is None or other is None else max(one, other)
-        case ir.SizeOf(measured=measured):
-            return size_of_type(measured)
-        case ir.Binary(operator="+" | "*" | "<<" as operator):
-            left, right = _constant(length.left), _constant(length.right)
-            if left is not None and right is not None and right >= 0:
-                return left + right if operator == "+" else left * right if operator == "*" else left << min(right, 64)
-    return None

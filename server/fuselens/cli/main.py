@@ -17,7 +17,7 @@ from fuselens.rules.rule import Level
 from fuselens.workspace import settings
 from fuselens.workspace.failure import MAX_RECURSION, InternalError
 
-_VIEWS = "graph, matrix, traffic, storage, iterations, flow, tasks, chain, postfix or tree"
+_VIEWS = "graph, matrix, traffic, storage, stack, iterations, flow, tasks, chain, postfix or tree"
 
 
 def _define(text: str) -> str:

@@ -41,6 +41,8 @@ class Symbol:
     obscured: bool = False
     """Its name also stands in text that the ir does not hold: an inactive `#if` branch, an opaque node, a macro
     argument that is dropped, or only quoted or pasted. That text may read it, write it or take its address."""
+    alignment: int = 0
+    """The bytes that a local variable's attribute asks for. It serves for counts."""
 
     def __repr__(self) -> str:
         return self.name

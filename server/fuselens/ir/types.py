@@ -92,6 +92,16 @@ class ArrayType(Type):
     """Size macros stay `Name`s. Its spans mean something only if the array is declared in this function."""
 
 
+class Field(NamedTuple):
+    """What takes room in a record: a member, an anonymous struct or union, or a bit-field without a name."""
+
+    type: Type
+    """A bit-field has its declared type."""
+    bits: int | None = None
+    alignment: int = 0
+    """The bytes that an attribute asks for."""
+
+
 @dataclass(eq=False, slots=True)
 class Record:
     """A struct or union. `members` is empty while it is incomplete or comes from an unread header."""
@@ -107,6 +117,9 @@ class Record:
     """An alignment, or a macro from a missing header, may make it larger than its members."""
     packed: bool = False
     """An attribute, or a macro from a missing header, may leave a member less aligned than its type."""
+    fields: list[Field] = field(default_factory=list, repr=False)
+    """These and `alignment` serve for counts of bytes, and never for proofs."""
+    alignment: int = 0
 
 
 @dataclass(frozen=True, slots=True)

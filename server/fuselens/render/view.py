@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from fuselens.analysis.stack.depth import Program
 from fuselens.analysis.subject import Subject
 from fuselens.discovery import exported
 
@@ -19,6 +20,8 @@ class ViewRequest:
     workers: int = 2
     offset: int | None = None
     """The cursor, within the function."""
+    program: Program | None = None
+    """For `stack`: the function's frame, and those of all that it may call."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Hover
 from fuselens.render.view import Json, ViewRequest
 from fuselens.transform.offer import Safety, is_asked_for, place_of
+from fuselens.workspace import stack
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.jobs import (
     Action,
@@ -174,6 +175,7 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     base = function.span.start
     result = await revision.memo.pool.run(Describe(function.inputs, offset - base))
     hovers, failures = ([], [result]) if isinstance(result, Failure) else result
+    hovers = [*hovers, *await stack.hover(revision, function, offset - base)]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
     sections = [each.markdown for each in hovers]
@@ -227,6 +229,8 @@ async def view(revision: Revision, function: Function, query: ViewQuery) -> Json
     cursor = query.offset - start if query.offset is not None and function.span.holds(query.offset) else None
     request = ViewRequest(revision.text.lines.number(start) + 1, query.kind, query.workers, cursor)
     inputs = replace(inputs, options=replace(inputs.options, sizes=tuple(sorted(query.sizes.items()))))
+    if query.view == "stack":
+        request = replace(request, program=await stack.program(revision, function, inputs.options))
     result = await revision.memo.pool.run(Show(inputs, query.view, query.format, request))
     if isinstance(result, Failure):
         raise Refused(result.cause)

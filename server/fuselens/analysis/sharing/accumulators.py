@@ -32,9 +32,9 @@ from fuselens.analysis.sharing.decisions import assumed_unchanged
 from fuselens.analysis.sharing.sections import Section, behind_pointer, whole_array
 from fuselens.analysis.sharing.selections import Finding, Flag, Search, number_of
 from fuselens.analysis.sharing.teams import may_be_shared
+from fuselens.analysis.stack.objects import size_of_type
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.thread_arithmetic import first_value
-from fuselens.analysis.traits import size_of_type
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
 
@@ -250,8 +250,8 @@ class _Planner:
             return None
         if not self._has_all_of(accesses, len(place.path) - 1 if is_array else 0):
             return None
-        if is_array and not _may_be_longer(array):
-            section: Section | None = Section(f"[:sizeof {text} / sizeof {text}[0]]", size_of_type(array.type))
+        if is_array and not _may_be_longer(subject, array):
+            section: Section | None = Section(f"[:sizeof {text} / sizeof {text}[0]]", size_of_type(subject, array.type))
             self._rely_on(array, Location(place.region, place.path[:-1]), text)
         else:
             section = None if is_array else behind_pointer(subject, loop, accesses)
@@ -394,15 +394,15 @@ def _nodes(reduction: Reduction) -> tuple[ir.Node, ...]:
     return tuple(dict.fromkeys(access.node for access in _in_order(reduction.accesses)))
 
 
-def _may_be_longer(array: ir.Expr) -> bool:
+def _may_be_longer(subject: Subject, array: ir.Expr) -> bool:
     """A member of no length, or of one element, may run on past the end of its struct."""
     type_ = array.type
     assert isinstance(type_, ir.ArrayType)
-    return type_.length is None or size_of_type(type_) <= size_of_type(type_.element)
+    return type_.length is None or size_of_type(subject, type_) <= size_of_type(subject, type_.element)
 
 
 def _lacks_alignment(subject: Subject, cell: ir.Expr) -> bool:
-    return size_of_type(cell.type) > 1 and may_be_misaligned(subject, cell)
+    return size_of_type(subject, cell.type) > 1 and may_be_misaligned(subject, cell)
 
 
 def _parts(element: ir.Node) -> tuple[ir.Expr | None, ir.Expr | None]:

@@ -15,8 +15,8 @@ from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.sharing.cells import text_outside
 from fuselens.analysis.sharing.extremes import extremes, is_natural
 from fuselens.analysis.sharing.filling import Filling
+from fuselens.analysis.stack.objects import size_of_type
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.traits import size_of_type
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ def whole_array(subject: Subject, array: ir.Type) -> Section:
     while isinstance(part, ir.ArrayType):
         lengths.append(_spelled(subject, part.length))
         part = part.element
-    return Section("" if None in lengths else "".join(f"[:{length}]" for length in lengths), size_of_type(array))
+    return Section(
+        "" if None in lengths else "".join(f"[:{length}]" for length in lengths), size_of_type(subject, array)
+    )
 
 
 def _spelled(subject: Subject, length: ir.Expr | None) -> str | None:
@@ -123,7 +125,7 @@ def _section(
     name, text, last = ir.excerpt(subject.function, element.base.span), length.text, length.value - 1
     constant = length.value.atom.symbol if length.value.atom else None
     count = constant.value if constant else length.value.number
-    size = int(count) * size_of_type(element.type) if count else LARGE_STACK + 1
+    size = int(count) * size_of_type(subject, element.type) if count else LARGE_STACK + 1
     section, assumptions = Section(f"[{start.text}:{text}]", size), []
     reaching = [access for access, value in pairs if _reaches(loop, access, value, last)]
     if start.text or not _is_written_above(subject, loop, pairs[0][0], element.base, last):

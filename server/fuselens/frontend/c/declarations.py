@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.c import arithmetic, bounds, expressions, keywords
+from fuselens.frontend.c.alignment import asked_alignment
 from fuselens.frontend.c.folding import fold
 from fuselens.frontend.c.lowering import BrokenSyntax, Lowering, NotUnderstood
 from fuselens.frontend.c.specifiers import UNKNOWN_MACRO, Specifiers, looks_like_macro
@@ -110,6 +111,8 @@ def _bind(state: Lowering, specifiers: Specifiers, declared: Declared, at: int) 
         return None
     symbol.declared, symbol.obscured = state.source.place(at, at)[0], UNKNOWN_MACRO in attributes
     state.symbols[symbol] = None
+    if "aligned" in attributes:
+        symbol.alignment = asked_alignment(state, specifiers, at)
     if "cleanup" in attributes:
         state.hide(specifiers.start, state.tokens.find((";",), at, state.tokens.count))
     return symbol
@@ -318,6 +321,8 @@ def _record(state: Lowering, keyword: str, tag: str, specifiers: Specifiers) -> 
             has_macro = looks_like_macro(state.texts[specifiers.end]) and state.texts[specifiers.end + 1] in ";("
             record.padded = has_macro or _may_pad(specifiers.attributes)
             record.packed = has_macro or _may_pack(specifiers.attributes)
+            record.alignment = asked_alignment(state, specifiers) if record.padded else 0
+            record.fields.clear()
             _read_members(state, record, specifiers.inside)
     return type_
 
@@ -362,10 +367,12 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
         _hide_variables(state, declared.lengths)
         if _holds(type_, record):  # Its `*` has not been typed yet.
             type_ = arithmetic.UNKNOWN
+        taken = ir.Field(type_)
         if is_bit_field:
             record.overlapping = True
             state.note_names(state.syntax.first(child.children[-1]), state.syntax.last(child))
             bits = fold(expressions.lower(state, child.children[-1]), state.types.target)
+            taken = taken._replace(bits=bits if isinstance(bits, int) else None)
             if isinstance(type_, ir.IntType) and isinstance(bits, int) and 0 < bits <= 128:
                 type_ = arithmetic.qualified(state.types.bit_field(type_, bits), type_.const, type_.volatile)
             else:
@@ -373,6 +380,8 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
         if declared.name_at is not None:
             attributes = _attributes(state, specifiers, declared.name_at)
             altered = attributes & _ALTERING_ATTRIBUTES
+            if "aligned" in attributes:
+                taken = taken._replace(alignment=asked_alignment(state, specifiers, declared.name_at))
             record.padded |= _may_pad(attributes)
             record.packed |= _may_pack(attributes)
             record.members[state.texts[declared.name_at]] = arithmetic.UNKNOWN if altered else type_
@@ -381,3 +390,4 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
                 record.members[name] = arithmetic.qualified(member, base.const, base.volatile)
             record.overlapping |= base.record.overlapping
             record.holds_union |= base.record.union or base.record.holds_union
+        record.fields.append(taken)

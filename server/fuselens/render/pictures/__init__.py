@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fuselens.analysis.refusal import Refused
-from fuselens.render.pictures import flow, graph, iterations, matrix, storage, tasks, traffic, tree
+from fuselens.render.pictures import flow, graph, iterations, matrix, stack, storage, tasks, traffic, tree
 from fuselens.render.view import Json
 
 _PICTURES: dict[str, dict[str, Callable[[Json], str]]] = {
@@ -11,6 +11,7 @@ _PICTURES: dict[str, dict[str, Callable[[Json], str]]] = {
     "graph": {"dot": graph.dot, "svg": graph.svg},
     "iterations": {"svg": iterations.svg},
     "matrix": {"svg": matrix.svg},
+    "stack": {"svg": stack.svg},
     "storage": {"svg": storage.svg},
     "tasks": {"svg": tasks.svg},
     "traffic": {"svg": traffic.svg},

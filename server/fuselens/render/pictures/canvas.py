@@ -52,9 +52,16 @@ class Canvas:
         self._open = [ElementTree.Element("g", {"class": "ink", "fill": "currentColor"})]
 
     @contextmanager
-    def item(self, line: int | None = None, tip: str = "", current: bool = False) -> Iterator[None]:
-        """Groups what is drawn inside: a click on it goes to `line`, and `current` says that the cursor is there."""
-        self._open.append(self._add("g", data_line=line, data_current="true" if current else None))
+    def item(
+        self, line: int | None = None, tip: str = "", current: bool = False, file: str | None = None
+    ) -> Iterator[None]:
+        """Groups what is drawn inside: a click on it goes to `line`, and `current` says that the cursor is there.
+
+        `file` is the path of the file that holds the line, if that is another.
+        """
+        self._open.append(
+            self._add("g", data_line=line, data_file=file and one_line(file), data_current="true" if current else None)
+        )
         if tip:
             self._add("title").text = one_line(tip)
         yield
