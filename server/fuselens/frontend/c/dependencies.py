@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
 
 from fuselens.frontend.c import bounds, keywords, lexing, macros, pasting
 from fuselens.frontend.c.definitions import Definition, digest
@@ -13,6 +15,25 @@ from fuselens.frontend.c.preprocessor import MacroHistory
 from fuselens.frontend.c.unit import CUnit, FileFacts
 from fuselens.frontend.c.written import WrittenSource
 from fuselens.limits import LimitExceeded
+
+_MANY_NAMES = 200
+
+
+@dataclass
+class _Known:
+    """What follows from a name's declarations. The functions of a large file share most of it."""
+
+    needs: dict[str, set[str]] = field(default_factory=dict)
+    below: dict[str, set[str]] = field(default_factory=dict)
+    keyed: dict[str, list[tuple[bytes, Definition]]] = field(default_factory=dict)
+    spelling: dict[str, set[str]] = field(default_factory=dict)
+    """For the declarations that use macros, their names."""
+    doubtful: dict[str, Doubt] = field(default_factory=dict)
+    uses: dict[bytes, tuple[set[str], set[str], Doubt]] = field(default_factory=dict)
+    inherited: dict[str, Doubt] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[type[_Known], tuple[()]]:
+        return _Known, ()
 
 
 @dataclass
@@ -25,8 +46,7 @@ class UnitMaker:
     """The macros and declared names that may mean something else in the real build."""
     work: int = 0
     """Tokens expanded so far in this reading."""
-    _needs: dict[Definition, set[str]] = field(default_factory=dict)
-    _inherited: dict[str, Doubt] = field(default_factory=dict)
+    _known: _Known = field(default_factory=_Known)
 
     def make(self, name: str, text: str, clock: int, granted: Doubt, conditions: Mapping[str, Doubt]) -> CUnit:
         """The function exists only if the `granted` guesses are right. `conditions` are the doubtful ones inside it."""
@@ -37,35 +57,38 @@ class UnitMaker:
         if "##" in text or any(macro.pastes for macro in used.values()):
             pasted, more = macros.reach(self._pasted_words(text, lookup), lookup)
             names, used = names | pasted, used | more
-        definitions = self._closure(names | words)
+        reached = self._closure(names | words)
         # A rewrite may write out the type of anything that the function names, with the macros in that type.
-        spelled, more = macros.reach((word for each in definitions for word in _macros_in(each)), lookup)
+        spelling = self._known.spelling
+        spelled, more = macros.reach(_union(map(spelling.__getitem__, reached & spelling.keys())), lookup)
         used |= more
-        if not all(each in definitions for word in spelled for each in self.definitions.get(word, ())):
-            definitions = self._closure(names | words | spelled)
+        if not reached.issuperset(spelled & self.definitions.keys()):
+            reached = self._closure(names | words | spelled)
+        keyed = dict(chain.from_iterable(map(self._known.keyed.__getitem__, sorted(reached))))
+        definitions = tuple(keyed.values())
         ordered = tuple(used[word] for word in sorted(used))
         otherwise = self._named_otherwise(words, names | words, lookup)
-        doubts = {f"#{line}": doubt for line, doubt in conditions.items()} | self._doubts(names | words, definitions)
+        doubts = {f"#{line}": doubt for line, doubt in conditions.items()} | self._doubts(names | words, reached)
         doubts = {word: doubt - granted for word, doubt in sorted(doubts.items()) if word != name and doubt - granted}
         parts: list[str | bytes] = [macro.definition for macro in ordered]
         parts += [
-            *(each.key for each in definitions),
+            b"\0".join(keyed),
             repr([(word, sorted(other)) for word, other in otherwise.items()]),
-            repr([(word, sorted(doubt, key=repr)) for word, doubt in doubts.items()]),
+            repr([(word, _spelled(doubt)) for word, doubt in doubts.items()]),
         ]
         return CUnit(
             name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, doubts, self.file, granted
         )
 
-    def _doubts(self, words: set[str], definitions: Iterable[Definition]) -> dict[str, Doubt]:
+    def _doubts(self, words: set[str], reached: set[str]) -> dict[str, Doubt]:
         """For each word, the doubts about it and about all that its declarations use."""
-        found = {word: self.doubts[word] for word in words & self.doubts.keys()}
-        if self.doubts and any(not self.doubts.keys().isdisjoint(each.names) for each in definitions):
+        found, known = {word: self.doubts[word] for word in words & self.doubts.keys()}, self._known
+        if not known.doubtful.keys().isdisjoint(reached):
             for word in words & self.definitions.keys():
-                if word not in self._inherited:
-                    names = (name for each in self._closure({word}) for name in each.names)
-                    self._inherited[word] = SURE.union(*(self.doubts.get(name, SURE) for name in names))
-                found[word] = found.get(word, SURE) | self._inherited[word]
+                if word not in known.inherited:
+                    doubtful = self._closure({word}) & known.doubtful.keys()
+                    known.inherited[word] = SURE.union(*{known.doubtful[name] for name in doubtful})
+                found[word] = found.get(word, SURE) | known.inherited[word]
         return found
 
     def _named_otherwise(self, words: set[str], names: set[str], lookup: Lookup) -> dict[str, frozenset[str]]:
@@ -107,20 +130,59 @@ class UnitMaker:
         bounds.FILE_MACRO_WORK.check(self.work)
         return asked
 
-    def _closure(self, words: set[str]) -> tuple[Definition, ...]:
+    def _closure(self, words: set[str]) -> set[str]:
+        """The declared names among the words, and all those that their declarations use."""
         names = words & self.definitions.keys()
-        pending = list(names)
-        seen: set[Definition] = set()
+        inner, below = _union(map(self._needs, names)), self._known.below
+        if len(inner) > _MANY_NAMES:
+            return self._search(names)
+        for name in [name for name in inner if name not in below]:
+            below[name] = self._search({name})
+        return names.union(*map(below.__getitem__, inner))
+
+    def _search(self, names: set[str]) -> set[str]:
+        found, pending, below = set(names), list(names), self._known.below
+        seen: set[int] = set()
         while pending:
-            for definition in self.definitions[pending.pop()]:
-                if definition in seen:
-                    continue
-                seen.add(definition)
-                if definition not in self._needs:
-                    self._needs[definition] = definition.words() & self.definitions.keys()
-                pending += self._needs[definition] - names
-                names |= self._needs[definition]
-        return tuple({definition: None for name in sorted(names) for definition in self.definitions[name]})
+            if (name := pending.pop()) in below:
+                found |= below[name]
+            elif id(needs := self._needs(name)) not in seen:
+                seen.add(id(needs))
+                pending += needs - found
+                found |= needs
+        return found
+
+    def _needs(self, name: str) -> set[str]:
+        known = self._known
+        if name not in known.needs:
+            declared = list(self.definitions[name])
+            known.keyed[name] = [(each.key, each) for each in declared]
+            needs, spelling, doubts = zip(*map(self._uses, declared), strict=True)
+            known.needs[name] = _union(needs)
+            if any(spelling):
+                known.spelling[name] = _union(spelling)
+            if any(doubts):
+                known.doubtful[name] = SURE.union(*doubts)
+        return known.needs[name]
+
+    def _uses(self, definition: Definition) -> tuple[set[str], set[str], Doubt]:
+        """The declared names and the macros in it, and the doubts about it. An `enum` may declare thousands."""
+        uses = self._known.uses
+        if definition.key not in uses:
+            doubt = SURE.union(*{self.doubts.get(name, SURE) for name in definition.names})
+            uses[definition.key] = definition.words() & self.definitions.keys(), {*_macros_in(definition)}, doubt
+        return uses[definition.key]
+
+
+def _union(sets: Iterable[set[str]]) -> set[str]:
+    """The result must not be changed."""
+    first, *others = {id(each): each for each in sets}.values() or [set()]
+    return first.union(*others) if others else first
+
+
+@lru_cache(maxsize=1024)
+def _spelled(doubt: Doubt) -> bytes:
+    return digest(repr(sorted(doubt)))
 
 
 def _macros_in(definition: Definition) -> list[str]:

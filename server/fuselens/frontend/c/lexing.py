@@ -37,6 +37,7 @@ _TOKEN = re.compile(
     rf"""[][(){{}};,?~]|(?:u8|[uUL])?(?:{_STRING}"|'(?:[^'\\\n]|\\.)++')|{_WORD}"""
     r"|\.?[0-9](?:[eEpP][-+]|'?[\w.])*+|\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|\S"
 )
+_BLANKING = bytes(byte if re.fullmatch(f"[0-9{_LETTER}]", chr(byte)) else ord(" ") for byte in range(256))
 _SWALLOWED_FUNCTION = re.compile(r"\n\}\s*\n\w[^;{}]{0,2000}\)\s*\{")
 
 
@@ -179,7 +180,10 @@ def tokens_of_line(line: str) -> list[Token]:
 
 
 def words_in(text: str) -> set[str]:
-    return set(WORD.findall(SPLICE.sub("", text) if "\\" in text else text))
+    """Splitting bytes is several times as quick as `WORD`."""
+    data = (SPLICE.sub("", text) if "\\" in text else text).encode(errors="surrogatepass")
+    parts = set(data.translate(_BLANKING).split())
+    return {part.decode(errors="surrogatepass") for part in parts if part[0] not in b"0123456789"}
 
 
 def is_word(text: str) -> bool:
