@@ -75,7 +75,10 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=f"{summary.capitalize()}.", parents=parents, aliases=alias.split()
         )
 
-    build = argparse.ArgumentParser(add_help=False)
+    caching = argparse.ArgumentParser(add_help=False)
+    caching.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
+
+    build = argparse.ArgumentParser(add_help=False, parents=[caching])
     add = build.add_argument
     add("-I", dest="include_paths", metavar="DIR", action="append", default=[], type=Path, help="look for headers here")
     add("-D", dest="defines", metavar="NAME[=VALUE]", action="append", default=[], type=_define, help="define a macro")
@@ -120,7 +123,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--workers", metavar="K", type=_count, default=2, help="how many workers share the tasks (default: 2)")
     add("--format", choices=["text", "json", "csv", "dot", "svg"], default="text")
 
-    add = command("server", "run the language server on standard input and output").add_argument
+    add = command("server", "run the language server on standard input and output", caching).add_argument
     add("--stdio", action="store_true", help="the only transport; accepted because editors pass it")
     add("--clientProcessId", help=argparse.SUPPRESS)
     return parser
@@ -128,6 +131,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if options.no_cache:
+        os.environ["FUSELENS_NO_CACHE"] = "1"  # The workers inherit it.
     logging.basicConfig(format="fuselens: %(message)s")
     sys.setrecursionlimit(MAX_RECURSION)
     if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):

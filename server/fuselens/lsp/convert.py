@@ -1,7 +1,8 @@
 """Between the workspace's offsets and findings, and the protocol's JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lsprotocol import types
 
@@ -12,6 +13,7 @@ from fuselens.workspace.revision import Placed
 from fuselens.workspace.text import Text
 
 SOURCE = "fuselens"
+_FEW_CHANGES = 4
 _SEVERITIES = {Level.ERROR: 1, Level.WARNING: 2, Level.INFORMATION: 3, Level.HINT: 4}
 
 
@@ -62,13 +64,37 @@ class Places:
         return {"changes": {self.uri: changes}}
 
 
-def changed(text: Text, changes: Iterable[types.TextDocumentContentChangeEvent], encoding: str) -> Text:
-    for change in changes:
-        if isinstance(change, types.TextDocumentContentChangePartial):
-            text = text.replaced(Places("", 0, text, encoding).span(change.range), change.text)
-        else:
-            text = Text(change.text)
+def changed(text: Text, changes: Sequence[types.TextDocumentContentChangeEvent], encoding: str) -> Text:
+    for at in reversed(range(len(changes))):
+        if not isinstance(changes[at], types.TextDocumentContentChangePartial):
+            text, changes = Text(changes[at].text), changes[at + 1 :]
+            break
+    partial = [change for change in changes if isinstance(change, types.TextDocumentContentChangePartial)]
+    if len(partial) > _FEW_CHANGES:
+        return _changed_by_lines(text, partial, encoding)
+    for change in partial:
+        text = text.replaced(Places("", 0, text, encoding).span(change.range), change.text)
     return text
+
+
+def _changed_by_lines(text: Text, changes: Iterable[types.TextDocumentContentChangePartial], encoding: str) -> Text:
+    """Each change costs its own lines and the one above, whose CR a new LF may join."""
+    lines = _lines_of(text)
+    for change in changes:
+        ends = change.range.start, change.range.end
+        first = max(0, min(len(lines), *(each.line for each in ends)) - 1)
+        after = max(each.line for each in ends) + 1
+        part = Text("".join(lines[first:after]))
+        span = ir.Span(*sorted(part.offset(each.line - first, each.character, encoding) for each in ends))
+        new = _lines_of(part.replaced(span, change.text))
+        lines[first:after] = new if after >= len(lines) else new[:-1]
+    return Text("".join(lines))
+
+
+def _lines_of(text: Text) -> list[str]:
+    """With their ends. The last has none, and may be empty."""
+    content = text.content
+    return [content[start:end] for start, end in pairwise([*text.lines.starts, len(content)])]
 
 
 def line_edits(old: Text, new: Text) -> list[ir.Edit]:

@@ -58,6 +58,9 @@ class Protocol(LanguageServerProtocol):
         assert self.writer
         self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
 
+    def refuse(self, request: int | str, error: JsonRpcException) -> None:
+        self._send_response(request, error=error.to_response_error())
+
     def get_message_type(self, method: str) -> type[Any] | None:
         return None if method in _SENT_AS_JSON else super().get_message_type(method)
 

@@ -5,17 +5,17 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
-from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
+from pygls.io_ import StdoutWriter
 
 from fuselens import ir
 from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, syntax, views
+from fuselens.lsp.inbox import Inbox
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace import collector
 from fuselens.workspace.failure import STACK_BYTES
@@ -24,6 +24,8 @@ from fuselens.workspace.reading import load_c_front_end
 from fuselens.workspace.text import SUFFIXES, Text
 
 _LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
+_SWITCH_SECONDS = 0.001
+"""While a thread reads a large file, each step of another file's answer waits so long for the interpreter."""
 
 
 def _initialize(session: Session, params: types.InitializeParams) -> None:
@@ -112,14 +114,14 @@ async def serve(pool: Pool) -> int:
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
     )
     threading.stack_size(STACK_BYTES)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     session = build(pool)
     collector.settle()
     load_c_front_end()
     # Not `sys.stdout.buffer`: if `main` reopened it, it closes once `sys.stdout` is replaced.
     session.protocol.set_writer(StdoutWriter(os.fdopen(sys.stdout.fileno(), "wb", closefd=False)))
     sys.stdout = sys.stderr
-    requests = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, "input"))
     with session.scratch, suppress(SystemExit, BrokenPipeError):
-        await run_async(threading.Event(), requests, session.protocol, error_handler=session.report_server_error)
+        await Inbox(session.protocol, session.report_server_error).serve(sys.stdin.fileno())
     logging.disable()  # Work that is winding down may still try to reach the client.
     return 0 if session.ended_cleanly else 1

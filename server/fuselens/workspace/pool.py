@@ -135,6 +135,7 @@ class Pool:
         while self._idle and (match := self._match()):
             worker, ticket = match
             self._idle.remove(worker)
+            self._queue.end_turn(ticket)
             ticket.running, worker.busy_with = True, ticket.job.topic
             self._spawn(self._serve(worker, ticket))
         allowed = self._size + min(self._spare, sum(worker.slow for worker in self._workers))
@@ -145,7 +146,8 @@ class Pool:
     def _match(self) -> tuple[_Worker, Ticket[Any]] | None:
         """A job goes to the worker that has its function at hand, and waits for it unless that one is slow."""
         taken = {worker.busy_with for worker in self._workers if not worker.slow} - {None}
-        tickets = [ticket for ticket in self._queue.front() if ticket.job.topic not in taken]
+        free = ([ticket for ticket in line if ticket.job.topic not in taken] for line in self._queue.front())
+        tickets = next(filter(None, free), None)
         # Speculation leaves one worker free for the next edit.
         if not tickets or (tickets[0].priority is Priority.SPECULATIVE and (len(self._idle) == 1 or self._lull)):
             return None
@@ -164,7 +166,7 @@ class Pool:
             self._starting -= 1
             if self._closed:
                 worker.signal(signal.SIGKILL)
-            await worker.receive()
+            cache.require_edition(await worker.receive())
         except (OSError, EOFError):
             self._failed_start(worker)
         else:
@@ -177,8 +179,8 @@ class Pool:
         else:
             self._starting -= 1
         self._failed_starts += 1
-        while self._failed_starts >= _MAX_TRIES and not self._workers and (tickets := self._queue.front()):
-            tickets[0].finish(Failure("no worker process could be started; see the log", internal=True))
+        while self._failed_starts >= _MAX_TRIES and not self._workers and (lines := self._queue.front()):
+            lines[0][0].finish(Failure("no worker process could be started; see the log", internal=True))
         self._dispatch()
 
     async def _serve(self, worker: _Worker, ticket: Ticket[Any]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -13,22 +12,22 @@ from fuselens.frontend.outline import BuildFlags, Outline, Reader
 from fuselens.workspace.failure import Failure, failure_from
 from fuselens.workspace.jobs import Job
 from fuselens.workspace.pool import Pool
+from fuselens.workspace.threads import Lane, threads
 
 Read = Callable[[str, BuildFlags, Mapping[Path, str]], Awaitable[Outline | Failure]]
 
 _READ_SECONDS = 60.0
 _T = TypeVar("_T")
-_thread = ThreadPoolExecutor(1, "front-end")
 
 
 async def in_front_end_thread(work: Callable[[], _T]) -> _T:
-    """One thread for all files, so the front ends need no locks. Work that is cancelled before it starts is dropped."""
-    return await asyncio.get_running_loop().run_in_executor(_thread, work)
+    """For work that keeps no state. One that is cancelled before it starts is dropped."""
+    return await asyncio.get_running_loop().run_in_executor(threads, work)
 
 
 def load_c_front_end() -> None:
     """In the background, so that the first file need not wait for it."""
-    _thread.submit(import_module, "fuselens.frontend.c")
+    threads.submit(import_module, "fuselens.frontend.c")
 
 
 def _reader(path: Path, language: ir.Language) -> Reader:
@@ -43,6 +42,7 @@ def _reader(path: Path, language: ir.Language) -> Reader:
 
 def incrementally(path: Path, language: ir.Language) -> Read:
     reader: Reader | None = None
+    lane = Lane()
 
     def read(text: str, flags: BuildFlags, open_files: Mapping[Path, str]) -> Outline | Failure:
         nonlocal reader
@@ -53,7 +53,7 @@ def incrementally(path: Path, language: ir.Language) -> Read:
             reader = None
             return failure_from(error, "the front end")
 
-    return lambda text, flags, open_files: in_front_end_thread(lambda: read(text, flags, open_files))
+    return lambda text, flags, open_files: lane.run(lambda: read(text, flags, open_files))
 
 
 def in_workers(path: Path, language: ir.Language, pool: Pool) -> Read:

@@ -23,8 +23,9 @@ class Priority(IntEnum):
 class Ticket(Generic[R]):
     """Cancel `outcome` to withdraw the job."""
 
-    def __init__(self, job: Job[R], priority: Priority) -> None:
-        self.job, self.priority = job, priority
+    def __init__(self, job: Job[R], priority: Priority, owner: object = None) -> None:
+        """The owners of waiting jobs take turns."""
+        self.job, self.priority, self.owner = job, priority, owner
         self.outcome: asyncio.Future[R | Failure] = asyncio.Future()
         self.settled: asyncio.Future[None] = asyncio.Future()
         """Done once the job is finished or overdue."""
@@ -58,22 +59,31 @@ class Ticket(Generic[R]):
 
 
 class Queue:
-    """A ticket is never taken out: once it is no longer waiting, it is dropped on reaching the front."""
+    """Each owner has a line for each priority. A ticket that is no longer waiting is dropped on reaching the front."""
 
     def __init__(self) -> None:
-        self._lines: list[deque[Ticket[Any]]] = [deque() for _ in Priority]
+        self._lines: list[dict[object, deque[Ticket[Any]]]] = [{} for _ in Priority]
 
     def __len__(self) -> int:
-        return sum(map(len, self._lines))
+        return sum(len(line) for lines in self._lines for line in lines.values())
 
     def add(self, ticket: Ticket[Any]) -> None:
-        self._lines[ticket.priority].append(ticket)
+        self._lines[ticket.priority].setdefault(ticket.owner, deque()).append(ticket)
 
-    def front(self) -> list[Ticket[Any]]:
-        """The first few waiting tickets of the highest priority."""
-        for line in self._lines:
-            while line and not line[0].waiting:
-                line.popleft()
-            if line:
-                return [ticket for ticket in islice(line, _LOOK_AHEAD) if ticket.waiting]
+    def front(self) -> list[list[Ticket[Any]]]:
+        """The first few waiting tickets of the highest priority, for each owner in turn."""
+        for lines in self._lines:
+            for owner, line in list(lines.items()):
+                while line and not line[0].waiting:
+                    line.popleft()
+                if not line:
+                    del lines[owner]
+            if lines:
+                firsts = (islice(line, _LOOK_AHEAD) for line in islice(lines.values(), _LOOK_AHEAD))
+                return [[ticket for ticket in tickets if ticket.waiting] for tickets in firsts]
         return []
+
+    def end_turn(self, ticket: Ticket[Any]) -> None:
+        lines = self._lines[ticket.priority]
+        if ticket.owner in lines:
+            lines[ticket.owner] = lines.pop(ticket.owner)

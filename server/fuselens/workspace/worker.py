@@ -20,7 +20,7 @@ from typing import Any
 from fuselens.render.annotation import all_annotators
 from fuselens.rules.rule import all_rules
 from fuselens.transform.offer import actions
-from fuselens.workspace import collector, subjects
+from fuselens.workspace import cache, collector, subjects
 from fuselens.workspace.failure import MAX_RECURSION, MAX_WORKER_BYTES, STACK_BYTES, failure_from, out_of_time
 from fuselens.workspace.jobs import FunctionJob, Job
 
@@ -107,7 +107,7 @@ def main() -> None:
     import_module("fuselens.frontend.c")
     collector.settle_for_jobs()
 
-    runner, answer = _Runner(), frame("ready")
+    runner, answer = _Runner(), frame(cache.own_edition())
     with suppress(BrokenPipeError):
         while answers.write(answer):
             answers.flush()

@@ -7,6 +7,6 @@
 A question must hold all that its answer depends on, apart from the code of Fuselens. Both are plain data.
 """
 
-from fuselens.workspace.cache.entries import Entry, close, is_on, look_up, look_up_all
+from fuselens.workspace.cache.entries import Entry, close, is_on, look_up, look_up_all, own_edition, require_edition
 
-__all__ = ["Entry", "close", "is_on", "look_up", "look_up_all"]
+__all__ = ["Entry", "close", "is_on", "look_up", "look_up_all", "own_edition", "require_edition"]

@@ -32,6 +32,7 @@ def folder() -> Path | None:
 class _Cache:
     def __init__(self, store: Store) -> None:
         self.store, self.edition = store, edition()
+        self.is_mixed = False
         self._unwritten: dict[bytes, object] = {}
         self._timer: threading.Timer | None = None
         self._adding, self._writing = threading.Lock(), threading.Lock()
@@ -70,12 +71,23 @@ class Entry:
 
     def keep(self, value: object) -> None:
         """The value must not change afterwards. One that holds a `Failure` is not kept."""
-        if self.key and (shared := _shared()):
+        if self.key and (shared := _shared()) and not shared.is_mixed:
             shared.add(self.key, value)
 
 
 def is_on() -> bool:
     return _shared() is not None
+
+
+def own_edition() -> bytes | None:
+    shared = _shared()
+    return shared.edition if shared else None
+
+
+def require_edition(other: bytes | None) -> None:
+    """A worker that starts after an upgrade runs other code than its server, so nothing more is kept."""
+    if (shared := _shared()) and shared.edition != other:
+        shared.is_mixed = True
 
 
 def look_up(question: object) -> Entry:

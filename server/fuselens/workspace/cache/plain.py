@@ -105,7 +105,7 @@ def encode(value: object) -> bytes:
     written: dict[int, tuple[int, object]] = {}
 
     def place(part: object) -> int:
-        kind = type(part)
+        kind: Any = type(part)
         if kind in _ATOMS:
             return atoms.setdefault((kind, part), ~len(atoms))
         if id(part) not in written:
@@ -140,7 +140,7 @@ class Fingerprints:
         return _hash(self._spelled(value))
 
     def _spelled(self, value: object) -> str:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in _ATOMS:
             return repr(value)
         if known := self._known.get(id(value)):
