@@ -18,7 +18,7 @@ from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.analysis.program import Digest
 from fuselens.frontend.outline import Note, Outline, Unit
-from fuselens.rules import not_analysed, syntax_error
+from fuselens.rules import invalid_ignore, not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
 from fuselens.workspace.bodies import bodies_for
 from fuselens.workspace.failure import Failure, raise_if_strict
@@ -27,7 +27,7 @@ from fuselens.workspace.memo import Memo
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
 from fuselens.workspace.subjects import Inputs, Site
-from fuselens.workspace.suppression import Suppressions
+from fuselens.workspace.suppression import Suppressions, invalid_ignores
 from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
 from fuselens.workspace.tickets import Ticket
 
@@ -35,6 +35,7 @@ _serials = itertools.count(1)
 _WORD = re.compile(r"\w+")
 _NO_CONTEXT = Context()
 _PENDING = Report()
+_NOTED = {rule.code: rule for rule in (invalid_ignore.RULE, syntax_error.RULE)}
 _TOO_LARGE = Failure(f"it is past the limit of {MAX_CHARACTERS:,} characters")
 
 
@@ -196,9 +197,13 @@ class Revision:
     def suppressions(self) -> Suppressions:
         return Suppressions(self.text)
 
+    @cached_property
+    def _invalid_ignores(self) -> list[Placed]:
+        return list(self._placed(0, invalid_ignores(self.text)))
+
     def findings(self) -> list[Placed]:
         """Those known so far, in source order."""
-        found = list(self._placed(0, self.outline.notes))
+        found = [*self._placed(0, self.outline.notes), *self._invalid_ignores]
         if self.outline.unread and any(function.report.misses_declarations for function in self.functions):
             found += self._placed(0, self.outline.unread)
         for function in self.functions:
@@ -215,7 +220,7 @@ class Revision:
 
     def _placed(self, base: int, notes: Iterable[Note]) -> Iterator[Placed]:
         for note in notes:
-            rule = syntax_error.RULE if note.code == syntax_error.RULE.code else not_analysed.RULE
+            rule = _NOTED.get(note.code, not_analysed.RULE)
             assert isinstance(rule.default_level, Level)
             level = dict(self.configuration.levels).get(note.code, rule.default_level)
             if level is not Level.OFF:

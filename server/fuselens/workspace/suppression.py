@@ -2,11 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.frontend.outline import Note
+from fuselens.rules import invalid_ignore
+from fuselens.workspace.settings import known_codes, unknown
 from fuselens.workspace.text import Text
 
 _DIRECTIVE = re.compile(r"fuselens:[ \t]*ignore[ \t]*\[([^\]\r\n]*)\]")
+_ATTEMPT = re.compile(r"fuselens:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
 _COMMENT_START = re.compile(r"//|/\*|#|^\s*\*\s")
 _WITHOUT_CODE = re.compile(r"[\s\ufeff]*(?://|#|\*\s[^;]*$|\*/\s*$|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)")
 
@@ -39,3 +44,18 @@ class Suppressions:
             return False
         first, last = self._text.lines.number(span.start), self._text.lines.number(max(span.start, span.end - 1))
         return not self._lines[code].isdisjoint(range(first, last + 1))
+
+
+def invalid_ignores(text: Text) -> Iterator[Note]:
+    for found in _ATTEMPT.finditer(text.content):
+        before = text.content[text.lines.starts[text.lines.number(found.start())] : found.start()]
+        # An odd number of quotes puts the comment's mark in a string.
+        if all(before.count('"', 0, mark.start()) % 2 for mark in _COMMENT_START.finditer(before)):
+            continue
+        codes = list(re.finditer(r"[\w-]+", found[1] or ""))
+        if not codes:
+            message = "This silences nothing; write `fuselens: ignore[CODE]` with the finding's code"
+            yield Note(invalid_ignore.RULE.code, ir.Span(*found.span()), message)
+        for code in (code for code in codes if code[0] not in known_codes()):
+            message = f"This silences nothing: {unknown('code', code[0], known_codes())}"
+            yield Note(invalid_ignore.RULE.code, ir.Span(*code.span()).shifted(found.start(1)), message)
