@@ -18,15 +18,18 @@ from fuselens.workspace.pool import Pool, processors
 from fuselens.workspace.project import configure, is_excluded
 from fuselens.workspace.reading import in_workers
 from fuselens.workspace.settings import Settings, SettingsError
-from fuselens.workspace.text import BYTES_PAST_THE_LIMIT, SUFFIXES, Text, read_text
+from fuselens.workspace.text import BYTES_PAST_THE_LIMIT, CPLUSPLUS_SUFFIXES, SUFFIXES, Text, read_text
 
 _T = TypeVar("_T")
 
 _OTHER_C_SUFFIXES = (".i", ".inc", ".def")
+_MAX_FILES_NAMED = 3
 
 
 class Batch:
     def __init__(self, options: Namespace, *, findings: bool = False) -> None:
+        self.cplusplus: dict[Path, str] = {}
+        """The files that were left out as C++, each with what shows it."""
         self.errors: list[tuple[Path, str]] = []
         self._size = getattr(options, "jobs", None) or processors()
         self._findings, self._includers = findings, Includers()
@@ -57,6 +60,10 @@ class Batch:
                 if not (document := self._open(path, folder, pool)):
                     return []
                 try:
+                    await document.revision.linked(patient=False)
+                    if (failure := document.revision.failure) and failure.is_cplusplus:
+                        self.cplusplus[path] = failure.cause
+                        return []
                     return [await work(path, document)]
                 finally:
                     document.close()
@@ -66,6 +73,15 @@ class Batch:
             with progress_bar(label, len(files)) as advance:
                 results = await asyncio.gather(*(one(*file) for file in files))
         return [result for each in results for result in each]
+
+    def name_cplusplus(self) -> None:
+        """Once for all such files."""
+        paths = sorted(self.cplusplus)
+        if len(paths) == 1:
+            complain(f"{paths[0]} was not analysed: {self.cplusplus[paths[0]]}")
+        elif paths:
+            named = ", ".join(map(str, paths[:_MAX_FILES_NAMED])) + ", ..." * (len(paths) > _MAX_FILES_NAMED)
+            complain(f"C++ is not analysed, so {len(paths)} files were left out: {named}")
 
     async def one_by_one(self, paths: Sequence[Path]) -> AsyncGenerator[tuple[Path, Document], None]:
         """The files that could be read. None is analysed before the last is done with."""
@@ -97,7 +113,8 @@ class Batch:
         suffix = path.suffix.lower()
         language = ir.Language.C if suffix in _OTHER_C_SUFFIXES else SUFFIXES.get(suffix)
         if language is None:
-            self.fail(path, f"{path}: Not C or pseudocode; the name must end in {', '.join(SUFFIXES)}")
+            cause = "C++ is not analysed" if suffix in CPLUSPLUS_SUFFIXES else "Not C or pseudocode"
+            self.fail(path, f"{path}: {cause}; the name must end in {', '.join(SUFFIXES)}")
             return None
         file = Path(os.path.abspath(path))
         configuration = configure(file, folder, self._settings, self._includers)
@@ -130,6 +147,8 @@ class Batch:
             folders[:] = sorted(name for name in folders if self._is_wanted(Path(parent, name)))
             sources = (Path(parent, name) for name in sorted(files) if Path(name).suffix in SUFFIXES)
             yield from filter(self._is_wanted, sources)
+            others = (Path(parent, name) for name in files if Path(name).suffix in CPLUSPLUS_SUFFIXES)
+            self.cplusplus |= dict.fromkeys(filter(self._is_wanted, others), "it is C++")
 
     def _is_wanted(self, path: Path) -> bool:
         try:

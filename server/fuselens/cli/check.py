@@ -54,10 +54,12 @@ async def run(options: Namespace) -> int:
         return _Checked(data, heading + "".join(excerpts))
 
     checked = await batch.each(options.paths, "Checking", check)
+    batch.name_cplusplus()
     files = [each.data for each in checked]
     levels = Counter(finding["level"] for file in files for finding in file["findings"])
     errors = [{"path": str(path), "message": message} for path, message in batch.errors]
     report = {"version": FORMAT_VERSION, "fuselens": RELEASE, "files": files, "errors": errors}
+    report["cplusplus"] = list(map(str, sorted(batch.cplusplus)))
     if options.format == "text":
         print("".join(each.text for each in checked) + _summary(len(files), levels))
     elif options.format == "json":

@@ -42,6 +42,7 @@ async def revise(options: Namespace, label: str, revised: Callable[[Document], A
         return path, fixed.titles, ""
 
     results = await batch.each(options.paths, label, fix)
+    batch.name_cplusplus()
     fixes = [(path, title) for path, titles, _ in results for title in titles]
     total = f"{counted(len(fixes), 'fix', 'fixes')} in {counted(len(dict(fixes)), 'file')}"
     has_news = fixes or batch.errors

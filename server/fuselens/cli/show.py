@@ -37,4 +37,5 @@ async def run(options: Namespace) -> int:
             print(printable(text.replace("\r\n", "\n").rstrip("\n")))
 
     await batch.each([options.file], "", show)
-    return FAILED if batch.errors else CLEAN
+    batch.name_cplusplus()
+    return FAILED if batch.errors or batch.cplusplus else CLEAN

@@ -6,6 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 from fuselens import ir
+from fuselens.limits import LimitExceeded
+
+
+class IsCPlusPlus(LimitExceeded):
+    """A reader was given C++, whose meaning the analyses of C would mistake."""
 
 
 @dataclass(frozen=True)

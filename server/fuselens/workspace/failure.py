@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fuselens.analysis.refusal import Refused
+from fuselens.frontend.outline import IsCPlusPlus
 from fuselens.limits import LimitExceeded
 
 MAX_WORKER_BYTES = 1536 * 2**20
@@ -22,6 +23,7 @@ class Failure:
     cause: str
     internal: bool = False
     """A fault in Fuselens, as opposed to a limit or a refusal."""
+    is_cplusplus: bool = False
 
 
 class InternalError(Exception):
@@ -39,7 +41,7 @@ def out_of_time(seconds: float) -> Failure:
 def failure_from(error: Exception, during: str) -> Failure:
     match error:
         case LimitExceeded() | Refused():
-            return Failure(str(error))
+            return Failure(str(error), is_cplusplus=isinstance(error, IsCPlusPlus))
         case WrongRewrite():
             _log.error("a rewrite was withheld; please report this bug: %s", error)
             return Failure(f"it was withheld because of a bug in Fuselens: {error}", internal=True)

@@ -13,6 +13,7 @@ MAX_CHARACTERS = 16_000_000
 BYTES_PAST_THE_LIMIT = 4 * (MAX_CHARACTERS + 1)
 """So many bytes hold too many characters in any script, so the rest of the file need not be read."""
 SUFFIXES = {".c": ir.Language.C, ".h": ir.Language.C, ".pseudo": ir.Language.PSEUDOCODE}
+CPLUSPLUS_SUFFIXES = frozenset([".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx"])
 
 # For each way to count columns: the codec, and its bytes in one column.
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

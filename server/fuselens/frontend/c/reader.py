@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from fuselens import ir
-from fuselens.frontend.c import bounds, items, lexing, library, macros, pasting, preamble, unseen
+from fuselens.frontend.c import bounds, cplusplus, items, lexing, library, macros, pasting, preamble, unseen
 from fuselens.frontend.c.contents import Contents
 from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
@@ -50,6 +50,8 @@ class _Reading:
     ) -> None:
         self.flags, self.headers, self._text = flags, Headers(path, flags, open_files), text
         preprocessor = Preprocessor(path, text, flags, self.headers)
+        self._is_source = path.suffix == ".c"
+        cplusplus.require_c(preprocessor, text, self._is_source)
         doubtful_macros = preprocessor.doubts.telling_macros()
         survey = self._survey = Survey(preprocessor.macros, last.contents if last else {}, doubtful_macros)
         main = preprocessor.inclusions[-1]
@@ -96,7 +98,10 @@ class _Reading:
         (offset, old), found, outline = self._units[at], self._survey.functions[at], self.outline
         body, end, growth = offset + found.body - found.start, offset + len(old.text), new_end - old_end
         following = next(iter(self._survey.functions[at + 1 : at + 2]), None)
-        if not (body < start and old_end < end and _is_same_outside(found, following, text[body : end + growth])):
+        if not (body < start and old_end < end):
+            return False
+        new = lexing.scan(text[body : end + growth])
+        if not _is_same_outside(found, following, new) or cplusplus.has_sign(new.code, self._is_source):
             return False
         if any(offset <= note.span.start < end for note in (*outline.notes, *outline.unread)):
             return False
@@ -220,9 +225,9 @@ def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> Fil
     return FileFacts(names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys), has_options)
 
 
-def _is_same_outside(found: Found, following: Found | None, body: str) -> bool:
+def _is_same_outside(found: Found, following: Found | None, new: lexing.Scan) -> bool:
     """A new body leaves the rest of the file as it was: the old directives, inactive text and end."""
-    inclusion, new = found.inclusion, lexing.scan(body)
+    inclusion = found.inclusion
     old_lines = inclusion.scan.directives_in(found.body, found.end)
     if inclusion.scan.open_comment or new.open_comment:
         return False
