@@ -3,8 +3,15 @@
 import re
 from collections.abc import Callable
 
+_Replacement = Callable[[re.Match[str]], str]
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 _ESCAPE_CODE_OR_LINK = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(\d+)\)")
+_FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)\n?^\1$", re.MULTILINE | re.DOTALL)
+_INLINE = re.compile(
+    r"\\(?P<escaped>[^\w\s]|_)|(?P<fence>`+)(?!`)(?P<code>.*?)(?<!`)(?P=fence)(?!`)"
+    r"|\[(?P<label>(?:\\.|`[^`]*`|[^\\`\[\]])*+)\]\([^()\s]*\)|\*\*",
+    re.DOTALL,
+)
 
 
 def escape(text: str) -> str:
@@ -32,3 +39,25 @@ def link(label: str, offset: int) -> str:
 
 def resolve_links(markdown: str, address: Callable[[int], str]) -> str:
     return _ESCAPE_CODE_OR_LINK.sub(lambda found: f"]({address(int(found[2]))})" if found[2] else found[0], markdown)
+
+
+def without_links(markdown: str) -> str:
+    """Each link gives way to its label."""
+    return _outside_fences(markdown, lambda found: found["label"] or found[0], lambda fenced: fenced[0])
+
+
+def plain(markdown: str) -> str:
+    """For a reader that shows text as it is. Code keeps its backticks, as in a finding's message."""
+
+    def shown(found: re.Match[str]) -> str:
+        return found[0] if found["fence"] else found["escaped"] or plain(found["label"] or "")
+
+    return _outside_fences(markdown, shown, lambda fenced: fenced[2])
+
+
+def _outside_fences(markdown: str, inline: _Replacement, block: _Replacement) -> str:
+    pieces, done = [], 0
+    for fenced in _FENCED.finditer(markdown):
+        pieces += [_INLINE.sub(inline, markdown[done : fenced.start()]), block(fenced)]
+        done = fenced.end()
+    return "".join(pieces) + _INLINE.sub(inline, markdown[done:])

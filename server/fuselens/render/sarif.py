@@ -5,11 +5,14 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from fuselens.render import markdown
 from fuselens.render.view import Json
 from fuselens.rules.rule import Level, Rule, all_rules
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _BASE = "%SRCROOT%"
+_LONGEST_DESCRIPTION = 1000
+"""GitHub's code scanning takes no more."""
 _LEVELS = {Level.ERROR: "error", Level.WARNING: "warning"}
 
 
@@ -20,9 +23,12 @@ def sarif(report: Json) -> Json:
         {"level": "error", "message": _message(error["message"]), "locations": [_location(error["path"])]}
         for error in report["errors"]
     ]
+    if skipped := report["cplusplus"]:
+        message = _message("C++ is not analysed.")
+        notifications.append({"level": "note", "message": message, "locations": list(map(_location, skipped))})
     run = {
         "tool": {"driver": {"name": "Fuselens", "version": report["fuselens"], "rules": list(map(_rule, rules))}},
-        "invocations": [{"executionSuccessful": not notifications, "toolExecutionNotifications": notifications}],
+        "invocations": [{"executionSuccessful": not report["errors"], "toolExecutionNotifications": notifications}],
         "originalUriBaseIds": {_BASE: {"uri": Path.cwd().as_uri().rstrip("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "newlineSequences": ["\r\n", "\n", "\r"],
@@ -42,11 +48,17 @@ def summary_of(rule: Rule) -> str:
 
 def _rule(rule: Rule) -> Json:
     level = rule.default_level if isinstance(rule.default_level, Level) else Level.HINT
+    # The links lead to other pages of the manual, which a viewer does not have.
+    documentation = markdown.without_links(rule.documentation).strip()
+    prose = " ".join(documentation.partition("```")[0].split())
+    if len(prose) > _LONGEST_DESCRIPTION:
+        prose = prose[: prose.rfind(". ", 0, _LONGEST_DESCRIPTION) + 1]
     return {
         "id": rule.code,
-        "shortDescription": {"text": summary_of(rule)},
-        "help": {"text": rule.documentation, "markdown": rule.documentation},
-        "defaultConfiguration": {"level": _LEVELS.get(level, "note")},
+        "shortDescription": _message(markdown.plain(summary_of(rule))),
+        "fullDescription": _message(markdown.plain(prose)),
+        "help": _message(markdown.plain(documentation)) | {"markdown": _without_placeholders(documentation)},
+        "defaultConfiguration": {"enabled": level is not Level.OFF, "level": _LEVELS.get(level, "note")},
     }
 
 
@@ -67,7 +79,12 @@ def _result(path: str, finding: Json, index: int) -> Json:
 
 def _message(text: str) -> Json:
     """Escapes a message, since SARIF reads `[a](b)` as a link."""
-    return {"text": text.replace("](", "] (")}
+    return {"text": _without_placeholders(text.replace("](", "] ("))}
+
+
+def _without_placeholders(text: str) -> str:
+    """SARIF reads `{0}` as a placeholder, so a brace that stands for itself is doubled."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _location(path: str, place: Json | None = None) -> Json:
