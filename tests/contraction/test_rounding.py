@@ -348,7 +348,7 @@ def test_the_fix_does_all_the_rest(body, loops, arrays):
 
 def test_the_title_counts_the_row_that_stays():
     (offer,) = source(PLAIN["rows"]).offers("contract")
-    assert offer.title.endswith("bytes ≈ 164,836 → 812)")
+    assert offer.title.endswith("about 164,836 → 812 bytes)")
 
 
 @pytest.mark.parametrize(("reader", "fuses"), [("t[i] + x[i]", False), ("t[i] * x[i]", True)])

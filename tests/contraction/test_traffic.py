@@ -109,10 +109,14 @@ def test_reuse_within_one_loop_is_no_gain_of_fusion():
 @pytest.mark.parametrize(
     ("loops", "name", "figures"),
     [
-        ("b[i] = a[i] * a[i] * a[i]; c[i] = a[i] + a[i] * a[i];", "fuse", "(reads ≈ 2*n → n)"),
+        ("b[i] = a[i] * a[i] * a[i]; c[i] = a[i] + a[i] * a[i];", "fuse", "(about 2*n → n array reads)"),
         ("b[i] = a[i]; c[i] = b[i];", "fuse", "(reuses cached data)"),
-        ("t[i] = a[i] * a[i]; c[i] = t[i] + t[i] * a[i];", "contract", "(reads ≈ 3*n → n, writes ≈ 2*n → n, bytes"),
-        ("t[i] = a[i] * a[i]; c[i] = t[i] + (i ? t[i - 1] : 0);", "contract", "(writes ≈ 2*n → n, bytes"),
+        (
+            "t[i] = a[i] * a[i]; c[i] = t[i] + t[i] * a[i];",
+            "contract",
+            "(about 3*n → n array reads, about 2*n → n array writes, ",
+        ),
+        ("t[i] = a[i] * a[i]; c[i] = t[i] + (i ? t[i - 1] : 0);", "contract", "(about 2*n → n array writes, "),
     ],
 )
 def test_a_title_counts_the_loads_of_the_emitted_code(loops, name, figures):

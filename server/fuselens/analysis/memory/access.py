@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -9,6 +10,9 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.memory.polynomial import Atom, Poly
+
+_MOST_NAMES = 4
+_ROW = re.compile(r"[^\[\]]+(\[[^\[\]]*\])+")
 
 
 class Guard(NamedTuple):
@@ -255,12 +259,23 @@ class Assumption:
     """The two regions that must not overlap, where it is of that kind."""
 
 
+def _by_rows(pairs: list[frozenset[Region]]) -> list[str]:
+    """`u[i - 1]`, `u[i]` and `u[i + 1]` as "the rows of `u`". Empty if some pair lies within one table."""
+    tables = [{region.name.partition("[")[0] for region in pair} for pair in pairs]
+    names = {region.name for pair in pairs for region in pair}
+    if any(len(pair) < 2 for pair in tables) or not all(_ROW.fullmatch(name) for name in names if "[" in name):
+        return []
+    return sorted({f"the rows of `{name.partition('[')[0]}`" if "[" in name else f"`{name}`" for name in names})
+
+
 def condition_of(assumptions: Iterable[Assumption]) -> str:
     """The assumptions as one clause. Several pairs of pointers are listed as one set."""
     pairs = {assumption.text: assumption.regions for assumption in assumptions}
     names = sorted({f"`{region.name}`" for regions in pairs.values() for region in regions})
     if sum(map(bool, pairs.values())) < 2:
         return (" and " if len(pairs) < 3 else ", and ").join(sorted(pairs))
+    if len(names) > _MOST_NAMES:
+        names = _by_rows([*filter(None, pairs.values())]) or names
     overlap = f"{', '.join(names[:-1])} and {names[-1]} do not overlap"
     return ", and ".join([overlap, *sorted(text for text, regions in pairs.items() if not regions)])
 

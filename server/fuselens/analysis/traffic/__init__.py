@@ -44,9 +44,15 @@ class Gain:
 
     @property
     def text(self) -> str:
-        """Such as `reads ≈ 7*n → 0, writes ≈ 5*n → 2*n`."""
+        """Such as `about 7*n → 0 array reads, about 5*n → 2*n array writes`."""
         changes = [("reads", self.before.reads, self.after.reads), ("writes", self.before.writes, self.after.writes)]
         return ", ".join(filter(None, (_change(*change) for change in changes)))
+
+    @property
+    def share(self) -> float:
+        """The part of all reads and writes that goes, for long loops."""
+        old, new = ((each.reads + each.writes).at_size(1000) for each in (self.before, self.after))
+        return 1 - new / old if old > 0 else 0
 
 
 def _change(name: str, old: Formula, new: Formula) -> str:
@@ -59,7 +65,7 @@ def _change(name: str, old: Formula, new: Formula) -> str:
         return ""
     formulas = f"{before} → {after}"
     if len(formulas) <= _LONGEST_CHANGE and "trips" not in formulas:
-        return f"{name} ≈ {formulas}"
+        return f"about {formulas} array {name}"
     share = round(100 - 100 * new.at_size(1000) / (old.at_size(1000) or 1))
     return f"about {share}% fewer {name}" if share else ""
 

@@ -143,13 +143,16 @@ def bytes_before_and_after(subject: Subject, arrays: list[Contraction]) -> tuple
 
 
 def figures(subject: Subject, proposal: ContractionProposal) -> str:
-    """Writes the gain in figures, such as `reads 7*n - 3 → 0, writes 5*n → 2*n, bytes 768 → 16`."""
+    """Writes the gain in figures, such as `about 7*n → 0 array reads, 768 → 16 bytes`."""
     before, after = bytes_before_and_after(subject, proposal.arrays)
     is_c = subject.function.language is ir.Language.C
     return ", ".join(
         filter(
             None,
-            [_gain(subject, proposal).text, f"bytes {'≈ ' * bool(proposal.plan)}{before} → {after}" if is_c else ""],
+            [
+                _gain(subject, proposal).text,
+                f"{'about ' * bool(proposal.plan)}{before} → {after} bytes" if is_c else "",
+            ],
         )
     )
 
