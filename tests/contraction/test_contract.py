@@ -323,10 +323,8 @@ def test_five_loops_end_with_no_local_array():
     source = Source(example("fuse_five.c"))
     best = source.offers()[0]
     assert (best.name, best.safety) == ("contract", Safety.QUICK_FIX)
-    assert (
-        best.title
-        == "Fuse 5 loops and contract a2, a3, a4 (about 7*n → 0 array reads, about 5*n → 2*n array writes, about 768 → 16 bytes)"
-    )
+    figures = "about 7*n → 0 array reads, about 5*n → 2*n array writes, about 768 → 16 bytes"
+    assert best.title == f"Fuse 5 loops and contract a2, a3, a4 ({figures})"
     for fixed in (source.settled(), source.settled("fuse").settled()):
         assert not re.search(r"a[234]\w*\[", fixed.subject().function.text)
         assert_same_behaviour(source.text, fixed.text)

@@ -19,9 +19,9 @@ def loops_in_kernel(text):
         ("fuse_three.c", "Fuse 3 loops"),
         ("fuse_five.c", "loops 3, 4, 5 delayed by 1"),
         ("contract.c", "Fuse 3 loops"),
-        ("traps/counter_capture.c", "Fuse 2 loops (reads"),
+        ("traps/counter_capture.c", "Fuse 2 loops (about"),
         ("traps/sliding_window.c", "loop 2 delayed by 2"),
-        ("traps/two_reductions.c", "Fuse 2 loops (reads"),
+        ("traps/two_reductions.c", "Fuse 2 loops (about"),
     ],
 )
 def test_one_quick_fix_leaves_one_loop(name, shifts):
