@@ -48,6 +48,9 @@ class InlinePool:
     def add(self, ticket):
         ticket.finish(ticket.job.run())
 
+    def promote(self, ticket, priority):
+        pass
+
     async def run(self, job):
         with MonkeyPatch.context() as patch:
             patch.setenv("FUSELENS_STRICT", "1")

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from fuselens.workspace import includers
+from fuselens.workspace import sources
 from fuselens.workspace.includers import Includers
 from fuselens.workspace.project import configure
 from fuselens.workspace.settings import Settings
+from fuselens.workspace.sources import Sources
 from tests.workspace.test_settings import configured
 
 KERNELS = {".git": "", "dsp/kernels.c": "", "other/kernels.c": ""}
@@ -71,20 +72,20 @@ def test_tests_beside_a_source_folder_count_without_a_checkout(tmp_path):
 @pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_SOURCES", "MAX_BYTES"])
 def test_past_a_limit_every_file_counts_as_included(tmp_path, monkeypatch, limit):
     assert not is_included(tmp_path, {"a.c": "int a;"})
-    monkeypatch.setattr(includers, limit, 2)
+    monkeypatch.setattr(sources, limit, 2)
     assert is_included(tmp_path, {})
 
 
 def test_only_a_rescan_reads_files_and_only_changed_ones(tmp_path, monkeypatch):
     is_included(tmp_path, {"a.c": ""})
-    known, read, original = Includers(), [], includers.read_bytes
+    known, read, original = Includers(Sources()), [], sources.read_bytes
 
     def ask():
         return configure(tmp_path / "dsp/kernels.c", None, Settings(), known).flags.is_included
 
     assert not ask()
-    monkeypatch.setattr(includers, "read_bytes", lambda path: read.append(path.name) or original(path))
+    monkeypatch.setattr(sources, "read_bytes", lambda path: read.append(path.name) or original(path))
     (tmp_path / "a.c").write_text('#include "dsp/kernels.c"')
     assert not ask() and not read
-    known.rescan()
+    known.sources.rescan()
     assert ask() and read == ["a.c"]

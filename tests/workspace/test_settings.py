@@ -7,6 +7,7 @@ from fuselens.rules.rule import Level, all_rules
 from fuselens.workspace.includers import Includers
 from fuselens.workspace.project import configure, is_excluded
 from fuselens.workspace.settings import Settings, from_editor, known_codes
+from fuselens.workspace.sources import Sources
 
 # As release 0.1.0 reads it. Every later release must too.
 SETTINGS_0_1 = """\
@@ -30,7 +31,7 @@ def configured(folder, files, source="src/a.c", overrides=None):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return configure(folder / source, None, overrides or Settings(), Includers())
+    return configure(folder / source, None, overrides or Settings(), Includers(Sources()))
 
 
 @pytest.mark.parametrize(

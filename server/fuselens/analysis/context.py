@@ -1,4 +1,4 @@
-"""What one function's analysis knows about the rest of its file. Plain data: hashable and picklable."""
+"""What one function's analysis knows about the rest of its program. Plain data: hashable and picklable."""
 
 from dataclasses import dataclass
 from enum import Flag, auto
@@ -129,10 +129,13 @@ class Context:
     observed: Trait = Trait.NONE
     """`READS_ERRNO` if a caller in sight may read `errno` after it, and `READS_FLAGS` likewise."""
     in_file: Trait = Trait.NONE
-    """What any function in sight does. `READS_ERRNO` is set if one lets its callers out of sight read it."""
+    """What any function in sight, or any file of the project, does. `READS_ERRNO` is set if one lets its callers out
+    of sight read it."""
     is_open: bool = True
     """Code out of sight may run before or after it, as a caller or as the callee of one."""
     buffers: frozenset[Effect] = frozenset()
     """What a call on any stream may do to the buffers that the file gives to streams."""
     stages: frozenset[str] = frozenset()
     """The callees whose loops may fuse with those of a neighbour. Its jobs are given their bodies."""
+    elsewhere: frozenset[str] = frozenset()
+    """The callees that are defined in other files, and so compiled apart."""

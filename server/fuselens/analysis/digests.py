@@ -1,4 +1,4 @@
-"""What one function does to the rest of its file, read from that function alone."""
+"""What one function does to the rest of its program, read from that function alone."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Summary, Trait
 from fuselens.analysis.inlining.screen import Neighbours, neighbours
+from fuselens.analysis.interfaces import Declared, interface
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
@@ -88,6 +89,11 @@ class Digest:
     is_unread: bool = False
     sketched: Sketched | None = None
     neighbours: frozenset[Neighbours] = frozenset()
+    interface: frozenset[Declared] = frozenset()
+    guessed: frozenset[tuple[str, str]] = frozenset()
+    """What it takes for granted about undecided `#if`s."""
+    as_read: "Digest | None" = None
+    """Its digest for a caller that takes all of that for granted too."""
     latest: list[tuple[Mapping[str, Summary], Summary]] = field(
         default_factory=list, init=False, compare=False, repr=False
     )
@@ -220,8 +226,6 @@ class _Digester:
             call.function is None or stores_a_count(call) for call in calls
         )
         opaque |= any("cleanup" in symbol.attributes for symbol in function.symbols)
-        if function.guesses:  # Read another way, it may do anything, and pass anything to its callees.
-            opaque, exposed = True, exposed | set(outside)
         volatile = any(is_volatile_value(subject, node) for node in nodes_of(subject, ir.Expr))
         threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
@@ -238,7 +242,7 @@ class _Digester:
         traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
         traits |= Trait.NONE if all(may_be_dropped(subject, cycle) for cycle in unproved(subject)) else Trait.HANGS
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
-        return Digest(
+        found = Digest(
             frozenset(symbol.name for symbol in outside),
             frozenset(symbol.name for symbol in outside if symbol in exposed or symbol.obscured),
             replace(UNKNOWN_CALL if opaque else known, traits=traits, stack=stack_bytes(subject)),
@@ -254,7 +258,14 @@ class _Digester:
             any(call.function is None for call in calls),
             sketched=self._sketched() if is_called and not opaque else None,
             neighbours=neighbours(subject),
+            interface=interface(function),
+            guessed=function.guessed,
         )
+        if not function.guesses:
+            return found
+        # Read another way, it may do anything, and pass anything to its callees.
+        worst = replace(UNKNOWN_CALL, traits=traits, stack=found.known.stack)
+        return replace(found, addressed=found.names, known=worst, sketched=None, as_read=None if opaque else found)
 
 
 def _places_in_memory(subject: Subject) -> list[ir.Expr]:

@@ -7,8 +7,8 @@ from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
 from fuselens.analysis.digests import Digest
 from fuselens.analysis.traits import named_traits, seen_by_reads
 
-_OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
-_OF_THE_FILE = _OF_THE_THREAD | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
+OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
+_OF_THE_FILE = OF_THE_THREAD | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
 """The traits that every context gets from its file. Others would only make every context change with each edit."""
 
 
@@ -19,8 +19,10 @@ class Observers:
         summaries: Mapping[str, Summary],
         exposed: Collection[str],
         mentioned: frozenset[str],
+        elsewhere: Trait,
     ):
-        self._digests, self._summaries = digests, summaries
+        """`elsewhere` is what the project's other files do."""
+        self._digests, self._summaries, self._elsewhere = digests, summaries, elsewhere
         self._exposed = [name for name in digests if name in exposed and name != "main"]
         self.observed: dict[str, Trait] = defaultdict(lambda: Trait.NONE)
         self.in_file = Trait.NONE
@@ -31,7 +33,7 @@ class Observers:
         for name in self._whose_flags_are_read():
             self.observed[name] |= Trait.READS_FLAGS
         self.in_file &= _OF_THE_FILE
-        self.in_file |= named_traits(mentioned) & _OF_THE_THREAD
+        self.in_file |= (named_traits(mentioned) | elsewhere) & OF_THE_THREAD
         leaving = self._with(Trait.CLEARS_ERRNO, self._exposed)
         if self._with(Trait.READS_ERRNO, self._exposed) or self._with(Trait.SETS_ERRNO, leaving):
             self.in_file |= Trait.READS_ERRNO
@@ -47,6 +49,8 @@ class Observers:
         return self._below(self._before_a_read()) if Trait.USES_ERRNO in self.in_file else ()
 
     def _whose_flags_are_read(self) -> Iterable[str]:
+        if Trait.READS_FLAGS in self._elsewhere:
+            return self._digests
         if Trait.READS_FLAGS not in self.in_file:
             return ()
         readers = self._with(Trait.READS_FLAGS, self._digests)

@@ -1,21 +1,36 @@
-"""Joins the digests of a file's functions into what each may rely on. Needs neither isl nor networkx."""
+"""Joins the digests of a file's functions, and of those that they reach in other files, into what each may rely on.
+
+Needs neither isl nor networkx.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 
 from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
 from fuselens.analysis.inlining.screen import stages_among
-from fuselens.analysis.memory.library import CONSTANT, WRITES_WORLD, declared_summary
+from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
 from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
 
-__all__ = ["Digest", "digest", "link", "opaque_digest"]
+__all__ = ["Digest", "Elsewhere", "digest", "link", "opaque_digest"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
+_MOST_LINKED_APART = 32
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """What a file takes from the rest of its project."""
+
+    digests: Mapping[str, Digest] = field(default_factory=dict)
+    """The functions that it reaches, with callees first. What it cannot name is called `name@file` in them."""
+    traits: Trait = Trait.NONE
+    """What any other file does to its process or its thread."""
 
 
 def _settle(names: Iterable[str], update: Callable[[str], Iterable[str]]) -> None:
@@ -26,8 +41,8 @@ def _settle(names: Iterable[str], update: Callable[[str], Iterable[str]]) -> Non
 
 
 class _Linker:
-    def __init__(self, digests: Mapping[str, Digest], exposed: Collection[str]) -> None:
-        self.digests = digests
+    def __init__(self, digests: Mapping[str, Digest], exposed: Collection[str], foreign: Collection[str]) -> None:
+        self.digests, self.foreign = digests, foreign
         self.exposed = set(exposed).union(*(one.addressed for one in digests.values()))
         self.callers: dict[str, list[tuple[str, CallSite]]] = defaultdict(list)
         self.attributes: dict[str, frozenset[str]] = {}
@@ -38,6 +53,8 @@ class _Linker:
         self.calling = {name: {site.callee for site in one.calls} for name, one in digests.items() if one.calls}
         self.cycles = self._cycles()
         self.allocators: set[str] = set()
+        self._below: dict[str, list[str]] = {}
+        self._given: dict[tuple[str, ...], Summary] = {}
         self.summaries = dict.fromkeys(digests, CONSTANT)
         self.separations = dict.fromkeys(digests, _NOTHING_APART)
         # Knowing more allocators removes effects, so summaries start again until no new one turns up.
@@ -52,12 +69,31 @@ class _Linker:
                 break
             self.allocators |= found
             self.summaries = dict.fromkeys(digests, CONSTANT)
-        _settle([name for name in digests if name in self.callers], self._separate)
+
+    def separate(self) -> None:
+        _settle([name for name in self.digests if name in self.callers], self._separate)
 
     def summary(self, name: str) -> Summary:
-        if name in self.summaries and "weak" not in self.attributes.get(name, ()):
-            return replace(self.summaries[name], allocates=True) if name in self.allocators else self.summaries[name]
-        return declared_summary(name, self.attributes.get(name, frozenset()))
+        attributes, found = self.attributes.get(name, frozenset()), self.summaries.get(name)
+        if found is None or "weak" in attributes:
+            return declared_summary(name, attributes)
+        # A prototype's `pure` or `const` may say more than the body shows.
+        is_vague = name in self.foreign and WRITES_ANYTHING in found.effects
+        if is_vague and (declared := declared_summary(name, attributes)) is not UNKNOWN_CALL:
+            return declared
+        return replace(found, allocates=True) if name in self.allocators else found
+
+    def summary_given(self, name: str, guessed: frozenset[tuple[str, str]]) -> Summary:
+        """For a caller that rests on these guesses. Its callees may rest on them too, at no further risk."""
+        if name not in self._below:
+            self._below[name] = _few_reachable(name, self.calling)
+        below = {each: self.digests[each] for each in self._below[name] if each in self.digests}
+        as_read = {each: one.as_read for each, one in below.items() if one.as_read and one.guessed <= guessed}
+        if not as_read or "weak" in self.attributes[name]:
+            return self.summary(name)
+        if (key := (name, *as_read)) not in self._given:
+            self._given[key] = _Linker(below | as_read, (), self.foreign).summary(name)
+        return self.summary(name) if WRITES_ANYTHING in self._given[key].effects else self._given[key]
 
     def _is_fresh(self, source: Source) -> bool:
         return source.kind == "result" and self.summary(source.name).allocates
@@ -95,7 +131,7 @@ class _Linker:
 
     def _separate(self, name: str) -> list[str]:
         sites = self.callers[name]
-        if name in self.exposed or not sites:
+        if name in self.exposed or name in self.foreign or not sites:
             return []
 
         count = min(len(site.arguments) for _, site in sites)
@@ -149,6 +185,16 @@ def _reachable(starts: Collection[str], callees: Mapping[str, set[str]]) -> set[
     return seen
 
 
+def _few_reachable(start: str, callees: Mapping[str, set[str]]) -> list[str]:
+    """Empty if they are many, so that linking them apart for each caller stays cheap."""
+    found = [start]
+    for name in found:
+        found += sorted(callees.get(name, set()).difference(found))
+        if len(found) > _MOST_LINKED_APART:
+            return []
+    return found[::-1]
+
+
 def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:
     lent = {source for one in digests for source in one.buffers}
     return frozenset(
@@ -159,24 +205,31 @@ def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:
 
 
 def link(
-    digests: Mapping[str, Digest], exposed: Collection[str], removable: Collection[str], mentioned: frozenset[str]
+    digests: Mapping[str, Digest],
+    exposed: Collection[str],
+    removable: Collection[str],
+    mentioned: frozenset[str],
+    elsewhere: Elsewhere,
 ) -> dict[str, Context]:
     """Joins the digests into each function's context. The three sets of names are those of the file's outline."""
-    linker = _Linker(digests, exposed)
+    everything = {**elsewhere.digests, **digests}
+    linker = _Linker(everything, exposed, elsewhere.digests.keys())
+    linker.separate()
     mentions = Counter(name for one in digests.values() for name in one.names)
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
     contexts, recursive = {}, linker.recursive()
-    observers = Observers(digests, linker.summaries, linker.exposed, mentioned)
-    buffers = _buffer_effects(digests.values())
-    errno = () if any("errno" in one.addressed for one in digests.values()) else ("errno",)
+    observers = Observers(everything, linker.summaries, linker.exposed, mentioned, elsewhere.traits)
+    buffers = _buffer_effects(everything.values())
+    errno = () if any("errno" in one.addressed for one in everything.values()) else ("errno",)
     for name, one in digests.items():
-        callees = sorted({site.callee for site in one.calls if site.callee in digests})
+        callees = sorted({site.callee for site in one.calls if site.callee in everything})
+        summary = partial(linker.summary_given, guessed=one.guessed) if one.guessed else linker.summary
         reached = one.names.union([effect.name for effect in linker.summaries[name].effects])
         observed = observers.observed[name]
         sees_errno = observed or Trait.USES_ERRNO in linker.summaries[name].traits
         contexts[name] = Context(
-            tuple((callee, linker.summary(callee)) for callee in callees),
+            tuple((callee, summary(callee)) for callee in callees),
             *linker.separations[name],
             unaddressed=(reached & hidden).union(errno if sees_errno else ()),
             private=one.names & declared_only_here,
@@ -186,5 +239,6 @@ def link(
             is_open=name in observers.open,
             buffers=buffers,
             stages=stages_among(one.neighbours, one.names, linker.summary),
+            elsewhere=frozenset(callee for callee in callees if callee not in digests),
         )
     return contexts

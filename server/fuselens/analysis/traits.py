@@ -26,8 +26,8 @@ _GROUPS = {
     Trait.OPENS_CALLBACKS: "fopencookie funopen fropen fwopen",
 }
 _NAMED = {trait: frozenset(names.split()) for trait, names in _GROUPS.items()}
-_ANY_NAMED = frozenset().union(*_NAMED.values())
-_CONTROL_REGISTER = re.compile(
+TELLING_NAMES = frozenset().union(*_NAMED.values())
+CONTROL_REGISTER = re.compile(
     r"mxcsr|fn?(?:ld|st)[cs]w|\bfp(?:cr|sr|scr)\b|\bf(?:csr|[rs]rm|[rs]flags)\b", re.IGNORECASE
 )
 """Matches inline assembly that uses the floating-point control register."""
@@ -44,7 +44,7 @@ def named_traits(names: frozenset[str]) -> Trait:
     Going by name counts macros, function pointers and code that was not understood too.
     """
     found = Trait.NONE
-    for trait, its_names in () if _ANY_NAMED.isdisjoint(names) else _NAMED.items():
+    for trait, its_names in () if TELLING_NAMES.isdisjoint(names) else _NAMED.items():
         found |= Trait.NONE if its_names.isdisjoint(names) else trait
     return found
 
@@ -58,7 +58,7 @@ def own_traits(subject: Subject) -> Trait:
         variables = (s.name for s in function.symbols if s.storage not in (ir.Storage.FUNCTION, ir.Storage.UNDECLARED))
         found = named_traits(function.names.difference(variables))
     for node in nodes_of(subject, ir.Opaque, ir.OpaqueExpr):
-        if _CONTROL_REGISTER.search(function.text_of(node.span)):
+        if CONTROL_REGISTER.search(function.text_of(node.span)):
             found |= Trait.READS_FLAGS | Trait.SETS_MODES
     if any("FENV_ACCESS ON" in pragma.text for pragma in nodes_of(subject, ir.Pragma)):
         found |= Trait.READS_FLAGS | Trait.SETS_MODES

@@ -1,6 +1,7 @@
 """Finds the files that the arguments name, and works through them on all cores."""
 
 import asyncio
+import errno
 import os
 from argparse import Namespace
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
@@ -13,11 +14,15 @@ from fuselens import ir
 from fuselens.cli.terminal import complain, progress_bar
 from fuselens.workspace.document import Document
 from fuselens.workspace.includers import Includers
+from fuselens.workspace.index.library import Library
+from fuselens.workspace.index.neighbours import Neighbours
+from fuselens.workspace.linking import Linker
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.pool import Pool, processors
-from fuselens.workspace.project import configure, is_excluded
+from fuselens.workspace.project import Configuration, configure, is_excluded
 from fuselens.workspace.reading import in_workers
 from fuselens.workspace.settings import Settings, SettingsError
+from fuselens.workspace.sources import Sources
 from fuselens.workspace.text import BYTES_PAST_THE_LIMIT, CPLUSPLUS_SUFFIXES, SUFFIXES, Text, read_text
 
 _T = TypeVar("_T")
@@ -32,7 +37,9 @@ class Batch:
         """The files that were left out as C++, each with what shows it."""
         self.errors: list[tuple[Path, str]] = []
         self._size = getattr(options, "jobs", None) or processors()
-        self._findings, self._includers = findings, Includers()
+        self._findings, self._sources = findings, Sources()
+        self._includers, self._named = Includers(self._sources), list[Path]()
+        self._library: Library | None = None
         self._settings = Settings(
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
@@ -51,13 +58,12 @@ class Batch:
     ) -> list[_T]:
         """The results for the files that could be read, in the order of the arguments."""
         files = list(self._files(paths))
-        self._includers.work_in(_folders(paths))
         # Enough files to keep every worker busy, and few enough to keep memory flat.
         slots = asyncio.Semaphore(2 * self._size)
 
-        async def one(path: Path, folder: Path | None) -> list[_T]:
+        async def one(path: Path) -> list[_T]:
             async with slots:
-                if not (document := self._open(path, folder, pool)):
+                if not (document := self._open(path, pool)):
                     return []
                 try:
                     await document.revision.linked(patient=False)
@@ -69,9 +75,9 @@ class Batch:
                     document.close()
                     advance()
 
-        async with Pool(self._size) as pool:
+        async with self._pool(paths) as pool:
             with progress_bar(label, len(files)) as advance:
-                results = await asyncio.gather(*(one(*file) for file in files))
+                results = await asyncio.gather(*map(one, files))
         return [result for each in results for result in each]
 
     def name_cplusplus(self) -> None:
@@ -85,26 +91,46 @@ class Batch:
 
     async def one_by_one(self, paths: Sequence[Path]) -> AsyncGenerator[tuple[Path, Document], None]:
         """The files that could be read. None is analysed before the last is done with."""
-        self._includers.work_in(_folders(paths))
-        async with Pool(self._size) as pool:
-            for path, folder in list(self._files(paths)):
-                if document := self._open(path, folder, pool):
+        async with self._pool(paths) as pool:
+            for path in list(self._files(paths)):
+                if document := self._open(path, pool):
+                    self._sources.pin(document.path, document.revision.text.content)
                     with closing(document):
                         yield path, document
 
     @asynccontextmanager
     async def together(self, paths: Sequence[Path]) -> AsyncIterator[list[Document]]:
-        """The files that could be read, all open at once."""
-        self._includers.work_in(_folders(paths))
+        """The files that could be read, all open at once. Each stands alone, since they may be versions of one file."""
+        self._sources.work_in(_folders(paths))
         async with Pool(self._size) as pool:
-            documents = [document for path in paths if (document := self._open(path, None, pool))]
+            documents = [document for path in paths if (document := self._open(path, pool))]
             try:
                 yield documents
             finally:
                 for document in documents:
                     document.close()
 
-    def _open(self, path: Path, folder: Path | None, pool: Pool) -> Document | None:
+    def before_saving(self, document: Document, original: str) -> None:
+        """The files still to come see the original, so that their order decides nothing. Raises `OSError`."""
+        neighbours = document.memo.linker.neighbours
+        if neighbours and neighbours.differ_on_disk():
+            raise OSError(errno.EBUSY, "Something else changed a file that it calls meanwhile, so it was left alone")
+        self._sources.pin(document.path, original)
+
+    @asynccontextmanager
+    async def _pool(self, paths: Sequence[Path]) -> AsyncIterator[Pool]:
+        self._sources.work_in(_folders(paths))
+        self._named = [Path(os.path.abspath(path)) for path in paths if os.path.isdir(path)]
+        async with Pool(self._size) as pool:
+            self._library = Library(pool, self._sources, self._configuration)
+            with closing(self._library):
+                yield pool
+
+    def _configuration(self, file: Path) -> Configuration:
+        folder = next((folder for folder in self._named if file.is_relative_to(folder)), None)
+        return configure(file, folder, self._settings, self._includers)
+
+    def _open(self, path: Path, pool: Pool) -> Document | None:
         try:
             text = read_text(path, BYTES_PAST_THE_LIMIT)
         except OSError as error:
@@ -117,27 +143,27 @@ class Batch:
             self.fail(path, f"{path}: {cause}; the name must end in {', '.join(SUFFIXES)}")
             return None
         file = Path(os.path.abspath(path))
-        configuration = configure(file, folder, self._settings, self._includers)
+        configuration = self._library.configuration(str(file)) if self._library else self._configuration(file)
         for problem in configuration.errors:
             self._fail_settings(problem)
         if configuration.errors:
             return None
         configuration = replace(configuration, findings=self._findings)
         read = in_workers(file, language, pool)
-        return Document(file, language, Text(text), configuration, {}, read, Memo(pool))
+        neighbours = Neighbours(self._library, file) if self._library and language is ir.Language.C else None
+        return Document(file, language, Text(text), configuration, {}, read, Memo(pool, Linker(neighbours)))
 
     def _fail_settings(self, error: SettingsError) -> None:
         self.fail(error.path, str(error))
 
-    def _files(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Path | None]]:
-        """Each file once, however many names it has, with the folder through which it was found."""
+    def _files(self, paths: Sequence[Path]) -> Iterator[Path]:
+        """Each file once, however many names it has."""
         seen: set[object] = set()
         for path in paths:
-            is_folder = os.path.isdir(path)
-            for file in self._walk(path) if is_folder else [path]:
+            for file in self._walk(path) if os.path.isdir(path) else [path]:
                 if (identity := _identity(file)) not in seen:
                     seen.add(identity)
-                    yield file, Path(os.path.abspath(path)) if is_folder else None
+                    yield file
 
     def _walk(self, folder: Path) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:

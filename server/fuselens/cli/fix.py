@@ -35,6 +35,7 @@ async def revise(options: Namespace, label: str, revised: Callable[[Document], A
             return path, fixed.titles, diff_of(path, original, fixed.text)
         try:
             if fixed.text != original:
+                batch.before_saving(document, original)
                 await asyncio.to_thread(save, path, encode(original), encode(fixed.text))
         except OSError as error:
             batch.fail(path, f"{path}: {error.strerror}")

@@ -67,6 +67,17 @@ class Removal:
         return ir.Span(spans[at - 1].end, spans[at].end)
 
 
+@dataclass(frozen=True)
+class Linkage:
+    internal: frozenset[str] = frozenset()
+    """The objects and functions that the file or its headers declare `static`."""
+    defined: frozenset[str] = frozenset()
+    """The functions with external linkage that they define."""
+    firm: Mapping[str, str] = field(default_factory=dict)
+    """Those of the file's own that are neither weak, renamed, nor under an undecided `#if`. Each has the visibility
+    that the source gives it, if any."""
+
+
 class Unit(Protocol):
     """One function with the definitions that it uses. Small, picklable, and unaware of its place in the file."""
 
@@ -132,6 +143,7 @@ class Outline:
     include_offset: int = 0
     """The start of a line before the first function where an `#include` may be added."""
     scope: Scope | None = field(default=None, compare=False)
+    linkage: Linkage = field(default_factory=Linkage)
 
     def file_edits(self, includes: Iterable[str], unused: Iterable[str], newline: str) -> list[ir.Edit]:
         """What a rewrite changes outside its function."""

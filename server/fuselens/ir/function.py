@@ -71,6 +71,8 @@ class Function:
     target: Target = field(default_factory=Target)
     guesses: tuple[str, ...] = ()
     """These say how the function was read where an `#if` may go the other way. Each follows "assuming that"."""
+    guessed: frozenset[tuple[str, str]] = frozenset()
+    """The macros that those speak of, each with the value that was taken, or none for "not defined"."""
     comments: list[Span] = field(default_factory=list)
     directives: list[Span] = field(default_factory=list)
     """Preprocessor lines other than pragmas, and the inactive branches. No edit may move or cross one."""

@@ -45,6 +45,8 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> Json
         if only and _is_under(FIX_ALL_KIND, only):
             actions.append({"title": _FIX_ALL_TITLE, "kind": FIX_ALL_KIND, "data": reference(asked, None, "")})
         if not lazy:
+            if any("disabled" not in each for each in actions):
+                await session.files.confirm(asked.file)
             await asyncio.gather(*(_add_edit(session, asked, each) for each in actions if "disabled" not in each))
             _require_unspent(asked.file)
         return [action for action in actions if shows_disabled or "disabled" not in action]
@@ -128,7 +130,7 @@ async def _current_edit(session: Session, file: OpenFile, data: Json) -> Json:
         except Refused as refusal:
             raise request_failed(f"this cannot be applied: {refusal}") from None
 
-    session.files.refresh(file)
+    await session.files.confirm(file)
     if (edit := await session.answer(file.name, build)) is None:
         raise request_failed("the file is not open")
     _require_unspent(file)

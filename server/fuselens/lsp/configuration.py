@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from fuselens.lsp import indexing
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace.project import FLAGS_FILE, SETTINGS_FILE
@@ -13,7 +14,7 @@ from fuselens.workspace.settings import Settings, from_editor
 SECTION = "fuselens"
 
 _PATIENCE_SECONDS = 2.0
-_WATCHED = ("**/*.{h,c,inc,def,rsp,json}", f"**/{SETTINGS_FILE}", f"**/{FLAGS_FILE}")
+_WATCHED = ("**/*.{h,c,cc,cpp,cxx,cu,s,S,inc,def,rsp,json}", f"**/{SETTINGS_FILE}", f"**/{FLAGS_FILE}")
 """A setting may give the compilation database any name."""
 
 
@@ -40,12 +41,17 @@ def settings_changed(session: Session, params: types.DidChangeConfigurationParam
 def files_changed(session: Session, params: types.DidChangeWatchedFilesParams) -> None:
     created = (path_of(change.uri) for change in params.changes if change.type == types.FileChangeType.Created)
     session.files.notice_new(list(filter(None, created)))
-    session.files.refresh_all()
+    _look_again(session)
 
 
 def saved(session: Session, _: object) -> None:
     """Stands in for watchers, where the client has none."""
+    _look_again(session)
+
+
+def _look_again(session: Session) -> None:
     session.files.refresh_all()
+    indexing.start(session)
 
 
 def reconfigure(session: Session, _: object = None) -> None:
@@ -84,4 +90,4 @@ def _apply(session: Session, folders: dict[Path, str], sections: list[Json]) -> 
 
     session.files.settings = settings_for(next(iter(folders), Path.cwd()))
     session.files.folders = {folder: settings_for(folder) for folder in folders}
-    session.files.refresh_all()
+    _look_again(session)

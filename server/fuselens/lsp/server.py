@@ -14,7 +14,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.io_ import StdoutWriter
 
 from fuselens import ir
-from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, syntax, views
+from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, indexing, syntax, views
 from fuselens.lsp.inbox import Inbox
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace import collector
@@ -33,7 +33,7 @@ def _initialize(session: Session, params: types.InitializeParams) -> None:
         session.options = params.initialization_options
     if diagnostics.pulls(session):
         options = types.DiagnosticOptions(
-            identifier="fuselens", inter_file_dependencies=False, workspace_diagnostics=False
+            identifier="fuselens", inter_file_dependencies=True, workspace_diagnostics=False
         )
         _register(session, types.TEXT_DOCUMENT_DIAGNOSTIC, diagnostics.pull, options)
 
@@ -45,6 +45,7 @@ def _opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
     language = _LANGUAGE_IDS.get(item.language_id) or SUFFIXES.get(path.suffix if path else "")
     if language:
         session.files.open(item.uri, path, language, item.version, Text(item.text))
+        indexing.start(session)
 
 
 def _changed(session: Session, params: types.DidChangeTextDocumentParams) -> None:
@@ -63,7 +64,8 @@ def _shutdown(session: Session, _: object) -> None:
     session.ended_cleanly = True
     for file in list(session.files.files.values()):
         session.stop(file)
-        file.document.close()
+    indexing.stop(session)
+    session.files.stop()
 
 
 def _register(session: Session, method: str, handler: Callable[..., Any], options: object = None) -> None:

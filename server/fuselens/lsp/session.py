@@ -46,6 +46,8 @@ class Session(LanguageServer):
         self.options: dict[str, Any] = {}
         """The client's `initializationOptions`."""
         self.configuring: asyncio.Task[None] | None = None
+        self.indexing = asyncio.Event()
+        """Set while the project is due for another look."""
         self.reported: set[object] = set()
         """Problems with settings that the user has been told of."""
         self.resolving: dict[str, types.CodeAction] = {}
@@ -80,6 +82,8 @@ class Session(LanguageServer):
         file = self.files.files.get(uri)
         asked_of = file.document.revision.text if file else None
         await self.configured()
+        if file:
+            await self.files.catch_up(file)
         while file and not file.document.closed:
             if not follow and file.document.revision.text is not asked_of:
                 raise content_modified()
@@ -102,6 +106,9 @@ class Session(LanguageServer):
 
         task.add_done_callback(finished)
         return task
+
+    def is_running(self, name: object) -> bool:
+        return name in self._background and not self._background[name].done()
 
     def stop(self, name: object) -> None:
         if name in self._background:

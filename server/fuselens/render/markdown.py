@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 _Replacement = Callable[[re.Match[str]], str]
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|~&#!$]")
-_ESCAPE_CODE_OR_LINK = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(\d+)\)")
+_ESCAPE_CODE_OR_LINK = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(-?\d+)\)")
 _FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)\n?^\1$", re.MULTILINE | re.DOTALL)
 _INLINE = re.compile(
     r"\\(?P<escaped>[^\w\s]|_)|(?P<fence>`+)(?!`)(?P<code>.*?)(?<!`)(?P=fence)(?!`)"

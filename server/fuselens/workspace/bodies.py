@@ -7,6 +7,7 @@ from fuselens import ir
 from fuselens.analysis.inlining.bodies import Bodies, Body
 from fuselens.frontend.outline import Scope, Unit
 from fuselens.limits import LimitExceeded
+from fuselens.workspace.index.records import as_written
 from fuselens.workspace.subjects import Inputs
 from fuselens.workspace.validation import CALLEE_CHARACTERS, Callees
 
@@ -22,7 +23,7 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
     question = caller.key, [(name, one and (one.key, _is_foreign(one))) for name, one in reached.items()]
     latest = _latest.setdefault(scope, {})
     if caller.name not in latest or latest[caller.name][0] != question:
-        units = {name.partition("@")[0]: one.unit for name, one in reached.items() if one}
+        units = {name.partition("@")[0]: as_written(one.unit) for name, one in reached.items() if one}
         try:
             wide = scope.widened(caller, units.values())
         except LimitExceeded:
@@ -40,7 +41,7 @@ def _is_foreign(callee: Inputs) -> bool:
 
 
 def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Mapping[str, Unit]) -> ir.Fit:
-    return scope.fit(caller, callee.unit, units if _is_foreign(callee) else None)
+    return scope.fit(caller, as_written(callee.unit), units if _is_foreign(callee) else None)
 
 
 def _reached(scope: Scope, stages: Iterable[str], callees: Callees) -> dict[str, Inputs | None]:
@@ -55,5 +56,5 @@ def _reached(scope: Scope, stages: Iterable[str], callees: Callees) -> dict[str,
         found[name] = one = one if one and len(one.unit.text) <= room else None
         if one:
             room -= len(one.unit.text)
-            pending += (other for word in sorted(scope.named_by(one.unit) & by_word.keys()) for other in by_word[word])
+            pending += (other for word in sorted(scope.named_by(as_written(one.unit)) & by_word.keys()) for other in by_word[word])
     return found

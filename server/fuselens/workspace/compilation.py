@@ -37,6 +37,8 @@ class Invocation:
     """Those that bear on the target."""
     preprocessing: BuildFlags
     """All but the target and the project."""
+    visibility: str | None = None
+    """If it builds for a shared library, in which another definition can win: the visibility that it gives to names."""
 
 
 class Command:
@@ -53,7 +55,9 @@ class Command:
             self._invocation, self._response_files = None, []
             compiler, rest = recognise(self._arguments)
             flags = Flags(flags_of(compiler, self._expanded(rest, compiler)))
-            self._invocation = Invocation(compiler, bearing_on_target(flags), self._preprocessing(flags))
+            self._invocation = Invocation(
+                compiler, bearing_on_target(flags), self._preprocessing(flags), _visibility(flags)
+            )
         return self._invocation
 
     def _expanded(self, arguments: Iterable[str], compiler: Compiler) -> Iterator[str]:
@@ -101,6 +105,13 @@ class Command:
             quote_paths=paths("-iquote"),
             undefines=tuple(name for name in dict.fromkeys(flags.values("-U")) if name not in defines),
         )
+
+
+def _visibility(flags: Flags) -> str | None:
+    position = flags.last("-fPIC", "-fpic", "-fPIE", "-fpie", "-fno-PIC", "-fno-pic")
+    is_shared = position in ("-fPIC", "-fpic") or flags.last("-shared")
+    is_bound = flags.switch("semantic-interposition") is False or any("-Bsymbolic" in name for name, _ in flags)
+    return (flags.value("-fvisibility") or "default") if is_shared and not is_bound else None
 
 
 def _native(name: str, is_windows: bool) -> str:
@@ -243,6 +254,13 @@ class Database:
         named = re.compile(r"""(?:-include[ =]?|[-/]FI ?|[-/]D ?\w+=)[\\"'<]*([^\s"'<>]+\.c)\b""")
         lines = (entry.line for entries in self._entries.values() for entry in entries)
         return frozenset(_native(name, True) for line in lines for name in named.findall(line))
+
+    @cached_property
+    def redirected(self) -> frozenset[str]:
+        """The names that a command tells the linker to take from elsewhere."""
+        named = re.compile(r"-(?:wrap|defsym)(?:[=, ]|-Wl,|-Xlinker)+(\w+)")
+        lines = (entry.line for entries in self._entries.values() for entry in entries)
+        return frozenset(name for line in lines for name in named.findall(line))
 
 
 def _stem(path: str | Path) -> str:

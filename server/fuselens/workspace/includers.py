@@ -7,21 +7,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
-from tempfile import gettempdir
 
-from fuselens.workspace.compilation import Database, FlagsFile
-from fuselens.workspace.text import decode, read_bytes, stamp
-
-MAX_ENTRIES = 200_000
-MAX_SOURCES = 20_000
-MAX_BYTES = 500 * 2**20
-
-_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|c\+\+|cu|m|mm|ino|h|hh|hpp|hxx|inc|inl|ipp|def|in|y|l)", re.IGNORECASE)
-_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
-_SOURCE_FOLDERS = ("src", "source", "sources", "lib")
+from fuselens.workspace.compilation import Database
+from fuselens.workspace.sources import Sources, legible
 
 _GAP = r"(?:[ \t]|\\\r?\n|/\*.*?\*/)*"
 _REST = r"((?:[^\\\r\n]+|\\\r?\n|\\)*+)"
@@ -86,22 +75,14 @@ class _Index:
 
 
 class Includers:
-    """Looks at the disk once, and again after `rescan`. An edit costs a search of the edited text alone."""
+    """Looks again after a `rescan` of the sources. An edit costs a search of the edited text alone."""
 
-    def __init__(self) -> None:
-        self._folders: list[Path] = []
+    def __init__(self, sources: Sources) -> None:
+        self.sources, self._epoch = sources, sources.epoch
         self._read: dict[str, tuple[object, frozenset[str]]] = {}
         self._indices: dict[Hashable, _Index | None] = {}
         self._unsaved: dict[str, frozenset[str]] = {}
         self._unsaved_index = _Index(())
-
-    def work_in(self, folders: Iterable[Path]) -> None:
-        """The folders that the user opened or named. The projects inside them may include each other's files."""
-        own = {folder for folder in folders if not _is_shared(folder)}
-        self._folders = [folder for folder in own if own.isdisjoint(folder.parents)]
-
-    def rescan(self) -> None:
-        self._indices.clear()
 
     def follow(self, path: Path, text: str) -> bool:
         """Notes what an editor holds, and returns whether it includes other files than before."""
@@ -112,73 +93,29 @@ class Includers:
         self._unsaved_index = _Index(self._unsaved.items())
         return True
 
-    def include(self, file: Path, root: Path, descriptions: Sequence[Database | FlagsFile]) -> bool:
+    def include(self, file: Path, top: Path, databases: Sequence[Database]) -> bool:
         """Past a limit, any file of the project may be included."""
         if file.suffix != ".c":
             return False
-        above = [folder for folder in file.parents if not _is_shared(folder)]
-        checkouts = [folder for folder in above if os.path.exists(os.path.join(folder, ".git"))]
-        built = [next((top for top in each.path.parents if top in above), root) for each in descriptions]
-        tops = {root, *built, *(checkouts or self._folders)}
-        top = next((folder for folder in reversed(above) if folder in tops), file.parent)
-        if top.name in _SOURCE_FOLDERS and top.parent in above:  # Tests lie beside such a folder.
-            top = top.parent
-        others = (folder for folder in self._folders if not folder.is_relative_to(top))
-        databases = (each for each in descriptions if isinstance(each, Database))
-        own = [self._of_folder(top), *(index for database in databases for index in self._of_database(database))]
-        indices = [*own, self._unsaved_index, *filter(None, map(self._of_folder, others))]
+        if self._epoch != self.sources.epoch:
+            self._epoch, self._indices = self.sources.epoch, {}
+        # The projects inside the user's folders may include each other's files.
+        others = (folder for folder in self.sources.folders if not folder.is_relative_to(top))
+        own = [self._of(top), *(index for each in databases for index in (self._of(each), self._of_flags(each)))]
+        indices = [*own, self._unsaved_index, *filter(None, map(self._of, others))]
         return any(index is None or index.has(file) for index in indices)
 
-    def _of_folder(self, top: Path) -> _Index | None:
-        if top not in self._indices:
-            sources = _sources_in(top)
-            self._indices[top] = None if sources is None else self._of_files(sources)
-        return self._indices[top]
-
-    def _of_database(self, database: Database) -> list[_Index | None]:
+    def _of(self, place: Path | Database) -> _Index | None:
         """A unity build writes its files into the build folder, which may be anywhere."""
-        if database not in self._indices:
-            self._indices[database] = self._of_files(database.files)
+        if place not in self._indices:
+            stamps = self.sources.listed(place)
+            for file, seen in (stamps or {}).items():
+                if file not in self._read or self._read[file][0] != seen.status:
+                    self._read[file] = seen.status, named_sources(legible(file) or "")
+            self._indices[place] = None if stamps is None else _Index((file, self._read[file][1]) for file in stamps)
+        return self._indices[place]
+
+    def _of_flags(self, database: Database) -> _Index | None:
+        if (database, "flags") not in self._indices:
             self._indices[database, "flags"] = _Index([("", [f"<{name}" for name in database.included_sources])])
-        return [self._indices[database], self._indices[database, "flags"]]
-
-    def _of_files(self, files: Collection[str]) -> _Index | None:
-        if len(files) > MAX_SOURCES:
-            return None
-        stamps = {file: seen for file in files if (seen := stamp(file))}
-        if sum(size for *_, size in stamps.values()) > MAX_BYTES:
-            return None
-        for file, seen in stamps.items():
-            if file not in self._read or self._read[file][0] != seen:
-                self._read[file] = seen, _named_in(file)
-        return _Index((file, self._read[file][1]) for file in stamps)
-
-
-def _named_in(file: str) -> frozenset[str]:
-    try:
-        # Without its NUL bytes, the ASCII in a UTF-16 file is readable too.
-        return named_sources(decode(read_bytes(Path(file)).removeprefix(b"\xff\xfe").replace(b"\0", b"")))
-    except OSError:
-        return frozenset()
-
-
-@lru_cache(maxsize=1024)
-def _is_shared(folder: Path) -> bool:
-    """The home and temporary folders, and those above them, hold many projects and are none."""
-    return any(Path(place).is_relative_to(folder) for place in (os.path.expanduser("~"), gettempdir()))
-
-
-def _sources_in(top: Path) -> list[str] | None:
-    pending, goes_down = [str(top)], not _is_shared(top)
-    sources, entries = [], 0
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as listed:
-            for entry in listed:
-                entries += 1
-                if not entry.is_dir(follow_symlinks=False):
-                    sources += [entry.path] if _SOURCE.fullmatch(entry.name) else []
-                elif goes_down and not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS:
-                    pending.append(entry.path)
-                if entries > MAX_ENTRIES or len(sources) > MAX_SOURCES:
-                    return None
-    return sources
+        return self._indices[database, "flags"]

@@ -3,20 +3,30 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Self
 
 from fuselens.analysis.context import Context
-from fuselens.analysis.program import Digest, link, opaque_digest
+from fuselens.analysis.program import Digest, Elsewhere, link, opaque_digest
 from fuselens.frontend.outline import Outline, Unit
 from fuselens.workspace.failure import Failure, failure_from
+from fuselens.workspace.index.imports import Imports, Needs
+from fuselens.workspace.index.neighbours import Neighbours
 from fuselens.workspace.reading import in_front_end_thread
 
 
 class Linker:
     """Links again only when a digest has changed, which few edits do."""
 
-    def __init__(self) -> None:
+    def __init__(self, neighbours: Neighbours | None = None) -> None:
+        """Without `neighbours`, a call to another file may do anything."""
+        self.neighbours = neighbours
+        self.imports = Imports()
         self._inputs: object = None
+        self._needs: tuple[object, Needs] | None = None
         self._contexts: Mapping[str, Context] | Failure = {}
+
+    def copy(self) -> Self:
+        return type(self)(self.neighbours and self.neighbours.patient())
 
     @property
     def latest(self) -> Mapping[str, Context]:
@@ -29,11 +39,21 @@ class Linker:
         by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
         repeated = _repeated(units) if len(by_name) < len(units) else {}
         by_name |= {name: opaque_digest("\n".join(texts)) for name, texts in repeated.items()}
-        inputs = by_name, outline.exposed, set(outline.removable), outline.mentioned
+        imports = await self._imports(by_name, outline)
+        inputs = by_name, outline.exposed, set(outline.removable), outline.mentioned, imports.elsewhere
         if inputs != self._inputs:
-            self._contexts = await in_front_end_thread(partial(_link, by_name, outline, set(repeated)))
+            link_them = partial(_link, by_name, outline, imports.elsewhere, set(repeated))
+            self._contexts = await in_front_end_thread(link_them)
             self._inputs = inputs
+        self.imports = imports
         return self._contexts
+
+    async def _imports(self, digests: Mapping[str, Digest], outline: Outline) -> Imports:
+        if not self.neighbours or not digests:
+            return Imports()
+        if not self._needs or self._needs[0] != (digests, outline.linkage):
+            self._needs = (digests, outline.linkage), Needs.of(digests, outline.linkage)
+        return await self.neighbours.imports(self._needs[1])
 
 
 def _repeated(units: Sequence[Unit]) -> dict[str, list[str]]:
@@ -43,9 +63,11 @@ def _repeated(units: Sequence[Unit]) -> dict[str, list[str]]:
     return {name: each for name, each in texts.items() if len(each) > 1}
 
 
-def _link(digests: Mapping[str, Digest], outline: Outline, left_out: set[str]) -> Mapping[str, Context] | Failure:
+def _link(
+    digests: Mapping[str, Digest], outline: Outline, elsewhere: Elsewhere, left_out: set[str]
+) -> Mapping[str, Context] | Failure:
     try:
-        contexts = link(digests, outline.exposed, outline.removable, outline.mentioned)
+        contexts = link(digests, outline.exposed, outline.removable, outline.mentioned, elsewhere)
     except Exception as error:
         return failure_from(error, "linking")
     return {name: context for name, context in contexts.items() if name not in left_out}

@@ -21,8 +21,8 @@ _EXTRA_JOBS = 200
 class Memo:
     """Results outlive their functions for a while: one unclosed brace or comment hides all that follows it."""
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool, self.linker = pool, Linker()
+    def __init__(self, pool: Pool, linker: Linker | None = None) -> None:
+        self.pool, self.linker = pool, linker or Linker()
         self._tickets: dict[FunctionJob[Any], Ticket[Any]] = {}
         """The least recently used come first."""
         self._unfinished: dict[FunctionJob[Any], Ticket[Any]] = {}
@@ -31,7 +31,7 @@ class Memo:
         """Those that are still to be looked for on disk."""
 
     def copy(self) -> Self:
-        other = type(self)(self.pool)
+        other = type(self)(self.pool, self.linker.copy())
         other._tickets.update((job, ticket) for job, ticket in self._tickets.items() if job not in self._unfinished)
         other._capacity = self._capacity
         return other

@@ -1,6 +1,7 @@
 """Finds the settings files above a source file, and works out the configuration in force for it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,20 @@ _NO_COMMAND = Invocation(Compiler(), Flags(), BuildFlags())
 
 
 @dataclass(frozen=True)
+class Project:
+    """Where a file's callees and callers are looked for."""
+
+    top: Path
+    databases: tuple[Database, ...] = ()
+    is_listed: bool = False
+    """The databases build the file, so the sources that they leave out are no part of its program."""
+
+    @property
+    def places(self) -> list[Path | Database]:
+        return [self.top, *self.databases]
+
+
+@dataclass(frozen=True)
 class Configuration:
     flags: BuildFlags = field(default_factory=BuildFlags)
     options: Options = field(default_factory=Options)
@@ -45,6 +60,9 @@ class Configuration:
     """The settings files, or the file's own commands, that were left out."""
     findings: bool = True
     """If not, functions are analysed only as far as a question needs."""
+    visibilities: frozenset[str] = frozenset()
+    """For each build into a shared library, the visibility of a name whose source gives it none."""
+    project: Project | None = field(default=None, compare=False)
 
 
 def configure(file: Path, folder: Path | None, overrides: Settings, includers: Includers) -> Configuration:
@@ -59,11 +77,13 @@ def configure(file: Path, folder: Path | None, overrides: Settings, includers: I
         errors.append(error)
     try:
         sources = [] if SUFFIXES.get(file.suffix) is ir.Language.PSEUDOCODE else _sources(file, root, settings)
-        builds, reason = _builds(*_invocations(file, sources), settings)
+        own, related = _invocations(file, sources)
+        builds, reason = _builds(own, related, settings)
     except SettingsError as error:
         errors.append(error)
-        sources, (builds, reason) = [], _builds([], [], settings)
-    is_included = includers.include(file, root, sources)
+        sources, own, (builds, reason) = [], [], _builds([], [], settings)
+    project = _project(file, includers.sources.top_of(file, root, [each.path for each in sources]), sources)
+    is_included = includers.include(file, project.top, project.databases)
     flags, *other_builds = (replace(each, root=root, is_included=is_included) for each in builds)
     return Configuration(
         flags,
@@ -77,7 +97,21 @@ def configure(file: Path, folder: Path | None, overrides: Settings, includers: I
         reason,
         tuple(other_builds),
         tuple(errors),
+        visibilities=frozenset(each.visibility for each in own if each.visibility and _interposes(flags.target)),
+        project=project,
     )
+
+
+def _project(file: Path, top: Path, sources: Sequence[Database | FlagsFile]) -> Project:
+    databases = tuple(each for each in sources if isinstance(each, Database))
+    # A header is built along with some source, unless the database was written for another place.
+    is_header = file.suffix != ".c" and any(any(map(os.path.exists, each.folders)) for each in databases)
+    return Project(top, databases, is_header or any(each.own(file) for each in databases))
+
+
+def _interposes(target: ir.Target) -> bool:
+    """Only ELF's dynamic linker lets one library's definition replace another's."""
+    return not re.search("windows|mingw|cygwin|apple|darwin|-none-", target.triple)
 
 
 def is_excluded(path: Path) -> bool:

@@ -13,6 +13,7 @@ from fuselens.render.view import Json, ViewRequest
 from fuselens.transform.offer import Safety, is_asked_for, place_of
 from fuselens.workspace import stack
 from fuselens.workspace.failure import Failure
+from fuselens.workspace.index.callers import about_callers
 from fuselens.workspace.jobs import (
     Action,
     Annotate,
@@ -179,6 +180,8 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
     sections = [each.markdown for each in hovers]
+    if sections and (callers := await about_callers(revision, function, offset - base)):
+        sections.insert(1, callers)
     sections += [markdown.prose(f"Not analysed: {failure.cause}") for failure in failures]
     return (base, Hover(span, "\n\n---\n\n".join(sections))) if sections else None
 

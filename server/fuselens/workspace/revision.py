@@ -166,14 +166,14 @@ class Revision:
         One from another file has that file in its `site`. Once it is lowered, the symbols that this file cannot name,
         such as that file's statics, are called `name@file`. So are the keys of such functions.
         """
-        units, contexts = self._units_by_name, self.memo.linker.latest
-        found: dict[str, Inputs | None] = {}
+        units, contexts, imports = self._units_by_name, self.memo.linker.latest, self.memo.linker.imports
+        seconds, found = self.configuration.time_limit, dict[str, Inputs | None]()
         pending = [function.inputs.unit]
         for caller in pending:
-            called = (name for name, _ in contexts.get(caller.name, _NO_CONTEXT).callees)
+            called = imports.reached_from(name for name, _ in contexts.get(caller.name, _NO_CONTEXT).callees)
+            found |= {name: imports.inputs(name, seconds) for name in called if name in imports.homes}
             for name in sorted((units.keys() & {*_WORD.findall(caller.text), *called}) - {*found, function.name}):
                 unit = units[name]
-                seconds = self.configuration.time_limit
                 found[name] = Inputs(unit, unit.key, seconds, site=self._site(name)) if unit else None
                 pending += [unit] if unit else []
         return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -29,6 +30,8 @@ from fuselens.analysis.memory.roots import Roots, pointers, touch_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, holds_volatile, plain_scalars
 
+_FUNCTION = re.compile(r"^.*\.c\.(?=\w+$)|^[^@]*\.|^\w+@extern\.")
+"""What stands before the name of a static local variable, as in `filter.state` or `filter@dsp.c.state`."""
 _BORROWED = frozenset({"borrowed"})
 """Marks the symbol for a constant that only a callee names."""
 
@@ -174,7 +177,7 @@ class Machine(ABC):
         ((kind, owner),) = roots
         if isinstance(owner, ir.Symbol):
             return self.variable(owner)
-        name = str(owner).rpartition(".")[2] if owner else "input and output" if kind is RootKind.WORLD else "memory"
+        name = _FUNCTION.sub("", str(owner)) if owner else "input and output" if kind is RootKind.WORLD else "memory"
         return Location(self.names.regions.setdefault(roots, Region(name, roots)))
 
     def unknown(self, type_: ir.Type, name: str, roots: Roots = UNKNOWN, depth: int | None = None) -> Value:

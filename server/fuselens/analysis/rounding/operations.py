@@ -75,7 +75,10 @@ def is_helper(node: ir.Node) -> bool:
 
 def is_distant(subject: Subject, node: ir.Node) -> bool:
     """A call into another file that is handed no single float's address, as `fill(buffer, n)` is not."""
-    if not isinstance(node, ir.Call) or (node.function and node.function.name in defined_callees(subject)):
+    if not isinstance(node, ir.Call):
+        return False
+    name = node.function.name if node.function else ""
+    if name in defined_callees(subject) and name not in subject.context.elsewhere:
         return False
     if subject.function.target.whole_program or intrinsic_of(node):
         return False

@@ -17,6 +17,7 @@ from fuselens.frontend.c.definitions import digest
 from fuselens.frontend.c.dependencies import UnitMaker
 from fuselens.frontend.c.doubts import SURE, without_options
 from fuselens.frontend.c.headers import Headers
+from fuselens.frontend.c.linkage import linkage
 from fuselens.frontend.c.options import with_own_options
 from fuselens.frontend.c.preprocessor import Inclusion, Preprocessor
 from fuselens.frontend.c.scope import option_pragmas, scope_of
@@ -63,7 +64,9 @@ class _Reading:
         self._is_open = flags.is_included or path.suffix != ".c" or _includes_unread_code(main, preprocessor.followed)
         self._lacks_header = preprocessor.doubts.unread_code
         self._is_open |= self._uses_unseen_macro(main.code)
-        facts = _facts(preprocessor, survey, _target(preprocessor, survey, flags.target))
+        lines = (line for each in preprocessor.inclusions for line in each.scan.directives)
+        pragmas = [line.rest for line in lines if line.name == "pragma"]
+        facts = _facts(preprocessor, survey, _target(pragmas, survey, flags.target))
         doubts = {
             name: doubt | survey.doubts.get(name, SURE) for name, doubt in (survey.doubts | doubtful_macros).items()
         }
@@ -85,6 +88,7 @@ class _Reading:
             own_library_names=library.clashes(survey.definitions),
             include_offset=include_offset,
             scope=scope_of(preprocessor, survey, self._maker),
+            linkage=linkage(survey, pragmas),
         )
 
     def follow(self, text: str) -> bool:
@@ -208,8 +212,7 @@ def _is_marked(code: str) -> bool:
     )
 
 
-def _target(preprocessor: Preprocessor, survey: Survey, built: ir.Target) -> ir.Target:
-    pragmas = [line.rest for each in preprocessor.inclusions for line in each.scan.directives if line.name == "pragma"]
+def _target(pragmas: list[str], survey: Survey, built: ir.Target) -> ir.Target:
     heads = (each.code for found in survey.functions for each in survey.definitions[found.name] if not each.has_body)
     return with_own_options(built, pragmas, heads)
 

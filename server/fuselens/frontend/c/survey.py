@@ -67,7 +67,7 @@ class Survey:
     first_item: int = 0
     _removals: dict[str, Removal] = field(default_factory=dict)
     _declared: Counter[str] = field(default_factory=Counter)
-    _rivalled: dict[str, Doubt] = field(default_factory=dict)
+    rivalled: dict[str, Doubt] = field(default_factory=dict)
     """The functions that an option could replace, if an inactive branch defines them too."""
     _work: int = 0
 
@@ -108,9 +108,9 @@ class Survey:
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
         text = inclusion.scan.inactive_text(start, end)
         self.name(text, inclusion.clock_at(start))
-        if self._rivalled:
-            for name in self._rivalled.keys() & set(_DEFINED.findall(text)):
-                self._doubt([name], self._rivalled[name])
+        if self.rivalled:
+            for name in self.rivalled.keys() & set(_DEFINED.findall(text)):
+                self._doubt([name], self.rivalled[name])
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words)
@@ -152,7 +152,7 @@ class Survey:
     def _add_doubts(self, inclusion: Inclusion, item: Item, found: Contents) -> None:
         around = inclusion.doubt_at(item.start)
         if found.function and around:
-            self._rivalled[found.function] = around
+            self.rivalled[found.function] = around
         whole = without_options(around).union(*(self.doubtful_macros.get(name, SURE) for name in found.macros))
         for span, doubt in inclusion.doubtful_in(item.start + 1, item.end if item.body is None else item.body):
             head, doubt = inclusion.code[item.start : span.start], without_options(doubt)

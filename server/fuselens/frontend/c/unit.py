@@ -126,6 +126,7 @@ class CUnit:
         broken = state.broken or state.syntax.root.has_error or source.scan.open_comment or unclosed
         del state.syntax  # It points back to the state, and the cycle would keep all the tokens alive.
         names = frozenset(source.reach(source.words())) - keywords.ALL
+        guessed = self._guessed(source, body, names) if self.doubts else SURE
         return ir.Function(
             name=self.name,
             name_span=ir.Span(0, 0) if name_at is None else source.place(name_at, name_at)[0],
@@ -136,7 +137,8 @@ class CUnit:
             body=body,
             symbols=list(state.symbols),
             target=self.file.target,
-            guesses=self._guesses(source, body, names) if self.doubts else (),
+            guesses=doubts.clauses(guessed),
+            guessed=frozenset((guess.name, guess.value) for guess in guessed),
             comments=source.scan.comments,
             directives=source.directives(),
             names=names,
@@ -146,12 +148,12 @@ class CUnit:
             named_otherwise=self.named_otherwise,
         )
 
-    def _guesses(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> tuple[str, ...]:
+    def _guessed(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> Doubt:
         """The analyses distrust each `#if` of the function itself, but only in part where a loop repeats it."""
         loops = [loop.span for loop in ir.walk_statements(body) if isinstance(loop, ir.Loop)]
         lines = {f"#{line.rest}" for loop in loops for line in source.scan.directives_in(*loop)}
         used = (doubt for word, doubt in self.doubts.items() if word in names or word in lines)
-        return doubts.clauses(SURE.union(*used))
+        return SURE.union(*used)
 
 
 @lru_cache(maxsize=8)

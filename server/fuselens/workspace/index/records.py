@@ -1,0 +1,205 @@
+"""What one file gives to the files that call it. Its digests stay packed until a call reaches them."""
+
+import os
+import time
+import zlib
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.context import WRITES_ANYTHING
+from fuselens.analysis.program import Digest, digest
+from fuselens.frontend.outline import BuildFlags, Outline, Unit
+from fuselens.limits import LimitExceeded
+from fuselens.workspace.cache import plain
+from fuselens.workspace.jobs import Job
+from fuselens.workspace.sources import hash_of, hash_on_disk
+from fuselens.workspace.text import encode, stamp
+
+EXTERN = "extern"
+"""Stands for the file in the name of something with external linkage, where the caller has a static of that name."""
+
+_SECONDS = 60.0
+_RECENT_DIGESTS = 2_000
+_recent: OrderedDict[bytes, tuple[bytes, frozenset[str]] | None] = OrderedDict()
+
+
+def own_name(name: str) -> str:
+    return name.partition("@")[0]
+
+
+@dataclass(frozen=True)
+class ForeignUnit:
+    """A function as another file sees it, so that no two things there have one name."""
+
+    unit: Unit
+    label: str
+    """Of its file."""
+    is_static: bool
+    shadowed: frozenset[str]
+    """The names with external linkage that the other file has for statics of its own."""
+
+    @property
+    def name(self) -> str:
+        return self._renamed(self.unit.name, self.is_static)
+
+    @property
+    def text(self) -> str:
+        return self.unit.text
+
+    @property
+    def key(self) -> bytes:
+        return hash_of(self.unit.key + ascii((self.label, self.is_static, sorted(self.shadowed))).encode())
+
+    def _renamed(self, name: str, is_static: bool) -> str:
+        return f"{name}@{self.label}" if is_static else f"{name}@{EXTERN}" if name in self.shadowed else name
+
+    def lower(self, text: str | None = None) -> ir.Function:
+        function = self.unit.lower(text)
+        function.name = self.name
+        for symbol in function.symbols:
+            if symbol.storage in (ir.Storage.FILE, ir.Storage.GLOBAL, ir.Storage.FUNCTION, ir.Storage.UNDECLARED):
+                is_static = symbol.storage is ir.Storage.FILE or "static" in symbol.attributes
+                symbol.name = self._renamed(symbol.name, is_static)
+        return function
+
+
+def as_written(unit: Unit) -> Unit:
+    return unit.unit if isinstance(unit, ForeignUnit) else unit
+
+
+class Entry(NamedTuple):
+    key: bytes
+    """That of its unit."""
+    digest: bytes
+    visibility: str
+    offset: int
+    line: int
+    """0 for a function in a header."""
+
+
+@dataclass(frozen=True)
+class Record:
+    defined: frozenset[str] = frozenset()
+    """All the functions that it defines with external linkage."""
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    """The functions whose digests hold for any call of them."""
+    externals: frozenset[str] = frozenset()
+    """The names in those digests that another file could have too."""
+    units: bytes = b""
+    headers: tuple[tuple[str, bytes | None], ...] = ()
+    """Each file that was read or looked for, with the hash of its content."""
+
+
+@dataclass(frozen=True)
+class ReadRecord(Job[Record]):
+    path: Path
+    label: str
+    hash: bytes | None
+    builds: tuple[BuildFlags, ...]
+    shadowed: frozenset[str]
+    in_full: bool
+    """If not, only `defined` is wanted."""
+    text: str = field(default="", compare=False)
+    open_files: Mapping[Path, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def seconds(self) -> float:
+        return _SECONDS
+
+    @property
+    def topic(self) -> Hashable:
+        return self.path
+
+    def run(self) -> Record:
+        from fuselens.frontend.c import CReader
+
+        started = time.time_ns()
+        outlines = [CReader(self.path).read(self.text, flags, self.open_files) for flags in self.builds]
+        headers = sorted({header for outline in outlines for header in outline.headers})
+        record = Record(
+            frozenset().union(*(outline.linkage.defined for outline in outlines)),
+            headers=tuple((os.fspath(header), self._hash(header, started)) for header in headers),
+        )
+        return self._filled(record, outlines) if self.in_full else record
+
+    def _hash(self, header: Path, started: int) -> bytes | None:
+        if header in self.open_files:
+            return hash_of(encode(self.open_files[header]))
+        found, seen = hash_on_disk(os.fspath(header)), stamp(header)
+        # No content has an empty hash, so a header that changed while it was read will be read again.
+        return b"" if seen and started <= seen[1] <= time.time_ns() else found
+
+    def _filled(self, record: Record, outlines: list[Outline]) -> Record:
+        """A function counts only if all the file's builds give it one digest."""
+        first, *others = [self._units(outline) for outline in outlines]
+        starts, lines = {unit.name: start for start, unit in outlines[0].units}, ir.Lines(self.text)
+        entries, externals = {}, set[str]()
+        for name, unit in first.items():
+            if (found := _digest(unit)) and all(name in each and _is_same(found, each[name]) for each in others):
+                start = starts.get(unit.unit.name)
+                line = 0 if start is None else lines.number(start) + 1
+                visibility = max(outline.linkage.firm.get(unit.unit.name, "") for outline in outlines)
+                entries[name] = Entry(unit.key, found[0], visibility, start or 0, line)
+                externals |= found[1]
+        # Equal digests do not make equal bodies.
+        units = {} if others else {name: first[name] for name in entries}
+        return replace(record, entries=entries, externals=frozenset(externals), units=_packed(units))
+
+    def _units(self, outline: Outline) -> dict[str, ForeignUnit]:
+        linkage, units = outline.linkage, [*(unit for _, unit in outline.units), *outline.header_units]
+        counts = Counter(unit.name for unit in units)
+        found = (
+            ForeignUnit(unit, self.label, unit.name in linkage.internal, self.shadowed)
+            for unit in units
+            if counts[unit.name] == 1 and unit.name != "main"
+            if unit.name in linkage.firm or (unit.name in linkage.internal and unit.name in outline.called)
+        )
+        return {unit.name: unit for unit in found}
+
+
+def _digest(unit: ForeignUnit) -> tuple[bytes, frozenset[str]] | None:
+    """The packed digest and its external names. An edit of a file leaves most of its digests as they were."""
+    if unit.key not in _recent:
+        try:
+            found = digest(unit.lower(), is_called=True)
+        except (LimitExceeded, RecursionError):
+            found = None
+        if found is None or found.is_unread:
+            _recent[unit.key] = None
+        else:
+            if WRITES_ANYTHING in found.known.effects and not found.as_read:
+                found = replace(found, uses=frozenset())
+            _recent[unit.key] = _packed(found), frozenset(name for name in {unit.name, *found.names} if "@" not in name)
+        if len(_recent) > _RECENT_DIGESTS:
+            _recent.popitem(last=False)
+    return _recent[unit.key]
+
+
+def _is_same(found: tuple[bytes, frozenset[str]], unit: ForeignUnit) -> bool:
+    other = _digest(unit)
+    return other is not None and digest_in(other[0]) == digest_in(found[0])
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(plain.encode(value), 1)
+
+
+def _unpacked(data: bytes) -> Any:
+    return plain.decode(zlib.decompress(data))
+
+
+@lru_cache(maxsize=4_000)
+def digest_in(data: bytes) -> Digest:
+    found: Digest = _unpacked(data)
+    return found
+
+
+@lru_cache(maxsize=32)
+def units_in(data: bytes) -> Mapping[str, ForeignUnit]:
+    found: Mapping[str, ForeignUnit] = _unpacked(data)
+    return found
