@@ -14,14 +14,15 @@ _NOT_A_HEAD = r"(?!(?:if|else|for|while|do|switch|case|return)\b)"
 _HEAD = re.compile(rf"{_NOT_A_HEAD}\w++[\s*]++{_NOT_A_HEAD}\w[\w\s*]{{0,200}}+\([^;{{}}]{{0,4000}}?\)\s*+\{{")
 _STATEMENT = re.compile(r"\b(?:if|else|for|while|do|switch|case|return)\b")
 _LAST_BRACE = re.compile(r"\n\}(?=[ \t\r]*\n)")
-_ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*+\)\)")
+_ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?>(?:[^()]|\([^()]*\))*)\)\)")
 _TAGGED = re.compile(r"\b(?:struct|union|enum)\b\s*+(?:\w++\s*+\([^()]*+\))?[\w\s:]{0,200}+\Z")
 _INITIALISED = re.compile(r"=\s*+(?:\([^=]{0,200}\)\s*+)?\Z")
 _UNFINISHED = re.compile(
     r"(?:\b(?:int|float|double|char|long|unsigned)[ *]++(?!(?:int|long|double|char|short|const)\b)[a-z]\w*+|[]=\[])"
     r"[^\n(]{0,200}+\s*\n(?=(?:static|void|int|float|double)\b[\w\s*]{1,200}+\([^()]{0,4000}+\)\s*+\Z)"
 )
-_OLD_STYLE = re.compile(r"\w[\s)]*+\((?:\s*+\w++\s*+,)*+\s*+\w++\s*+\)(?=\s*+[A-Za-z_])")
+# Before Python 3.11.5, `(?:...)*+` keeps what its last, failed try has passed. `(?>(?:...)*)` does not.
+_OLD_STYLE = re.compile(r"\w[\s)]*+\((?>(?:\s*+\w++\s*+,)*)\s*+\w++\s*+\)(?=\s*+[A-Za-z_])")
 
 
 class Item(NamedTuple):
