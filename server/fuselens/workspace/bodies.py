@@ -56,5 +56,9 @@ def _reached(scope: Scope, stages: Iterable[str], callees: Callees) -> dict[str,
         found[name] = one = one if one and len(one.unit.text) <= room else None
         if one:
             room -= len(one.unit.text)
-            pending += (other for word in sorted(scope.named_by(as_written(one.unit)) & by_word.keys()) for other in by_word[word])
+            pending += (
+                other
+                for word in sorted(scope.named_by(as_written(one.unit)) & by_word.keys())
+                for other in by_word[word]
+            )
     return found
