@@ -22,4 +22,4 @@ lint-extension: $(NODE_MODULES)
 test-editors: vsix
 	bash .ci/editors
 	$(VENV)/bin/pytest -m editors tests/editors
-	FUSELENS=$(abspath $(VENV))/bin/fuselens node --test --test-concurrency=1 --test-reporter=spec tests/editors/*.test.mjs
+	FUSELENS_NO_CACHE=1 FUSELENS=$(abspath $(VENV))/bin/fuselens node --test --test-concurrency=1 --test-reporter=spec tests/editors/*.test.mjs

@@ -60,7 +60,7 @@ class Bench:
 
     def real(self, path):
         """Edits the file's longest function."""
-        command = [*FUSELENS, "check", "--format=json", path, *(f"-I{each}" for each in self.includes)]
+        command = [*FUSELENS, "check", "--no-cache", "--format=json", path, *(f"-I{each}" for each in self.includes)]
         (file,) = json.loads(subprocess.run(command, capture_output=True).stdout)["files"]
         longest = max(file["functions"], key=lambda function: function["end_line"] - function["line"])
         lines = range(longest["line"] - 1, longest["end_line"])

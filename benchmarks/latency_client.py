@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -19,13 +20,40 @@ CAPABILITIES = {
 }
 
 
+def environment(cache):
+    """Fuselens keeps its cache in this folder, and leaves the user's alone."""
+    return os.environ | {"XDG_CACHE_HOME": str(cache), "FUSELENS_NO_CACHE": ""}
+
+
+def megabytes(pid):
+    """Resident memory of a process and its children. Pages that they share count once for each."""
+    pages = 0
+    for folder in _processes(pid):
+        with suppress(OSError):
+            pages += int((folder / "statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def _processes(pid):
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            parent = int(status.read_text().rpartition(")")[2].split()[1])
+            if pid in (parent, int(status.parent.name)):
+                yield status.parent
+
+
 class Server:
-    def __init__(self, command, path, options=None):
+    """Without a `cache`, it starts with an empty one."""
+
+    def __init__(self, command, path, options=None, cache=None, capabilities=CAPABILITIES):
         self.uri, self.version, self.progress_reports, self._last_id = path.resolve().as_uri(), 0, 0, 0
+        self.tasks = {}
+        """What it has said it is working on, by token."""
+        self._scratch = tempfile.TemporaryDirectory()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(command, **pipes)
+        self.process = subprocess.Popen(command, env=environment(cache or self._scratch.name), **pipes)
         root = path.resolve().parent.as_uri()
-        params = {"processId": None, "rootUri": root, "capabilities": CAPABILITIES, "initializationOptions": options}
+        params = {"processId": None, "rootUri": root, "capabilities": capabilities, "initializationOptions": options}
         self.pulls = "diagnosticProvider" in self.request("initialize", params)["capabilities"]
         self._send({"method": "initialized", "params": {}})
 
@@ -35,15 +63,27 @@ class Server:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        self._scratch.cleanup()
+
+    def turn_to(self, path):
+        """What follows is about this file."""
+        self.uri = path.resolve().as_uri()
 
     def open(self, text):
         """Returns the complete diagnostics, as `edit` does."""
+        self.send_open(text)
+        return self._diagnostics()
+
+    def send_open(self, text):
         self.version += 1
         item = {"uri": self.uri, "languageId": "c", "version": self.version, "text": text}
         self._send({"method": "textDocument/didOpen", "params": {"textDocument": item}})
+
+    def edit(self, *change):
+        self.send_edit(*change)
         return self._diagnostics()
 
-    def edit(self, line, start, end, text):
+    def send_edit(self, line, start, end, text):
         self.version += 1
         span = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
         params = {
@@ -52,7 +92,6 @@ class Server:
             "wantDiagnostics": True,  # Stops clangd from waiting for more keystrokes.
         }
         self._send({"method": "textDocument/didChange", "params": params})
-        return self._diagnostics()
 
     def ask(self, method, **params):
         return self.request(f"textDocument/{method}", {"textDocument": {"uri": self.uri}, **params})
@@ -66,16 +105,11 @@ class Server:
         return reply["result"]
 
     def megabytes(self):
-        """Resident memory of the server and its children. Pages that they share count once for each."""
-        pages = 0
-        for folder in self._processes():
-            with suppress(OSError):
-                pages += int((folder / "statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        return megabytes(self.process.pid)
 
     def processor_seconds(self):
         total = 0
-        for threads in (folder.glob("task/*/schedstat") for folder in self._processes()):
+        for threads in (folder.glob("task/*/schedstat") for folder in _processes(self.process.pid)):
             with suppress(OSError):
                 total += sum(int(thread.read_text().split()[0]) for thread in threads)
         return total / 1e9
@@ -86,13 +120,6 @@ class Server:
         while (now := self.processor_seconds()) - before > IDLE_SECONDS / 100:
             before = now
             time.sleep(IDLE_SECONDS)
-
-    def _processes(self):
-        for status in Path("/proc").glob("[0-9]*/stat"):
-            with suppress(OSError):
-                parent = int(status.read_text().rpartition(")")[2].split()[1])
-                if self.process.pid in (parent, int(status.parent.name)):
-                    yield status.parent
 
     def _diagnostics(self):
         if self.pulls:
@@ -109,6 +136,13 @@ class Server:
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         self.process.stdin.flush()
 
+    def _note_progress(self, token, value):
+        self.progress_reports += 1
+        if value["kind"] == "begin":
+            self.tasks[token] = value.get("message", "")
+        elif value["kind"] == "end":
+            self.tasks.pop(token, None)
+
     def _receive(self, is_wanted):
         while True:
             headers = {}
@@ -120,6 +154,7 @@ class Server:
             message = json.loads(self.process.stdout.read(int(headers[b"content-length"])))
             if is_wanted(message):
                 return message
-            self.progress_reports += message.get("method") == "$/progress"
+            if message.get("method") == "$/progress":
+                self._note_progress(**message["params"])
             if "method" in message and "id" in message:
                 self._send({"id": message["id"], "result": None})

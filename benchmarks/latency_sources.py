@@ -68,6 +68,41 @@ def pipeline(loops, seed=1):
     return f"double {', '.join(f'{name}[4096]' for name in arrays)};\nvoid pipeline(int n) {{\n{body}}}\n"
 
 
+def project(files, seed=1):
+    """By name. Each C file has a stage with a loop, and a function that calls the stages of two other files."""
+    rng, texts = random.Random(seed), {}
+    for number in range(files):
+        first, second = rng.sample(range(files), 2)
+        heads = (f"void filter{each}(int n, const double *x, double *y);\n" for each in (first, second))
+        texts[f"part{number // 50}/filter{number}.c"] = f"""\
+{"".join(heads)}
+void filter{number}(int n, const double *x, double *y) {{
+  for (int i = 2; i < n - 2; i++)
+    y[i] = {_term("x", rng)} + {_term("x", rng)};
+}}
+
+void rows{number}(int m, int n, const double *restrict x, double *restrict y) {{
+  for (int j = 0; j < m; j++)
+    filter{first}(n, x + j * n, y + j * n);
+  for (int j = 0; j < m; j++)
+    filter{second}(n, x + j * n, y + j * n);
+}}
+"""
+    return texts
+
+
+def dead_stores(stores):
+    body = "".join(f"  t = x[{k}] * {k + 2};\n  t = x[{k}] + 1;\n  y[{k}] = t;\n" for k in range(stores))
+    return f"void stores(const int *restrict x, int *restrict y) {{\n  int t;\n{body}}}\n"
+
+
+def branches(arms):
+    """One loop, in each of whose branches the same arrays are read and written."""
+    body = "".join(f"    if (kind[i] == {k})\n      y[i] = x[i + {k}] * {k + 2} + y[i];\n" for k in range(arms))
+    head = "void branches(int n, const int *restrict kind, const double *restrict x, double *restrict y)"
+    return f"{head} {{\n  for (int i = 0; i < n; i++) {{\n{body}  }}\n}}\n"
+
+
 def insertions(text, seed=4):
     """Endless edits that each add a line to a function of `functions`, with a store that its callers would see."""
     rng, lines = random.Random(seed), text.split("\n")

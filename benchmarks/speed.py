@@ -62,7 +62,7 @@ def rewritten(original, command, folder, verb):
     copy = Path(shutil.copy(original, folder))
     entry = {"directory": str(folder), "file": copy.name, "arguments": [*command, "-c", copy.name]}
     (folder / "compile_commands.json").write_text(json.dumps([entry]))
-    said = subprocess.check_output([sys.executable, "-m", "fuselens", verb, "-j1", copy], text=True)
+    said = subprocess.check_output([sys.executable, "-m", "fuselens", verb, "--no-cache", "-j1", copy], text=True)
     return copy, ", ".join(ESTIMATE.findall(said))
 
 

@@ -17,7 +17,7 @@ FUSION_CODES = ["fusable-loops", "fusable-if-disjoint", "fusion-blocked"]
 
 
 def checked(folder):
-    command = [sys.executable, "-m", "fuselens", "check", "--format", "json", "."]
+    command = [sys.executable, "-m", "fuselens", "check", "--no-cache", "--format", "json", "."]
     files = json.loads(subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout)["files"]
     return [file for file in files if file["path"].endswith(".c")]
 
