@@ -66,11 +66,10 @@ class Batch:
                 if not (document := self._open(path, pool)):
                     return []
                 try:
-                    await document.revision.linked(patient=False)
-                    if (failure := document.revision.failure) and failure.is_cplusplus:
-                        self.cplusplus[path] = failure.cause
-                        return []
-                    return [await work(path, document)]
+                    if not self._findings:  # Those may be in the cache, and then the file is never read.
+                        await document.revision.linked(patient=False)
+                    results = [] if self._is_cplusplus(path, document) else [await work(path, document)]
+                    return [] if self._is_cplusplus(path, document) else results
                 finally:
                     document.close()
                     advance()
@@ -79,6 +78,11 @@ class Batch:
             with progress_bar(label, len(files)) as advance:
                 results = await asyncio.gather(*map(one, files))
         return [result for each in results for result in each]
+
+    def _is_cplusplus(self, path: Path, document: Document) -> bool:
+        if (failure := document.revision.failure) and failure.is_cplusplus:
+            self.cplusplus[path] = failure.cause
+        return path in self.cplusplus
 
     def name_cplusplus(self) -> None:
         """Once for all such files."""

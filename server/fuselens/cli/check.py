@@ -1,6 +1,5 @@
 """`fuselens check`."""
 
-import asyncio
 import json
 from argparse import Namespace
 from collections import Counter
@@ -15,11 +14,11 @@ from fuselens.plurals import counted
 from fuselens.release import RELEASE
 from fuselens.render.view import Json
 from fuselens.rules.rule import Level
-from fuselens.workspace import queries
+from fuselens.workspace import checking
 from fuselens.workspace.document import Document
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.project import Configuration
-from fuselens.workspace.revision import Function, Placed, Revision
+from fuselens.workspace.revision import Placed
 from fuselens.workspace.text import Text
 
 FORMAT_VERSION = 1
@@ -36,18 +35,14 @@ async def run(options: Namespace) -> int:
 
     async def check(path: Path, document: Document) -> _Checked:
         revision = document.revision
-        await revision.linked()
-        described = (_function(revision, function) for function in revision.functions if options.format == "json")
-        functions = await asyncio.gather(*described)
-        await revision.analysed()
-        findings = revision.findings()
+        findings, functions = await checking.checked(document, describe=options.format == "json")
         target = _target(revision.configuration) if document.language is ir.Language.C else None
         data = {
             "path": str(path),
             "language": document.language.value,
             "target": target,
             "findings": [_finding(revision.text, placed) for placed in findings],
-            "functions": functions,
+            "functions": [_function(revision.text, function) for function in functions],
         }
         excerpts = (finding_text(path, revision.text, placed) for placed in findings if options.format == "text")
         heading = _target_text(path, target) if target and options.verbose else ""
@@ -100,15 +95,14 @@ def _finding(text: Text, placed: Placed) -> Json:
     return {"code": finding.code, "level": level.value, **place, "message": finding.message, "related": related}
 
 
-async def _function(revision: Revision, function: Function) -> Json:
-    text, base = revision.text, function.span.start
-    verdicts = await queries.verdicts(revision, function)
+def _function(text: Text, function: checking.Described) -> Json:
+    base, verdicts = function.span.start, function.verdicts
     loops, failure = ([], verdicts.cause) if isinstance(verdicts, Failure) else (verdicts, None)
     return {
         "name": function.name,
         "line": text.place(base)[0],
         "end_line": text.place(max(base, function.span.end - 1))[0],
-        "analysed": function.report.whole and not failure,
+        "analysed": function.whole and not failure,
         "loops": [_place(text, span, base) | verdict for span, verdict in loops],
         "loops_skipped": failure,
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from fuselens import ir
+from fuselens.frontend.disk import Seen
 from fuselens.limits import LimitExceeded
 
 
@@ -91,6 +92,9 @@ class Unit(Protocol):
     def key(self) -> bytes:
         """Equal keys lower to equal functions."""
 
+    def words(self) -> frozenset[str]:
+        """All the names that it may use, and others."""
+
     def lower(self, text: str | None = None) -> ir.Function:
         """The unit's ir, or that of a rewritten `text` in the same surroundings. May raise `LimitExceeded`."""
 
@@ -127,6 +131,8 @@ class Outline:
     """About missing `<...>` headers: worth showing only if some function lacks what they may hold."""
     headers: frozenset[Path] = frozenset()
     """Files that were read or looked for: when one changes or appears, the outline is out of date."""
+    seen: Seen = field(default=Seen(), compare=False)
+    """What they held."""
     exposed: frozenset[str] = frozenset()
     """Names that code outside the units may use: functions with external linkage, and whatever is named in an
     initialiser, in an inactive branch or in text that was not understood."""

@@ -1,5 +1,8 @@
 """Inlay hints, lenses, hovers and highlights."""
 
+from dataclasses import replace
+from functools import partial
+
 from lsprotocol import types
 
 from fuselens import ir
@@ -11,11 +14,13 @@ from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Lens
 from fuselens.workspace import queries
 from fuselens.workspace.jobs import Annotations
-from fuselens.workspace.revision import Function
+from fuselens.workspace.preview import LARGE_CHARACTERS
+from fuselens.workspace.revision import Function, Revision
 
 HIGHLIGHT = "fuselens.highlight"
 
 _MAX_LINES_NAMED = 20
+_UNSURE = "Some of the functions that this one calls are still being read. Until then they may do anything."
 
 
 async def _annotations(
@@ -23,16 +28,44 @@ async def _annotations(
 ) -> dict[Function, Annotations]:
     """`method` is the request that makes the client ask again."""
 
+    revision, patient = asked.revision, not can_refresh(session, method)
+
     async def refresh_when_whole() -> None:
-        await session.answer(
-            asked.places.uri, lambda now: queries.annotations(now.revision, None, patient=True), follow=True
-        )
+        await session.answer(asked.places.uri, partial(_when_whole, span), follow=True)
         refresh(session, method)
 
-    found, whole = await queries.annotations(asked.revision, span, patient=not can_refresh(session, method))
-    if not whole:
+    found, whole = await _early(revision, span, patient), False
+    if found is None:
+        asking = queries.annotations(revision, span, patient=patient)
+        answer = await (asking if patient else revision.promptly(asking))
+        found, whole = answer or ((await queries.annotated(revision, revision.on_screen(), patient=False))[0], False)
+    if not whole and not patient:
         session.in_background((asked.file, method), refresh_when_whole())
     return found
+
+
+async def _when_whole(span: ir.Span | None, asked: Asked) -> None:
+    """The span may be out of date by now, so only a file that is too large to wait for goes by it."""
+    await queries.annotations(
+        asked.revision, span if len(asked.revision.text.content) > LARGE_CHARACTERS else None, patient=True
+    )
+
+
+async def _early(revision: Revision, span: ir.Span | None, patient: bool) -> dict[Function, Annotations] | None:
+    """None unless the functions there could be analysed before the rest of the file."""
+    if span is None:
+        return None
+    revision.look_at(span)
+    functions = await revision.previewed(span)
+    found, whole = await queries.annotated(revision, functions, patient=patient) if functions else ({}, True)
+    if revision.is_linked or not functions or (patient and not (whole and len(found) == len(functions))):
+        return None
+    return {one: _as_unsure(each) if one.name in revision.unsure else each for one, each in found.items()}
+
+
+def _as_unsure(annotations: Annotations) -> Annotations:
+    hints = [replace(hint, tooltip=f"{hint.tooltip}\n\n{_UNSURE}".lstrip()) for hint in annotations.hints]
+    return replace(annotations, hints=hints)
 
 
 async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:

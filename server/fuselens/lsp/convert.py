@@ -82,7 +82,7 @@ def _changed_by_lines(text: Text, changes: Iterable[types.TextDocumentContentCha
     lines = _lines_of(text)
     for change in changes:
         ends = change.range.start, change.range.end
-        first = max(0, min(len(lines), *(each.line for each in ends)) - 1)
+        first = max(0, min(len(lines) - 1, *(each.line for each in ends)) - 1)
         after = max(each.line for each in ends) + 1
         part = Text("".join(lines[first:after]))
         span = ir.Span(*sorted(part.offset(each.line - first, each.character, encoding) for each in ends))

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from lsprotocol import types
 
@@ -11,12 +11,14 @@ from fuselens.lsp.encoding import DiagnosticEncoder
 from fuselens.lsp.protocol import Encoded, Json
 from fuselens.lsp.session import Asked, Session
 from fuselens.workspace import queries
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.workspace import OpenFile
 
 STATUS = "fuselens/status"
 
 _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.2
+_PARTS_EVERY_SECONDS = 1.0
 _PAUSE_SECONDS = 0.05
 """Gathers refreshes into one, and spares work that the next keystroke would make useless."""
 _REFRESHES = {
@@ -25,6 +27,7 @@ _REFRESHES = {
     types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
 }
 _encoders: WeakKeyDictionary[OpenFile, DiagnosticEncoder] = WeakKeyDictionary()
+_told_in_part: WeakSet[Revision] = WeakSet()
 
 
 def pulls(session: Session) -> bool:
@@ -38,7 +41,12 @@ def can_refresh(session: Session, method: str) -> bool:
 
 async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json:
     async def items(asked: Asked) -> Encoded:
-        await asked.revision.analysed(patient=not can_refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH))
+        if can_refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH):
+            await asked.revision.promptly(asked.revision.analysed(patient=False))
+            if not asked.revision.is_complete(asked.revision.functions):
+                _told_in_part.add(asked.revision)
+        else:
+            await asked.revision.analysed()
         return _diagnostics(asked)
 
     # Not every client watches files.
@@ -59,6 +67,7 @@ def follow(session: Session, file: OpenFile, edited: bool) -> None:
             session.tell(
                 f"{error}. The files that this governs get no fixes until it is mended.", types.MessageType.Error
             )
+    file.document.revision.start()
     if not edited:
         refresh(session, *_REFRESHES)
     session.in_background(file, _follow(session, session.about(file)))
@@ -75,10 +84,13 @@ async def _follow(session: Session, asked: Asked) -> None:
     progress = asyncio.create_task(_show_progress(session, asked))
     try:
         await session.configured()
-        if not asked.revision.is_complete(await asked.revision.analysed(patient=False)):
+        await _report_in_parts(session, asked)
+        if not asked.revision.is_complete(asked.revision.functions):
             _push(session, asked)
             await asked.revision.analysed()
             refresh(session, *_REFRESHES)
+        elif asked.revision in _told_in_part:
+            refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH)
         _push(session, asked)
         # Neovim draws a slower server's hints only once it is told to.
         refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
@@ -86,7 +98,23 @@ async def _follow(session: Session, asked: Asked) -> None:
     finally:
         progress.cancel()
     await asyncio.sleep(_PAUSE_SECONDS)
+    queries.start_annotating(asked.revision, asked.revision.on_screen())
     queries.start_annotating(asked.revision, asked.revision.functions)
+
+
+async def _report_in_parts(session: Session, asked: Asked) -> None:
+    """Until all functions are analysed or overdue. Meanwhile a large file's findings are shown as they come."""
+    revision, shown = asked.revision, None
+    analysis = asyncio.ensure_future(revision.analysed(patient=False))
+    try:
+        while await revision.promptly(asyncio.shield(analysis)) is None:
+            if (count := len(revision.findings())) != shown:
+                shown = count
+                _push(session, asked)
+                refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH)
+            await asyncio.wait([analysis], timeout=_PARTS_EVERY_SECONDS)
+    finally:
+        analysis.cancel()
 
 
 def _push(session: Session, asked: Asked) -> None:

@@ -20,7 +20,7 @@ class Superseded(Exception):
 
 
 class Document:
-    """Analysis starts at once, and again with each `revise`."""
+    """Each `revise` makes a new revision, whose analysis starts with the first question."""
 
     def __init__(
         self,

@@ -27,7 +27,6 @@ from fuselens.transform.offer import (
     place_of,
     ranked,
 )
-from fuselens.validate import Answer
 from fuselens.workspace import validation
 from fuselens.workspace.failure import Failure, WrongRewrite, attempt
 from fuselens.workspace.project import DEFAULT_TIME_LIMIT
@@ -225,6 +224,8 @@ class Build(FunctionJob[Rewrite]):
     callees: validation.Callees = field(compare=False)
 
     def run(self) -> Rewrite:
+        from fuselens.validate import Answer
+
         subject = subject_of(self.inputs)
         offers = (offer for request in (None, place_of(self.key)) for offer in offers_of(subject, request)[0])
         offer = next((offer for offer in offers if offer.key == self.key), None)

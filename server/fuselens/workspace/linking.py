@@ -11,7 +11,7 @@ from fuselens.frontend.outline import Outline, Unit
 from fuselens.workspace.failure import Failure, failure_from
 from fuselens.workspace.index.imports import Imports, Needs
 from fuselens.workspace.index.neighbours import Neighbours
-from fuselens.workspace.reading import in_front_end_thread
+from fuselens.workspace.threads import Lane
 
 
 class Linker:
@@ -21,6 +21,7 @@ class Linker:
         """Without `neighbours`, a call to another file may do anything."""
         self.neighbours = neighbours
         self.imports = Imports()
+        self._lane = Lane()
         self._inputs: object = None
         self._needs: tuple[object, Needs] | None = None
         self._contexts: Mapping[str, Context] | Failure = {}
@@ -31,6 +32,11 @@ class Linker:
     @property
     def latest(self) -> Mapping[str, Context]:
         return {} if isinstance(self._contexts, Failure) else self._contexts
+
+    @property
+    def needs(self) -> Needs | None:
+        """What it last asked of its neighbours."""
+        return self._needs[1] if self._needs else None
 
     async def contexts(
         self, outline: Outline, units: Sequence[Unit], digests: Sequence[Digest | None]
@@ -43,7 +49,7 @@ class Linker:
         inputs = by_name, outline.exposed, set(outline.removable), outline.mentioned, imports.elsewhere
         if inputs != self._inputs:
             link_them = partial(_link, by_name, outline, imports.elsewhere, set(repeated))
-            self._contexts = await in_front_end_thread(link_them)
+            self._contexts = await self._lane.run(link_them)
             self._inputs = inputs
         self.imports = imports
         return self._contexts

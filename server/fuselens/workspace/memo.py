@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, Self
 
+from fuselens import ir
 from fuselens.workspace import cache
 from fuselens.workspace.failure import Failure, InternalError
 from fuselens.workspace.jobs import FunctionJob, R
@@ -27,6 +28,8 @@ class Memo:
         """The least recently used come first."""
         self._unfinished: dict[FunctionJob[Any], Ticket[Any]] = {}
         self._capacity = _EXTRA_JOBS
+        self.screen: ir.Span | None = None
+        """The part of the text that the editor last asked about."""
         self._unrecalled: dict[Ticket[Any], None] = {}
         """Those that are still to be looked for on disk."""
 
@@ -91,11 +94,14 @@ class Memo:
         for ticket in (ticket for ticket in tickets if ticket.waiting):
             self.pool.promote(ticket, Priority.URGENT)
 
+    def hurry_if_few(self, tickets: Sequence[Ticket[Any]]) -> None:
+        if len(tickets) <= _FEW_JOBS:
+            self.hurry(tickets)
+
     async def wait(self, tickets: Iterable[Ticket[Any]], *, patient: bool = True) -> None:
         """Until all are finished; unless `patient`, overdue ones are left running. A few jump the queue."""
         unfinished = [ticket for ticket in tickets if not ticket.outcome.done()]
-        if len(unfinished) <= _FEW_JOBS:
-            self.hurry(unfinished)
+        self.hurry_if_few(unfinished)
         for ticket in unfinished:
             if ticket in self._unrecalled:
                 ticket.priority = min(ticket.priority, Priority.ORDINARY)

@@ -47,6 +47,7 @@ async def offers(revision: Revision, span: ir.Span, deferred: bool = True) -> tu
 
     A caller that wants only fixes can do without the `deferred` ones.
     """
+    revision.look_at(span)
     functions = [function for function in await revision.analysed(span, patient=False) if not function.failed]
     asked = [(one, request) for one in functions for request in (None, span.shifted(-one.span.start))[: 1 + deferred]]
     tickets = revision.memo.start([ListActions(function.inputs, request) for function, request in asked])
@@ -148,10 +149,20 @@ async def annotations(
     """Each function's hints and lenses, and whether that is all: unless `patient`, overdue functions are left out."""
     functions = await revision.analysed(within, patient=patient)
     whole = revision.is_complete(functions)
+    found, is_all = await annotated(revision, functions, patient=patient)
+    return found, whole and is_all
+
+
+async def annotated(
+    revision: Revision, functions: Sequence[Function], *, patient: bool
+) -> tuple[dict[Function, Annotations], bool]:
+    """For those whose findings are in."""
     tickets = start_annotating(revision, functions)
+    if revision.is_large and revision.memo.screen:
+        revision.memo.hurry(tickets[function] for function in revision.on_screen() if function in tickets)
     await revision.memo.wait(tickets.values(), patient=patient)
     found = {function: _explained(function, result) for function, each in tickets.items() if (result := each.peek())}
-    return found, whole and len(found) == len(tickets)
+    return found, len(found) == len(tickets)
 
 
 def _explained(function: Function, result: Annotations | Failure) -> Annotations:
@@ -165,7 +176,8 @@ def _explained(function: Function, result: Annotations | Failure) -> Annotations
 
 async def _function_at(revision: Revision, offset: int) -> Function | None:
     """Waits for its analysis, whose facts the question can then reuse."""
-    functions = await revision.analysed(ir.Span(offset, offset), patient=False)
+    revision.look_at(here := ir.Span(offset, offset))
+    functions = await revision.previewed(here) or await revision.analysed(here, patient=False)
     return functions[-1] if functions and not functions[-1].failed else None
 
 
@@ -176,11 +188,12 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     base = function.span.start
     result = await revision.memo.pool.run(Describe(function.inputs, offset - base))
     hovers, failures = ([], [result]) if isinstance(result, Failure) else result
-    hovers = [*hovers, *await stack.hover(revision, function, offset - base)]
+    is_early = function is revision.early.get(function.name)  # Its callers and callees are not all known.
+    hovers = [*hovers, *([] if is_early else await stack.hover(revision, function, offset - base))]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
     sections = [each.markdown for each in hovers]
-    if sections and (callers := await about_callers(revision, function, offset - base)):
+    if sections and not is_early and (callers := await about_callers(revision, function, offset - base)):
         sections.insert(1, callers)
     sections += [markdown.prose(f"Not analysed: {failure.cause}") for failure in failures]
     return (base, Hover(span, "\n\n---\n\n".join(sections))) if sections else None

@@ -7,23 +7,27 @@ function is analysed in its context. The `Memo` skips every step whose input an 
 import asyncio
 import itertools
 import re
+import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.analysis.program import Digest
 from fuselens.frontend.outline import Note, Outline, Unit
+from fuselens.plurals import counted
 from fuselens.rules import invalid_ignore, not_analysed, syntax_error
 from fuselens.rules.rule import Finding, Level
 from fuselens.workspace.bodies import bodies_for
 from fuselens.workspace.failure import Failure, raise_if_strict
 from fuselens.workspace.jobs import Check, Report, Summarise
 from fuselens.workspace.memo import Memo
+from fuselens.workspace.pool import OVERDUE_SECONDS
+from fuselens.workspace.preview import LARGE_CHARACTERS, Preview
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
 from fuselens.workspace.subjects import Inputs, Site
@@ -31,6 +35,14 @@ from fuselens.workspace.suppression import Suppressions, invalid_ignores
 from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
 from fuselens.workspace.tickets import Ticket
 
+_SCREEN_CHARACTERS = 30_000
+"""VS Code asks about a screen above and one below as well."""
+_TOP = ir.Span(0, 5_000)
+_GLANCE_SECONDS = 0.25
+_BLIND_PATIENCE_SECONDS = 10.0
+"""For a large file, while no request has said what is on screen."""
+
+_T = TypeVar("_T")
 _serials = itertools.count(1)
 _WORD = re.compile(r"\w+")
 _NO_CONTEXT = Context()
@@ -94,15 +106,29 @@ class Revision:
         self.text, self.configuration, self.open_files, self.memo = text, configuration, open_files, memo
         self.outline = Outline(())
         self.functions: list[Function] = []
+        self.early: dict[str, Function] = {}
+        """Those that were on screen before a large file was linked. Their contexts are safe, and may yet get better."""
+        self.unsure: set[str] = set()
+        """Those of them that call functions which had not been summarised."""
+        self.is_large = False
         self.failure: Failure | None = None
         """Why the whole file was skipped."""
         self._header_stamps: dict[Path, object] | None = None
         self._tickets: Sequence[Ticket[Any]] = ()
+        self._summaries: Sequence[Ticket[Digest]] = ()
+        self._preview: Preview | None = None
         self._read = read
+        self._born = time.monotonic()
+        self._wanted, self._is_read = asyncio.Event(), asyncio.Event()
         self._other_builds: list[Revision] = []
         self._outlined: asyncio.Future[None] = asyncio.Future()
         self._linking = asyncio.create_task(self._link(read))
+        self._linking.add_done_callback(lambda _: self._is_read.set())
         self.superseded: asyncio.Future[None] = asyncio.Future()
+
+    def start(self) -> None:
+        """Any question starts it too."""
+        self._wanted.set()
 
     def supersede(self) -> None:
         """Its jobs run on until the next revision knows which of them it needs."""
@@ -124,6 +150,7 @@ class Revision:
 
     async def linked(self, *, patient: bool = True) -> None:
         """Waits for `functions`. Unless `patient`, one whose summary is overdue is assumed to do anything."""
+        self.start()
         if not self._linking.done():
             stages = [self._linking] if patient else [self._linking, self._outlined]
             await asyncio.wait(stages, return_when=asyncio.FIRST_COMPLETED)
@@ -135,6 +162,57 @@ class Revision:
         functions = self.functions_in(within) if within else self.functions
         await self.memo.wait((function.ticket for function in functions), patient=patient)
         return functions
+
+    @property
+    def is_linked(self) -> bool:
+        return self._outlined.done() or self._linking.done()
+
+    def look_at(self, span: ir.Span) -> None:
+        """The editor has asked about this part. A request for most of a large file does not say what is on screen."""
+        if span.end - span.start <= _SCREEN_CHARACTERS:
+            self.memo.screen = span
+
+    async def previewed(self, span: ir.Span) -> list[Function]:
+        """The functions there, analysed ahead of the link. None of them unless that would keep the editor waiting."""
+        self.start()
+        await self._is_read.wait()
+        if self.is_linked or not self._preview or span.end - span.start > _SCREEN_CHARACTERS:
+            return []
+        spans = ((ir.Span(start, start + len(unit.text)), unit) for start, unit in self.outline.units)
+        shown = [(place, unit) for place, unit in spans if place.start <= span.end and span.start <= place.end]
+        if new := [(place, unit) for place, unit in shown if unit.name not in self.early]:
+            found = await self._preview.of([unit.name for _, unit in new], self.memo)
+            if self.is_linked:
+                return []
+            for place, unit in (each for each in new if each[1].name in found):
+                inputs = self._inputs(unit, {unit.name: found[unit.name].context})
+                self.early[unit.name] = Function(place, inputs, *self._check([inputs]))
+            self.unsure |= {name for name, early in found.items() if not early.knows_callees}
+        functions = [self.early[unit.name] for _, unit in shown if unit.name in self.early]
+        self.memo.hurry(function.ticket for function in functions)
+        await self.memo.wait((function.ticket for function in functions), patient=False)
+        return [] if self.is_linked or len(functions) < len(shown) else functions
+
+    async def promptly(self, work: Awaitable[_T]) -> _T | None:
+        """None if a large file keeps it waiting for so long that what is known so far should be shown."""
+        task = asyncio.ensure_future(work)
+        try:
+            while not (await asyncio.wait([task], timeout=_GLANCE_SECONDS))[0]:
+                patience = OVERDUE_SECONDS if self.memo.screen else _BLIND_PATIENCE_SECONDS
+                if self.is_large and time.monotonic() - self._born > patience:
+                    return None
+            return task.result()
+        finally:
+            task.cancel()
+
+    def on_screen(self) -> list[Function]:
+        return self.functions_in(self.memo.screen or _TOP) if self.is_linked else [*self.early.values()]
+
+    def has_failures(self) -> bool:
+        """Whether any step was cut short."""
+        summaries = (ticket.peek() for ticket in self._summaries)
+        failed = self.failure or any(isinstance(each, Failure) for each in summaries)
+        return bool(failed) or any(function.report.failures for function in self.functions)
 
     def is_complete(self, functions: Sequence[Function]) -> bool:
         return self._linking.done() and all(function.ticket.outcome.done() for function in functions)
@@ -206,11 +284,21 @@ class Revision:
         found = [*self._placed(0, self.outline.notes), *self._invalid_ignores]
         if self.outline.unread and any(function.report.misses_declarations for function in self.functions):
             found += self._placed(0, self.outline.unread)
-        for function in self.functions:
+        sure = (function for name, function in self.early.items() if name not in self.unsure)
+        waiting = len(self.outline.units)
+        for function in self.functions if self.is_linked else sure:
             report, base = function.report, function.span.start
+            if report is _PENDING and not function.ticket.settled.done():
+                continue
+            waiting -= 1
             found += [Placed(base, finding, level) for finding, level in report.findings]
             if not report.whole:
                 found += self._placed(base, function.notes())
+        if waiting:
+            message = (
+                f"{counted(waiting, 'function')} of this file {'is' if waiting == 1 else 'are'} still being analysed"
+            )
+            found += self._placed(0, [Note(not_analysed.CODE, self._first_word(), message)])
         found.sort(key=lambda placed: placed.base + placed.finding.span.start)
         return [placed for placed in found if not self._silenced(placed)] if self.suppressions else found
 
@@ -227,6 +315,7 @@ class Revision:
                 yield Placed(base, Finding(note.code, note.span, note.message), level)
 
     async def _link(self, read: Read) -> None:
+        await self._wanted.wait()
         text, seconds = self.text.content, self.configuration.time_limit
         too_large = len(text) > MAX_CHARACTERS
         outline = _TOO_LARGE if too_large else await read(text, self.configuration.flags, self.open_files)
@@ -238,14 +327,19 @@ class Revision:
         keys = {inputs.key for inputs in all_inputs}
         self.memo.withdraw(lambda job: job.inputs.key not in keys)
         jobs = [Summarise(inputs, inputs.unit.name in self.outline.called) for inputs in all_inputs]
-        self._tickets = summaries = self.memo.start(jobs)
+        self._tickets = self._summaries = summaries = self.memo.start(jobs)
         own = zip(self.outline.units, summaries, strict=False)
         edited = [(unit, summary) for (_, unit), summary in own if not summary.outcome.done()]
+        self.is_large = len(text) > LARGE_CHARACTERS
+        if sum(len(unit.text) for unit, _ in edited) > LARGE_CHARACTERS and self.configuration.findings:
+            self._preview = Preview(self.outline, units, summaries)
+        self._is_read.set()
         await self.memo.wait(summaries, patient=False)
         await self._check_ahead([unit for unit, summary in edited if isinstance(summary.peek(), Digest)])
         overdue = not all(summary.outcome.done() for summary in summaries)
         await self._analyse(all_inputs, summaries)
         self._outlined.set_result(None)
+        self._preview = None
         if overdue:
             await self.memo.wait(summaries)
             await self._analyse(all_inputs, summaries)
@@ -256,7 +350,7 @@ class Revision:
         all_inputs = [self._inputs(unit, latest) for unit in edited if unit.name in latest]
         all_inputs = [inputs for inputs in all_inputs if not inputs.context.stages]  # Those wait for their bodies.
         if all_inputs and self.configuration.findings:
-            self._check(all_inputs)
+            self.memo.hurry_if_few(self._check(all_inputs))
             await asyncio.sleep(0)  # Lets the pool send them.
 
     def _inputs(self, unit: Unit, contexts: Mapping[str, Context]) -> Inputs:
@@ -269,9 +363,12 @@ class Revision:
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)
         self.failure = failure
-        first_word = re.search(r"[^\s\ufeff]{1,40}", self.text.content)
-        span = ir.Span(*first_word.span()) if first_word else ir.Span(0, 0)
-        return Outline((), notes=[Note(not_analysed.CODE, span, f"This file was not analysed: {failure.cause}")])
+        message = f"This file was not analysed: {failure.cause}"
+        return Outline((), notes=[Note(not_analysed.CODE, self._first_word(), message)])
+
+    def _first_word(self) -> ir.Span:
+        found = re.search(r"[^\s\ufeff]{1,40}", self.text.content)
+        return ir.Span(*found.span()) if found else ir.Span(0, 0)
 
     async def _analyse(self, all_inputs: list[Inputs], summaries: list[Ticket[Digest]]) -> None:
         results = [summary.peek() for summary in summaries]
@@ -294,3 +391,5 @@ class Revision:
             for function, ticket in zip(ready, self._tickets, strict=True):
                 function.ticket = ticket
         self.functions = functions
+        if self.memo.screen:
+            self.memo.hurry(function.ticket for function in self.functions_in(self.memo.screen))

@@ -1,12 +1,18 @@
-"""Gives the validator the versions of a function that it compares."""
+"""Gives the validator the versions of a function that it compares. Only workers load the validator itself."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from fuselens import ir, validate
+from fuselens import ir
 from fuselens.analysis.context import Context
 from fuselens.limits import LimitExceeded
 from fuselens.workspace.failure import failure_from, raise_if_strict
 from fuselens.workspace.subjects import Inputs, function_of
+
+if TYPE_CHECKING:
+    from fuselens import validate
 
 Callees = Mapping[str, Inputs | None]
 """The functions in sight that one function may come to call. None stands for one that is not to be run."""
@@ -16,6 +22,8 @@ CALLEE_CHARACTERS = 30_000
 
 
 def version_of(function: ir.Function, callees: Callees, characters: int = CALLEE_CHARACTERS) -> validate.Version:
+    from fuselens import validate
+
     found: dict[str, ir.Function | None] = {}
     pending = [function]
     for caller in pending:
@@ -38,6 +46,8 @@ def _lowered(inputs: Inputs) -> ir.Function | None:
 
 
 def promises_of(context: Context) -> validate.Promises:
+    from fuselens import validate
+
     return validate.Promises(
         context.disjoint_parameters, context.unreached_globals, context.unaddressed, context.private
     )
@@ -45,6 +55,8 @@ def promises_of(context: Context) -> validate.Promises:
 
 def validated(old: ir.Function, new: ir.Function, context: Context, callees: Callees) -> validate.Result:
     """A fault in the validator leaves the rewrite unchecked."""
+    from fuselens import validate
+
     try:
         before = version_of(old, callees)
         return validate.compare(before, validate.Version(new, before.callees), promises_of(context))

@@ -104,7 +104,8 @@ def main() -> None:
     gc.disable()
     for load in (all_rules, all_annotators, actions):
         load()
-    import_module("fuselens.frontend.c")
+    for name in ("fuselens.frontend.c", "fuselens.validate"):
+        import_module(name)
     collector.settle_for_jobs()
 
     runner, answer = _Runner(), frame(cache.own_edition())

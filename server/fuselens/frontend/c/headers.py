@@ -4,42 +4,17 @@ from __future__ import annotations
 
 import errno
 import os
-import time
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
-from itertools import islice
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import NamedTuple
 
 from fuselens.frontend.c import bounds, library, vectors
+from fuselens.frontend.disk import UNREAD, UNREADABLE, Folders, OnDisk, Search, Seen, hash_of, on_disk
 from fuselens.frontend.outline import BuildFlags
 from fuselens.limits import LimitExceeded
 
 _HOME = Path(os.path.expanduser("~"))
 _CUSTOMARY_FOLDERS = ("include", "inc", "common", "utilities")
-_SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
-
-_CLOCK_GRAIN = 20_000_000
-
-
-class _OnDisk(NamedTuple):
-    size: int
-    mode: int
-    version: object
-    """Equal only while the file stays the same."""
-
-
-def _on_disk(path: Path) -> _OnDisk | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    # A second change within one tick of the file system's clock would leave the same times.
-    is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_GRAIN
-    version = object() if is_recent else (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-    return _OnDisk(status.st_size, status.st_mode, version)
 
 
 class Headers:
@@ -47,12 +22,23 @@ class Headers:
 
     def __init__(self, path: Path, flags: BuildFlags, open_files: Mapping[Path, str]) -> None:
         self._path, self._flags, self._open_files = path, flags, open_files
-        self.tried: dict[Path, str | _OnDisk | None] = {}
+        self.tried: dict[Path, str | OnDisk | None] = {}
         """With the unsaved text, or what was on disk."""
-        self.gave_up = False
-        """The search of the project stopped at its limit."""
-        self._folders: dict[Path, _OnDisk | None] = {}
+        self._hashes: dict[Path, bytes] = {}
+        self._search_area = Search(path, flags.root, bounds.SEARCH.most)
+        self._folders: Folders | None = None
         self._searched: dict[tuple[str, Path], Path | None] = {}
+        self._holders: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def gave_up(self) -> bool:
+        """The search of the project stopped at its limit."""
+        return bool(self._folders and self._folders.gave_up)
+
+    def seen(self) -> Seen:
+        files = ((str(path), self._hashes.get(path, UNREAD) if self._exists(path) else None) for path in self.tried)
+        search = self._search_area if self._folders else None
+        return Seen(tuple(files), search, tuple(self._holders.items()), self.gave_up)
 
     def find(self, name: str, quoted: bool, includer: Path, after: bool = False) -> Path | None:
         """`after` goes on from the include path that has the includer, as `#include_next` does."""
@@ -76,7 +62,8 @@ class Headers:
 
     def read(self, path: Path) -> str:
         """Raises OSError, or LimitExceeded."""
-        found = self.tried[path]
+        found, earlier = self.tried[path], self._hashes.get(path)
+        self._hashes[path] = UNREADABLE
         if isinstance(found, str):
             return found
         assert found
@@ -85,18 +72,20 @@ class Headers:
         bounds.HEADER_SIZE.check(found.size)
         # The files of /proc have no size, and some never end.
         data = path.read_bytes() if found.size else b""
+        if earlier in (None, hashed := hash_of(data)):
+            self._hashes[path] = hashed
         if b"\0" in data:
             raise OSError(errno.EILSEQ, "it holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
         return data.decode(errors="surrogateescape")
 
     def are_unchanged(self, open_files: Mapping[Path, str]) -> bool:
         return all(
-            (open_files[path] if path in open_files else _on_disk(path)) == found for path, found in self.tried.items()
-        ) and all(_on_disk(folder) == found for folder, found in self._folders.items())
+            (open_files[path] if path in open_files else on_disk(path)) == found for path, found in self.tried.items()
+        ) and (not self._folders or self._folders.are_unchanged())
 
     def _exists(self, path: Path) -> bool:
         if path not in self.tried:
-            self.tried[path] = self._open_files[path] if path in self._open_files else _on_disk(path)
+            self.tried[path] = self._open_files[path] if path in self._open_files else on_disk(path)
         found = self.tried[path]
         return isinstance(found, str) or bool(found and not S_ISDIR(found.mode))
 
@@ -105,7 +94,9 @@ class Headers:
         wanted = Path(name).parts
         if not wanted or ".." in wanted:
             return None
-        candidates = [folder / wanted[-1] for folder, names in self._project.items() if wanted[-1] in names]
+        self._folders = self._folders or Folders(self._search_area)
+        self._holders[wanted[-1]] = holders = self._folders.holding(wanted[-1])
+        candidates = [Path(folder, wanted[-1]) for folder in holders]
         candidates = [path for path in candidates if path.parts[-len(wanted) :] == wanted and self._exists(path)]
 
         def distance(path: Path) -> tuple[int, bool, int]:
@@ -129,37 +120,6 @@ class Headers:
         above = [folder for folder in self._path.parents[1:6] if len(folder.parts) > 2 and folder != _HOME]
         return [folder / below / name for folder in above for below in _CUSTOMARY_FOLDERS]
 
-    @cached_property
-    def _project(self) -> dict[Path, frozenset[str]]:
-        """The names of the files in each of the project's folders, nearest first, as far as the limit allows."""
-        top = self._flags.root or self._path.parent
-        starts = [folder for folder in self._path.parents if folder.is_relative_to(top)] or [self._path.parent]
-        files: dict[Path, frozenset[str]] = {}
-        entries = 0
-        for start in starts:
-            pending = deque([start])
-            while pending and entries < bounds.SEARCH.most:
-                if (folder := pending.popleft()) not in files:
-                    self._folders[folder] = _on_disk(folder)
-                    files[folder], folders = _listing(folder, self._folders[folder])
-                    entries += len(files[folder]) + 20 * len(folders)
-                    pending += folders
-        self.gave_up = entries >= bounds.SEARCH.most
-        return files
-
 
 def _places(folders: Iterable[Path], *names: str) -> Iterator[Path]:
     return (Path(os.path.normpath(folder / name)) for folder in folders for name in names)
-
-
-@lru_cache(maxsize=4096)
-def _listing(folder: Path, version: _OnDisk | None) -> tuple[frozenset[str], tuple[Path, ...]]:
-    """A folder's files and folders."""
-    try:
-        with os.scandir(folder) as listed:
-            entries = [entry for entry in islice(listed, bounds.SEARCH.most) if not entry.name.startswith(".")]
-    except OSError:
-        return frozenset(), ()
-    folders = {entry.name for entry in entries if entry.is_dir(follow_symlinks=False)}
-    names = frozenset(entry.name for entry in entries) - folders
-    return names, tuple(folder / name for name in sorted(folders - _SKIPPED_FOLDERS))

@@ -80,6 +80,7 @@ class _Reading:
             notes=[*preprocessor.notes.values(), *survey.notes],
             unread=[*preprocessor.unread.values()],
             headers=frozenset(self.headers.tried),
+            seen=self.headers.seen(),
             exposed=self._exposed(header_units),
             mentioned=frozenset(survey.named - survey.definitions.keys()),
             called=self._called(header_units),

@@ -63,6 +63,13 @@ class CUnit:
     granted: Doubt = field(default=SURE, repr=False, compare=False)
     """The guesses without which it would not exist."""
 
+    def words(self) -> frozenset[str]:
+        pastes = "##" in self.text or any(macro.pastes for macro in self.macros)
+        return frozenset(lexing.words_in(self.text)).union(
+            *(macro.words for macro in self.macros),
+            *(each.names for each in (self.definitions if pastes else ())),
+        )
+
     def lower(self, text: str | None = None) -> ir.Function:
         text = self.text if text is None else text
         bounds.TEXT_SIZE.check(len(text))

@@ -34,6 +34,9 @@ class PseudocodeUnit:
     def key(self) -> bytes:
         return blake2b(ascii((self.name, self.text, self.mended, self.links)).encode(), digest_size=16).digest()
 
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
+
     def lower(self, text: str | None = None) -> ir.Function:
         parsed, _ = parse_with_recovery(self.mended if text is None else text)
         return lower_program(self.name, self.text if text is None else text, parsed, self.links)[0]

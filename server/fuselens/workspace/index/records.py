@@ -55,6 +55,9 @@ class ForeignUnit:
     def key(self) -> bytes:
         return hash_of(self.unit.key + ascii((self.label, self.is_static, sorted(self.shadowed))).encode())
 
+    def words(self) -> frozenset[str]:
+        return self.unit.words()
+
     def _renamed(self, name: str, is_static: bool) -> str:
         return f"{name}@{self.label}" if is_static else f"{name}@{EXTERN}" if name in self.shadowed else name
 
