@@ -158,6 +158,7 @@ class _Comparison:
         self._lookup = names.maker.history.at(here.clock)
         self._macros = {macro.name: macro for macro in callee.macros}
         self._declared: dict[str, list[Definition]] = {}
+        self._steps: dict[tuple[str, bool], tuple[str, set[str]]] = {}
         for definition in callee.definitions:
             for name in definition.names:
                 self._declared.setdefault(name, []).append(definition)
@@ -192,10 +193,13 @@ class _Comparison:
         """A name is as good as the types that it is declared with."""
         seen = [word]
         for name in seen:
-            if cause := self._of_name(name, only_types=name != word):
+            if (key := (name, name != word)) not in self._steps:
+                inner = {one for each in self._declared.get(name, ()) for one in each.words() & self._declared.keys()}
+                self._steps[key] = self._of_name(*key), set(filter(self._types, inner))
+            cause, types = self._steps[key]
+            if cause:
                 return cause
-            inner = {one for each in self._declared.get(name, ()) for one in each.words() if self._types(one)}
-            seen += sorted(inner.difference(seen))
+            seen += sorted(types.difference(seen))
         return ""
 
     def _types(self, name: str) -> list[Definition]:
