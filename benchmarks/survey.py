@@ -17,7 +17,8 @@ FUSION_CODES = ["fusable-loops", "fusable-if-disjoint", "fusion-blocked"]
 
 
 def checked(folder):
-    command = [sys.executable, "-m", "fuselens", "check", "--no-cache", "--format", "json", "."]
+    flags = ["--no-cache", "--format", "json", "--level", "fusion-blocked=hint"]
+    command = [sys.executable, "-m", "fuselens", "check", *flags, "."]
     files = json.loads(subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout)["files"]
     return [file for file in files if file["path"].endswith(".c")]
 

@@ -7,6 +7,7 @@ local VIEWS =
   { "chain", "flow", "graph", "iterations", "matrix", "postfix", "stack", "storage", "tasks", "traffic", "tree" }
 local MATRICES = { "S", "SR", "ST", "L" }
 local ACTIONS = {
+  findings = require("fuselens.findings").show,
   fix = client.fix_all,
   hints = require("fuselens.annotations").toggle,
   install = client.install,

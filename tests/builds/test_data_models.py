@@ -8,10 +8,10 @@ import pytest
 from fuselens import ir
 from fuselens.analysis.verdicts import verdicts
 from fuselens.frontend.outline import BuildFlags
-from fuselens.render.verdicts import label
 from fuselens.workspace.toolchain.targets import target_of
 from tests.support.analyse import Source
 from tests.support.c_reading import lower, symbol
+from tests.support.verdicts import label
 
 TYPES = """char, short, int, unsigned, long, unsigned long long, size_t, ptrdiff_t, intptr_t, uintptr_t,
 wchar_t, int16_t, uint32_t, int64_t, uint_least64_t, intmax_t, enum small, enum negative, enum wide, packed_t,

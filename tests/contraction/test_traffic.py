@@ -129,10 +129,12 @@ def test_the_lens_applies_the_fix_and_the_hover_gives_the_formula():
     source = Source(example("fuse_five.c"), options=Options(read_energy=1, write_energy=2))
     subject = source.subject()
     (lens,) = ANNOTATOR.lenses(subject)
-    assert (lens.offer, lens.title) == (source.offers("contract")[0].key, source.offers("contract")[0].title)
+    assert lens.offer == source.offers("contract")[0].key
+    assert (lens.title, lens.gain) == ("Fuse 5 loops and shrink a2, a3, a4", "about 768 → 16 bytes")
+    assert lens.tooltip.startswith(source.offers("contract")[0].title)
     hover = ANNOTATOR.hover(subject, lens.span.start).markdown.replace("\\", "")
     assert "| Array reads | 7*n - 3 | 0 |" in hover
-    assert "| Energy (estimate) | 1*(7*n - 3) + 2*(5*n) | 2*(2*n) |" in hover
+    assert "| Energy (relative estimate) | 1*(7*n - 3) + 2*(5*n) | 2*(2*n) |" in hover
     assert "| `a2` | 256 bytes | 2 cells, 8 bytes |" in hover
 
 

@@ -54,24 +54,25 @@ def test_see_hover_fuse_undo_and_type(nvim, name, loop, read, reversed_read):
 
     nvim.go_to(read)
     nvim.type(f"{len(read)}s{reversed_read}<Esc>")
-    nvim.until(lambda: nvim.findings() == ["fusion-blocked"] and "Fuse 2 loops" not in nvim.screen())
+    blocked = ["fusion-blocked"] if name.endswith(".pseudo") else []
+    nvim.until(lambda: nvim.findings() == blocked and "Fuse 2 loops" not in nvim.screen())
 
 
 def test_beside_clangd(nvim):
     open_file(nvim, "smooth.c")
-    nvim.sees("undeclared identifier", "clamp(x: 3)", "i++) parallel")
+    nvim.sees("undeclared identifier", "clamp(x: 3)", "i++) «parallel»")
     assert nvim.findings().count("fusable-loops") == 1
 
     nvim.command("Fuselens hints")
-    nvim.until(lambda: "i++) parallel" not in nvim.screen() and "Fuse 2 loops" not in nvim.screen())
+    nvim.until(lambda: "i++) «parallel»" not in nvim.screen() and "Fuse 2 loops" not in nvim.screen())
     nvim.command("Fuselens hints")
-    nvim.sees("i++) parallel", "Fuse 2 loops")
+    nvim.sees("i++) «parallel»", "Fuse 2 loops")
 
     attached = "return vim.tbl_map(function(c) return c.id end, vim.lsp.get_clients({ name = 'fuselens', bufnr = 0 }))"
     before = nvim.lua(attached)
     nvim.command("Fuselens restart")
     nvim.until(lambda: nvim.lua(attached) not in ([], before))
-    nvim.sees("i++) parallel", "Fuse 2 loops")
+    nvim.sees("i++) «parallel»", "Fuse 2 loops")
     nvim.command("Fuselens fix")
     nvim.until(lambda: nvim.text().count("for (") == 1)
 
@@ -117,10 +118,11 @@ def test_a_fix_is_dropped_if_typing_overtakes_it(nvim):
 
 
 def test_lenses_that_highlight_and_show(nvim):
+    nvim.lua("vim.lsp.config('fuselens', { settings = { fuselens = { lensKinds = { branches = true } } } })")
     nvim.command("edit smooth.c")
-    nvim.sees("incompatible")
+    nvim.sees("never both")
     nvim.go_to("if (x < 0)")
-    nvim.run_lens("incompatible")
+    nvim.run_lens("never both")
     namespace = nvim.api.api.create_namespace("fuselens.highlight")
 
     def highlighted():
@@ -129,7 +131,7 @@ def test_lenses_that_highlight_and_show(nvim):
 
     nvim.until(highlighted)
     assert highlighted()[0].rstrip(";") == "y = '<'"
-    nvim.run_lens("incompatible")
+    nvim.run_lens("never both")
     nvim.until(lambda: not highlighted())
 
     nvim.command("edit chain.pseudo")

@@ -24,6 +24,7 @@ describe("everyday work, in a workspace of two folders", () => {
       "first/chain.pseudo": example("chain.pseudo"),
       "first/empty.pseudo": "",
       "first/markup.c": 'void f(const char **p) {\n  p[0] = "<img src=x>&lt;";\n}\n',
+      "first/fuselens.toml": "[lens-kinds]\nbranches = true\n",
       "second/fuselens.toml": "hints = false\n",
       "second/plain.c": example("fuse_plain.c"),
     },
@@ -60,7 +61,6 @@ describe("everyday work, in a workspace of two folders", () => {
       await code.goTo(line, column);
       await code.page.keyboard.press("Shift+End");
       await code.page.keyboard.insertText(reversed);
-      await code.editor.locator(".squiggly-hint").first().waitFor();
       await finding().waitFor(GONE);
       await fusion().waitFor(GONE);
       await code.revert();
@@ -102,7 +102,7 @@ describe("everyday work, in a workspace of two folders", () => {
   });
 
   async function highlightsBothBranches() {
-    await code.lens("incompatible").click();
+    await code.lens("never both").click();
     const marks = code.editor.locator(".view-overlays [class*=TextEditorDecorationType]");
     for (const [index, text] of ["y = '<'", "y = x + 1"].entries()) {
       await marks.nth(index).waitFor();

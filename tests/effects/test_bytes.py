@@ -3,10 +3,10 @@
 import pytest
 
 from fuselens.analysis.verdicts import verdicts
-from fuselens.render.verdicts import label
 from tests.fusion.cases import source
 from tests.support.analyse import SAFE, Source
 from tests.support.native import assert_same_behaviour
+from tests.support.verdicts import label
 
 EACH = "for (int i = 0; i < n; i++)"
 STREAMS = """

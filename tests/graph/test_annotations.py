@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from fuselens.render.annotations import critical_path, exclusion, operator
+from fuselens.render.lines import numbered
 from tests.support.analyse import Source, example
 from tests.support.views import hover, subject_of, view
 
@@ -9,8 +12,8 @@ def kernel(body):
     return f"#include <stdlib.h>\nvoid report(void);\nint kernel(int x, int y, int *restrict a) {{\n{body}\n}}"
 
 
-def titles(annotator, text):
-    return [lens.title for lens in annotator.lenses(subject_of(text))]
+def titles(lenses, text):
+    return [numbered(lens.title, 1) for lens in lenses(subject_of(text))]
 
 
 def highlighted(text, at, past=0):
@@ -22,64 +25,94 @@ def highlighted(text, at, past=0):
 
 def test_a_hover_gives_dependences_rows_and_the_contour():
     shown = hover(operator, example("retime.pseudo"), "c[i] =")
-    assert "- 1 `S1: a[i] = 2 * d[i-1]`: flow on `a`, distance 2" in shown
-    assert "Row of **S**: 1, 2  \nRow of **S_T**: 1–4  \nOn a contour: 3 → 4 → 1 → 3" in shown
+    assert "- This reads what operator 1 wrote to `a` 2 iterations before" in shown
+    assert "Depends on operators 1, 2 (its row of the dependence matrix S)" in shown
+    assert "through others, on operators 1–4 (the same for matrix S_T)" in shown
+    assert "In the cycle 3 → 4 → 1 → 3 (a contour)" in shown
+    assert "Operators are the statements, counted from the top" in shown
 
 
 def test_a_hover_gives_branch_sets_and_closures():
     shown = hover(operator, example("closure.pseudo"), "1.2")
-    assert "M(1.1): 2, 4, 6–8  \nBranch set M(1.2): 3, 5–8  \nInner closure: 6–8; minimal vertex 6" in shown
-    assert "2 always; 1 under 1.1  \nRow of **L**, incompatible with: 3, 5" in hover(
-        operator, example("closure.pseudo"), "4 = "
+    assert "operators 2, 4, 6–8 (the set M(1.1))  \nBranch 2 leads to operators 3, 5–8 (the set M(1.2))" in shown
+    assert "operators 6–8 (inner closure, minimal vertex 6)" in shown
+    shown = hover(operator, example("closure.pseudo"), "4 = ")
+    assert "operator 2; operator 1 under 1.1 (the same for matrix S_T)" in shown
+    assert "Never in the same pass as operators 3, 5 (its row of the exclusion matrix L)" in shown
+    assert "2.1 means branch 1 of operator 2" in shown
+
+
+def test_a_hover_in_c_leads_with_the_answer_and_names_lines():
+    text = kernel("if (x) goto in;\nif (y) {\na[0] = 1;\nin: a[1] = 2;\n} else\na[2] = 3;\nreturn a[1];")
+    assert hover(operator, text, "if (y").startswith(
+        "Runs lines 4–5 or line 7, never both. The branches meet again on line 8.  \n"
+        "A run can also reach line 5 without passing this test."
     )
-    jumped_into = kernel("if (x) goto in;\nif (y) { a[0] = 1; in: a[1] = 2; } else a[2] = 3;")
-    assert "Outer closure of 3.1: 5; minimal vertex 5" in hover(operator, jumped_into, "if (y")
+    shown = hover(operator, text, "a[2]")
+    assert shown.startswith("Depends on line 3 (its row")
+    assert "Never in the same pass as lines 2, 4–5" in shown and "- Line 3 decides whether this runs." in shown
+    assert "perator" not in shown
 
 
 def test_a_hover_gives_the_bit_width():
-    assert "`y`: 9 bits (0 to 510)" in hover(operator, kernel("y = (x & 255) + (y & 255);"), "y = ")
+    assert "`y` needs 9 bits (0 to 510)" in hover(operator, kernel("y = (x & 255) + (y & 255);"), "y = ")
 
 
 def test_a_link_leads_to_its_operator():
     subject = subject_of(kernel("x = 1;\ny = x;"))
     text = subject.function.text
-    assert f"[1](offset:{text.index('x = 1')})" in operator.hover(subject, text.index("y = x")).markdown
+    assert f"[2](offset:{text.index('x = 1')})" in numbered(operator.hover(subject, text.index("y = x")).markdown, 1)
 
 
 def test_the_users_text_stays_text():
-    shown = hover(operator, kernel('x = *"`](http://a) <b>"; y = x;'), "y = x")
-    assert '- 1 `x = *"\'](http://a) <b>"`: flow on `x`' in shown
+    text = 'void kernel(char **p, char *q) {\np["`](http://a) <b>"[0]][0] = 1;\n*q = 2;\n}'
+    shown = hover(operator, text, "*q = 2")
+    assert "http://a" in shown and "http://a" not in re.sub(r"(`+).*?\1", "", shown)
 
 
-def test_a_hover_stays_short_among_500_statements():
+def test_a_hover_fits_the_screen_among_500_statements():
     body = "".join(f"if (a[{n % 7}] > {n}) {{ a[{n % 11}] += x; }} else {{ x = a[{n % 13}]; }}\n" for n in range(170))
     for at in ("if (a[0] > 0)", "if (a[0] > 84)", "if (a[1] > 169)"):
-        shown = hover(operator, kernel(body), at)
-        assert len(shown) < 2000 and shown.count("\n") < 32
+        assert sum(-(-len(line) // 100) for line in hover(operator, kernel(body), at).split("\n")) <= 12
+
+
+LOOP = "for (int i = 0; i < y; i++) a[i] = 0;"
 
 
 @pytest.mark.parametrize(
-    ("body", "expected"),
+    ("body", "title", "by_default"),
     [
-        ("if (x) a[0] = 1; else { a[1] = 2; a[2] = 3; } return 0;", ["{2} or {3, 4}"]),
-        ("if (x) a[0] = 1; else if (y) a[1] = 2; else a[2] = 3;", ["{2} or {3–5}"]),
-        ("switch (x) { case 1: y = 1; case 2: y++; break; default: y = 7; }", ["{2} or {3, 4} or {5}"]),
-        ("if (x) { a[0] = 1; return 0; } a[1] = 2;", ["{2, 3} or {4}"]),
-        ("if (x) a[0] = 1; a[1] = 2;", []),
-        ("if (!a) return -1; a[1] = 2;", []),
-        ("if (!a) { report(); exit(1); } a[1] = 2;", []),
-        ("while (x--) { if (a[x]) continue; y++; }", []),
+        ("if (x)\na[0] = 1;\nelse {\na[1] = 2;\na[2] = 3; }\nreturn 0;", "line 3 or lines 5–6, never both", False),
+        ("if (x) a[0] = 1; else a[1] = 2;", "one side of this branch or the other, never both", False),
+        ("if (x)\na[0] = 1;\nelse if (y)\na[1] = 2;\nelse a[2] = 3;", "line 3 or lines 4–6, never both", False),
+        ("switch (x) {\ncase 1: y = 1;\ncase 2: y++; break;\ndefault: y = 7; }", "line 3 or line 5, never both", False),
+        (
+            "switch (x) {\ncase 1: y = 1; break;\ncase 2: y++; break;\ndefault: y = 7; }",
+            "only one of 3 branches, in lines 3–5",
+            False,
+        ),
+        ("if (x) {\na[0] = 1; return 0; }\na[1] = 2;", "line 3 or line 4, never both", True),
+        (f"if (x)\n{LOOP}\nelse\n{LOOP}", "line 3 or line 5, never both", True),
+        ("int b[2]; if (x)\na[0] = 1;\nelse\nb[0] = 1;", "line 3 or line 5, never both", True),
+        ("if (x) a[0] = 1; a[1] = 2;", "", False),
+        ("if (!a) return -1; a[1] = 2;", "", False),
+        ("if (!a) { report(); exit(1); } a[1] = 2;", "", False),
+        ("while (x--) { if (a[x]) continue; y++; }", "", False),
     ],
 )
-def test_a_branch_has_a_lens_only_where_it_keeps_work_apart(body, expected):
-    assert titles(exclusion, kernel(body)) == [f"incompatible: {sets}" for sets in expected]
+def test_a_branch_has_a_lens_only_where_it_tells_something(body, title, by_default):
+    expected = [f"Runs {title}"] * bool(title)
+    assert titles(exclusion.all_lenses, kernel(body)) == expected
+    assert titles(exclusion.lenses, kernel(body)) == expected * by_default
 
 
 def test_in_c_only_the_three_weightiest_branches_of_a_function_have_one():
-    body = "".join(f"if (x) {{ {'y++; ' * size} }} else y--;\n" for size in (1, 2, 1, 4, 3))
-    assert titles(exclusion, kernel(body)) == [
-        f"incompatible: {sets}" for sets in ("{5, 6} or {7}", "{12–15} or {16}", "{18–20} or {21}")
-    ]
+    body = "".join(f"if (x) {{ {LOOP * size} }}\nelse {LOOP}\n" for size in (1, 2, 1, 4, 3))
+    assert titles(exclusion.lenses, kernel(body)) == [f"Runs line {n} or line {n + 1}, never both" for n in (4, 8, 10)]
+
+
+def test_a_graphs_lens_names_operators():
+    assert titles(exclusion.lenses, example("closure.pseudo")) == ["Runs operators 2, 4 or operators 3, 5, never both"]
 
 
 def test_the_rule_names_the_incompatible_sets():
@@ -96,19 +129,17 @@ def test_highlights_leave_the_names_of_c_to_its_own_server():
 
 
 def test_a_functions_lens_agrees_with_its_view():
-    text = example("fuse_five.c")
-    plan = view("tasks", text)
-    assert titles(critical_path, text) == [f"critical path {plan['critical_path_length']} · width {plan['width']}"]
+    text = example("closure.pseudo")
+    plan, (title,) = view("tasks", text), titles(critical_path.lenses, text)
+    assert title.startswith(f"Critical path: {plan['critical_path_length']} time units · width: {plan['width']} task")
 
 
 def test_a_large_functions_lens_only_opens_the_view():
-    (lens,) = critical_path.lenses(subject_of(kernel("x += y;\n" * 100)))
-    assert (lens.title, lens.view) == ("critical path and width of 100 operators…", "tasks")
+    (lens,) = critical_path.all_lenses(subject_of(kernel("x += y;\n" * 100)))
+    assert (lens.title, lens.view) == ("Show which of the 100 statements can run at once", "tasks")
 
 
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [("return x;", []), ("x++; y = x; return y;", []), ("x++; y++; return x + y;", ["critical path 2 · width 2"])],
-)
-def test_c_without_a_loop_has_that_lens_only_where_work_can_overlap(body, expected):
-    assert titles(critical_path, kernel(body)) == expected
+def test_c_has_that_lens_only_on_request():
+    text = kernel("x++; y++; return x + y;")
+    assert titles(critical_path.lenses, text) == []
+    assert titles(critical_path.all_lenses, text) == ["Critical path: 2 time units · width: 2 tasks at once"]

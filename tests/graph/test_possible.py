@@ -45,10 +45,10 @@ def test_a_scalar_that_one_iteration_sets_has_no_certain_cycle():
 
 def test_hovers():
     certain, possible = (hover(operator.ANNOTATOR, TEXT, at) for at in ("a[i + 2]", "y[i]"))
-    assert "flow on `a`, distance 2 (with `n` = 3, `i` = 0 writes `a[2]` and `i` = 2 reads it)" in certain
-    assert "possible" not in certain
-    assert f"possible flow on `y`, distance 1 or more, {OVERLAP}" in possible
-    assert "Only possible: 3 in S; 3 in S_T" in possible
+    assert "to `a` 2 iterations before: with `n` = 3, `i` = 0 writes `a[2]` and `i` = 2 reads it." in certain
+    assert "perhaps" not in certain and "may" not in certain
+    assert f"This may read what it wrote to `y` in an earlier iteration, {OVERLAP}" in possible
+    assert possible.startswith("Depends on perhaps line")
 
 
 def test_matrices():

@@ -41,7 +41,7 @@ async def test_hints_stand_after_the_headers_in_the_range(either, tmp_path):
     buffer = either.open(tmp_path / "a.c", SOURCE)
     await buffer.idle()
     (hint,) = await buffer.ask("inlayHint", range=buffer.range(0, SOURCE.index("a[i] = i")))
-    assert hint.label == "parallel"
+    assert hint.label == "«parallel»"
     assert buffer.offset(hint.position) == SOURCE.index("i++)") + len("i++)")
 
 
@@ -130,5 +130,5 @@ async def test_no_lens_applies_a_fix_that_rests_on_a_guess(vs_code, tmp_path, co
     above = f"#if {condition}\n#define AT(i) i\n#else\n#define AT(i) (98 - i)\n#endif\n"
     buffer = vs_code.open(tmp_path / "a.c", above + SOURCE.replace("= a[i]", "= a[AT(i)]"))
     await buffer.idle()
-    (lens,) = [each.command for each in await buffer.ask("codeLens") if "use 2 loops" in each.command.title]
-    assert (lens.command == "fuselens.applyFix") is applies
+    commands = [each.command.command for each in await buffer.ask("codeLens") if "use 2 loops" in each.command.title]
+    assert commands == ["fuselens.applyFix"] * applies

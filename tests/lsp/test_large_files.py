@@ -52,7 +52,7 @@ class Reluctant:
 
 def first_label(annotations):
     ((_, found),) = annotations[0].items()
-    return next(hint.label for hint in found.hints if hint.label.startswith(("parallel", "unknown", "carried")))
+    return next(hint.label for hint in found.hints if "parallel" in hint.label)
 
 
 @pytest.mark.parametrize(
@@ -73,20 +73,20 @@ def first_label(annotations):
             {"apart"},
         ),
         ("static void set(float *p) { *p = 1; }\n" + ROWS, "parallel", "parallel", {"set"}),
-        (f"static void set(float *p) {{ *p = 1; {BULK} }}\n" + ROWS, "unknown", "parallel", set()),
+        (f"static void set(float *p) {{ *p = 1; {BULK} }}\n" + ROWS, "not known to be parallel", "parallel", set()),
         (
             f"static int calls;\nstatic int abs(int x) {{ return calls++; {BULK} }}\n"
             "void shown(int n, int *a) { for (int i = 0; i < n; i++) a[i] = abs(a[i]); }\n",
-            "unknown",
-            "carried",
+            "not known to be parallel",
+            "not parallel",
             set(),
         ),
         (
             "#include <math.h>\n#include <errno.h>\n"
             "void shown(int n, double *a) { for (int i = 0; i < n; i++) a[i] = sqrt(a[i]); }\n"
             f"int far(double *a) {{ errno = 0; shown(9, a); return errno; {BULK} }}",
-            "unknown",
-            "unknown",
+            "not known to be parallel",
+            "not known to be parallel",
             set(),
         ),
     ],
@@ -114,10 +114,10 @@ async def test_early_hints_are_refreshed(vs_code, tmp_path):
     screen = buffer.range(text.index(ROWS))
     vs_code.refreshes.clear()
     labels = {hint.label.split(":")[0] for hint in await buffer.ask("inlayHint", range=screen)}
-    assert labels & {"unknown", "parallel"}
+    assert labels & {"«not known to be parallel»", "«parallel»"}
     await buffer.idle()
     await until(lambda: types.WORKSPACE_INLAY_HINT_REFRESH in vs_code.refreshes)
-    assert "parallel" in [hint.label for hint in await buffer.ask("inlayHint", range=screen)]
+    assert "«parallel»" in [hint.label for hint in await buffer.ask("inlayHint", range=screen)]
 
 
 async def test_findings_on_screen_come_before_those_that_are_queued(vs_code, tmp_path, probes):

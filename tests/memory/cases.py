@@ -3,8 +3,8 @@
 from functools import cache
 
 from fuselens.analysis.verdicts import verdicts
-from fuselens.render.verdicts import label
 from tests.support.analyse import Source
+from tests.support.verdicts import label
 
 EACH = "for (int i = 0; i < m; i++)"
 

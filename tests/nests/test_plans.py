@@ -23,8 +23,8 @@ def kernel(name, flags=None):
 @pytest.mark.parametrize(
     ("name", "cause", "step"),
     [
-        ("matmul", "The inner loop strides through `b` by `m` floats", "`j` innermost"),
-        ("matvec", "Each pass of the inner loop waits for `sum`", "4 values of `i` at a time"),
+        ("matmul", "the inner loop strides through `b` by `m` floats", "`j` innermost"),
+        ("matvec", "each pass of the inner loop waits for `sum`", "4 values of `i` at a time"),
         ("smooth_columns", "strides through `in` by `width` floats", "`x` innermost"),
         ("fir", "waits for `acc`", "`i` innermost"),
         ("biquads", "waits for `z1`", "4 values of `c` at a time"),

@@ -54,9 +54,10 @@ def test_hints_lens_and_hover():
     subject = subject_of(example("chain.pseudo"))
     text = subject.function.text
     hints = [ir.Edit(ir.Span(hint.offset, hint.offset), f"‹{hint.label}›") for hint in ANNOTATOR.hints(subject)]
-    assert ir.apply_edits(text, hints).splitlines()[5] == "‹6.›F2(M1‹←3›, M2‹←5›) -> M3"
+    assert ir.apply_edits(text, hints).splitlines()[5] == "‹6›F2(M1‹from 3›, M2‹from 5›) -> M3"
     (lens,) = ANNOTATOR.lenses(subject)
-    assert (lens.title, lens.view) == ("Chain: 3 cells, 2 would do (bounds 2 to 5)", "chain")
+    assert (lens.title, lens.view) == ("Chain: 3 cells, 2 would do", "chain")
+    assert "needs 2, and a cell for each value would make 5" in lens.tooltip
     hover = ANNOTATOR.hover(subject, text.index("F2")).markdown
     assert f"preimages [3](offset:{text.index('F1')}), [5]" in hover
     assert "ancestors [1]" in hover and "`v; w; F1(1,2); 3 -> y; x; F2(3,5); 6 -> z`" in hover

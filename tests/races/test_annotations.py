@@ -33,12 +33,12 @@ def test_a_hint_says_whether_the_pragma_is_right():
     hints = [hint for each in all_annotators() if each.hints for hint in each.hints(SOURCE.subject())]
     headers = [span.end for span, _ in verdicts_json(SOURCE.subject())]
     assert [next(hint.label for hint in hints if hint.offset == end) for end in headers] == [
-        "data race: j",
-        "data race: j",
+        "data race on j",
+        "data race on j",
         "pragma is right",
         "parallel",
-        "pragma is right if no overlap",
-        "unknown; pragma not checked",
+        "pragma is right unless pointers overlap",
+        "pragma not checked",
         "parallel",
     ]
 

@@ -3,9 +3,10 @@
 import pytest
 
 from fuselens.analysis.verdicts import verdicts
-from fuselens.render.verdicts import label, sentence
+from fuselens.render.verdicts import sentence
 from tests.sharing.cases import EACH, EIGHT, INNER, loop_of, offers_at, source
 from tests.support.analyse import Source
+from tests.support.verdicts import label
 
 FILL, USE = f"{INNER} w[k] = A[i][k];", f"{INNER} B[i][k] = w[k];"
 W = "int w[9] = {0};"

@@ -2,10 +2,12 @@
 
 from fuselens.analysis.subject import Options
 from fuselens.render.annotations.storage import ANNOTATOR
+from fuselens.render.fitting import joined
 from fuselens.render.pictures import draw
 from fuselens.render.view import ViewRequest
 from fuselens.render.views.storage import VIEW
 from tests.support.analyse import Source, example
+from tests.support.views import as_read
 
 
 def view_of(source, first_line=1):
@@ -14,7 +16,7 @@ def view_of(source, first_line=1):
 
 def hover_at(source, text):
     subject = source.subject()
-    return ANNOTATOR.hover(subject, subject.function.text.index(text)).markdown
+    return as_read(joined([ANNOTATOR.hover(subject, subject.function.text.index(text))]))
 
 
 def test_the_example_needs_64_cells_of_160():
@@ -55,10 +57,9 @@ def test_the_lens_applies_the_fix():
 
 def test_a_hover_gives_scopes_row_and_cell():
     markdown = hover_at(Source(example("chain.pseudo"), "chain.pseudo"), "M2\nF2")
-    assert "`M2#2` is set by [5](offset:" in markdown
-    assert "| Incompatible | `M1#1` | `M2#1` | `M1#2` | `M3` |" in markdown
-    assert "| `M2#2` | 0 | 0 | 1 | 0 |" in markdown
-    assert "Cell 2, with [`M2#1`]" in markdown
+    assert "`M2#2` is set on line 5 and read on line 6." in markdown
+    assert "in use at the same time as `M1#2` (its row of the incompatibility matrix)" in markdown
+    assert "Cell 2, with `M2#1`" in markdown
 
 
 def test_a_hover_says_why_storage_is_not_shared():

@@ -3,6 +3,8 @@
 import json
 import re
 
+from fuselens.render.fitting import joined
+from fuselens.render.lines import numbered
 from fuselens.render.view import ViewRequest, all_views
 from tests.support.analyse import Source
 
@@ -19,8 +21,13 @@ def view(name, text, form=None, **request):
     return shown.formats[form](data) if form else data
 
 
+def as_read(text):
+    """Without links or emphasis, and with the lines of a function that starts on line 1."""
+    return re.sub(r"\[([^\[\]]*)\]\(offset:\d+\)|\*\*|\*(?=\()|(?<=\))\*", r"\1", numbered(text, 1))
+
+
 def hover(annotator, text, at):
-    """At the first place where the function's text holds `at`, with links reduced to their labels."""
+    """At the first place where the function's text holds `at`."""
     subject = subject_of(text)
     found = annotator.hover(subject, subject.function.text.index(at))
-    return found and re.sub(r"\[(\d+)\]\(offset:\d+\)", r"\1", found.markdown)
+    return found and as_read(joined([found]))

@@ -7,10 +7,10 @@ from math import prod
 import pytest
 
 from fuselens.analysis.verdicts import Kind, verdicts
-from fuselens.render.verdicts import label
 from tests.fusion.cases import source
 from tests.support.native import assert_same_behaviour
 from tests.support.seeds import seeds
+from tests.support.verdicts import label
 
 PARAMETERS = "float *restrict p, float *restrict q, int R, int T, int W, int H, int ld"
 

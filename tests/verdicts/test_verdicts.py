@@ -4,8 +4,9 @@ import pytest
 
 from fuselens.analysis.verdicts import verdicts
 from fuselens.render.annotations.verdicts import ANNOTATOR
-from fuselens.render.verdicts import label, sentence, verdicts_json
+from fuselens.render.verdicts import sentence, verdicts_json
 from tests.fusion.cases import source
+from tests.support.verdicts import label
 
 PARAMETERS = "int n, int m, float *x, float *y, int *index, int *size, struct layer *l, float **rows"
 ABOVE = """
@@ -125,7 +126,7 @@ def test_label(body, expected):
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        (f"{EACH} a[i + 2] = a[i];", "Carried: `a[i]` reads what `a[i + 2]` wrote 2 iterations before."),
+        (f"{EACH} a[i + 2] = a[i];", "Not parallel: `a[i]` reads what `a[i + 2]` wrote 2 iterations before."),
         (f"{EACH} a[index[i]] = i;", "the subscript holds `index[i]`"),
         (f"{EACH} unknown();", "the call to `unknown` may read or write any memory"),
         ("for (int i = 0; i < *size; i++) index[i] = 0;", "if `index` and `size` do not overlap"),
@@ -155,23 +156,35 @@ def test_a_cause_names_no_counter_of_the_analysis():
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        (f"{EACH} {{ if (i == 4) break; a[i + 8] = a[i]; }}", "Carried: `break;` may end it early."),
-        (f"{EACH} if (a[i]) {{ total = total * 2 + 1; break; }}", "Carried: `break;` may end it early."),
-        (f"{EACH} {{ if (i >= n) break; a[i] = 0; }}", "Unknown: it is not known whether `break;` ever ends it early."),
+        (f"{EACH} {{ if (i == 4) break; a[i + 8] = a[i]; }}", "Not parallel: `break;` may end it early."),
+        (f"{EACH} if (a[i]) {{ total = total * 2 + 1; break; }}", "Not parallel: `break;` may end it early."),
+        (
+            f"{EACH} {{ if (i >= n) break; a[i] = 0; }}",
+            "Not known to be parallel: it is not known whether `break;` ever ends it early.",
+        ),
         ("do { total = total * 2; } while (0);", "Parallel: it never repeats."),
         (f"{EACH} {{ assert(a[i]); b[i] = 0; }}", "Parallel if no assertion fails"),
-        (f"volatile int v; {EACH} a[i] = v;", "Carried: `v` is volatile or atomic, so its accesses keep their order."),
-        ("for (int i = 0; i < l->n; i++) unknown();", "Unknown: the call to `unknown`"),
-        ("while ((index = lines()) != 0) a[0]++;", "Unknown: "),
-        (f"{EACH} x[i] = x[i + m];", "Carried: `x[i]` overwrites what `x[i + m]` read in an earlier iteration."),
+        (
+            f"volatile int v; {EACH} a[i] = v;",
+            "Not parallel: `v` is volatile or atomic, so its accesses keep their order.",
+        ),
+        ("for (int i = 0; i < l->n; i++) unknown();", "Not known to be parallel: the call to `unknown`"),
+        ("while ((index = lines()) != 0) a[0]++;", "Not known to be parallel: "),
+        (f"{EACH} x[i] = x[i + m];", "Not parallel: `x[i]` overwrites what `x[i + m]` read in an earlier iteration."),
         (f"{EACH} x[i] = x[i + n + m];", "Parallel if `n` and `m` are not negative"),
-        (f"{EACH} a[i + N] = a[i];", "Unknown: `a[i + N]` and `a[i]` were shown to meet only outside `a`."),
+        (
+            f"{EACH} a[i + N] = a[i];",
+            "Not known to be parallel: `a[i + N]` and `a[i]` were shown to meet only outside `a`.",
+        ),
         (f"int k = m > 3 ? n : 2 * n; {EACH} x[i + k] = x[i];", "meet depends on `m > 3 ? n : 2 * n`, whose"),
         ("for (signed char i = 0; i < 9; i += 3) a[i] = i;", "Parallel"),
-        ("struct layer s; for (s.n = 0; s.n < n; s.n++) total += 1;", "Unknown: its index `s.n` is kept in memory"),
-        (f"int t[4]; {EACH} {{ fill(t); t[0] += i; a[i] = t[0]; }}", "Unknown: "),
-        (f"{EACH} {{ x[i] = 1; y[i] = x[i]; x[i + 1] = 2; }}", "Carried: `x[i]` overwrites what `x[i + 1]` wrote"),
-        (f"{EACH} {{\n#pragma omp critical\ntotal += a[i]; }}", "Unknown: "),
+        (
+            "struct layer s; for (s.n = 0; s.n < n; s.n++) total += 1;",
+            "Not known to be parallel: its index `s.n` is kept in memory",
+        ),
+        (f"int t[4]; {EACH} {{ fill(t); t[0] += i; a[i] = t[0]; }}", "Not known to be parallel: "),
+        (f"{EACH} {{ x[i] = 1; y[i] = x[i]; x[i + 1] = 2; }}", "Not parallel: `x[i]` overwrites what `x[i + 1]` wrote"),
+        (f"{EACH} {{\n#pragma omp critical\ntotal += a[i]; }}", "Not known to be parallel: "),
     ],
 )
 def test_only_what_is_shown_is_called_carried(body, expected):
@@ -196,5 +209,5 @@ def test_json_gives_the_kind_and_the_witness():
 
 def test_the_hover_shows_the_witness():
     subject = source(f"{EACH} a[i + 1] = a[i];").subject()
-    shown = ANNOTATOR.hover(subject, subject.function.text.index("for")).markdown
-    assert "Witness: with `n` = 2, `i` = 0 writes `a[1]` and `i` = 1 reads it." in shown
+    shown = ANNOTATOR.hover(subject, subject.function.text.index("for")).details
+    assert "For example, with `n` = 2, `i` = 0 writes `a[1]` and `i` = 1 reads it." in shown

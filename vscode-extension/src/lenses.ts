@@ -19,7 +19,9 @@ const PREVIEW = "fuselens.previewLens";
 interface Identity {
   document: vscode.TextDocument;
   title: string;
-  /** Its place among the lenses of this title, and their number. */
+  /** The server's name for it, which has no line numbers. */
+  name: string;
+  /** Its place among the lenses of this name, and their number. */
   rank: number;
   count: number;
 }
@@ -30,12 +32,12 @@ export function registerLenses(server: Server, panel: Panel, fixes: Fixes, previ
   server.middleware.provideCodeLenses = async (document, token, next) =>
     identified(document, (await next(document, token)) ?? []);
 
-  async function current({ document, title, rank, count }: Identity): Promise<Command | undefined> {
+  async function current({ document, name, rank, count }: Identity): Promise<Command | undefined> {
     const client = await server.require();
     const { version } = document;
     const textDocument = client.code2ProtocolConverter.asTextDocumentIdentifier(document);
     const lenses = (await client.sendRequest(CodeLensRequest.type, { textDocument })) ?? [];
-    const alike = lenses.filter(({ command }) => command?.title === title);
+    const alike = lenses.filter((lens) => nameOf(lens) === name);
     if (alike.length === count && document.version === version) return alike[rank]?.command;
     void vscode.window.showWarningMessage("The file has changed since this lens was drawn.");
     return undefined;
@@ -56,7 +58,7 @@ export function registerLenses(server: Server, panel: Panel, fixes: Fixes, previ
   }
 
   function withFix(lens: Identity, purpose: string, use: (fix: unknown) => Promise<void>): Promise<void> {
-    return fixes.click(lens.document, `${purpose} ${lens.rank} ${lens.title}`, async () => {
+    return fixes.click(lens.document, `${purpose} ${lens.rank} ${lens.name}`, async () => {
       const found = await current(lens);
       if (found) await use(found.arguments?.[0]);
     });
@@ -72,20 +74,28 @@ export function registerLenses(server: Server, panel: Panel, fixes: Fixes, previ
   );
 }
 
-/** A lens that applies a fix gets "Preview" after it. The tooltip is for a title that runs off the editor. */
+/** The client library keeps the protocol's `data` on the lenses that it converts. */
+function nameOf(lens: object): string {
+  return (lens as { data?: { name?: string } }).data?.name ?? "";
+}
+
+/** A lens that applies a fix gets "Preview" after it. */
 function identified(document: vscode.TextDocument, lenses: vscode.CodeLens[]): vscode.CodeLens[] {
   const counts = new Map<string, number>();
-  const ranked = lenses.flatMap(({ range, command }) => {
-    if (!command) return [];
-    const rank = counts.get(command.title) ?? 0;
-    counts.set(command.title, rank + 1);
-    return [{ range, rank, title: command.title, applies: command.command === APPLY_FIX }];
+  const ranked = lenses.flatMap((lens) => {
+    if (!lens.command) return [];
+    const name = nameOf(lens);
+    const rank = counts.get(name) ?? 0;
+    counts.set(name, rank + 1);
+    return [{ range: lens.range, name, rank, ...lens.command }];
   });
-  return ranked.flatMap(({ range, rank, title, applies }) => {
-    const identity: Identity = { document, title, rank, count: counts.get(title) ?? 0 };
-    const command = applies ? APPLY : RUN;
-    const own = new vscode.CodeLens(range, { title, tooltip: title, command, arguments: [identity] });
-    if (!applies) return [own];
-    return [own, new vscode.CodeLens(range, { title: "Preview", command: PREVIEW, arguments: [identity] })];
+  return ranked.flatMap(({ range, name, rank, title, tooltip, command }) => {
+    const identity: Identity = { document, title, name, rank, count: counts.get(name) ?? 0 };
+    const lens = (shown: vscode.Command) => new vscode.CodeLens(range, { ...shown, arguments: [identity] });
+    if (command !== APPLY_FIX) return [lens({ title, tooltip, command: RUN })];
+    return [
+      lens({ title, tooltip, command: APPLY }),
+      lens({ title: "Preview", tooltip: "Show this change as a diff, without applying it.", command: PREVIEW }),
+    ];
   });
 }

@@ -8,6 +8,12 @@ import { Fixes } from "./fixes";
 import { Server } from "./server";
 
 const SCHEME = "fuselens-preview";
+const PICKING = { title: "Preview a Fix", matchOnDetail: true };
+const PROMISES = {
+  "quickfix.": "Quick fix: keeps the results, and gains something",
+  "refactor.rewrite.": "Refactoring: keeps the results",
+  "refactor.assume.": "Right only if the assumption in its title holds",
+};
 
 interface Shown {
   document: vscode.TextDocument;
@@ -50,8 +56,12 @@ export class Previews implements vscode.Disposable {
     let actions = await this.actionsIn(document, selection);
     if (!actions.length) actions = await this.actionsIn(document, new vscode.Range(0, 0, document.lineCount, 0));
     if (!actions.length) return void vscode.window.showInformationMessage("Fuselens has no fix for this file.");
-    const entries = actions.map((action) => ({ action, label: action.title, description: action.kind }));
-    const choice = entries.length > 1 ? await vscode.window.showQuickPick(entries, { title: "Preview" }) : entries[0];
+    const entries = actions.map((action) => ({
+      action,
+      label: action.title,
+      detail: `${placeOf(action)} · ${promiseOf(action)}`,
+    }));
+    const choice = entries.length > 1 ? await vscode.window.showQuickPick(entries, PICKING) : entries[0];
     if (choice) await this.show(document, choice.action);
   }
 
@@ -91,6 +101,15 @@ export class Previews implements vscode.Disposable {
       await vscode.window.tabGroups.close(tabsOf(preview));
     });
   }
+}
+
+function placeOf(action: CodeAction): string {
+  const [first, last] = (action.data as { lines: [number, number] }).lines;
+  return first === last ? `line ${first}` : `lines ${first}–${last}`;
+}
+
+function promiseOf(action: CodeAction): string {
+  return Object.entries(PROMISES).find(([kind]) => action.kind?.startsWith(kind))?.[1] ?? "";
 }
 
 function tabsOf(preview: vscode.Uri): vscode.Tab[] {

@@ -1,6 +1,6 @@
 // What the server adds to the language server protocol.
 
-import { NotificationType, Position, Range, RequestType } from "vscode-languageclient";
+import { Diagnostic, NotificationType, Position, Range, RequestType } from "vscode-languageclient";
 
 export interface ViewParams {
   textDocument: { uri: string };
@@ -27,6 +27,10 @@ export interface FileStatus {
   target?: { triple: string; reason: string };
 }
 
+export interface Finding extends Diagnostic {
+  function: string | null;
+}
+
 export interface HighlightArgument {
   ranges: Range[];
 }
@@ -37,4 +41,5 @@ export interface ShowViewArgument {
 }
 
 export const viewRequest = new RequestType<ViewParams, ViewResult, void>("fuselens/view");
+export const findingsRequest = new RequestType<{ textDocument: { uri: string } }, Finding[], void>("fuselens/findings");
 export const statusNotification = new NotificationType<FileStatus>("fuselens/status");

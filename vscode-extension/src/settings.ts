@@ -11,6 +11,7 @@ export function explicitSettings(scopeUri?: string): object {
   const keys = ["hints", "lenses", "levels", "includePaths", "defines", "target", "compileCommands", "timeLimit"];
   return {
     ...Object.fromEntries(keys.map((key) => [key, explicit(key)])),
+    lensKinds: explicit("lensKinds"),
     energy: { read: explicit("energy.read"), write: explicit("energy.write") },
   };
 }

@@ -8,7 +8,7 @@ _INTRODUCTION = """\
 # Diagnostics
 
 Each code's level is a [setting](settings.md#levels), and a [comment](settings.md#silencing-one-finding) silences one
-finding.
+finding. An editor shows a hint that is worth doing as information, so that its list of problems has it.
 
 | Code | Default level | Says |
 |---|---|---|"""

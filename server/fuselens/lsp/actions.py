@@ -9,22 +9,28 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.lsp import handover
-from fuselens.lsp.convert import line_edits
+from fuselens.lsp.convert import SOURCE, line_edits
 from fuselens.lsp.protocol import Json, content_modified, request_failed
 from fuselens.lsp.session import Asked, Session
+from fuselens.rules import invalid_ignore, syntax_error
 from fuselens.transform.offer import Safety
 from fuselens.workspace import fixing, queries
 from fuselens.workspace.queries import Offered
 from fuselens.workspace.revision import Function, Placed
+from fuselens.workspace.settings import known_codes
+from fuselens.workspace.suppression import silencing_edit
 from fuselens.workspace.text import Text
 from fuselens.workspace.workspace import OpenFile
 
 APPLY_FIX = "fuselens.applyFix"
 FIX_ALL = "fuselens.fixAll"
 FIX_ALL_KIND = "source.fixAll.fuselens"
-KINDS = [*(f"{safety.value}.fuselens" for safety in Safety), FIX_ALL_KIND]
+SILENCE_KIND = "quickfix.silence.fuselens"
+"""Not under `quickfix.fuselens`, whose actions gain something."""
+KINDS = [*(f"{safety.value}.fuselens" for safety in Safety), SILENCE_KIND, FIX_ALL_KIND]
 
 _FIX_ALL_TITLE = "Apply all Fuselens quick fixes"
+_NEVER_SILENCED = (syntax_error.RULE.code, invalid_ignore.RULE.code)
 
 
 def reference(asked: Asked, function: Function | None, key: str) -> Json:
@@ -42,6 +48,8 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> Json
         actions = []
         if not only or any(_is_under(kind, only) or _is_under(each, [kind]) for kind in KINDS[:-1] for each in only):
             actions += await _offered(session, asked, asked.places.span(params.range), only)
+        if not only or _is_under(SILENCE_KIND, only):
+            actions += _silencers(asked, params.context.diagnostics)
         if only and _is_under(FIX_ALL_KIND, only):
             actions.append({"title": _FIX_ALL_TITLE, "kind": FIX_ALL_KIND, "data": reference(asked, None, "")})
         if not lazy:
@@ -60,6 +68,9 @@ def _is_under(kind: str, parents: Sequence[str]) -> bool:
 
 async def _offered(session: Session, asked: Asked, span: ir.Span, only: Sequence[str]) -> list[Json]:
     offers, problems = await queries.offers(asked.revision, span)
+    if header := await queries.header_beside(asked.revision, span):
+        more, _ = await queries.offers(asked.revision, header)
+        offers = sorted(dict.fromkeys([*offers, *more]), key=lambda each: (each.action.order, each.span))
     for problem in problems:
         session.log(problem)
     offers = [each for each in offers if not only or _is_under(each.action.kind, only)]
@@ -83,7 +94,22 @@ def _code_action(asked: Asked, offered: Offered, preferred: bool) -> Json:
         result["diagnostics"] = fixed
     if preferred:
         result["isPreferred"] = True
-    return result | {"data": reference(asked, function, action.key)}
+    first, last = (asked.revision.text.lines.number(end) + 1 for end in offered.span)
+    return result | {"data": reference(asked, function, action.key) | {"lines": [first, last]}}
+
+
+def _silencers(asked: Asked, diagnostics: Sequence[types.Diagnostic]) -> list[Json]:
+    """One for each code and line among the findings that the editor asks about."""
+    wanted = {(each.code, each.range.start.line) for each in diagnostics if each.source == SOURCE}
+    actions = []
+    for placed in asked.revision.findings() if wanted else ():
+        code, offset = placed.finding.code, placed.base + placed.finding.span.start
+        if (place := (code, asked.revision.text.lines.number(offset))) in wanted and code not in _NEVER_SILENCED:
+            wanted.remove(place)
+            action = {"title": f"Silence {code} on line {place[1] + 1} with a comment", "kind": SILENCE_KIND}
+            data = reference(asked, None, "") | {"silence": code, "offset": offset}
+            actions.append(action | {"diagnostics": [asked.places.diagnostic(placed)], "data": data})
+    return actions
 
 
 async def _add_edit(session: Session, asked: Asked, action: Json) -> None:
@@ -102,6 +128,11 @@ async def _edit(session: Session, asked: Asked, data: Json) -> Json:
         if function is None:
             raise content_modified()
         edits = await queries.edits(revision, function, str(data["key"]))
+    elif "silence" in data:
+        code, offset = data["silence"], data.get("offset")
+        if code not in known_codes() or type(offset) is not int or not 0 <= offset <= len(revision.text.content):
+            raise JsonRpcInvalidParams("expected a code and an offset")
+        edits = [silencing_edit(revision.text, asked.file.document.language, code, offset)]
     else:
         fixed = await session.files.fix_all(asked.file.document, revision)
         for problem in fixed.problems:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
@@ -10,17 +11,20 @@ from fuselens.lsp import actions, views
 from fuselens.lsp.diagnostics import can_refresh, refresh
 from fuselens.lsp.protocol import Json
 from fuselens.lsp.session import Asked, Session
-from fuselens.render import markdown
+from fuselens.render import lines, markdown
 from fuselens.render.annotation import Hint, Lens
 from fuselens.workspace import queries
+from fuselens.workspace.held_hints import HeldHints
 from fuselens.workspace.jobs import Annotations
 from fuselens.workspace.preview import LARGE_CHARACTERS
 from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.workspace import OpenFile
 
 HIGHLIGHT = "fuselens.highlight"
 
 _MAX_LINES_NAMED = 20
 _UNSURE = "Some of the functions that this one calls are still being read. Until then they may do anything."
+_held: WeakKeyDictionary[OpenFile, HeldHints] = WeakKeyDictionary()
 
 
 async def _annotations(
@@ -72,10 +76,12 @@ async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:
     async def hints(asked: Asked) -> list[Json]:
         span = asked.places.span(params.range)
         found = await _annotations(session, asked, span, types.WORKSPACE_INLAY_HINT_REFRESH)
+        fresh = {function: annotations.hints for function, annotations in found.items()}
+        steady = _held.setdefault(asked.file, HeldHints()).steady(asked.revision, asked.file.document.language, fresh)
         return [
             _hint(asked, function, hint)
-            for function, annotations in found.items()
-            for hint in annotations.hints
+            for function, its_hints in steady.items()
+            for hint in its_hints
             if span.holds(function.span.start + hint.offset)
         ]
 
@@ -84,7 +90,8 @@ async def inlay_hints(session: Session, params: types.InlayHintParams) -> Json:
 
 def _hint(asked: Asked, function: Function, hint: Hint) -> Json:
     base = function.span.start
-    result = {"position": asked.places.position(base + hint.offset), "label": hint.label, "paddingLeft": True}
+    # Neither language has these brackets, so a hint is not taken for code where it has no colour of its own.
+    result = {"position": asked.places.position(base + hint.offset), "label": f"«{hint.label}»", "paddingLeft": True}
     if hint.tooltip:
         result["tooltip"] = _markdown(asked, hint.tooltip, base)
     return result
@@ -95,13 +102,19 @@ def _markdown(asked: Asked, text: str, base: int) -> Json:
         uri = asked.places.uri.replace("(", "%28").replace(")", "%29").replace(" ", "%20")
         return f"{uri}#L{asked.revision.text.lines.number(base + offset) + 1}"
 
+    text = lines.numbered(text, asked.revision.text.lines.number(base) + 1)
     return {"kind": "markdown", "value": markdown.resolve_links(text, address) if "](offset:" in text else text}
 
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> Json:
     async def lenses(asked: Asked) -> list[Json]:
         found = await _annotations(session, asked, None, types.WORKSPACE_CODE_LENS_REFRESH)
-        return [_lens(asked, function, lens) for function, annotations in found.items() for lens in annotations.lenses]
+        return [
+            _lens(asked, function, lens)
+            for function, annotations in found.items()
+            for lens in annotations.lenses
+            if not queries.is_silenced(asked.revision, function, lens)
+        ]
 
     return await session.answer(params.text_document.uri, lenses, follow=True)
 
@@ -116,7 +129,13 @@ def _lens(asked: Asked, function: Function, lens: Lens) -> Json:
     else:
         ranges = [places.range(span, base) for span in lens.highlights] or [where]
         command, argument = HIGHLIGHT, {"uri": places.uri, "ranges": ranges}
-    return {"range": where, "command": {"title": lens.title, "command": command, "arguments": [argument]}}
+    first_line = asked.revision.text.lines.number(base) + 1
+    title, tooltip = (lines.numbered(text, first_line) for text in (lens.title, lens.tooltip or lens.title))
+    return {
+        "range": where,
+        "command": {"title": title, "tooltip": tooltip, "command": command, "arguments": [argument]},
+        "data": {"name": f"{function.name}: {lines.without_numbers(lens.title)}"},
+    }
 
 
 async def hover(session: Session, params: types.HoverParams) -> Json:
@@ -141,9 +160,9 @@ async def document_highlights(session: Session, params: types.DocumentHighlightP
 async def highlight(session: Session, argument: Json) -> None:
     """For clients that do not draw the highlights themselves."""
     ranges = session.protocol.structure(argument, "ranges", list[types.Range])
-    lines = sorted({each.start.line + 1 for each in ranges})
-    named = ", ".join(map(str, lines[:_MAX_LINES_NAMED])) + (", ..." if len(lines) > _MAX_LINES_NAMED else "")
-    session.tell(f"see {'line' if len(lines) == 1 else 'lines'} {named}")
+    numbers = sorted({each.start.line + 1 for each in ranges})
+    named = ", ".join(map(str, numbers[:_MAX_LINES_NAMED])) + (", ..." if len(numbers) > _MAX_LINES_NAMED else "")
+    session.tell(f"see {'line' if len(numbers) == 1 else 'lines'} {named}")
     if ranges and argument.get("uri") in session.files.files and session.can("window.show_document.support"):
         params = types.ShowDocumentParams(uri=argument["uri"], selection=ranges[0])
         await session.request(types.WINDOW_SHOW_DOCUMENT, params)

@@ -40,10 +40,10 @@ class Places:
         return {"start": self.position(base + span.start), "end": self.position(base + span.end)}
 
     def diagnostic(self, placed: Placed) -> Json:
-        base, finding, level = placed
+        base, finding, _ = placed
         diagnostic = {
             "range": self.range(finding.span, base),
-            "severity": _SEVERITIES[level],
+            "severity": _SEVERITIES[placed.level_in_editor],
             "code": finding.code,
             "source": SOURCE,
             "message": finding.message,

@@ -14,7 +14,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.io_ import StdoutWriter
 
 from fuselens import ir
-from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, indexing, syntax, views
+from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, findings, indexing, syntax, views
 from fuselens.lsp.inbox import Inbox
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace import collector
@@ -96,6 +96,7 @@ def build(pool: Pool) -> Session:
     kinds = types.CodeActionOptions(code_action_kinds=actions.KINDS, resolve_provider=True)
     register(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, kinds)
     register(types.CODE_ACTION_RESOLVE, actions.resolve)
+    register(findings.FINDINGS, findings.findings)
     register(views.VIEW, views.view)
     register(views.VIEWS, views.list_views)
     for name, command in {

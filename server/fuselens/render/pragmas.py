@@ -1,18 +1,26 @@
 """What is said of a loop's OpenMP directive: in its hint, as a sentence and as JSON."""
 
+from collections.abc import Iterator
+
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.races.judgement import Judgement, Status
 from fuselens.analysis.races.wording import story
+from fuselens.render.annotation import LONGEST_HINT
+from fuselens.render.conditions import conditional
+from fuselens.render.fitting import cut
 from fuselens.render.view import Json
 
+UNCHECKED = "pragma not checked"
 
-def pragma_label(found: Judgement) -> str:
+
+def pragma_labels(found: Judgement) -> Iterator[str]:
+    """For a directive that was checked: ways to put it, the most telling first."""
     if found.status is Status.RACE:
-        return f"data race: {', '.join(dict.fromkeys(race.name[:20] for race in found.races[:3]))}"
-    if found.status is Status.UNCHECKED:
-        return "pragma not checked"
-    overlaps = all(assumption.text.endswith("not overlap") for assumption in found.assumptions)
-    return "pragma is right" + f" if {'no overlap' if overlaps else '…'}" * bool(found.assumptions)
+        yield cut(f"data race on {', '.join(dict.fromkeys(race.name for race in found.races))}", LONGEST_HINT)
+    elif found.assumptions:
+        yield from conditional("pragma is right", found.assumptions)
+    else:
+        yield "pragma is right"
 
 
 def pragma_sentence(found: Judgement) -> str:

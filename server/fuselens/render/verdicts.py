@@ -1,5 +1,8 @@
 """A loop's verdict as a short label, as a sentence and as JSON."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from fuselens import ir
 from fuselens.analysis.memory.access import WORLD
 from fuselens.analysis.polyhedral.telling import tell
@@ -8,10 +11,13 @@ from fuselens.analysis.polyhedral.wording import describe
 from fuselens.analysis.races.judgement import Status, judgement
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.verdicts import Kind, Verdict, verdicts
-from fuselens.render.pragmas import pragma_json, pragma_label, pragma_sentence
+from fuselens.render.annotation import LONGEST_HINT
+from fuselens.render.conditions import conditional
+from fuselens.render.fitting import cut
+from fuselens.render.pragmas import UNCHECKED, pragma_json, pragma_labels, pragma_sentence
 from fuselens.render.view import Json
 
-_LONGEST_LABEL = 40
+_LONGEST_NAME = LONGEST_HINT - len("not parallel because of ")
 
 
 def _accumulators(function: ir.Function, verdict: Verdict) -> str:
@@ -19,23 +25,25 @@ def _accumulators(function: ir.Function, verdict: Verdict) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-def label(function: ir.Function, verdict: Verdict) -> str:
-    """Returns a label that is short enough to stand at the end of the loop's header."""
-    text = verdict.kind.value
-    if verdict.kind is Kind.CARRIED and verdict.dependence:
-        region = verdict.dependence.sink.location.region
-        steps = "" if (verdict.distance or 1) == 1 else f", distance {verdict.distance}"
-        text += ": side effects" if region.roots == WORLD else f": {region.name[:20]}{steps}"
+def _labels(function: ir.Function, verdict: Verdict) -> Iterator[str]:
+    """Ways to put it, the most telling first."""
+    if verdict.kind is Kind.UNKNOWN:
+        yield "not known to be parallel"
     elif verdict.kind is Kind.CARRIED:
-        text += ": control"
-    elif verdict.reductions and not verdict.assumptions:
-        text += f": {_accumulators(function, verdict)}"
+        if verdict.dependence:
+            region = verdict.dependence.sink.location.region
+            cause = "side effects" if region.roots == WORLD else cut(region.name, _LONGEST_NAME)
+            if (verdict.distance or 1) > 1:
+                yield f"not parallel because of {cause} (distance {verdict.distance})"
+            yield f"not parallel because of {cause}"
+        yield "not parallel"
     elif verdict.assumptions:
-        text += f" if {verdict.condition}"
-        if len(text.replace("`", "")) > _LONGEST_LABEL:
-            overlaps = all(assumption.text.endswith("not overlap") for assumption in verdict.assumptions)
-            text = f"{verdict.kind.value} if {'no overlap' if overlaps else '…'}"
-    return text.replace("`", "")
+        yield from conditional(verdict.kind.value, verdict.assumptions)
+    else:
+        if verdict.reductions:
+            yield f"reduction into {_accumulators(function, verdict)}"
+            yield cut(f"reduction into {_accumulators(function, verdict).replace('`', '')}", LONGEST_HINT)
+        yield verdict.kind.value
 
 
 def sentence(function: ir.Function, verdict: Verdict) -> str:
@@ -51,16 +59,18 @@ def sentence(function: ir.Function, verdict: Verdict) -> str:
                 f"{copies}."
             )
         case Kind.CARRIED:
-            return f"Carried: {verdict.reason}."
-    return f"Unknown: {verdict.reason}."
+            return f"Not parallel: {verdict.reason}."
+    return f"Not known to be parallel: {verdict.reason}."
 
 
 def hint_label(subject: Subject, verdict: Verdict) -> str:
     """Under an OpenMP directive, what matters is whether that is right."""
-    judged = judgement(subject, verdict.loop)
-    if judged and judged.status is not Status.UNCHECKED:
-        return pragma_label(judged)
-    return label(subject.function, verdict) + (f"; {pragma_label(judged)}" if judged else "")
+    judged, labels = judgement(subject, verdict.loop), _labels(subject.function, verdict)
+    if judged and judged.status is Status.UNCHECKED:
+        labels = chain((f"{label}; {UNCHECKED}" for label in labels), [UNCHECKED])
+    elif judged:
+        labels = pragma_labels(judged)
+    return next(plain for label in labels if len(plain := label.replace("`", "")) <= LONGEST_HINT)
 
 
 def sentences(subject: Subject, verdict: Verdict) -> list[str]:

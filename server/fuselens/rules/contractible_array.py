@@ -13,6 +13,8 @@ from fuselens.transform.contraction.proposals import (
     shape,
 )
 
+_GAIN = 1.3
+"""Like that of a fusion that saves half of its accesses."""
 _DOCUMENTATION = """\
 A temporary array holds values that are needed for only a few iterations, so a few cells or rows would do.
 
@@ -37,7 +39,7 @@ def _check(subject: Subject) -> Iterator[Finding]:
             before, after = bytes_before_and_after(subject, [found])
             message += f": {before} → {after} bytes"
         related = Related(found.loop.header, "this loop both writes and reads it")
-        yield Finding(RULE.code, place_of(found.temporary), message, (related,))
+        yield Finding(RULE.code, place_of(found.temporary), message, (related,), gain=_GAIN)
     for found, hazard in hazardous_contractions(subject):
         message = f"`{found.temporary.symbol.name}` could shrink to {shape(found)}, but {hazard}"
         yield Finding(RULE.code, place_of(found.temporary), message, tuple(Related(*one) for one in hazard.related))

@@ -37,7 +37,7 @@ RULE = Rule(
 One pass runs operators of only one side of this branch.
 
 Nothing is wrong: [incompatible operators](graphs.md#incompatible-operators) can share a worker and a time slot. It is
-a hint in pseudocode, and off in C, where the lens on the branch says the same.
+a hint in pseudocode, and off in C, where the hover of the branch says the same.
 
 ```
 if x > 0      # Operator 1 chooses between incompatible operators: {2} or {3}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.subject import Subject
-from fuselens.rules.fusable_loops import related_places
+from fuselens.rules.fusable_loops import gain_of, related_places
 from fuselens.rules.rule import Finding, Level, Rule
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.fusion.wording import becomes_serial, details, headline
@@ -23,7 +23,9 @@ def _check(subject: Subject) -> Iterator[Finding]:
             message = (
                 f"These {len(plan.loops)} loops fuse if {condition_of(plan.assumptions)}{f': {more}' * bool(more)}."
             )
-            yield Finding(RULE.code, headline(plan), message, related_places(subject, plan))
+            related, gain = related_places(subject, plan), gain_of(subject, plan)
+            pays = proposal.gains and not becomes_serial(subject, plan)
+            yield Finding(RULE.code, headline(plan), message, related, is_worth_doing=pays, gain=gain)
 
 
 RULE = Rule(
@@ -38,6 +40,9 @@ if you know that they never overlap.
 The message names any other assumption too, such as that a stride is not 0, or that a name whose declaration is not in
 sight is a constant or is not `volatile`. Only overlap can be tested at run time, so these leave just the assuming
 action. Letting Fuselens find the missing header settles the last two. See [fusion](fusion.md).
+
+Where the fusion gains something and no loop stops being parallel, the finding is
+[worth doing](settings.md#levels), and the editor lists it.
 
 ```c
 void scale(int n, float *x, float *y) {

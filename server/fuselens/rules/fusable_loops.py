@@ -7,7 +7,7 @@ from fuselens.analysis.polyhedral.wording import describe
 from fuselens.analysis.subject import Subject
 from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.fusion.proposals import outlook
-from fuselens.transform.fusion.wording import details, headline
+from fuselens.transform.fusion.wording import details, headline, traffic_gain
 
 _MOST_ARROWS = 4
 
@@ -23,12 +23,19 @@ def related_places(subject: Subject, plan: Plan) -> tuple[Related, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def gain_of(subject: Subject, plan: Plan) -> float:
+    """Between 1.1 and 1.5, by the share of accesses that goes. A fusion that gains more is a `slow-loop-nest` too."""
+    return 1.1 + 0.4 * traffic_gain(subject, plan).share if plan.reuse else 1
+
+
 def _check(subject: Subject) -> Iterator[Finding]:
     for proposal in outlook(subject).proposals:
         plan = proposal.plan
         if proposal.gains and not plan.assumptions:
             message = f"These {len(plan.loops)} loops fuse: {details(subject, plan)}."
-            yield Finding(RULE.code, headline(plan), message, related_places(subject, plan))
+            yield Finding(
+                RULE.code, headline(plan), message, related_places(subject, plan), gain=gain_of(subject, plan)
+            )
 
 
 RULE = Rule(

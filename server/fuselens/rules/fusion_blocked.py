@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+from fuselens import ir
+from fuselens.analysis.rounding import Hazard
 from fuselens.analysis.subject import Subject
 from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.fusion.proposals import outlook
+from fuselens.transform.fusion.splitting import after_splitting
+from fuselens.transform.nests.wording import listed
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
@@ -13,19 +17,32 @@ def _check(subject: Subject) -> Iterator[Finding]:
             refusal = blocked.refusal
             places = refusal.related or ([(refusal.span, "the cause")] if refusal.span else [])
             related = (*(Related(*place) for place in places), Related(blocked.first.loop.header, "the loop above"))
+            message = f"Does not fuse with the loop above: {refusal}."
+            split = after_splitting(subject, blocked)
+            if split:
+                message += f" It would with a second variable for {listed([f'`{name}`' for name in split.names])}."
+            is_shown = split or isinstance(refusal, Hazard) or subject.function.language is not ir.Language.C
             yield Finding(
-                RULE.code, blocked.second.loop.header, f"Does not fuse with the loop above: {refusal}.", related
+                RULE.code,
+                blocked.second.loop.header,
+                message,
+                related,
+                default_level=None if is_shown else Level.OFF,
+                is_worth_doing=bool(split and split.proposal.gains),
             )
 
 
 RULE = Rule(
     "fusion-blocked",
     Level.HINT,
-    """Two neighbouring loops share data, and the message names what keeps them apart.
+    """Two neighbouring loops share data but do not fuse; in C, only where an action can mend that.
 
-Usually nothing needs doing: the second loop needs a finished result of the first. The related locations are the two
-ends of the dependence. Where only [rounding](floating-point.md) could change, an assuming action fuses them.
-See [fusion](fusion.md) for the other causes.
+The message names what keeps them apart, and the related locations are the two ends of the dependence. Where it is a
+reused scalar, "Split … and fuse" mends it. Where only [rounding](floating-point.md) could change, an assuming action
+fuses them. See [fusion](fusion.md) for the other causes.
+
+For those, nothing needs doing: the second loop usually needs a finished result of the first. In C, the cause is then
+only on the hover of either loop and on the disabled action. Set this code to any level to get every such pair.
 
 ```c
 for (int i = 0; i < n; i++) sum += a[i];

@@ -8,6 +8,7 @@ from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.retiming import hazardous_retimings, writable_retimings
 
+_DEED = "Retiming, which shifts statements by a few iterations,"
 _DOCUMENTATION = """\
 Shifting some statements of a loop by a few iterations would keep fewer values alive from one iteration to the next.
 
@@ -15,7 +16,7 @@ The quick fix `retime` applies the shifts of least cost. Where the message says 
 could change, the edit is an assuming action and no quick fix. See [contraction](contraction.md).
 
 ```c
-for (int i = 1; i < n; i++) {    // cost 1 → 0
+for (int i = 1; i < n; i++) {    // values kept: 1 → 0
   a[i] = 2 * x[i];
   b[i] = a[i - 1] + 1;
 }
@@ -32,13 +33,11 @@ def _check(subject: Subject) -> Iterator[Finding]:
             for group, delay in found.components
             if delay
         )
-        message = (
-            f"retiming cuts the values kept across iterations from {found.cost_before} to {found.cost_after} cells"
-        )
+        message = f"{_DEED} cuts the values kept across iterations from {found.cost_before} to {found.cost_after}"
         yield Finding(RULE.code, found.loop.header, message, shifted)
     for found, hazard in hazardous_retimings(subject):
-        change = f"from {found.cost_before} to {found.cost_after} cells"
-        message = f"retiming would cut the values kept across iterations {change}, but {hazard}"
+        change = f"from {found.cost_before} to {found.cost_after}"
+        message = f"{_DEED} would cut the values kept across iterations {change}, but {hazard}"
         yield Finding(RULE.code, found.loop.header, message, tuple(Related(*one) for one in hazard.related))
     for loop in too_long_to_retime(subject):
         message = f"This loop is not analysed for retiming, because it has more than {MOST_ACCESSES} reads and writes"

@@ -38,6 +38,13 @@ class Finding:
     related: tuple[Related, ...] = ()
     unnecessary: bool = False
     """The editor may fade the span."""
+    default_level: Level | None = None
+    """Where it differs from the rule's."""
+    is_worth_doing: bool = False
+    """An editor then shows a hint as information, since lists of problems leave hints out. `check` does not, so that
+    its exit status stays."""
+    gain: float = 1
+    """Roughly how many times as fast the fix would make the code. It only orders the findings."""
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ for (int j = 0; j < m; j++)      // the inner loop strides through `a` by `m` fl
 def _check(subject: Subject) -> Iterator[Finding]:
     for speedup in (one for one in speedups(subject) if one.is_worth_telling):
         (cause, effect), hazard = speedup.diagnosis(), speedup.hazard
-        message = f"{cause[0].upper()}{cause[1:]}; running {listed([*speedup.steps])} {effect} ({speedup.estimate})"
+        message = f"This could be {speedup.estimate}: {cause}, and running {listed([*speedup.steps])} {effect}"
         message += f", if {speedup.condition}" * bool(speedup.condition) + f", but {hazard}" * bool(hazard)
         related = tuple(Related(*place) for place in hazard.related) if hazard else ()
-        yield Finding(SLOW, speedup.loops[0].header, f"{message}.", related)
+        yield Finding(SLOW, speedup.loops[0].header, f"{message}.", related, gain=speedup.gain)
 
 
 RULE = Rule(SLOW, Level.INFORMATION, _DOCUMENTATION, _check)

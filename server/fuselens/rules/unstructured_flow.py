@@ -18,7 +18,9 @@ def _entered(statement: ir.Stmt) -> str:
 def _message(jump: Jump) -> str:
     if jump.enters:
         return f"`goto {jump.goto.label}` jumps {'back ' * jump.backward}into {_entered(jump.enters)}"
-    return f"`goto {jump.goto.label}` jumps backwards, and a loop made of jumps gets no verdict and cannot fuse"
+    return (
+        f"`goto {jump.goto.label}` jumps backwards, and a loop made of jumps cannot be checked for parallelism or fused"
+    )
 
 
 def _check(subject: Subject) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 The server imports this module too, so whatever loads islpy or networkx is imported only inside `run`.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -13,6 +13,7 @@ from fuselens.analysis.program import Digest, digest
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.render.annotation import Hint, Hover, Lens, all_annotators
+from fuselens.render.fitting import fitted
 from fuselens.render.view import Json, ViewRequest, all_views
 from fuselens.rules import not_analysed
 from fuselens.rules.rule import Finding, Level, all_rules
@@ -95,10 +96,16 @@ class Check(FunctionJob[Report]):
             rule for rule in ([not_analysed.RULE] if broken else all_rules()) if levels[rule.code] is not Level.OFF
         ]
         # A rule may also say what it has skipped, under the code for that.
-        found = ((each, levels[each.code]) for each in _results([rule.check for rule in rules], subject, failures))
+        found = (self._levelled(each, levels) for each in _results([rule.check for rule in rules], subject, failures))
         findings = [(_with_guesses(finding, subject), level) for finding, level in found if level is not Level.OFF]
         is_whole = not (broken or failures)
         return Report(tuple(findings), tuple(failures), is_whole, not_analysed.misses_declarations(subject))
+
+    def _levelled(self, finding: Finding, levels: Mapping[str, Level]) -> tuple[Finding, Level]:
+        """A level that the user has set holds for every finding of the code, in the editor too."""
+        if any(code == finding.code for code, _ in self.levels):
+            return replace(finding, is_worth_doing=False), levels[finding.code]
+        return finding, finding.default_level or levels[finding.code]
 
 
 def _with_guesses(finding: Finding, subject: Subject) -> Finding:
@@ -130,15 +137,18 @@ class Annotate(FunctionJob[Annotations]):
 
     hints: bool
     lenses: bool
+    lens_kinds: tuple[tuple[str, bool], ...] = ()
 
     def run(self) -> Annotations:
         subject = subject_of(self.inputs)
         failures: list[Failure] = []
         hints = _results([each.hints for each in all_annotators() if self.hints], subject, failures)
-        lenses = _results([each.lenses for each in all_annotators() if self.lenses], subject, failures)
+        choices = dict(self.lens_kinds)
+        sources = [each.lenses_under(choices.get(each.lens_kind)) for each in all_annotators() if self.lenses]
+        lenses = _results(sources, subject, failures)
         if not subject.function.editable or subject.function.guesses:  # No action is safe.
-            lenses = [replace(lens, offer="") for lens in lenses]
-        return Annotations(hints, lenses, failures)
+            lenses = [lens for lens in lenses if not lens.offer]
+        return Annotations(hints, fitted(subject, lenses), failures)
 
 
 def _results(
@@ -254,6 +264,17 @@ class Describe(FunctionJob[tuple[list[Hover], list[Failure]]]):
             return attempt(lambda: filter(None, [hover(subject, self.offset)]), _name(hover), failures)
 
         return [hover for each in all_annotators() if each.hover for hover in section(each.hover)], failures
+
+
+@dataclass(frozen=True)
+class FindHeaders(FunctionJob[list[ir.Span]]):
+    """The headers of the loops that touch a line."""
+
+    line: ir.Span
+
+    def run(self) -> list[ir.Span]:
+        loops = ir.find(ir.Loop, function_of(self.inputs).body)
+        return [loop.header for loop in loops if loop.origin is ir.Origin.WRITTEN and loop.header.overlaps(self.line)]
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ class Configuration:
     visibilities: frozenset[str] = frozenset()
     """For each build into a shared library, the visibility of a name whose source gives it none."""
     project: Project | None = field(default=None, compare=False)
+    lens_kinds: tuple[tuple[str, bool], ...] = ()
 
 
 def configure(file: Path, folder: Path | None, overrides: Settings, includers: Includers) -> Configuration:
@@ -99,6 +100,7 @@ def configure(file: Path, folder: Path | None, overrides: Settings, includers: I
         tuple(errors),
         visibilities=frozenset(each.visibility for each in own if each.visibility and _interposes(flags.target)),
         project=project,
+        lens_kinds=tuple(sorted(settings.lens_kinds.items())),
     )
 
 

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.render import markdown
-from fuselens.render.annotation import Hint, Hover
+from fuselens.render.annotation import Hint, Hover, Lens
+from fuselens.render.fitting import joined
 from fuselens.render.view import Json, ViewRequest
+from fuselens.rules.rule import Level
 from fuselens.transform.offer import Safety, is_asked_for, place_of
 from fuselens.workspace import stack
 from fuselens.workspace.failure import Failure
@@ -20,6 +22,7 @@ from fuselens.workspace.jobs import (
     Annotations,
     Build,
     Describe,
+    FindHeaders,
     Highlight,
     ListActions,
     ListVerdicts,
@@ -63,6 +66,22 @@ async def offers(revision: Revision, span: ir.Span, deferred: bool = True) -> tu
         problems += [f"some actions for `{function.name}` are missing: {failure.cause}" for failure in failures]
     found = [each for each in found if is_asked_for(each.span, span)]
     return sorted(found, key=lambda each: (each.action.order, each.span)), problems
+
+
+async def header_beside(revision: Revision, span: ir.Span) -> ir.Span | None:
+    """The nearest place in a loop's header, if `span` lies on the header's line and in no header."""
+    number = revision.text.lines.number(span.start)
+    start = revision.text.lines.starts[number]
+    line = ir.Span(start, start + len(revision.text.line(number)))
+    functions = await revision.analysed(line, patient=False) if line.covers(span) else []
+    headers: list[ir.Span] = []
+    for function in (function for function in functions if not function.failed):
+        found = await revision.memo.pool.run(FindHeaders(function.inputs, line.shifted(-function.span.start)))
+        headers += [] if isinstance(found, Failure) else [header.shifted(function.span.start) for header in found]
+    if not headers or any(header.covers(span) for header in headers):
+        return None
+    nearest = min(headers, key=lambda header: max(header.start - span.end, span.start - header.end))
+    return ir.Span(nearest.start, nearest.start)
 
 
 def _doubt(revision: Revision) -> str | None:
@@ -139,7 +158,7 @@ def start_annotating(revision: Revision, functions: Sequence[Function]) -> dict[
     """In idle time, for those whose findings are in."""
     hints, lenses = revision.configuration.hints, revision.configuration.lenses
     ready = [each for each in functions if (hints or lenses) and isinstance(each.ticket.peek(), Report)]
-    jobs = [Annotate(function.inputs, hints, lenses) for function in ready]
+    jobs = [Annotate(function.inputs, hints, lenses, revision.configuration.lens_kinds) for function in ready]
     return dict(zip(ready, revision.memo.start(jobs, Priority.SPECULATIVE), strict=True))
 
 
@@ -163,6 +182,16 @@ async def annotated(
     await revision.memo.wait(tickets.values(), patient=patient)
     found = {function: _explained(function, result) for function, each in tickets.items() if (result := each.peek())}
     return found, len(found) == len(tickets)
+
+
+def is_silenced(revision: Revision, function: Function, lens: Lens) -> bool:
+    """Whether the user has turned off a rule that the lens speaks for, or silenced its finding."""
+    base = function.span.start
+    return any(
+        (code, Level.OFF) in revision.configuration.levels
+        or revision.suppressions.silences(code, ir.Span(base + span.start, base + span.start))
+        for code, span in lens.findings
+    )
 
 
 def _explained(function: Function, result: Annotations | Failure) -> Annotations:
@@ -192,11 +221,10 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     hovers = [*hovers, *([] if is_early else await stack.hover(revision, function, offset - base))]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
-    sections = [each.markdown for each in hovers]
-    if sections and not is_early and (callers := await about_callers(revision, function, offset - base)):
-        sections.insert(1, callers)
-    sections += [markdown.prose(f"Not analysed: {failure.cause}") for failure in failures]
-    return (base, Hover(span, "\n\n---\n\n".join(sections))) if sections else None
+    if hovers and not is_early and (callers := await about_callers(revision, function, offset - base)):
+        hovers.insert(1, Hover(span, callers))
+    hovers += [Hover(span, markdown.prose(f"Not analysed: {failure.cause}")) for failure in failures]
+    return (base, Hover(span, joined(hovers))) if hovers else None
 
 
 async def highlights(revision: Revision, offset: int) -> list[ir.Span]:

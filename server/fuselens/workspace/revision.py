@@ -97,6 +97,10 @@ class Placed(NamedTuple):
     finding: Finding
     level: Level
 
+    @property
+    def level_in_editor(self) -> Level:
+        return Level.INFORMATION if self.level is Level.HINT and self.finding.is_worth_doing else self.level
+
 
 class Revision:
     def __init__(
@@ -283,7 +287,7 @@ class Revision:
         """Those known so far, in source order."""
         found = [*self._placed(0, self.outline.notes), *self._invalid_ignores]
         if self.outline.unread and any(function.report.misses_declarations for function in self.functions):
-            found += self._placed(0, self.outline.unread)
+            found += self._placed(0, self.outline.unread, is_worth_doing=True)
         sure = (function for name, function in self.early.items() if name not in self.unsure)
         waiting = len(self.outline.units)
         for function in self.functions if self.is_linked else sure:
@@ -306,13 +310,15 @@ class Revision:
         start = placed.base + placed.finding.span.start
         return self.suppressions.silences(placed.finding.code, ir.Span(start, start))
 
-    def _placed(self, base: int, notes: Iterable[Note]) -> Iterator[Placed]:
+    def _placed(self, base: int, notes: Iterable[Note], is_worth_doing: bool = False) -> Iterator[Placed]:
+        chosen = dict(self.configuration.levels)
         for note in notes:
             rule = _NOTED.get(note.code, not_analysed.RULE)
             assert isinstance(rule.default_level, Level)
-            level = dict(self.configuration.levels).get(note.code, rule.default_level)
+            level = chosen.get(note.code, rule.default_level)
             if level is not Level.OFF:
-                yield Placed(base, Finding(note.code, note.span, note.message), level)
+                is_raised = is_worth_doing and note.code not in chosen
+                yield Placed(base, Finding(note.code, note.span, note.message, is_worth_doing=is_raised), level)
 
     async def _link(self, read: Read) -> None:
         await self._wanted.wait()

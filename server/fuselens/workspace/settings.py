@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fuselens import rules
+from fuselens.render.annotation import LENS_KINDS
 from fuselens.rules.rule import Level
 from fuselens.workspace.toolchain import machines
 
@@ -28,6 +29,7 @@ _TOML_NAMES = {
     "exclude": "exclude",
     "hints": "hints",
     "lenses": "lenses",
+    "lens-kinds": "lens_kinds",
     "time-limit": "time_limit",
     "levels": "levels",
     "energy.read": "read_energy",
@@ -63,6 +65,7 @@ class Settings:
     levels: Mapping[str, Level] = field(default_factory=dict)
     hints: bool | None = None
     lenses: bool | None = None
+    lens_kinds: Mapping[str, bool] = field(default_factory=dict)
     time_limit: float | None = None
     read_energy: float | None = None
     write_energy: float | None = None
@@ -74,6 +77,7 @@ class Settings:
         chosen["defines"] = below.defines + self.defines
         chosen["exclude"] = below.exclude + self.exclude
         chosen["levels"] = {**below.levels, **self.levels}
+        chosen["lens_kinds"] = {**below.lens_kinds, **self.lens_kinds}
         return replace(below, **chosen)
 
 
@@ -152,6 +156,8 @@ def _entry(key: str, value: Any, names: Mapping[str, str], folder: Path) -> Sett
     match name := names[key]:
         case "levels":
             raise ValueError(f"`{key}` must be a table of codes and levels")
+        case "lens_kinds":
+            value = _lens_kinds(key, value)
         case "include_paths":
             value = tuple(folder / each for each in _strings(key, value))
         case "defines":
@@ -181,6 +187,14 @@ def checked_level(code: str, value: Any) -> dict[str, Level]:
     if value not in levels:
         raise ValueError(unknown("level", str(value), levels))
     return {code: Level(value)}
+
+
+def _lens_kinds(key: str, value: Any) -> dict[str, bool]:
+    if not isinstance(value, dict) or not all(isinstance(each, bool) for each in value.values()):
+        raise ValueError(f"`{key}` must be a table that gives kinds of lens true or false")
+    if wrong := [kind for kind in value if kind not in LENS_KINDS]:
+        raise ValueError(unknown("kind of lens", wrong[0], LENS_KINDS))
+    return value
 
 
 def _string(key: str, value: Any) -> str:

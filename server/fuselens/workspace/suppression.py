@@ -46,6 +46,20 @@ class Suppressions:
         return not self._lines[code].isdisjoint(range(first, last + 1))
 
 
+def silencing_edit(text: Text, language: ir.Language, code: str, offset: int) -> ir.Edit:
+    """Writes the comment for a finding that starts at `offset`, on a line of its own where that is safe."""
+    number = text.lines.number(offset)
+    start = text.lines.starts[number] + text.content.startswith("\ufeff", text.lines.starts[number])
+    before, directive = text.content[start:offset], f"fuselens: ignore[{code}]"
+    # C89 has no `//`.
+    comment = f"/* {directive} */" if language is ir.Language.C else f"# {directive}"
+    is_joined = number > 0 and text.line(number - 1).rstrip().endswith("\\")
+    if language is ir.Language.C and (is_joined or "*/" in before.partition("/*")[0]):
+        return ir.Edit(ir.Span(offset, offset), f"{comment} ")
+    indentation = before[: len(before) - len(before.lstrip(" \t"))]
+    return ir.Edit(ir.Span(start, start), f"{indentation}{comment}{ir.newline_of(text.content)}")
+
+
 def invalid_ignores(text: Text) -> Iterator[Note]:
     for found in _ATTEMPT.finditer(text.content):
         before = text.content[text.lines.starts[text.lines.number(found.start())] : found.start()]

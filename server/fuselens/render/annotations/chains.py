@@ -16,20 +16,24 @@ def _hints(subject: Subject) -> Iterator[Hint]:
     if not (found := chain(subject)):
         return
     for number, link in found.links.items():
-        yield Hint(link.operator.span.start, f"{number}.")
+        yield Hint(link.operator.span.start, str(number), f"Operator {number} of the chain")
         for fetch in link.fetches:
             if fetch.preimage:
                 source = markdown.code(found.links[fetch.preimage].operator.text)
-                yield Hint(fetch.name.span.end, f"←{fetch.preimage}", f"Preimage: operator {fetch.preimage}, {source}")
+                tooltip = f"The value comes from operator {fetch.preimage}, {source}: its preimage"
+                yield Hint(fetch.name.span.end, f"from {fetch.preimage}", tooltip)
             else:
-                yield Hint(fetch.name.span.end, "←?", "No preimage: nothing has stored to this cell yet")
+                yield Hint(fetch.name.span.end, "not set", "No preimage: nothing has stored to this cell yet")
 
 
 def _lenses(subject: Subject) -> Iterator[Lens]:
     if found := chain(subject):
         count = cells(found)
-        title = f"Chain: {cells_in_brief(count)} (bounds {count.lower_bound} to {count.upper_bound})"
-        yield Lens(found.links[1].operator.span, title, view="chain")
+        tooltip = (
+            f"A cell holds one value. One operator alone needs {count.lower_bound}, and a cell for each value would "
+            f"make {count.upper_bound}. Click to see where each value comes from and goes."
+        )
+        yield Lens(found.links[1].operator.span, f"Chain: {cells_in_brief(count)}", view="chain", tooltip=tooltip)
 
 
 def _hover(subject: Subject, offset: int) -> Hover | None:
@@ -43,12 +47,12 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     first = max(1, min(number - _LONGEST_LIST // 2, len(found.links) - _LONGEST_LIST + 1))
     near = [conjugate(found, found.links[each]) for each in range(first, first + _LONGEST_LIST) if each in found.links]
     near = ["…"] * (first > 1) + near + ["…"] * (first + _LONGEST_LIST in found.links)
-    paragraphs = [
+    rows = [
         f"**Chain**: {'; '.join(facts) or 'this operator fetches no cell'}",
         f"Conjugate chain: {markdown.code('; '.join(near))}",
         cells_summary(cells(found)),
     ]
-    return Hover(operator.span, "\n\n".join(paragraphs))
+    return Hover(operator.span, "  \n".join(rows))
 
 
 def _links(found: Chain, numbers: list[int]) -> str:
@@ -56,4 +60,4 @@ def _links(found: Chain, numbers: list[int]) -> str:
     return ", ".join(shown) + (f" and {len(numbers) - len(shown)} more" if len(numbers) > len(shown) else "")
 
 
-ANNOTATOR = Annotator(order=40, hints=_hints, lenses=_lenses, hover=_hover)
+ANNOTATOR = Annotator(order=40, hints=_hints, lenses=_lenses, hover=_hover, lens_kind="chain")

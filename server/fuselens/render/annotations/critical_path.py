@@ -1,15 +1,15 @@
 """A function's lens: its critical path and its width."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fuselens import ir
-from fuselens.analysis.flow import statements
 from fuselens.analysis.graph.dependences import dependence_graph
 from fuselens.analysis.graph.subtasks import critical_length, width
 from fuselens.analysis.graph.wording import figure
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.operators import operators
 from fuselens.analysis.subject import Subject
+from fuselens.plurals import counted
 from fuselens.render import listing
 from fuselens.render.annotation import Annotator, Lens
 
@@ -17,26 +17,28 @@ from fuselens.render.annotation import Annotator, Lens
 _MOST_OPERATORS = 60
 _MOST_ACCESSES = 400
 _MOST_PAIRS = 400
+_TOOLTIP = (
+    "The critical path is the time of one pass with any number of workers, where {}. "
+    "The width is the number of workers that the busiest step needs. Click to see the schedule."
+)
+_GIVEN, _GUESSED = "each operator takes its weight", "an addition takes 1 unit, a division 8 and a call 10"
 
 
-def lenses(subject: Subject) -> Iterator[Lens]:
+def all_lenses(subject: Subject) -> Iterator[Lens]:
     function, count = subject.function, len(operators(subject))
     if not 1 < count <= listing.MAX_OPERATORS:
         return
-    if not (function.graph or _is_cheap(subject)):
-        title = f"critical path and width of {count} operators…"
-    elif _says_something(subject):
-        title = f"critical path {figure(critical_length(subject))} · width {width(subject)}"
+    if function.graph or _is_cheap(subject):
+        length, tasks = figure(critical_length(subject)), width(subject)
+        title = f"Critical path: {counted(length, 'time unit')} · width: {counted(tasks, 'task')} at once"
     else:
-        return
-    yield Lens(function.name_span, title, view="tasks")
+        title = f"Show which of the {count} statements can run at once"
+    yield Lens(function.name_span, title, view="tasks", tooltip=_TOOLTIP.format(_GIVEN if function.graph else _GUESSED))
 
 
-def _says_something(subject: Subject) -> bool:
-    """Whether the lens is worth a line of the screen. Many short C functions just do one thing after another."""
-    if subject.function.language is not ir.Language.C or any(isinstance(each, ir.Loop) for each in statements(subject)):
-        return True
-    return len(operators(subject)) > 2 and width(subject) > 1
+def lenses(subject: Subject) -> Iterable[Lens]:
+    """In C, the compiler and the processor overlap statements by themselves, so these figures lead to no change."""
+    return () if subject.function.language is ir.Language.C else all_lenses(subject)
 
 
 def _is_cheap(subject: Subject) -> bool:
@@ -47,4 +49,4 @@ def _is_cheap(subject: Subject) -> bool:
     )
 
 
-ANNOTATOR = Annotator(order=60, lenses=lenses)
+ANNOTATOR = Annotator(order=60, lenses=lenses, lens_kind="critical-path", all_lenses=all_lenses)

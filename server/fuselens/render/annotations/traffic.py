@@ -7,20 +7,52 @@ from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic import accesses_of, as_written
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover, Lens
+from fuselens.render.annotations.fusion import one_loop
 from fuselens.render.traffic import contractible, improvable, in_the_model
-from fuselens.transform.contraction.proposals import bytes_before_and_after, proposals, shape, title
+from fuselens.transform.contraction.proposals import (
+    ContractionProposal,
+    bytes_before_and_after,
+    listed,
+    place_of,
+    proposals,
+    shape,
+    title,
+)
 from fuselens.transform.offer import offer_key
 from fuselens.transform.retiming import writable_retimings
 
 
 def _lenses(subject: Subject) -> Iterator[Lens]:
     for proposal in proposals(subject):
-        yield Lens(
-            proposal.loop.header, title(subject, proposal), offer_key("contract", proposal.span, proposal.variant)
-        )
+        yield _contraction(subject, proposal)
     for found, _ in writable_retimings(subject):
-        label = f"Retime (cost {found.cost_before} → {found.cost_after})"
-        yield Lens(found.loop.header, label, offer_key("retime", found.loop.span))
+        place = found.loop.header
+        yield Lens(
+            place,
+            "Retime the loop",
+            offer_key("retime", found.loop.span),
+            tooltip="A click runs some statements a few iterations sooner or later, with the same results. "
+            f"The values that are kept across iterations go from {found.cost_before} to {found.cost_after}.",
+            gain=f"{found.cost_before} → {found.cost_after} values kept across iterations",
+            findings=(("retimable-loop", place),),
+        )
+
+
+def _contraction(subject: Subject, proposal: ContractionProposal) -> Lens:
+    place, plan, names = proposal.loop.header, proposal.plan, listed(proposal.names)
+    findings = tuple(("contractible-array", place_of(found.temporary)) for found in proposal.arrays)
+    tooltip = f"{title(subject, proposal)}. Each array then holds only the values that are still needed."
+    if plan:
+        deed = f"Fuse {len(plan.nodes)} loops and shrink {names}"
+        findings += (("fusable-loops", place),)
+        tooltip += f" {one_loop(subject, plan.nodes)}"
+    else:
+        deed = f"Shrink {names}" + f" to {shape(proposal.arrays[0])}" * (len(proposal.arrays) == 1)
+        tooltip += " A click applies this, with the same results."
+    before, after = bytes_before_and_after(subject, proposal.arrays)
+    gain = f"{'about ' * bool(plan)}{before} → {after} bytes" * (subject.function.language is ir.Language.C)
+    key = offer_key("contract", proposal.span, proposal.variant)
+    return Lens(place, deed, key, tooltip=tooltip, gain=gain, findings=findings)
 
 
 def _hover(subject: Subject, offset: int) -> Hover | None:
@@ -34,7 +66,7 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     rows = [
         ("Array reads", before.reads, after.reads),
         ("Array writes", before.writes, after.writes),
-        ("Energy (estimate)", before.energy(options), after.energy(options)),
+        ("Energy (relative estimate)", before.energy(options), after.energy(options)),
     ]
     for found in contractible(subject):
         if found.loop in stretch.loops:
@@ -44,11 +76,12 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
             )
             rows.append((markdown.code(found.temporary.symbol.name), old, new))
     lines = [f"| {name} | {markdown.escape(str(old))} | {markdown.escape(str(new))} |" for name, old, new in rows]
-    note = (
-        f"Energy is reads × {options.read_energy:g} + writes × {options.write_energy:g}, in relative units. The model"
-        " counts no read for a value that the loop could keep; the traffic view also counts the emitted code."
+    table = "\n".join(["| | As written | After the fixes, at best |", "|---|---|---|", *lines])
+    notes = (
+        f"Energy is reads × {options.read_energy:g} + writes × {options.write_energy:g}, in relative units.",
+        "At best, no value that the loop could keep is read again. The traffic view also counts the real code.",
     )
-    return Hover(loop.header, "\n".join(["| | As written | Fixed (model) |", "|---|---|---|", *lines, "", note]))
+    return Hover(loop.header, table, notes)
 
 
 ANNOTATOR = Annotator(order=12, lenses=_lenses, hover=_hover)

@@ -39,8 +39,9 @@ def _sentence(subject: Subject, loop: ir.For) -> str:
         return "It cannot be shown to vectorise, for the same reason."
     if copied := _copied_for_lanes(function, found):
         return f"It can vectorise only if each lane has its own `{copied}`."
+    condition = " under the same condition" * bool(found.assumptions)
     if isinstance(nest, Refused):
-        return f"Its dependences let it vectorise{f' if {found.condition}' * bool(found.assumptions)}."
+        return f"Its dependences let it vectorise{condition}."
     if floats := [one.target for one in found.reductions if isinstance(one.target.type, ir.FloatType)]:
         name = ir.excerpt(function, floats[0].span)
         return f"It can vectorise only by accumulating `{name}` in another order, which may change the result."
@@ -49,7 +50,6 @@ def _sentence(subject: Subject, loop: ir.For) -> str:
         return f"Its dependences let it vectorise, but {quote(subject, obstacle)} may stop a compiler."
     if kernel.strided:
         return f"Vectors gain it little: it {stride_of(nest, kernel, kernel.strided)}."
-    condition = f" if {found.condition}" * bool(found.assumptions)
     return f"It can vectorise{condition}{f', in {kernel.lanes:.0f} lanes' * (kernel.lanes >= 2)}."
 
 

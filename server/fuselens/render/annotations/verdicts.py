@@ -1,16 +1,22 @@
 """Each loop's verdict, as a hint after its header and as a hover on it."""
 
+import re
 from collections.abc import Iterator
 
 from fuselens import ir
 from fuselens.analysis.flow import statements
+from fuselens.analysis.graph.wording import distance
+from fuselens.analysis.memory.access import Access
 from fuselens.analysis.polyhedral.telling import tell
-from fuselens.analysis.polyhedral.wording import describe
 from fuselens.analysis.subject import Subject
-from fuselens.analysis.verdicts import verdict
+from fuselens.analysis.verdicts import Verdict, verdict
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hint, Hover
+from fuselens.render.lines import line
 from fuselens.render.verdicts import hint_label, sentences
+
+_OPENING = re.compile(r"[ \t]*(?:[{;:]|do\b)")
+"""A hint stands after this, so that it does not part the header from its body."""
 
 
 def _written_loops(subject: Subject) -> Iterator[ir.Loop]:
@@ -20,30 +26,36 @@ def _written_loops(subject: Subject) -> Iterator[ir.Loop]:
 
 def _hints(subject: Subject) -> Iterator[Hint]:
     for loop in _written_loops(subject):
-        found = verdict(subject, loop)
-        yield Hint(loop.header.end, hint_label(subject, found), markdown.prose(" ".join(sentences(subject, found))))
+        found, end = verdict(subject, loop), loop.header.end
+        opening = _OPENING.match(subject.function.text, end)
+        tooltip = markdown.prose(" ".join(sentences(subject, found)))
+        yield Hint(opening.end() if opening else end, hint_label(subject, found), tooltip)
 
 
 def _hover(subject: Subject, offset: int) -> Hover | None:
     loop = next((loop for loop in _written_loops(subject) if loop.header.holds(offset)), None)
     if loop is None:
         return None
-    function, found = subject.function, verdict(subject, loop)
-    lines = [markdown.prose(sentences(subject, found)[-1])]
-    if dependence := found.dependence:
-        source, sink = (
-            markdown.link(markdown.prose(describe(function, access)), access.node.span.start)
-            for access in (dependence.source, dependence.sink)
-        )
-        kind = dependence.kind.capitalize() if found.witness else f"Possible {dependence.kind}"
-        distance = markdown.code(f"({', '.join(map(str, dependence.distance))})")
-        lines.append(f"{kind} dependence {source} → {sink}, distance {distance}")
+    found = verdict(subject, loop)
+    return Hover(loop.header, markdown.prose(sentences(subject, found)[-1]), tuple(_details(subject, found)))
+
+
+def _details(subject: Subject, found: Verdict) -> Iterator[str]:
     if found.witness:
-        lines.append(markdown.prose(f"Witness: {tell(function, found.witness)}."))
+        yield markdown.prose(f"For example, {tell(subject.function, found.witness)}.")
+    if dependence := found.dependence:
+        source, sink = (_access(subject, access) for access in (dependence.source, dependence.sink))
+        is_exact = all(isinstance(part, int) for part in dependence.distance)
+        apart = f", at distance {distance(dependence.distance)}" * is_exact
+        yield f"The {'' if found.witness else 'possible '}dependence leads from {source} to {sink}{apart}."
     if found.private:
-        names = sorted(symbol.name for symbol in found.private)
-        lines.append("Private to each iteration: " + ", ".join(map(markdown.code, names)))
-    return Hover(loop.header, "\n\n".join(lines))
+        names = ", ".join(sorted(markdown.code(symbol.name) for symbol in found.private))
+        yield f"Each iteration sets {names} before use, so each thread would need its own."
+
+
+def _access(subject: Subject, access: Access) -> str:
+    deed = "call" if isinstance(access.node, ir.Call) else "write" if access.writes else "read"
+    return f"the {deed} on line {line(subject, access.node.span.start)}"
 
 
 ANNOTATOR = Annotator(order=5, hints=_hints, hover=_hover)

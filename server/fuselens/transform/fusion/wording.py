@@ -5,8 +5,8 @@ from statistics import mode
 from fuselens import ir
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.loops.alignment import Placement
-from fuselens.analysis.subject import Subject
-from fuselens.analysis.traffic import gain
+from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.traffic import Gain, gain
 from fuselens.analysis.verdicts import Kind, verdict
 
 
@@ -24,12 +24,14 @@ def shifts(plan: Plan) -> str:
 
 
 def saving(subject: Subject, plan: Plan) -> str:
-    if not plan.reuse:
-        return ""
+    return (traffic_gain(subject, plan).text or "reuses cached data") if plan.reuse else ""
+
+
+@fact
+def traffic_gain(subject: Subject, plan: Plan) -> Gain:
     joined = (one.statement for one in plan.bystanders if one.placement in (Placement.HEAD, Placement.TAIL))
     together = {*joined, *(loop.site.statements[-1] for loop in plan.loops)}
-    found = gain(subject, (statement for statement in plan.statements if statement in together), plan)
-    return found.text or "reuses cached data"
+    return gain(subject, (statement for statement in plan.statements if statement in together), plan)
 
 
 def becomes_serial(subject: Subject, plan: Plan) -> bool:
