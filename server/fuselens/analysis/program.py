@@ -16,7 +16,7 @@ from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL, WRITES_WORL
 from fuselens.analysis.observers import Observers
 from fuselens.analysis.summaries import Callees, allocates, summarise
 
-__all__ = ["Digest", "Elsewhere", "digest", "link", "opaque_digest"]
+__all__ = ["Digest", "Elsewhere", "digest", "link", "opaque_digest", "summaries_of"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
 _MOST_LINKED_APART = 32
@@ -202,6 +202,12 @@ def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:
         for source in lent
         for writes in (False, True)
     )
+
+
+def summaries_of(digests: Mapping[str, Digest]) -> dict[str, Summary]:
+    """Of some functions, among which are all that they call."""
+    linker = _Linker(digests, digests, ())
+    return {name: linker.summary(name) for name in digests}
 
 
 def link(

@@ -108,8 +108,9 @@ class Scope(Protocol):
     def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
         """The caller, with what the callees' words mean at its place. May raise `LimitExceeded`."""
 
-    def must_be_used(self, name: str) -> bool:
-        """Whether a compiler warns if nothing uses this function."""
+    def must_be_used(self, name: str, even_if_inline: bool) -> bool:
+        """Whether a compiler warns if nothing uses this function. Of an `inline` one, only clang does, and not in a
+        header."""
 
     def named_by(self, unit: Unit) -> frozenset[str]:
         """The names that a unit's code may expand to."""

@@ -47,6 +47,8 @@ class Fit:
     """The names at file scope that are missing there or mean something else, each with a cause."""
     headers: tuple[tuple[str, str], ...] = ()
     """The names of the C library that may be missing there, each with its header."""
+    attributes: frozenset[str] = frozenset()
+    """Those of all its declarations."""
     guesses: tuple[str, ...] = ()
     """What it rests on that this is the function's definition. Each follows "assuming that"."""
 

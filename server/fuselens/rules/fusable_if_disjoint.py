@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.subject import Subject
-from fuselens.rules.fusable_loops import gain_of, related_places
+from fuselens.rules.fusable_loops import gain_of, related_places, staged_findings
 from fuselens.rules.rule import Finding, Level, Rule
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.fusion.wording import becomes_serial, details, headline
@@ -16,6 +16,7 @@ def _costs_nothing(subject: Subject, plan: Plan) -> bool:
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
+    yield from staged_findings(subject, RULE.code)
     for proposal in outlook(subject).proposals:
         plan = proposal.plan
         if plan.assumptions and proposal.prominent and (plan.reuse or _costs_nothing(subject, plan)):
@@ -39,7 +40,8 @@ if you know that they never overlap.
 
 The message names any other assumption too, such as that a stride is not 0, or that a name whose declaration is not in
 sight is a constant or is not `volatile`. Only overlap can be tested at run time, so these leave just the assuming
-action. Letting Fuselens find the missing header settles the last two. See [fusion](fusion.md).
+action. Letting Fuselens find the missing header settles the last two. See [fusion](fusion.md), and
+[stages](stages.md) for loops that calls hide.
 
 Where the fusion gains something and no loop stops being parallel, the finding is
 [worth doing](settings.md#levels), and the editor lists it.

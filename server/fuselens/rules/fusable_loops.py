@@ -8,6 +8,8 @@ from fuselens.analysis.subject import Subject
 from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.fusion.wording import details, headline, traffic_gain
+from fuselens.transform.inlining import wording
+from fuselens.transform.inlining.proposals import across_calls
 
 _MOST_ARROWS = 4
 
@@ -28,7 +30,19 @@ def gain_of(subject: Subject, plan: Plan) -> float:
     return 1.1 + 0.4 * traffic_gain(subject, plan).share if plan.reuse else 1
 
 
+def staged_findings(subject: Subject, code: str) -> Iterator[Finding]:
+    """Those about the loops that calls hide, and that have this code."""
+    found = [one for one in across_calls(subject).staged if one.is_worth_telling]
+    for staged in (one for one in found if wording.code_of(one) == code):
+        if staged.is_safe or not any(other.is_safe and other.span.overlaps(staged.span) for other in found):
+            first, *others = wording.places(staged)
+            related = tuple(Related(place, f"stage {number}") for number, place in enumerate(others, start=2))
+            gain = gain_of(staged.expansion.subject, staged.way.plan)
+            yield Finding(code, first, wording.message(staged), related, is_worth_doing=staged.is_safe, gain=gain)
+
+
 def _check(subject: Subject) -> Iterator[Finding]:
+    yield from staged_findings(subject, RULE.code)
     for proposal in outlook(subject).proposals:
         plan = proposal.plan
         if proposal.gains and not plan.assumptions:
@@ -46,6 +60,9 @@ RULE = Rule(
 The quick fix `fuse` writes the loop, with the shifts that the message gives. "No longer parallel" warns that the
 fused loop carries a dependence which one of the originals did not. Loops that fuse without a gain get no finding,
 only a lens and a refactoring. See [fusion](fusion.md).
+
+Where calls hide the loops, the finding is at the caller. Its action [inlines them first](stages.md), and is a
+refactoring, which `fuselens optimise` applies.
 
 ```c
 for (int i = 0; i < n; i++) a[i] = f(i);

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from fuselens import ir
 from fuselens.analysis.rounding import Hazard
 from fuselens.analysis.subject import Subject
+from fuselens.rules.fusable_loops import staged_findings
 from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.fusion.splitting import after_splitting
+from fuselens.transform.inlining.proposals import across_calls
 from fuselens.transform.nests.wording import listed
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
+    yield from staged_findings(subject, RULE.code)
+    for apart in (one for one in across_calls(subject).apart if one.is_worth_telling):
+        yield Finding(RULE.code, apart.place, f"Does not fuse with its neighbour: {apart.cause}.")
     for blocked in outlook(subject).blocked:
         if blocked.share_data:
             refusal = blocked.refusal
@@ -43,6 +48,9 @@ fuses them. See [fusion](fusion.md) for the other causes.
 
 For those, nothing needs doing: the second loop usually needs a finished result of the first. In C, the cause is then
 only on the hover of either loop and on the disabled action. Set this code to any level to get every such pair.
+
+A call that hands on a temporary array and [cannot be inlined](stages.md#what-is-not-inlined) gets this finding too,
+since a change to the callee often mends that.
 
 ```c
 for (int i = 0; i < n; i++) sum += a[i];

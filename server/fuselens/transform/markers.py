@@ -9,9 +9,10 @@ FUSED_REMAINDER = "remainder of the fused loop"
 UNFUSED = "fallback: the unfused loops, for memory that overlaps"
 REMAINDER = "remainder of the unrolled loop"
 AS_WRITTEN = "fallback: the loops in their plain order"
+SEPARATE = "fallback: the separate calls"
 TUNED = "tuned for speed:"
 
-_MARKER = re.compile("|".join(map(re.escape, (FUSED_REMAINDER, UNFUSED, REMAINDER, AS_WRITTEN, TUNED))))
+_MARKER = re.compile("|".join(map(re.escape, (FUSED_REMAINDER, UNFUSED, REMAINDER, AS_WRITTEN, SEPARATE, TUNED))))
 
 
 def unmarked_statements(function: ir.Function) -> Iterator[ir.Stmt]:

@@ -31,6 +31,8 @@ class Rewrite:
     """System headers that the new text needs."""
     unused: tuple[str, ...] = ()
     """Objects of `Context.private` whose declarations go."""
+    retired: tuple[str, ...] = ()
+    """`static` functions that go, since their last calls were inlined."""
 
     @staticmethod
     def of(draft: "Draft") -> "Rewrite":
@@ -55,6 +57,8 @@ class Offer:
     """Among offers of one safety, higher comes first."""
     also_fixes: tuple[tuple[str, ir.Span], ...] = ()
     """Other codes, each with its place, that the user may have turned off or silenced."""
+    inlines: bool = False
+    """It copies the code of callees, and may leave them without a use."""
 
     @property
     def kind(self) -> str:

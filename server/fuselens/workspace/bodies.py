@@ -37,7 +37,7 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
 
 
 def _is_foreign(callee: Inputs) -> bool:
-    return bool(callee.site and callee.site.path) or "@" in callee.unit.name
+    return as_written(callee.unit) is not callee.unit
 
 
 def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Mapping[str, Unit]) -> ir.Fit:

@@ -13,7 +13,7 @@ from fuselens.rules.rule import Level
 from fuselens.transform.offer import Safety
 from fuselens.workspace import queries
 from fuselens.workspace.document import Document
-from fuselens.workspace.jobs import Check, Report
+from fuselens.workspace.jobs import Action, Check, Report
 from fuselens.workspace.queries import Offered
 from fuselens.workspace.revision import Function, Revision
 from fuselens.workspace.settings import known_codes
@@ -69,9 +69,13 @@ def is_wanted(revision: Revision, offered: Offered, select: Collection[str] = ()
 def is_an_optimisation(revision: Revision, offered: Offered, function: str | None = None) -> bool:
     """Whether it is a quick fix or a nest's safe plan, in the function of this name or in any."""
     action = offered.action
-    is_safe_plan = action.name == _PLAN and action.safety is Safety.REFACTORING
+    is_safe_plan = _is_a_plan(action) and action.safety is Safety.REFACTORING
     is_there = function in (None, offered.function.name)
     return is_there and (is_safe_plan or action.safety is Safety.QUICK_FIX) and _is_allowed(revision, offered, ())
+
+
+def _is_a_plan(action: Action) -> bool:
+    return action.name == _PLAN or (action.inlines and bool(action.code))
 
 
 async def plans_left_out(revision: Revision, function: str | None = None) -> list[str]:
@@ -92,7 +96,7 @@ def plans_first(offers: list[Offered]) -> list[Offered]:
 
     Only the repair of a race comes before, or the plan would copy the race.
     """
-    return sorted(offers, key=lambda one: (one.action.name != "repair-race", one.action.name != _PLAN))
+    return sorted(offers, key=lambda one: (one.action.name != "repair-race", not _is_a_plan(one.action)))
 
 
 def _is_allowed(revision: Revision, offered: Offered, select: Collection[str]) -> bool:
@@ -127,6 +131,10 @@ async def _round(revision: Revision, is_chosen: Choice, fixed: Fixed) -> list[ir
     for (function, action), new in filter(None, built):
         # A fix rests on what its function's callers and callees do, so those wait for the next round.
         callees = {name for name, _ in function.inputs.context.callees}
+        if action.inlines and function.inputs.bodies:  # Whoever inlines the last call of a function removes it.
+            callees |= {body.name for body in function.inputs.bodies.callees}
+            if callees & called:
+                continue
         beyond = [edit for edit in new if not function.span.covers(edit.span) or edit.span.end == function.span.start]
         if function.name in called or callees & changed or _collide(outside, beyond):
             continue

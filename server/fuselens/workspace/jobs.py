@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from fuselens import ir
+from fuselens.analysis.inlining.bodies import Dependant
 from fuselens.analysis.program import Digest, digest
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -172,6 +173,7 @@ class Action:
     order: tuple[Any, ...]
     """Sorts the best first, across functions."""
     also_fixes: tuple[tuple[str, ir.Span], ...]
+    inlines: bool
 
 
 @dataclass(frozen=True)
@@ -198,6 +200,7 @@ def _action(offer: Offer) -> Action:
         refusal,
         order,
         offer.also_fixes,
+        offer.inlines,
     )
 
 
@@ -232,6 +235,7 @@ class Build(FunctionJob[Rewrite]):
 
     key: str
     callees: validation.Callees = field(compare=False)
+    dependants: tuple[Dependant, ...] = ()
 
     def run(self) -> Rewrite:
         from fuselens.validate import Answer
@@ -242,6 +246,11 @@ class Build(FunctionJob[Rewrite]):
         if offer is None or offer.build is None:
             raise Refused(offer.refusal if offer else "it no longer applies")
         rewrite = offer.build()
+        if offer.inlines and subject.bodies:
+            from fuselens.transform.inlining.writing import with_dependants_retired
+
+            subject = replace(subject, lower=subject.bodies.lower)
+            rewrite = with_dependants_retired(subject, rewrite, self.dependants)
         new = subject.rewritten(rewrite.edits).function
         if not new.editable:
             raise Refused("the rewritten function would not parse")

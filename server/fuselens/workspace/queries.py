@@ -13,7 +13,7 @@ from fuselens.render.fitting import joined
 from fuselens.render.view import Json, ViewRequest
 from fuselens.rules.rule import Level
 from fuselens.transform.offer import Safety, is_asked_for, place_of
-from fuselens.workspace import stack
+from fuselens.workspace import dependants, stack
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.index.callers import about_callers
 from fuselens.workspace.jobs import (
@@ -133,13 +133,16 @@ async def _action(revision: Revision, function: Function, key: str) -> Action | 
 
 
 async def _built(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
-    rewrite = await revision.memo.pool.run(Build(function.inputs, key, await revision.callees_of(function)))
+    outline, text = revision.outline, revision.text.content
+    static = dependants.dependants(outline, text, function.inputs.bodies)
+    rewrite = await revision.memo.pool.run(Build(function.inputs, key, await revision.callees_of(function), static))
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     for header in set(rewrite.includes) - revision.outline.system_headers:
         if name := revision.outline.own_library_names.get(header):
             raise Refused(f"it needs `<{header}>`, and the file declares its own `{name}`")
-    outside = revision.outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(revision.text.content))
+    outside = outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(text))
+    outside += dependants.removals(outline, text, rewrite.retired)
     inside = [ir.Edit(edit.span.shifted(function.span.start), edit.text) for edit in rewrite.edits]
     return sorted(outside + inside, key=lambda edit: edit.span)
 

@@ -59,7 +59,9 @@ def validated(old: ir.Function, new: ir.Function, context: Context, callees: Cal
 
     try:
         before = version_of(old, callees)
-        return validate.compare(before, validate.Version(new, before.callees), promises_of(context))
+        # Code from another file calls this file's copy of a header's `static` function.
+        twins = {name.partition("@")[0]: one for name, one in before.callees.items()}
+        return validate.compare(before, validate.Version(new, {**twins, **before.callees}), promises_of(context))
     except Exception as error:
         failure = failure_from(error, "the validator")
         raise_if_strict(failure)

@@ -30,7 +30,8 @@ class Dependant(NamedTuple):
     """A `static` function, of which a compiler warns once its last use is gone."""
 
     name: str
-    users: frozenset[str]
+    users: tuple[tuple[str, Callable[[], ir.Function]], ...]
+    """The functions that have its name in their code, each with its lowering."""
     is_removable: bool
     heading: str
     """The comment above it."""

@@ -13,7 +13,7 @@ from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of
 from fuselens.analysis.memory.access import Access, RootKind
 from fuselens.analysis.memory.model import function_model
-from fuselens.analysis.rounding import motion
+from fuselens.analysis.rounding import inlining, motion
 from fuselens.analysis.rounding.courses import (
     Assumed,
     Course,
@@ -93,6 +93,11 @@ def of_fusing(subject: Subject, statements: tuple[ir.Stmt, ...], loops: Iterable
         return owner(one) is not owner(other)
 
     return _first(_changed(subject, section, is_shared, parted), _rebuilt(subject, section))
+
+
+def of_inlining(subject: Subject, statements: Sequence[ir.Stmt], fused: Sequence[ir.Loop]) -> Hazard | None:
+    """Of having put these statements of callees in the place of their calls."""
+    return _first(inlining.hazards(subject, statements, fused)) if has_floats(subject) else None
 
 
 def of_retiming(subject: Subject, loop: ir.Loop) -> Hazard | None:

@@ -198,7 +198,7 @@ def is_exact_product(node: ir.Expr) -> bool:
 
 
 @fact
-def _definitions(subject: Subject) -> dict[ir.Symbol, list[ir.Expr]]:
+def definitions(subject: Subject) -> dict[ir.Symbol, list[ir.Expr]]:
     """All that each local scalar is set to. For `x += y` that is the whole assignment."""
     local = (symbol for symbol in plain_scalars(subject) if symbol.storage is ir.Storage.LOCAL)
     found: dict[ir.Symbol, list[ir.Expr]] = {symbol: [] for symbol in local}
@@ -214,10 +214,17 @@ def _definitions(subject: Subject) -> dict[ir.Symbol, list[ir.Expr]]:
     return found
 
 
+def values_of(subject: Subject, value: ir.Expr) -> list[float | None]:
+    """The numbers that it may be in the active configuration. None stands for one that is not plain to see."""
+    if isinstance(value := bare(value), ir.Name):
+        return [*map(_constant, definitions(subject).get(value.symbol, ()))] or [value.symbol.value]
+    return [_constant(value)]
+
+
 def _may_be_power_of_two(subject: Subject, divisor: ir.Expr) -> bool:
     """A division by one becomes a multiplication, once the compiler knows the value."""
     divisor = bare(divisor)
-    defined = _definitions(subject).get(divisor.symbol) if isinstance(divisor, ir.Name) else None
+    defined = definitions(subject).get(divisor.symbol) if isinstance(divisor, ir.Name) else None
 
     def may_be(value: ir.Expr) -> bool:
         number = _constant(value)
@@ -240,7 +247,7 @@ def _may_be_known(subject: Subject, value: ir.Expr, seen: set[ir.Symbol]) -> boo
     symbol = value.symbol
     if isinstance(symbol.type, ir.ArrayType | ir.PointerType):
         return isinstance(symbol.type, ir.ArrayType) and ir.element_type(symbol.type).const
-    if symbol in seen or not (defined := _definitions(subject).get(symbol)):
+    if symbol in seen or not (defined := definitions(subject).get(symbol)):
         return True
     seen.add(symbol)
     return any(_may_be_known(subject, one, seen) for one in defined)

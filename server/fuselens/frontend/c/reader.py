@@ -225,8 +225,11 @@ def _facts(preprocessor: Preprocessor, survey: Survey, target: ir.Target) -> Fil
     key = digest(names, *sorted(found), "", repr((sorted(survey.attributes), lacks_header, sorted(defaults))), built)
     keys = (definition.key for declared in survey.definitions.values() for definition in declared)
     attributes = frozenset(survey.attributes)
-    has_options = bool(option_pragmas(preprocessor))
-    return FileFacts(names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys), has_options)
+    has_options, twice = bool(option_pragmas(preprocessor)), survey.defined_otherwise(preprocessor.inclusions)
+    key = digest(key, repr((has_options, sorted(twice))))
+    return FileFacts(
+        names, found, attributes, target, lacks_header, defaults, key, digest(built, *keys), has_options, twice
+    )
 
 
 def _is_same_outside(found: Found, following: Found | None, new: lexing.Scan) -> bool:

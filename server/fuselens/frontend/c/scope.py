@@ -14,7 +14,7 @@ from fuselens.frontend.c import doubts, keywords, lexing, library, macros
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.dependencies import UnitMaker
 from fuselens.frontend.c.preprocessor import Preprocessor
-from fuselens.frontend.c.specifiers import Meaning
+from fuselens.frontend.c.specifiers import Meaning, Tokens
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit
 from fuselens.frontend.outline import Unit
@@ -23,6 +23,7 @@ _OPTION = re.compile(
     r"GCC\s+(target|optimize|\w+_options)\b|clang\s+(fp|attribute|optimize|section)\b"
     r"|(STDC|float_control|fenv_access|fp_contract|optimize|code_seg)\b"
 )
+_OWN_OPTIONS = frozenset({"optimize", "optnone", "target", "target_clones", "naked"})
 _PROOF_OF_HEADER = {"math.h": "HUGE_VAL", "stdint.h": "INT32_MAX", "stdlib.h": "RAND_MAX", "stddef.h": "NULL"}
 
 
@@ -104,7 +105,11 @@ class CScope:
             else caller.file.has_options or callee.file.has_options
         ):
             fit = replace(fit, obstacle="a pragma may give it other options than its caller has")
-        return replace(fit, guesses=doubts.clauses(callee.granted - caller.granted))
+        elif callee.name in callee.file.defined_otherwise and caller.name not in caller.file.defined_otherwise:
+            fit = replace(fit, obstacle="another configuration defines it otherwise")
+        elif own := _attributes(caller) & _OWN_OPTIONS:
+            fit = replace(fit, obstacle=f"the caller has the attribute `{min(own)}`")
+        return replace(fit, attributes=_attributes(callee), guesses=doubts.clauses(callee.granted - caller.granted))
 
     def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
         assert isinstance(caller, CUnit)
@@ -113,13 +118,11 @@ class CScope:
         maker, clock = replace(self._names.maker, work=0), self._names.places[caller.name].clock
         return replace(maker.make(caller.name, text, clock, caller.granted, conditions), text=caller.text)
 
-    def must_be_used(self, name: str) -> bool:
+    def must_be_used(self, name: str, even_if_inline: bool) -> bool:
         declared = self._names.definitions.get(name, {})
         words = {word.strip("_") for each in declared for word in each.code.split("\n")}
-        is_excused = not words.isdisjoint(("unused", "maybe_unused", "used")) or (
-            name in self._names.header_functions and not words.isdisjoint(("inline", "forceinline"))
-        )
-        return any(each.static for each in declared) and not is_excused
+        excuses = {"unused", "maybe_unused", "used"} | (set() if even_if_inline else {"inline", "forceinline"})
+        return any(each.static for each in declared) and words.isdisjoint(excuses)
 
     def named_by(self, unit: Unit) -> frozenset[str]:
         assert isinstance(unit, CUnit)
@@ -138,6 +141,14 @@ class CScope:
             return span.shifted(new - old)
 
         return [*map(moved, names.prototypes[name])]
+
+
+def _attributes(unit: CUnit) -> frozenset[str]:
+    found = {attribute for name, attribute in unit.file.attributes if name == unit.name}
+    for tokens in (Tokens(each.code.split("\n")) for each in unit.definitions if unit.name in each.names):
+        for at in range(tokens.count):
+            tokens.attribute_end(at, found)
+    return frozenset(found)
 
 
 @lru_cache(maxsize=1024)
@@ -174,7 +185,7 @@ class _Comparison:
         missing = {word: cause for word in words if (cause := self._of_declaration(word))}
         needed = ((word, self._missing_header(word)) for word in words if word not in missing)
         headers = tuple((word, header) for word, header in needed if header)
-        return ir.Fit("", tuple(changed.items()), tuple(missing.items()), headers)
+        return ir.Fit(macros=tuple(changed.items()), declarations=tuple(missing.items()), headers=headers)
 
     def _of_macro(self, word: str) -> str:
         theirs, ours = self._macros.get(word), self._lookup(word)

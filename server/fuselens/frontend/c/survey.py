@@ -185,6 +185,11 @@ class Survey:
         if len(names) == 1 and text[item.start : item.end] == inclusion.code[item.start : item.end]:
             self.prototypes.setdefault(next(iter(names)), []).append(_whole_line(text, item))
 
+    def defined_otherwise(self, inclusions: Iterable[Inclusion]) -> frozenset[str]:
+        named = self.named & {*self.header_functions, *(found.name for found in self.functions)}
+        texts = (each.scan.code[start:end] for each in inclusions if named for start, end in each.inactive)
+        return frozenset(name for text in texts for name in _DEFINED.findall(text) if name in named)
+
     def is_declared_only_by_prototypes(self, function: str) -> bool:
         return self._declared[function] == 1 + len(self.prototypes.get(function, ()))
 

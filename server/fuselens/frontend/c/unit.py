@@ -46,6 +46,8 @@ class FileFacts:
     """Stands for all the file's definitions. It names a cache, and is no part of a unit's key."""
     has_options: bool = False
     """A pragma changes how some of the file is compiled."""
+    defined_otherwise: frozenset[str] = frozenset()
+    """The functions that an inactive branch defines too."""
 
 
 @dataclass(frozen=True)

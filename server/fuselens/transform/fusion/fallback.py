@@ -16,13 +16,18 @@ from fuselens.transform.markers import UNFUSED
 from fuselens.transform.overlap import OverlapTest
 
 
+def repeated_by_a_fallback(plan: Alignment) -> list[ir.Stmt]:
+    own = {statement for loop in plan.loops for statement in loop.site.statements}
+    own.update(one.statement for one in relying(plan))
+    return [statement for statement in plan.statements if statement in own]
+
+
 class Fallback:
     def __init__(self, subject: Subject, plan: Alignment, sizes: Sequence[Spelled] = ()) -> None:
         """Raises `Refused` unless `wrap` will succeed. The test opens with the `sizes`."""
         self._subject, self._plan = subject, plan
         between = [one.statement for one in relying(plan)]
-        own = {statement for loop in plan.loops for statement in loop.site.statements}
-        self._statements = [statement for statement in plan.statements if statement in between or statement in own]
+        self._statements = repeated_by_a_fallback(plan)
         if not all(assumption.regions for assumption in plan.assumptions):
             raise Refused("the condition cannot be tested at run time")
         if any(isinstance(statement, ir.Declare) for statement in self._statements):

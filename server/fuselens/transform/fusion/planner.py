@@ -25,7 +25,7 @@ from fuselens.transform.fusion.strips import InStrips
 from fuselens.transform.nests.wording import listed
 from fuselens.transform.speedup import GAIN_OF_A_STEP, WORTH_TELLING, Speedup
 
-_LEAST_GAIN = 1.2
+LEAST_GAIN = 1.2
 """Lower than for a nest, since a temporary that stays in the cache is hardly ever slower."""
 _LEAST_LENGTH = 2048
 """Shorter temporaries lie in the first cache as they are."""
@@ -84,12 +84,12 @@ def speedups(subject: Subject) -> Iterator[Speedup]:
     """They may overlap."""
     if subject.function.language is ir.Language.C and machine_of(subject.function.target).caches:
         found = [_behind_a_test(subject, proposal) for proposal in _candidates(subject)]
-        found += (_by_turns(subject, group) for group in groups(subject, is_thorough=False))
+        found += (by_turns(subject, group) for group in groups(subject, is_thorough=False))
         yield from (one for one in found if one)
 
 
 @fact
-def _passes(subject: Subject, plan: Plan) -> Passes | Refused:
+def passes_of(subject: Subject, plan: Plan) -> Passes | Refused:
     return outcome(lambda: Passes(subject, plan))
 
 
@@ -99,12 +99,12 @@ def _used(subject: Subject, plan: Plan) -> list[Temporary]:
 
 def _behind_a_test(subject: Subject, proposal: Proposal) -> Speedup | None:
     plan = proposal.plan
-    if not (plan.assumptions and proposal.gains) or isinstance(passes := _passes(subject, plan), Refused):
+    if not (plan.assumptions and proposal.gains) or isinstance(passes := passes_of(subject, plan), Refused):
         return None
     has_rows = all(loop.is_nest for loop in plan.loops)
     shrunk = passed_on(subject, plan) if has_rows else []
     after = passes.in_strips(shrunk) if any(loop.is_nest for loop in plan.loops) else passes.as_one_loop(())
-    if passes.apart < (_LEAST_GAIN if shrunk else WORTH_TELLING) * after or isinstance(
+    if passes.apart < (LEAST_GAIN if shrunk else WORTH_TELLING) * after or isinstance(
         fallback_of(subject, plan), Refused
     ):
         return None
@@ -112,12 +112,12 @@ def _behind_a_test(subject: Subject, proposal: Proposal) -> Speedup | None:
     return Speedup(plan.nodes, passes.apart, after, steps, partial(_diagnosis, shrunk), build, has_fallback=True)
 
 
-def _by_turns(subject: Subject, group: Group) -> Speedup | None:
+def by_turns(subject: Subject, group: Group) -> Speedup | None:
     own, plan = group
     used = _used(own, plan)
     if not any(len(one.lengths) == 1 and _may_be_long(own, one) for one in used):
         return None
-    if isinstance(passes := _passes(own, plan), Refused) or passes.apart < _LEAST_GAIN * passes.in_strips(used):
+    if isinstance(passes := passes_of(own, plan), Refused) or passes.apart < LEAST_GAIN * passes.in_strips(used):
         return None
     fixes = (one for one in proposals(subject) if one.plan and one.plan.nodes == plan.nodes)
     fix = next((passes.as_one_loop([found.temporary for found in one.arrays]) for one in fixes), None)
@@ -125,7 +125,7 @@ def _by_turns(subject: Subject, group: Group) -> Speedup | None:
         return None
     shrunk = [window.temporary for window in code.strips.windows]
     after, diagnosis = passes.in_strips(shrunk), partial(_diagnosis, shrunk)
-    if passes.apart < _LEAST_GAIN * after or (fix and fix < GAIN_OF_A_STEP * after):
+    if passes.apart < LEAST_GAIN * after or (fix and fix < GAIN_OF_A_STEP * after):
         return None
     found = Speedup(plan.nodes, passes.apart, after, [code.steps], diagnosis, code.build, code.has_fallback)
     return replace(found, hazard=hazard_of_strips(subject, plan), has_a_quick_fix=bool(fix))
@@ -134,7 +134,7 @@ def _by_turns(subject: Subject, group: Group) -> Speedup | None:
 def saving_of_a_quick_fix(subject: Subject, span: ir.Span) -> float:
     """The cycles that fusing and contracting would save on the loops that share this span, if that is on offer."""
     fixes = (one for one in proposals(subject) if one.plan and one.plan.span.covers(span))
-    found = ((_passes(subject, one.plan), [array.temporary for array in one.arrays]) for one in fixes if one.plan)
+    found = ((passes_of(subject, one.plan), [array.temporary for array in one.arrays]) for one in fixes if one.plan)
     return max((one.apart - one.in_strips(arrays) for one, arrays in found if isinstance(one, Passes)), default=0)
 
 

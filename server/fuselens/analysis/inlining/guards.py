@@ -1,0 +1,233 @@
+"""The tests with which a stage returns early, such as `if (n <= 0) return;`. Loops below one cannot fuse."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from fuselens import ir
+from fuselens.analysis.inlining.arguments import is_steady
+from fuselens.analysis.inlining.stages import Stage
+from fuselens.analysis.lengths import has_variable_length
+from fuselens.analysis.loops.counted import first_value
+from fuselens.analysis.loops.index import split_constant
+from fuselens.analysis.motion.purity import is_pure
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import addressed, assigned, named, plain_scalars
+
+_MIRRORED = {">": "<", ">=": "<=", "==": "=="}
+_LATEST_START = 127
+"""An index of any type can hold this."""
+_HARMLESS = ("!", "&&", "||", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "&")
+
+
+class Ceiling(NamedTuple):
+    """Some integer is at most this."""
+
+    is_it: Callable[[ir.Expr], bool]
+    most: int
+
+
+class Exit(NamedTuple):
+    """One alternative of a guard's test, on which the inlined code must not run."""
+
+    test: ir.Expr
+    is_quiet: bool
+    """The call then does nothing."""
+
+
+def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], uses_result: bool) -> Iterator[Exit]:
+    """Those that matter. Each can be tested before the call, from its arguments. Raises `Refused`."""
+    callee, statements = stage.subject, stage.function.body.statements
+    for guard in stage.guards:
+        place = statements.index(guard)
+        above, below = statements[:place], [one for one in statements[place + 1 :] if one in stage.statements]
+        only_returns = len(guard.then.statements) == 1 and is_pure(callee, guard.then)
+        is_alike = only_returns and (not uses_result or _returns_the_same(stage, guard))
+        is_quiet = (
+            only_returns and not uses_result and all(one in stage.guards or _is_empty(callee, one) for one in above)
+        )
+        for test in _alternatives(guard.test):
+            if _never_holds(test, given) and is_pure(callee, test) and _is_as_given(stage, test):
+                continue
+            if is_alike and _changes_nothing(stage, test, below):
+                continue
+            if not _is_known_beforehand(caller, stage, test, given):
+                raise Refused(
+                    f"it returns early if `{ir.excerpt(stage.function, test.span)}`, which the caller cannot test"
+                )
+            yield Exit(test, is_quiet)
+
+
+def _alternatives(test: ir.Expr) -> list[ir.Expr]:
+    if isinstance(test, ir.Binary) and test.operator == "||" and test.origin is ir.Origin.WRITTEN:
+        return [*_alternatives(test.left), *_alternatives(test.right)]
+    return [test]
+
+
+def bounded(test: ir.Expr) -> tuple[ir.Expr, int] | None:
+    """An integer, and the most that it can be where the test holds."""
+    match test:
+        case ir.Unary(operator="!", operand=value):
+            operator, limit = "==", 0
+        case ir.Binary(operator=operator, left=value, right=ir.Literal(value=int(limit), origin=ir.Origin.WRITTEN)):
+            pass
+        case ir.Binary(operator=sign, left=ir.Literal(value=int(limit), origin=ir.Origin.WRITTEN), right=value):
+            operator = _MIRRORED.get(sign, "")
+        case _:
+            return None
+    is_a_bound = operator in ("<", "<=", "==") and isinstance(value.type, ir.IntType)
+    return (value, limit - (operator == "<")) if is_a_bound else None
+
+
+def _tested_for_null(test: ir.Expr) -> ir.Expr | None:
+    match test:
+        case ir.Unary(operator="!", operand=pointer):
+            return pointer
+        case ir.Binary(operator="==", left=left, right=right):
+            return next((one for one, other in ((left, right), (right, left)) if _is_zero(other)), None)
+    return None
+
+
+def _is_zero(value: ir.Expr) -> bool:
+    return _is_zero(value.operand) if isinstance(value, ir.Cast) else isinstance(value, ir.Literal) and value.value == 0
+
+
+def _never_holds(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    if (found := bounded(test)) and isinstance(name := found[0], ir.Name) and (value := given.get(name.symbol)):
+        limits = name.type.sure_limits if isinstance(name.type, ir.IntType) else None
+        if isinstance(value, ir.Literal) and value.origin is ir.Origin.WRITTEN and isinstance(value.value, int):
+            return bool(limits and found[1] < value.value <= limits[1])
+        # No array has a length below one, whatever value the macro is given.
+        lengths = (one.type.length for one in given.values() if isinstance(one.type, ir.ArrayType))
+        is_a_macro = isinstance(value, ir.Name) and value.symbol.storage is ir.Storage.CONSTANT
+        is_wide = isinstance(name.type, ir.IntType) and not name.type.promotion
+        return (
+            is_a_macro and is_wide and found[1] < 1 and any(one and ir.same_expression(one, value) for one in lengths)
+        )
+    pointer = _tested_for_null(test)
+    value = given.get(pointer.symbol) if isinstance(pointer, ir.Name) else None
+    is_an_address = isinstance(value, ir.Unary) and value.operator == "&"
+    place = value.operand if isinstance(value, ir.Unary) and is_an_address else value
+    is_an_object = isinstance(place, ir.Name) and "weak" not in place.symbol.attributes
+    return is_an_object and (is_an_address or isinstance(getattr(value, "type", None), ir.ArrayType))
+
+
+def _is_as_given(stage: Stage, test: ir.Expr) -> bool:
+    stores = nodes_of(stage.subject, ir.Assign, ir.Increment)
+    changed = addressed(stage.subject).union(*(assigned(stage.subject, one) for one in stores))
+    return not any(symbol in changed or symbol.obscured for symbol in named(test))
+
+
+def _is_known_beforehand(caller: Subject, stage: Stage, test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    def is_known(node: ir.Node) -> bool:
+        if isinstance(node, ir.Name) and node.symbol in given:
+            argument = given[node.symbol]
+            divides = any(
+                one.operator in ("/", "%") and not isinstance(one.right, ir.Literal)
+                for one in ir.find(ir.Binary, argument)
+            )
+            return is_steady(caller, argument) and not divides and not isinstance(argument.type, ir.ArrayType)
+        if isinstance(node, ir.Name):
+            return node.symbol.storage is ir.Storage.CONSTANT and not node.symbol.declared
+        if isinstance(node, ir.Unary):
+            return node.operator in ("!", "-")
+        return isinstance(node, ir.Literal | ir.Cast) or (isinstance(node, ir.Binary) and node.operator in _HARMLESS)
+
+    return _is_as_given(stage, test) and all(map(is_known, ir.walk(test)))
+
+
+def _changes_nothing(stage: Stage, test: ir.Expr, below: Sequence[ir.Stmt]) -> bool:
+    """Whether the code below would do nothing anyway, where the test holds."""
+    found = bounded(test)
+    if not (found and is_pure(stage.subject, test) and _is_as_given(stage, test)):
+        return False
+    ceiling = Ceiling(lambda bound: ir.same_expression(bound, found[0]), found[1])
+    own, result = plain_scalars(stage.subject) - named(test), stage.ending.value if stage.ending else None
+    in_loops = own - named(result) if result else own
+    return (result is None or _is_plain(stage.subject, result)) and all(
+        does_nothing(stage.subject, one, ceiling, in_loops if isinstance(one, ir.For) else own)
+        for one in below
+        if one is not stage.ending
+    )
+
+
+def _returns_the_same(stage: Stage, guard: ir.If) -> bool:
+    """As where a sum that starts at 0 is returned, and the guard returns 0."""
+    early, late = getattr(guard.then.statements[0], "value", None), stage.ending.value if stage.ending else None
+    starts: list[ir.Expr | None] = [late]
+    if (
+        isinstance(late, ir.Name)
+        and late.symbol.storage is ir.Storage.LOCAL
+        and late.symbol in plain_scalars(stage.subject)
+    ):
+        setters = [one for one in stage.statements if late.symbol in assigned(stage.subject, one)]
+        loops = [one for one in setters if isinstance(one, ir.For) and one.span > guard.span]
+        starts = [first_value(getattr(one, "expression", one), late.symbol) for one in setters if one not in loops]
+        starts += [None for one in loops if one.init and late.symbol in assigned(stage.subject, one.init)]
+    same = [
+        isinstance(one, ir.Literal) and isinstance(early, ir.Literal) and one.value == early.value for one in starts
+    ]
+    is_exact = isinstance(early, ir.Literal) and early.value in (0, 1) and early.origin is ir.Origin.WRITTEN
+    return is_exact and bool(same) and all(same)
+
+
+def does_nothing(
+    subject: Subject, statement: ir.Stmt, ceiling: Ceiling, own: Collection[ir.Symbol], may_be_undefined: bool = False
+) -> bool:
+    """Whether it sets no more than its `own` variables under the ceiling. Unless it `may_be_undefined`, it also loads
+    nothing and cannot overflow."""
+
+    def are_idle(*statements: ir.Stmt) -> bool:
+        return all(does_nothing(subject, one, ceiling, own, may_be_undefined) for one in statements)
+
+    match statement:
+        case ir.Pragma(body=ir.Block() as body):
+            return are_idle(*body.statements)
+        case ir.For(
+            init=ir.Stmt() as init, test=ir.Binary(operator="<" | "<=" as sign, left=ir.Name(symbol=index), right=bound)
+        ):
+            start = first_value(getattr(init, "expression", init), index)
+            if not (isinstance(start, ir.Literal) and isinstance(start.value, int) and index in own and are_idle(init)):
+                return False
+            split = split_constant(subject.function, bound) if may_be_undefined and not ceiling.is_it(bound) else None
+            base, added = split or (bound, 0)
+            if ceiling.is_it(base) and _keeps_its_value(base, index, bool(added)):
+                return ceiling.most + added + (sign == "<=") <= start.value <= _LATEST_START
+            # Otherwise it must end, and have nothing to do.
+            counts = isinstance(step := statement.step, ir.Increment) and step.by == 1 and named(step) == {index}
+            is_bounded = sign == "<" and index.type == bound.type and _is_plain(subject, bound)
+            is_kept = assigned(subject, statement.body).isdisjoint({index, *named(bound)})
+            return counts and is_bounded and is_kept and are_idle(*statement.body.statements)
+        case ir.Evaluate(expression=ir.Assign(operator="", target=ir.Name(symbol=symbol), value=value)):
+            return symbol in own and _is_plain(subject, value)
+        case ir.Declare(declarators=declarators) if not may_be_undefined:
+            values = [one.value for one in declarators if one.value and one.symbol.automatic]
+            is_fixed = not any(has_variable_length(one.symbol.type) for one in declarators)
+            return is_fixed and all(_is_plain(subject, value) for value in values)
+    return _is_empty(subject, statement)
+
+
+def _keeps_its_value(bound: ir.Expr, index: ir.Symbol, is_shifted: bool) -> bool:
+    """A negative bound is a large one beside an unsigned index."""
+    if not (isinstance(bound.type, ir.IntType) and isinstance(index.type, ir.IntType)):
+        return False
+    if bound.type.may_be_unsigned or bound.type.wraps:
+        return not is_shifted and (not index.type.may_be_unsigned or not bound.type.signed)
+    return not index.type.may_be_unsigned
+
+
+def _is_plain(subject: Subject, value: ir.Expr) -> bool:
+    if isinstance(value, ir.Name):
+        return value.symbol in plain_scalars(subject) or value.symbol.storage is ir.Storage.CONSTANT
+    return all(
+        isinstance(one, ir.Literal | ir.Initialiser) or getattr(one, "operator", "") == "-" for one in ir.walk(value)
+    )
+
+
+def _is_empty(subject: Subject, statement: ir.Stmt) -> bool:
+    if isinstance(statement, ir.Declare):
+        return all(is_pure(subject, part) for one in statement.declarators for part in ir.children(one))
+    return isinstance(statement, ir.Label) or (
+        isinstance(statement, ir.Empty) and statement.origin is ir.Origin.WRITTEN
+    )

@@ -1,0 +1,23 @@
+"""A lens on calls whose loops fuse with a gain."""
+
+from collections.abc import Iterator
+
+from fuselens.analysis.subject import Subject
+from fuselens.render.annotation import Annotator, Lens
+from fuselens.transform.actions.fuse_calls import offer_for
+from fuselens.transform.inlining.proposals import across_calls
+from fuselens.transform.inlining.wording import places
+
+
+def _lenses(subject: Subject) -> Iterator[Lens]:
+    """A click never applies an assumption."""
+    for staged in across_calls(subject).staged:
+        if staged.is_worth_telling and staged.is_safe:
+            offer, place = offer_for(staged), next(places(staged))
+            title = f"Fuse {len(staged.way.plan.loops)} loops across calls"
+            tooltip = f"{offer.title}. A click puts the code of the calls here, with the same results."
+            findings = (offer.code, place), *offer.also_fixes
+            yield Lens(place, title, offer.key, tooltip=tooltip, findings=findings)
+
+
+ANNOTATOR = Annotator(order=10, lenses=_lenses)

@@ -1,0 +1,347 @@
+"""Puts the body of a stage in the place of one call."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, takewhile
+
+from fuselens import ir
+from fuselens.analysis.flow import declarators, parents
+from fuselens.analysis.inlining import guards, names
+from fuselens.analysis.inlining.arguments import (
+    Form,
+    Passing,
+    is_alike,
+    is_steady,
+    offset_of,
+    passings,
+    runs_first,
+)
+from fuselens.analysis.inlining.stages import Stage, words_of
+from fuselens.analysis.labels import named_in_pragmas
+from fuselens.analysis.loops.index import IndexExpr, split_constant
+from fuselens.analysis.memory.arithmetic import NEGATED
+from fuselens.analysis.motion.purity import is_pure
+from fuselens.analysis.refusal import Refused
+from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
+from fuselens.analysis.usage import assigned, named, plain_scalars
+from fuselens.edit import transplant
+from fuselens.edit import tree as t
+from fuselens.edit.conditions import Spelled
+from fuselens.edit.draft import Draft
+from fuselens.edit.expressions import Binding, binding_needed, binding_of
+from fuselens.edit.transplant import Excerpt
+
+Copies = dict[tuple[str, str], str]
+"""The variables that hold an argument and never change, by their type and the argument's text."""
+
+
+@dataclass(frozen=True)
+class EarlyExit:
+    """A test of the stage's, in the caller's terms, under which the inlined code must not run."""
+
+    test: Spelled
+    ceiling: tuple[str, int] | None
+    """The text of an integer, and the most that it is where the test holds."""
+    names: frozenset[str]
+    is_quiet: bool
+
+
+class Inliner:
+    """Raises `Refused`. New names keep clear of the `reserved` ones."""
+
+    def __init__(
+        self,
+        caller: Subject,
+        statement: ir.Stmt,
+        call: ir.Call,
+        stage: Stage,
+        reserved: Collection[str],
+        copies: Copies,
+    ) -> None:
+        self._caller, self._statement, self._call, self._stage = caller, statement, call, stage
+        self.copies = dict(copies)
+        if not statement.origin is call.origin is ir.Origin.WRITTEN:
+            raise Refused("a macro hides the call")
+        if not runs_first(caller, statement, call):
+            raise Refused(f"`{ir.excerpt(caller.function, statement.span)}` does more than use its result")
+        names.require_same_meaning(caller, statement, stage.free_names)
+        names.require_room(caller, statement, stage)
+        self._passings = passings(caller, call, stage)
+        self._given = {one.parameter: one.argument for one in self._passings}
+        self._taken = names.used_names(caller).union(reserved, stage.free_names)
+        self._new: dict[ir.Symbol, str] = {}
+        self._excerpt = Excerpt(stage.subject)
+        holder = parents(caller)[call]
+        is_dropped = isinstance(holder, ir.Cast) and isinstance(holder.type, ir.VoidType)
+        self._uses_result = not isinstance(parents(caller)[holder] if is_dropped else holder, ir.Evaluate)
+        self.exits = [*map(self._early_exit, guards.exits(caller, stage, self._given, self._uses_result))]
+
+    def applied(self) -> Subject:
+        body, heir = self._stage.function.body, self._heir()
+        self._rename_locals(heir)
+        opening = [text for one in self._passings for text in self._pass(one)]
+        if not all(is_pure(self._caller, one) for one in self._call.arguments):
+            self.copies = {}
+        closing = [] if heir else [*self._closing()]
+        self._excerpt.remove([*self._stage.guards, *filter(None, [self._stage.ending])])
+        top = [*takewhile(lambda one: isinstance(one, ir.Declare) or one in self._stage.guards, body.statements)]
+        cut = self._stage.function.with_trailing_comments(top[-1].span).end if top else body.span.start + 1
+        first = self._excerpt.lines(top, ir.Span(body.span.start + 1, cut))
+        rest = self._excerpt.lines(body.statements[len(top) :], ir.Span(cut, body.span.end - 1))
+        parts = transplant.new_lines(*opening) + first, rest + transplant.new_lines(*closing)
+        return transplant.in_place_of(self._caller, self._statement, *parts)
+
+    # Names
+
+    def _fresh(self, symbol: ir.Symbol, unavailable: Collection[str]) -> str:
+        own = self._stage.function.names
+        numbered = (f"{symbol.name}{'_' * symbol.name[-1].isdigit()}{number}" for number in count(2))
+        others = (name for name in numbered if name not in self._taken and name not in own)
+        candidates = [symbol.name] * (symbol.name not in unavailable)
+        name = next(one for each in (candidates, others) for one in each if one not in self._new.values())
+        self._call_it(symbol, name)
+        return name
+
+    def _call_it(self, symbol: ir.Symbol, name: str) -> None:
+        self._new[symbol] = name
+        if name != symbol.name:
+            self._excerpt.rename(symbol, name)
+
+    def _rename_locals(self, heir: tuple[ir.Symbol, str] | None) -> None:
+        """A variable of an inner block keeps its name unless it would hide one that is in use there."""
+        caller, stage = self._caller, self._stage
+        outermost = names.outermost(stage)
+        hidden = names.visible_names(caller, self._statement) | caller.function.macros
+        hidden |= words_of(caller.function.text_of(self._call.span)) | {one.name for one in named(self._call)}
+        if heir:
+            self._call_it(*heir)
+        inner: dict[str, str] = {}
+        for symbol in (one for one in stage.locals if one not in self._given and one not in self._new):
+            if symbol in outermost:
+                self._fresh(symbol, self._taken)
+            elif symbol.name in inner:
+                self._excerpt.rename(symbol, inner[symbol.name])
+            elif symbol.name in hidden:
+                inner[symbol.name] = self._fresh(symbol, hidden)
+        for symbol in (one for one in outermost if getattr(one.type, "restrict", False)):
+            self._excerpt.unrestrict(declarators(stage.subject)[symbol])
+        for label in nodes_of(stage.subject, ir.Label):
+            if label.name in self._taken:
+                if label.name in named_in_pragmas(stage.subject):
+                    raise Refused(f"a pragma names its label `{label.name}`, which the caller uses too")
+                numbered = (f"{label.name}_{number}" for number in count(2))
+                self._excerpt.relabel(
+                    label, next(one for one in numbered if one not in self._taken | stage.function.names)
+                )
+
+    def _heir(self) -> tuple[ir.Symbol, str] | None:
+        """In `float e = energy(x);`, the stage's own sum can be `e`."""
+        holder, ending, result = parents(self._caller)[self._call], self._stage.ending, self._stage.function.result
+        if not (isinstance(holder, ir.Declarator) and ending and isinstance(ending.value, ir.Name)):
+            return None
+        ours, theirs = holder.symbol, ending.value.symbol
+        is_plain = all(
+            one.storage is ir.Storage.LOCAL
+            and is_alike(one.type, result)
+            and ir.is_scalar(one.type)
+            and not (one.attributes or one.obscured or one.type.volatile)
+            for one in (ours, theirs)
+        )
+        is_free = ours not in named(self._call) and (ours.type.const or not theirs.type.const)
+        alone = (one.declarators for one in self._stage.statements if isinstance(one, ir.Declare))
+        is_alone = any([one.symbol for one in each] == [theirs] for each in alone)
+        return (theirs, ours.name) if is_plain and is_free and is_alone else None
+
+    # Arguments
+
+    def _text(self, argument: ir.Expr) -> Spelled:
+        return Spelled(Draft(self._caller).text_of(argument), binding_of(argument))
+
+    def _pass(self, passing: Passing) -> Iterator[str]:
+        """Changes the parameter's uses, and yields the statement that must come first, if any."""
+        parameter, argument, excerpt = passing.parameter, passing.argument, self._excerpt
+        if passing.form is Form.COPY:
+            yield from self._copy(passing)
+        elif passing.form is Form.UNUSED:
+            if self._is_the_last_use(argument) or not is_pure(self._caller, argument):
+                yield f"(void){self._text(argument).at(Binding.PREFIX)};"
+        elif passing.form is Form.OFFSET:
+            self._shift(passing)
+        elif passing.form is Form.ADDRESS:
+            self._dereference(passing)
+        elif self._text(argument).text != parameter.name:
+            if index := self._as_an_index(argument):
+                excerpt.substitute(self._stage.statements, parameter, index)
+            else:
+                self._put(excerpt, passing.uses, self._text(argument))
+
+    def _is_the_last_use(self, argument: ir.Expr) -> bool:
+        """Of a variable, which a compiler would then call unused."""
+        stored = {one.target for one in nodes_of(self._caller, ir.Assign)}
+        others = (one for one in nodes_of(self._caller, ir.Name) if not self._call.span.covers(one.span))
+        read = {one.symbol for one in others if one not in stored}
+        read |= named(*(one.argument for one in self._passings if one.uses))
+        return any(one.storage is not ir.Storage.CONSTANT for one in named(argument) - read)
+
+    def _as_an_index(self, argument: ir.Expr) -> IndexExpr | None:
+        """Such as `n - 1`, whose constant folds into those beside it."""
+        if not isinstance(argument.type, ir.IntType) or argument.origin is not ir.Origin.WRITTEN:
+            return None
+        found = IndexExpr.of(self._caller.function, argument)
+        if isinstance(found.base, ir.Name) and found.base.type == argument.type and found.constant:
+            return IndexExpr.variable(self._text(found.base).text, argument.type) + found.constant
+        return None
+
+    def _put(self, excerpt: Excerpt, nodes: Sequence[ir.Expr], value: Spelled) -> None:
+        callee = self._stage.subject
+        for node in nodes:
+            is_glued = not callee.function.text[node.span.start - 1].isspace() and value.text[0] in "+-*&"
+            is_glued &= callee.function.text[node.span.start - 1] not in "(["
+            excerpt.replace(node, value.at(Binding.POSTFIX if is_glued else binding_needed(callee, node)))
+
+    def _dereference(self, passing: Passing) -> None:
+        assert isinstance(passing.argument, ir.Unary)
+        callee, place = self._stage.subject, self._text(passing.argument.operand)
+        for use in passing.uses:
+            match holder := parents(callee)[use]:
+                case ir.Member(name=name) if callee.function.text_of(holder.span) == f"{use.symbol.name}->{name}":
+                    self._excerpt.replace(holder, f"{place.at(Binding.POSTFIX)}.{name}")
+                case ir.Unary(operator="*", origin=ir.Origin.WRITTEN | ir.Origin.ARGUMENT):
+                    self._put(self._excerpt, [holder], place)
+                case _:
+                    self._put(self._excerpt, [use], self._text(passing.argument))
+
+    def _shift(self, passing: Passing) -> None:
+        found, callee = offset_of(passing.argument), self._stage.subject
+        assert found
+        base, offset = found
+        uses = [one for one in passing.uses if isinstance(parents(callee)[one], ir.Index)]
+        self._put(self._excerpt, uses, self._text(base))
+        self._put(self._excerpt, [one for one in passing.uses if one not in uses], self._text(passing.argument))
+        number = IndexExpr.of(self._caller.function, offset)
+        for use in uses if number.base or number.constant else ():
+            element = parents(callee)[use]
+            assert isinstance(element, ir.Index)
+            index, split = element.index, split_constant(callee.function, element.index)
+            is_simple = split and split[0].span.start == index.span.start and named(index).isdisjoint(self._given)
+            if split and is_simple and not number.base and split[0].origin is ir.Origin.WRITTEN:
+                total = split[1] + number.constant
+                self._excerpt.keep_only(index, split[0])
+                self._excerpt.surround(index, after=f" {'+-'[total < 0]} {abs(total)}" * bool(total))
+            else:
+                written = self._given.get(index.symbol, index) if isinstance(index, ir.Name) else index
+                ends = ("(", ")") if binding_of(written) < Binding.SUM else ("", "")
+                self._excerpt.surround(index, ends[0], f"{ends[1]} + {self._text(offset).at(Binding.PRODUCT)}")
+
+    def _copy(self, passing: Passing) -> Iterator[str]:
+        """Stages that convert one count alike share its copy, so that their loops plainly have one bound."""
+        parameter, callee = passing.parameter, self._stage.subject
+        value = self._text(passing.argument).at(Binding.ASSIGNMENT)
+        is_constant = parameter in plain_scalars(callee) - assigned(callee, callee.function.body)
+        is_shareable = is_constant and is_steady(self._caller, passing.argument) and not parameter.obscured
+        shared = self.copies.get((parameter.type.spelling, value)) if is_shareable else None
+        others = {one.name for one in self._stage.locals if one is not parameter}.union(self._new.values())
+        if shared and shared not in others:
+            self._call_it(parameter, shared)
+            return
+        name = self._fresh(parameter, self._taken)
+        if is_shareable and parameter.type.spelling:
+            self.copies[parameter.type.spelling, value] = name
+        yield f"{self._declaration(parameter.type, name)} = {value};"
+
+    def _declaration(self, type_: ir.Type, name: str) -> str:
+        """Without `restrict`, which holds only during the call."""
+        if isinstance(type_, ir.PointerType) and isinstance(rows := type_.target, ir.ArrayType) and not type_.spelling:
+            name, type_ = f"(*{name})", rows
+            while isinstance(type_, ir.ArrayType):
+                name, type_ = f"{name}[{self._length(type_.length)}]", type_.element
+        if not type_.spelling or "(" in type_.spelling:
+            raise Refused("the type of one of its parameters has no name")
+        self._require_nameable(type_)
+        qualifiers = ("const " * type_.const + "volatile " * type_.volatile) * (not isinstance(type_, ir.PointerType))
+        return t.declare(qualifiers + type_.spelling, name).text
+
+    def _length(self, length: ir.Expr | None) -> str:
+        match length:
+            case ir.Literal(value=int(number), origin=ir.Origin.WRITTEN):
+                return str(number)
+            case ir.Name(symbol=symbol) if symbol.storage is ir.Storage.CONSTANT:
+                return symbol.name
+            case ir.Name(symbol=symbol) if (value := self._given.get(symbol)) and value.type == symbol.type:
+                if is_steady(self._caller, value):
+                    return self._text(value).text
+        raise Refused("the length of the rows of one of its parameters cannot be written in the caller")
+
+    def _require_nameable(self, type_: ir.Type) -> None:
+        words = words_of(type_.spelling)
+        causes = dict(self._stage.fit.declarations + self._stage.fit.macros)
+        for word in sorted(words & causes.keys()):
+            raise Refused(causes[word])
+        if words.isdisjoint(("struct", "union", "enum")):
+            names.require_same_meaning(self._caller, self._statement, words)
+
+    # Results and guards
+
+    def _closing(self) -> Iterator[str]:
+        ending, result = self._stage.ending, self._stage.function.result
+        value = ending.value if ending else None
+        if value is None:
+            if self._uses_result:
+                raise Refused("it may end without a result")
+            return
+        text = Spelled(self._excerpt.text_of(value), binding_of(value))
+        if isinstance(value, ir.Name) and not text.text.isidentifier():  # An argument stands in its place.
+            text = Spelled(text.text, Binding.ASSIGNMENT)
+        if not self._uses_result:
+            if isinstance(value, ir.Call):
+                yield f"{text.text};"
+            elif named(value) or not is_pure(self._stage.subject, value):
+                yield f"(void){text.at(Binding.PREFIX)};"
+            return
+        if not (is_alike(value.type, result) or self._is_converted_anyway(result) or isinstance(result, ir.RecordType)):
+            if not result.spelling:
+                raise Refused("the type of its result has no name")
+            self._require_nameable(result)
+            text = Spelled(f"({result.spelling}){text.at(Binding.PREFIX)}", Binding.PREFIX)
+        needed = binding_needed(self._caller, self._call)
+        needed = Binding.POSTFIX if text.text[0] in "+-*&" and needed > Binding.ASSIGNMENT else needed
+        yield transplant.around(self._caller, self._statement, self._call, text.at(needed))
+
+    def _is_converted_anyway(self, result: ir.Type) -> bool:
+        match parents(self._caller)[self._call]:
+            case ir.Declarator(symbol=ir.Symbol(type=type_)) | ir.Assign(operator="", type=type_):
+                return is_alike(type_, result)
+            case ir.Return():
+                return is_alike(self._caller.function.result, result)
+        return False
+
+    def _early_exit(self, early: guards.Exit) -> EarlyExit:
+        test, excerpt = early.test, Excerpt(self._stage.subject)
+        for use in (one for one in ir.find(ir.Name, test) if one.symbol in self._given):
+            argument, type_ = self._given[use.symbol], use.symbol.type
+            value = self._text(argument)
+            if not (isinstance(type_, ir.PointerType) or is_alike(type_, argument.type)):
+                self._require_nameable(type_)
+                value = Spelled(f"({type_.spelling}){value.at(Binding.PREFIX)}", Binding.PREFIX)
+            self._put(excerpt, [use], value)
+        opposite = None
+        match test:
+            case ir.Unary(operator="!", operand=part, origin=ir.Origin.WRITTEN):
+                inner = excerpt.text_of(part)
+                opposite = Spelled(inner, Binding.POSTFIX if inner.isidentifier() else Binding.COMMA)
+            case ir.Binary(operator=sign, left=left, right=right, origin=ir.Origin.WRITTEN) if sign in NEGATED:
+                if not any(isinstance(side.type, ir.FloatType) for side in (left, right)):
+                    sides = (
+                        Spelled(excerpt.text_of(side), binding_of(side)).at(Binding.SHIFT) for side in (left, right)
+                    )
+                    opposite = Spelled(f" {NEGATED[sign]} ".join(sides), binding_of(test))
+        found = guards.bounded(test)
+        is_visible = found and found[0].origin is not ir.Origin.HIDDEN
+        used = named(*(self._given[one] for one in named(test) if one in self._given))
+        return EarlyExit(
+            Spelled(excerpt.text_of(test), Binding.COMMA if isinstance(test, ir.Name) else binding_of(test), opposite),
+            (excerpt.text_of(found[0]), found[1]) if found and is_visible else None,
+            frozenset(one.name for one in used),
+            early.is_quiet,
+        )

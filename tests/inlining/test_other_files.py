@@ -1,0 +1,122 @@
+"""Stages that headers and other files of the project define."""
+
+import subprocess
+import sys
+
+import pytest
+
+from fuselens.transform.offer import Safety
+from tests.inlining.cases import in_project, inlining, text_after
+from tests.support.projects import output_of_folder, write
+
+HEADER = """typedef struct { float gain; } Amp;
+static inline float clip(float v) { return v > 9 ? 9 : v; }
+extern float floor_level;
+void amplify(const Amp *amp, float *out, const float *in, int n);
+void root(float *out, const float *in, int n);
+"""
+AMPLIFY = """#include "dsp.h"
+float floor_level = 0.5f;
+void amplify(const Amp *amp, float *out, const float *in, int n) {
+    for (int i = 0; i < n; i++)
+        out[i] = clip(in[i]) / amp->gain + floor_level;
+}
+"""
+ROOT = """#include <math.h>
+#include "dsp.h"
+static void magnitude(float *out, const float *in, int n) {
+\tfor (int i = 0; i < n; i++) {
+\t\tout[i] = sqrtf(fabsf(in[i]));
+\t}
+}
+void root(float *out, const float *in, int n) { magnitude(out, in, n); }
+"""
+MAIN = """#include "dsp.h"
+void run(const Amp *restrict amp, float *restrict y, const float *restrict x, int n) {
+  float t[512];
+  amplify(amp, t, x, n);
+  root(y, t, n);
+}
+"""
+DRIVER = """#include <stdio.h>
+#include "dsp.h"
+void run(const Amp *restrict amp, float *restrict y, const float *restrict x, int n);
+int main(void) {
+  float x[4] = {1, -7, 20, 3}, y[4];
+  run(&(Amp){3}, y, x, 4);
+  return printf("%a %a %a %a", y[0], y[1], y[2], y[3]) < 0;
+}
+"""
+FILES = {"dsp.h": HEADER, "amplify.c": AMPLIFY, "root.c": ROOT, "main.c": MAIN}
+FUSED = """#include "dsp.h"
+#include <math.h>
+void run(const Amp *restrict amp, float *restrict y, const float *restrict x, int n) {
+  /* inlined and fused: amplify, root, magnitude */
+  for (int i = 0; i < n; i++) {
+    float t = clip(x[i]) / amp->gain + floor_level;
+    y[i] = sqrtf(fabsf(t));
+  }
+}
+"""
+
+
+def test_an_edit_of_a_stage_in_another_file_reaches_the_caller(tmp_path):
+    source = in_project(tmp_path, FILES)
+    assert text_after(source, inlining(source)[0]) == FUSED
+    source.project.change({"root.c": ROOT.replace("sqrtf(fabsf(in[i]))", "sqrtf(fabsf(in[i] + 2))")})
+    assert "sqrtf(fabsf(t + 2))" in text_after(source, inlining(source)[0])
+    source.project.change({"root.c": ROOT.replace("sqrtf(fabsf(in[i]))", "sqrtf(fabsf(in[i] + __LINE__))")})
+    assert any("`__LINE__`" in message for message in source.messages())
+
+
+def amplify(before, value):
+    return {
+        "amplify.c": AMPLIFY.replace("void amplify", f"{before}\nvoid amplify").replace("floor_level;", f"{value};")
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        (amplify("static float bias;", "bias"), "`bias` is private to the callee's file"),
+        (amplify("static float half(float v) { return v / 3; }", "half(in[i])"), "`half` is private"),
+        (amplify("float bias;", "bias"), "`bias` is not declared at the caller"),
+        (amplify("#define BIAS 2", "BIAS"), "the macro `BIAS` is not defined at the caller"),
+        (amplify("typedef short cell;", "(cell)n"), "does not define `cell` as the callee's does"),
+        (amplify("enum { K = 2 };", "K") | {"main.c": "enum { K = 3 };\n" + MAIN}, "does not define `K`"),
+        (amplify("#include <stdint.h>", "(int8_t)n") | {"main.c": "typedef int int8_t;\n" + MAIN}, "something else"),
+        ({"main.c": "static int y1, exp;\n" + MAIN}, "needs `<math.h>`"),
+        ({"dsp.h": HEADER.replace("return v >", "static int calls; return v + calls >")}, "`clip` is private"),
+        (amplify("#pragma STDC FP_CONTRACT OFF", "1"), "other options"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_stage_that_uses_what_the_caller_cannot_name_is_refused(tmp_path, changes, cause):
+    source = in_project(tmp_path, FILES | changes)
+    assert not inlining(source, list(Safety))
+    assert any(cause in message for message in source.messages()), source.messages()
+
+
+def test_a_stage_that_is_compiled_with_other_flags_is_refused(tmp_path):
+    source = in_project(tmp_path, FILES, {"main.c": "-O2", "root.c": "-O2", "amplify.c": "-O2 -fwrapv"})
+    assert not inlining(source, list(Safety))
+    assert any("compiled with other flags" in message for message in source.messages())
+
+
+def test_optimise_fuses_across_calls_once_and_fix_does_not(tmp_path):
+    twice = "static void twice(int *o, const int *x, int n) { for (int i = 0; i < n; i++) o[i] = 2 * x[i]; }\n"
+    user = "void {}(int *restrict y, int *restrict x, int n) {{ int t[99]; twice(t, x, n); twice(y, t, n); }}\n"
+    files = FILES | {"driver.c": DRIVER, "users.c": twice + user.format("one") + user.format("other")}
+    write(tmp_path, files | {"fuselens.toml": 'target = "x86_64-linux-gnu"\n'})
+    expected = output_of_folder(tmp_path)
+
+    def after(command):
+        subprocess.run([sys.executable, "-m", "fuselens", command, "-j1", tmp_path], check=True, capture_output=True)
+        return {name: (tmp_path / name).read_text() for name in files}
+
+    assert after("fix") == files
+    optimised = after("optimise")
+    assert [name for name in files if optimised[name] != files[name]] == ["main.c", "users.c"]
+    assert "twice(" not in optimised["users.c"]
+    assert output_of_folder(tmp_path) == expected
+    assert after("optimise") == optimised
