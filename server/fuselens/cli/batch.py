@@ -36,6 +36,7 @@ class Batch:
         self.cplusplus: dict[Path, str] = {}
         """The files that were left out as C++, each with what shows it."""
         self.errors: list[tuple[Path, str]] = []
+        self._excludes_named = getattr(options, "force_exclude", False)
         self._size = getattr(options, "jobs", None) or processors()
         self._findings, self._sources = findings, Sources()
         self._includers, self._named = Includers(self._sources), list[Path]()
@@ -163,7 +164,7 @@ class Batch:
     def _files(self, paths: Sequence[Path]) -> Iterator[Path]:
         """Each file once, however many names it has."""
         seen: set[object] = set()
-        for path in paths:
+        for path in (path for path in paths if not (self._excludes_named and self._lies_excluded(path))):
             for file in self._walk(path) if os.path.isdir(path) else [path]:
                 if (identity := _identity(file)) not in seen:
                     seen.add(identity)
@@ -181,11 +182,18 @@ class Batch:
             self.cplusplus |= dict.fromkeys(filter(self._is_wanted, others), "it is C++")
 
     def _is_wanted(self, path: Path) -> bool:
+        return not path.name.startswith(".") and not self._is_excluded(path)
+
+    def _lies_excluded(self, path: Path) -> bool:
+        file = Path(os.path.abspath(path))
+        return any(map(self._is_excluded, [file, *file.parents]))
+
+    def _is_excluded(self, path: Path) -> bool:
         try:
-            return not path.name.startswith(".") and not is_excluded(Path(os.path.abspath(path)))
+            return is_excluded(Path(os.path.abspath(path)))
         except SettingsError as error:
             self._fail_settings(error)
-            return False
+            return True
 
 
 def _folders(paths: Sequence[Path]) -> set[Path]:

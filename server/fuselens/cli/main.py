@@ -89,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     add = many.add_argument
     add("paths", metavar="PATH", nargs="+", type=Path, help="a file, or a folder of .c, .h and .pseudo files")
     add("--level", dest="levels", metavar="CODE=LEVEL", action="append", default=[], type=_level, help="set a level")
+    add("--force-exclude", action="store_true", help="apply `exclude` of fuselens.toml to the files named here too")
     add("-j", "--jobs", metavar="N", type=_count, help="worker processes (default: one for each core)")
 
     add = command("check", "report findings in files and folders", many, build).add_argument
