@@ -53,6 +53,7 @@ class Server:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = subprocess.Popen(command, env=environment(cache or self._scratch.name), **pipes)
         root = path.resolve().parent.as_uri()
+        options = {"pullDiagnostics": True} | (options or {})  # Each pull then waits for the whole answer.
         params = {"processId": None, "rootUri": root, "capabilities": capabilities, "initializationOptions": options}
         self.pulls = "diagnosticProvider" in self.request("initialize", params)["capabilities"]
         self._send({"method": "initialized", "params": {}})

@@ -29,7 +29,7 @@ VS_CODE = {
     },
     "textDocument": {
         "diagnostic": {},
-        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
+        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True, "tagSupport": {"valueSet": [1]}},
         "hover": {"contentFormat": ["markdown", "plaintext"]},
         "codeLens": {},
         "inlayHint": {},
@@ -43,7 +43,14 @@ VS_CODE = {
         },
     },
 }
-PLAIN = {"workspace": {"applyEdit": True}}
+PLAIN = {
+    "workspace": {"applyEdit": True},
+    "textDocument": {
+        "publishDiagnostics": {"relatedInformation": True},
+        "hover": {"contentFormat": ["markdown"]},
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix", "refactor"]}}},
+    },
+}
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]*\Z")

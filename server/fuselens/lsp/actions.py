@@ -41,7 +41,7 @@ def reference(asked: Asked, function: Function | None, key: str) -> Json:
 
 async def code_actions(session: Session, params: types.CodeActionParams) -> Json:
     only = [getattr(kind, "value", kind) for kind in params.context.only or ()]
-    lazy = "edit" in (session.can("text_document.code_action.resolve_support.properties") or ())
+    lazy = session.client.resolves_edits
     shows_disabled = session.can("text_document.code_action.disabled_support")
 
     async def listed(asked: Asked) -> list[Json]:
@@ -57,9 +57,16 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> Json
                 await session.files.confirm(asked.file)
             await asyncio.gather(*(_add_edit(session, asked, each) for each in actions if "disabled" not in each))
             _require_unspent(asked.file)
-        return [action for action in actions if shows_disabled or "disabled" not in action]
+        actions = [action for action in actions if shows_disabled or "disabled" not in action]
+        return actions if session.client.action_literals else [_as_command(session, action) for action in actions]
 
     return await session.answer(params.text_document.uri, listed)
+
+
+def _as_command(session: Session, action: Json) -> Json:
+    """The command cannot help a client that takes no edits from the server, so that one finds the edit beside it."""
+    command = {"title": action["title"], "command": APPLY_FIX, "arguments": [action["data"]]}
+    return command if session.can("workspace.apply_edit") else action | command
 
 
 def _is_under(kind: str, parents: Sequence[str]) -> bool:
@@ -92,7 +99,7 @@ def _code_action(asked: Asked, offered: Offered, preferred: bool) -> Json:
     ]
     if fixed:
         result["diagnostics"] = fixed
-    if preferred:
+    if preferred and asked.places.client.get("text_document.code_action.is_preferred_support"):
         result["isPreferred"] = True
     first, last = (asked.revision.text.lines.number(end) + 1 for end in offered.span)
     return result | {"data": reference(asked, function, action.key) | {"lines": [first, last]}}
@@ -199,6 +206,8 @@ async def apply(session: Session, data: Json) -> None:
 
 
 async def _apply(session: Session, file: OpenFile, data: Json) -> None:
+    if not session.can("workspace.apply_edit"):
+        raise request_failed("this editor takes no edits from a server; choose the fix among the code actions")
     text = file.document.revision.text
     try:
         edit = await _current_edit(session, file, data)

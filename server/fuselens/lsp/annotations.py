@@ -103,6 +103,8 @@ def _markdown(asked: Asked, text: str, base: int) -> Json:
         return f"{uri}#L{asked.revision.text.lines.number(base + offset) + 1}"
 
     text = lines.numbered(text, asked.revision.text.lines.number(base) + 1)
+    if not asked.places.client.markdown:
+        return {"kind": "plaintext", "value": markdown.plain(text)}
     return {"kind": "markdown", "value": markdown.resolve_links(text, address) if "](offset:" in text else text}
 
 

@@ -1,12 +1,13 @@
 """Between the workspace's offsets and findings, and the protocol's JSON."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from lsprotocol import types
 
 from fuselens import ir
+from fuselens.lsp.capabilities import Capabilities
 from fuselens.lsp.protocol import Json
 from fuselens.rules.rule import Level
 from fuselens.workspace.revision import Placed
@@ -25,6 +26,7 @@ class Places:
     version: int
     text: Text
     encoding: str
+    client: Capabilities = field(default_factory=Capabilities)
 
     def offset(self, position: types.Position) -> int:
         return self.text.offset(position.line, position.character, self.encoding)
@@ -48,12 +50,12 @@ class Places:
             "source": SOURCE,
             "message": finding.message,
         }
-        if finding.related:
+        if finding.related and self.client.related_places:
             diagnostic["relatedInformation"] = [
                 {"location": {"uri": self.uri, "range": self.range(related.span, base)}, "message": related.message}
                 for related in finding.related
             ]
-        if finding.unnecessary:
+        if finding.unnecessary and self.client.fades:
             diagnostic["tags"] = [types.DiagnosticTag.Unnecessary.value]
         return diagnostic
 

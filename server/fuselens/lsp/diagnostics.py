@@ -1,13 +1,14 @@
 """Diagnostics, pulled or pushed, and all else that the client is told as an analysis goes on."""
 
 import asyncio
-import uuid
 from weakref import WeakKeyDictionary, WeakSet
 
 from lsprotocol import types
 
 from fuselens import ir
+from fuselens.lsp.capabilities import REFRESHES
 from fuselens.lsp.encoding import DiagnosticEncoder
+from fuselens.lsp.progress import show_progress
 from fuselens.lsp.protocol import Encoded, Json
 from fuselens.lsp.session import Asked, Session
 from fuselens.workspace import queries
@@ -17,26 +18,20 @@ from fuselens.workspace.workspace import OpenFile
 STATUS = "fuselens/status"
 
 _PROGRESS_AFTER_SECONDS = 0.5
-_PROGRESS_EVERY_SECONDS = 0.2
 _PARTS_EVERY_SECONDS = 1.0
 _PAUSE_SECONDS = 0.05
 """Gathers refreshes into one, and spares work that the next keystroke would make useless."""
-_REFRESHES = {
-    types.WORKSPACE_DIAGNOSTIC_REFRESH: "workspace.diagnostics.refresh_support",
-    types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
-    types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
-}
 _encoders: WeakKeyDictionary[OpenFile, DiagnosticEncoder] = WeakKeyDictionary()
 _told_in_part: WeakSet[Revision] = WeakSet()
 
 
 def pulls(session: Session) -> bool:
-    return session.can("text_document.diagnostic") is not None
+    return session.client.pulls or session.options.get("pullDiagnostics") is True
 
 
 def can_refresh(session: Session, method: str) -> bool:
     """If so, an answer need not wait for a slow function, because the client can be told to ask again."""
-    return bool(session.can(_REFRESHES[method]))
+    return session.client.refreshes(method)
 
 
 async def pull(session: Session, params: types.DocumentDiagnosticParams) -> Json:
@@ -61,15 +56,12 @@ def _diagnostics(asked: Asked) -> Encoded:
 
 def follow(session: Session, file: OpenFile, edited: bool) -> None:
     """Reports on the file's new revision. Unless it was `edited`, the client does not know that there is one."""
-    for error in file.document.revision.configuration.errors:
-        if error not in session.reported:
-            session.reported.add(error)
-            session.tell(
-                f"{error}. The files that this governs get no fixes until it is mended.", types.MessageType.Error
-            )
+    errors = (error for each in session.files.files.values() for error in each.document.revision.configuration.errors)
+    problems = [f"{error}. The files that this governs get no fixes until it is mended." for error in errors]
+    session.report("files", problems, types.MessageType.Error)
     file.document.revision.start()
     if not edited:
-        refresh(session, *_REFRESHES)
+        refresh(session, *REFRESHES)
     session.in_background(file, _follow(session, session.about(file)))
 
 
@@ -88,11 +80,11 @@ async def _follow(session: Session, asked: Asked) -> None:
         if not asked.revision.is_complete(asked.revision.functions):
             _push(session, asked)
             await asked.revision.analysed()
-            refresh(session, *_REFRESHES)
+            refresh(session, *REFRESHES)
         elif asked.revision in _told_in_part:
             refresh(session, types.WORKSPACE_DIAGNOSTIC_REFRESH)
         _push(session, asked)
-        # Neovim draws a slower server's hints only once it is told to.
+        # Neovim draws a slower server's hints only once it is told to, and the plug-in asks for them only then.
         refresh(session, types.WORKSPACE_INLAY_HINT_REFRESH)
         _status(session, asked, "idle")
     finally:
@@ -145,23 +137,11 @@ def _status(session: Session, asked: Asked, state: str) -> None:
         if asked.file.document.language is ir.Language.C:
             configuration = asked.revision.configuration
             status["target"] = {"triple": configuration.flags.target.triple, "reason": configuration.target_reason}
+        if failure := asked.revision.failure:
+            status["skipped"] = failure.cause
         session.protocol.notify(STATUS, status)
 
 
 async def _show_progress(session: Session, asked: Asked) -> None:
-    if not session.can("window.work_done_progress"):
-        return
-    await asyncio.sleep(_PROGRESS_AFTER_SECONDS)
-    token, name = str(uuid.uuid4()), asked.file.document.path.name
-
-    def send(value: object) -> None:
-        session.progress(types.ProgressParams(token=token, value=value))
-
-    await session.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, types.WorkDoneProgressCreateParams(token=token))
-    send(types.WorkDoneProgressBegin(title="Fuselens", message=f"analysing {name}", percentage=0))
-    try:
-        while True:
-            await asyncio.sleep(_PROGRESS_EVERY_SECONDS)
-            send(types.WorkDoneProgressReport(percentage=int(100 * asked.revision.progress)))
-    finally:
-        send(types.WorkDoneProgressEnd())
+    message = f"analysing {asked.file.document.path.name}"
+    await show_progress(session, _PROGRESS_AFTER_SECONDS, lambda: (message, asked.revision.progress))

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types
-from pygls.io_ import run_async
 
+from fuselens.lsp import incoming
 from fuselens.lsp.protocol import Protocol, content_modified
 
 _CHUNK_BYTES = 2**20
@@ -37,7 +37,6 @@ _ABOUT_A_PLACE = frozenset(
 class Inbox:
     def __init__(self, protocol: Protocol, on_error: Callable[[Exception, Any], None]) -> None:
         self._protocol, self._on_error = protocol, on_error
-        self.structure_message = protocol.structure_message
         self._waiting: list[Any] = []
         self._arrival = asyncio.Event()
         self._resting: dict[str | None, float] = {}
@@ -65,11 +64,10 @@ class Inbox:
                 loop.call_soon_threadsafe(stream.feed_eof)
 
         threading.Thread(target=feed, name="input", daemon=True).start()
-        with suppress(asyncio.IncompleteReadError):
-            await run_async(threading.Event(), stream, self, error_handler=self._on_error)  # type: ignore[arg-type]
+        async for body in incoming.bodies(stream):
+            self._receive(incoming.parsed(body, self._protocol.structure_message))
 
-    def handle_message(self, message: Any) -> None:
-        """pygls calls this with each message that it has parsed."""
+    def _receive(self, message: Any) -> None:
         if not (_is_edit(message) and self._joins_an_earlier(message)):
             self._waiting.append(message)
         self._arrival.set()

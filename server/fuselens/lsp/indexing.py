@@ -1,12 +1,10 @@
 """Reads the projects of the folders and the open files in idle time, so that their callees are at hand."""
 
 import asyncio
-import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from lsprotocol import types
-
+from fuselens.lsp.progress import show_progress
 from fuselens.lsp.session import Session
 from fuselens.workspace.index.library import Library
 from fuselens.workspace.index.survey import Survey
@@ -66,30 +64,17 @@ async def _lull(library: Library) -> None:
 
 @asynccontextmanager
 async def _progress(session: Session) -> AsyncIterator[Callable[[int, int], None]]:
-    token, counts = str(uuid.uuid4()), [0, 0]
+    counts = [0, 0]
 
-    def send(value: object) -> None:
-        session.progress(types.ProgressParams(token=token, value=value))
-
-    async def show() -> None:
-        await asyncio.sleep(_LULL_SECONDS + _PROGRESS_AFTER_SECONDS)
-        await session.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, types.WorkDoneProgressCreateParams(token=token))
-        send(types.WorkDoneProgressBegin(title="Fuselens", message="indexing the project", percentage=0))
-        try:
-            while True:
-                await asyncio.sleep(0.3)
-                if (total := counts[1]) > 0:
-                    message = f"indexing the project: {counts[0]} of {total} files"
-                    send(types.WorkDoneProgressReport(message=message, percentage=100 * counts[0] // total))
-        finally:
-            send(types.WorkDoneProgressEnd())
+    def state() -> tuple[str, float]:
+        done, total = counts
+        return "indexing the project" + f": {done} of {total} files" * bool(total), done / (total or 1)
 
     def report(done: int, total: int) -> None:
         counts[:] = done, total
 
-    showing = asyncio.create_task(show()) if session.can("window.work_done_progress") else None
+    showing = asyncio.create_task(show_progress(session, _LULL_SECONDS + _PROGRESS_AFTER_SECONDS, state))
     try:
         yield report
     finally:
-        if showing:
-            showing.cancel()
+        showing.cancel()

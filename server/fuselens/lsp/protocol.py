@@ -7,7 +7,13 @@ from typing import Any
 
 from cattrs import BaseValidationError, Converter
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcMethodNotFound,
+    JsonRpcServerNotInitialized,
+)
 from pygls.protocol import (
     JsonRPCNotification,
     JsonRPCRequestMessage,
@@ -15,6 +21,8 @@ from pygls.protocol import (
     LanguageServerProtocol,
     default_converter,
 )
+
+from fuselens.lsp.incoming import Malformed
 
 Json = Any
 
@@ -38,6 +46,30 @@ class Protocol(LanguageServerProtocol):
             del self.fm.builtin_features[method]
         self.fm.builtin_features[types.WORKSPACE_EXECUTE_COMMAND] = self._execute
 
+    def handle_message(self, message: Any) -> None:
+        """pygls would leave unanswered a request that is malformed, or that comes after `shutdown`."""
+        method, is_malformed = getattr(message, "method", None), isinstance(message, Malformed)
+        is_request = not message.is_notification if is_malformed else method is not None and hasattr(message, "id")
+        error = self._objection(method, is_request) if method is not None else None
+        if not (error or is_malformed):
+            super().handle_message(message)
+        elif is_request:
+            self.refuse(message.id, error or message.error)
+
+    def _objection(self, method: str, is_request: bool) -> JsonRpcException | None:
+        has_started = hasattr(self, "server_capabilities")
+        if method == types.EXIT and not is_request:
+            return None
+        if self._shutdown:
+            return JsonRpcInvalidRequest("the server has been shut down")
+        if method == types.INITIALIZE:
+            return JsonRpcInvalidRequest("the server is initialized already") if has_started else None
+        if not has_started:
+            return JsonRpcServerNotInitialized("`initialize` must come first")
+        is_notification = types.METHOD_TO_TYPES.get(method, (None, ...))[1] is None
+        is_known = method in self.fm.features or method in self.fm.builtin_features
+        return JsonRpcMethodNotFound.of(method) if is_request and (is_notification or not is_known) else None
+
     async def _execute(self, params: types.ExecuteCommandParams) -> None:
         if params.command not in self.fm.commands or len(params.arguments or ()) != 1:
             raise JsonRpcInvalidParams(f"expected one argument for one of {', '.join(self.fm.commands)}")
@@ -58,8 +90,8 @@ class Protocol(LanguageServerProtocol):
         assert self.writer
         self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
 
-    def refuse(self, request: int | str, error: JsonRpcException) -> None:
-        self._send_response(request, error=error.to_response_error())
+    def refuse(self, request: float | str | None, error: JsonRpcException) -> None:
+        self._send_data({"jsonrpc": "2.0", "id": request, "error": {"code": error.code, "message": error.message}})
 
     def get_message_type(self, method: str) -> type[Any] | None:
         return None if method in _SENT_AS_JSON else super().get_message_type(method)

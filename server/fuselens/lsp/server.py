@@ -14,14 +14,26 @@ from pygls.exceptions import JsonRpcException
 from pygls.io_ import StdoutWriter
 
 from fuselens import ir
-from fuselens.lsp import actions, annotations, configuration, convert, diagnostics, findings, indexing, syntax, views
+from fuselens.lsp import (
+    actions,
+    annotations,
+    capabilities,
+    configuration,
+    convert,
+    diagnostics,
+    findings,
+    indexing,
+    syntax,
+    views,
+    watching,
+)
 from fuselens.lsp.inbox import Inbox
 from fuselens.lsp.session import Session, path_of
 from fuselens.workspace import collector
 from fuselens.workspace.failure import STACK_BYTES
 from fuselens.workspace.pool import Pool
 from fuselens.workspace.reading import load_c_front_end
-from fuselens.workspace.text import SUFFIXES, Text
+from fuselens.workspace.text import CPLUSPLUS_SUFFIXES, SUFFIXES, Text
 
 _LANGUAGE_IDS = {"c": ir.Language.C, "pseudocode": ir.Language.PSEUDOCODE}
 _SWITCH_SECONDS = 0.001
@@ -29,6 +41,9 @@ _SWITCH_SECONDS = 0.001
 
 
 def _initialize(session: Session, params: types.InitializeParams) -> None:
+    session.client = capabilities.unwrapped(params.capabilities)
+    if not session.client.action_literals:
+        session.protocol.fm.feature_options.pop(types.TEXT_DOCUMENT_CODE_ACTION, None)
     if isinstance(params.initialization_options, dict):
         session.options = params.initialization_options
     if diagnostics.pulls(session):
@@ -38,11 +53,20 @@ def _initialize(session: Session, params: types.InitializeParams) -> None:
         _register(session, types.TEXT_DOCUMENT_DIAGNOSTIC, diagnostics.pull, options)
 
 
+def _initialized(session: Session, params: object) -> None:
+    # A pull is answered even if it was not invited.
+    _register(session, types.TEXT_DOCUMENT_DIAGNOSTIC, diagnostics.pull)
+    configuration.initialized(session, params)
+    watching.start(session)
+
+
 def _opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
     path = path_of(item.uri)
     # Editors often take a header for C++, and do not all know pseudocode.
     language = _LANGUAGE_IDS.get(item.language_id) or SUFFIXES.get(path.suffix if path else "")
+    if path and path.suffix in CPLUSPLUS_SUFFIXES and not language:
+        session.report("languages", ["C++ is not analysed, only C, its headers and pseudocode"], types.MessageType.Info)
     if language:
         session.files.open(item.uri, path, language, item.version, Text(item.text))
         indexing.start(session)
@@ -61,6 +85,7 @@ def _closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
 
 
 def _shutdown(session: Session, _: object) -> None:
+    watching.stop(session)
     session.ended_cleanly = True
     for file in list(session.files.files.values()):
         session.stop(file)
@@ -78,7 +103,7 @@ def build(pool: Pool) -> Session:
     session = Session(pool, diagnostics.follow)
     register = partial(_register, session)
     register(types.INITIALIZE, _initialize)
-    register(types.INITIALIZED, configuration.initialized)
+    register(types.INITIALIZED, _initialized)
     register(types.SHUTDOWN, _shutdown)
     register(types.WORKSPACE_DID_CHANGE_CONFIGURATION, configuration.settings_changed)
     register(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, configuration.reconfigure)
@@ -96,6 +121,7 @@ def build(pool: Pool) -> Session:
     kinds = types.CodeActionOptions(code_action_kinds=actions.KINDS, resolve_provider=True)
     register(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, kinds)
     register(types.CODE_ACTION_RESOLVE, actions.resolve)
+    register(configuration.PROJECT_SETTINGS, configuration.of_project)
     register(findings.FINDINGS, findings.findings)
     register(views.VIEW, views.view)
     register(views.VIEWS, views.list_views)

@@ -15,6 +15,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from fuselens.lsp.capabilities import Capabilities
 from fuselens.lsp.convert import Places
 from fuselens.lsp.protocol import Json, Protocol, content_modified, converter
 from fuselens.release import RELEASE
@@ -42,14 +43,14 @@ class Session(LanguageServer):
     def __init__(self, pool: Pool, on_revision: Callable[["Session", OpenFile, bool], None]) -> None:
         super().__init__("fuselens", RELEASE, protocol_cls=Protocol, converter_factory=converter)
         self.pool = pool
+        self.client = Capabilities()
         self.files = Workspace(self.pool, partial(on_revision, self))
         self.options: dict[str, Any] = {}
         """The client's `initializationOptions`."""
         self.configuring: asyncio.Task[None] | None = None
         self.indexing = asyncio.Event()
         """Set while the project is due for another look."""
-        self.reported: set[object] = set()
-        """Problems with settings that the user has been told of."""
+        self._reported: dict[str, list[str]] = {}
         self.resolving: dict[str, types.CodeAction] = {}
         """The latest request for each action whose edit is being built."""
         self.ended_cleanly = False
@@ -59,10 +60,7 @@ class Session(LanguageServer):
 
     def can(self, capability: str) -> Any:
         """The client's capability at a dotted path, or None."""
-        part: Any = self.client_capabilities
-        for name in capability.split("."):
-            part = getattr(part, name, None)
-        return part
+        return self.client.get(capability)
 
     @cached_property
     def encoding(self) -> str:
@@ -75,7 +73,7 @@ class Session(LanguageServer):
 
     def about(self, file: OpenFile) -> Asked:
         revision = file.document.revision
-        return Asked(file, revision, Places(file.name, file.version, revision.text, self.encoding))
+        return Asked(file, revision, Places(file.name, file.version, revision.text, self.encoding, self.client))
 
     async def answer(self, uri: str, question: Callable[[Asked], Awaitable[_T]], *, follow: bool = False) -> _T | None:
         """None if the document is not open. An edit meanwhile makes it fail, or with `follow` start again."""
@@ -129,6 +127,13 @@ class Session(LanguageServer):
 
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.window_show_message(types.ShowMessageParams(type=kind, message=f"Fuselens: {message}"))
+
+    def report(self, source: str, problems: list[str], kind: types.MessageType) -> None:
+        """Tells which of a source's present problems are new, so a mistake that returns is told again."""
+        for problem in dict.fromkeys(problems):
+            if problem not in self._reported.get(source, ()):
+                self.tell(problem, kind)
+        self._reported[source] = problems
 
     def log(self, message: str) -> None:
         self.window_log_message(types.LogMessageParams(type=types.MessageType.Warning, message=message))

@@ -126,6 +126,14 @@ def is_excluded(path: Path) -> bool:
     return any(fnmatch(name, pattern) for pattern in patterns for name in names)
 
 
+def project_settings(file: Path) -> Settings:
+    """Those of its `fuselens.toml` alone. One with a mistake counts as empty."""
+    with suppress(SettingsError):
+        if toml := _nearest(file, SETTINGS_FILE):
+            return _read(toml, from_toml)
+    return Settings()
+
+
 def _either(chosen: _T | None, default: _T) -> _T:
     return default if chosen is None else chosen
 
