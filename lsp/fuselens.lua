@@ -1,13 +1,18 @@
 ---@type vim.lsp.Config
 return {
   cmd = { require("fuselens.executable").find() or "fuselens", "server", "--stdio" },
-  filetypes = { "c", "pseudocode" },
+  filetypes = { "c", "cpp", "pseudocode" },
+  root_dir = require("fuselens.headers").root_dir,
   root_markers = { "fuselens.toml", "compile_commands.json", "compile_flags.txt", ".git" },
   init_options = { statusNotifications = true },
   capabilities = { workspace = { workspaceEdit = { documentChanges = true } } },
-  on_init = require("fuselens.edits").guard_actions,
+  on_init = function(client)
+    require("fuselens.edits").guard_actions(client)
+    require("fuselens.hints").take_over(client)
+  end,
   handlers = {
     ["workspace/applyEdit"] = require("fuselens.edits").apply,
+    ["workspace/inlayHint/refresh"] = require("fuselens.hints").on_refresh,
     ["fuselens/status"] = function(_, status)
       require("fuselens.health").on_status(status)
       require("fuselens.annotations").on_status(status)
@@ -16,10 +21,12 @@ return {
   commands = {
     ["fuselens.highlight"] = function(command, context)
       require("fuselens.annotations").highlight(command.arguments[1].ranges, context)
+      require("fuselens.annotations").restore_lenses(context)
     end,
-    ["fuselens.showView"] = function(command)
+    ["fuselens.showView"] = function(command, context)
       local argument = command.arguments[1]
       require("fuselens.views").show({ view = argument.view, position = argument.position })
+      require("fuselens.annotations").restore_lenses(context)
     end,
   },
 }

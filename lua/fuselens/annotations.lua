@@ -1,4 +1,4 @@
--- Hints, lenses and highlights. Neovim shows neither hints nor lenses until it is asked to.
+-- Hints, lenses and highlights. Neovim shows no lenses until it is asked to.
 local M = {}
 
 local namespace = vim.api.nvim_create_namespace("fuselens.highlight")
@@ -20,14 +20,15 @@ end
 ---@param buffer integer
 function M.enable(on, buffer)
   vim.b[buffer].fuselens_annotations = on
-  require("fuselens.hints").watch(buffer)
-  vim.lsp.inlay_hint.enable(on, { bufnr = buffer })
+  require("fuselens.hints").refresh(buffer)
   if codelens.enable then
     codelens.enable(on, { bufnr = buffer })
   elseif on then
     refresh_lenses(buffer)
   else
-    codelens.clear(nil, buffer)
+    for _, client in ipairs(vim.lsp.get_clients({ name = "fuselens", bufnr = buffer })) do
+      codelens.clear(client.id, buffer)
+    end
   end
 end
 
@@ -44,6 +45,13 @@ end
 function M.on_status(status)
   if not codelens.enable and status.state == "idle" then
     refresh_lenses(vim.uri_to_bufnr(status.uri))
+  end
+end
+
+--- Neovim 0.11 wipes a line's lenses to run one, and draws them again only after a command of the server's.
+function M.restore_lenses(context)
+  if not codelens.enable then
+    refresh_lenses(context.bufnr)
   end
 end
 

@@ -5,7 +5,9 @@ local M = {}
 ---@return vim.lsp.Client?
 function M.current()
   local client = vim.lsp.get_clients({ name = "fuselens", bufnr = 0 })[1]
-  if not client then
+  if not client and require("fuselens.headers").is_cplusplus(0) then
+    vim.notify("Fuselens: C++ is not analysed.", vim.log.levels.WARN)
+  elseif not client then
     vim.notify("Fuselens: no server is attached to this buffer. See :checkhealth fuselens", vim.log.levels.WARN)
   end
   return client

@@ -3,8 +3,30 @@ local M = {}
 
 local client = require("fuselens.client")
 
-local VIEWS =
-  { "chain", "flow", "graph", "iterations", "matrix", "postfix", "stack", "storage", "tasks", "traffic", "tree" }
+--- Every subcommand, in the order of the menu. One that is no action is a view.
+local SUBCOMMANDS = {
+  { "lens", "Run the lens of this line" },
+  { "fix", "Apply all quick fixes in the buffer" },
+  { "graph", "Show what depends on what" },
+  { "iterations", "Show the dependences between neighbouring loops" },
+  { "traffic", "Show array reads and writes, before and after the fixes" },
+  { "storage", "Show lifetimes, and the storage that they can share" },
+  { "stack", "Show how much stack a call needs" },
+  { "matrix", "Show the dependences as a matrix" },
+  { "flow", "Show the control-flow graph" },
+  { "tasks", "Show how workers could share the statements" },
+  { "chain", "Show the conjugate chain of straight-line pseudocode" },
+  { "postfix", "Show the postfix form" },
+  { "tree", "Show the syntax tree" },
+  { "hints", "Turn hints and lenses off or on" },
+  { "restart", "Restart the server" },
+  { "install", "Install the server" },
+  { "log", "Open the log" },
+}
+local NAMES = vim.tbl_map(function(subcommand)
+  return subcommand[1]
+end, SUBCOMMANDS)
+local FORMATS = { "csv", "dot", "json" }
 local MATRICES = { "S", "SR", "ST", "L" }
 local ACTIONS = {
   findings = require("fuselens.findings").show,
@@ -22,13 +44,26 @@ local function reject(message)
   vim.notify("Fuselens: " .. message .. ". See :help :Fuselens", vim.log.levels.ERROR)
 end
 
+local function offer(as_picture, modifiers)
+  local function label(subcommand)
+    return ("%-10s  %s"):format(unpack(subcommand))
+  end
+  vim.ui.select(SUBCOMMANDS, { prompt = "Fuselens", format_item = label }, function(chosen)
+    if chosen then
+      M.run({ chosen[1] }, as_picture, modifiers)
+    end
+  end)
+end
+
 ---@param words string[]
 ---@param as_picture boolean
 function M.run(words, as_picture, modifiers)
   local name = table.remove(words, 1)
-  if ACTIONS[name] then
+  if not name then
+    return offer(as_picture, modifiers)
+  elseif ACTIONS[name] then
     return ACTIONS[name]()
-  elseif not vim.list_contains(VIEWS, name) then
+  elseif not vim.list_contains(NAMES, name) then
     return reject(("there is no subcommand `%s`"):format(name))
   end
   local request = { view = name, format = as_picture and "svg" or "text", sizes = vim.empty_dict() }
@@ -36,6 +71,8 @@ function M.run(words, as_picture, modifiers)
     local size, value = word:match("^([^=]+)=(%d+)$")
     if size then
       request.sizes[size] = tonumber(value)
+    elseif vim.list_contains(FORMATS, word) and not as_picture then
+      request.format = word
     elseif name == "matrix" and vim.list_contains(MATRICES, word:upper()) then
       request.kind = word:upper()
     elseif name == "tasks" and word:match("^[1-9]%d*$") then
@@ -49,7 +86,7 @@ end
 
 function M.complete(lead, line, column)
   local name = line:sub(1, column):match("Fus%a*!?%s+(%S+)%s")
-  local candidates = name == "matrix" and MATRICES or name and {} or vim.list_extend(vim.tbl_keys(ACTIONS), VIEWS)
+  local candidates = name == "matrix" and MATRICES or name and {} or NAMES
   return vim.fn.sort(vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)
   end, candidates))

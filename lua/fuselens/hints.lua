@@ -1,62 +1,93 @@
--- Keeps the inlay hints of two servers right in one buffer.
---
--- Neovim draws every server's hints as soon as the first server answers, and draws each line once. So the slower
--- server's old hints are drawn on new text, which is an error past a line's end, and its new ones are not drawn.
+-- Draws the server's inlay hints. Neovim's own switch is for a whole buffer, so it would turn clangd's on and off too.
 local M = {}
 
-local METHOD = "textDocument/inlayHint"
+local namespace = vim.api.nvim_create_namespace("fuselens.hints")
 
-local function servers(buffer)
-  return vim.lsp.get_clients({ bufnr = buffer, method = METHOD })
+--- For each buffer, the text that its hints were last asked for, or false while they are off.
+---@type table<integer, integer|false>
+local asked = {}
+
+local function is_wanted(buffer)
+  local own = vim.b[buffer].fuselens_annotations
+  return own or (own == nil and vim.lsp.inlay_hint.is_enabled({ bufnr = buffer }))
 end
 
-local function drop_if_stale(buffer)
+function M.clear(buffer)
+  asked[buffer] = false
+  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+end
+
+local function draw(buffer, hints, encoding)
+  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   local lines = vim.api.nvim_buf_get_lines(buffer, 0, -1, false)
-  local stale = vim.iter(vim.lsp.inlay_hint.get({ bufnr = buffer })):any(function(hint)
-    local position = hint.inlay_hint.position
-    return position.character > #(lines[position.line + 1] or "")
-  end)
-  for _, client in ipairs(stale and servers(buffer) or {}) do
-    local version = vim.lsp.util.buf_versions[buffer]
-    vim.lsp.handlers[METHOD](nil, {}, { bufnr = buffer, client_id = client.id, version = version })
+  for _, hint in ipairs(hints) do
+    local row = hint.position.line
+    local column = vim.str_byteindex(lines[row + 1], encoding, hint.position.character, false)
+    vim.api.nvim_buf_set_extmark(buffer, namespace, row, column, {
+      virt_text = { { " " }, { hint.label, "LspInlayHint" } },
+      virt_text_pos = "inline",
+      right_gravity = false,
+      invalidate = true,
+    })
   end
 end
 
-local function is_waiting(client, buffer)
-  return vim.iter(pairs(client.requests)):any(function(_, request)
-    return request.method == METHOD and request.bufnr == buffer and request.type == "pending"
-  end)
+--- Asks again, or removes the hints if they are off. Until the answer comes, the old ones move with the text.
+function M.refresh(buffer)
+  local client = vim.lsp.get_clients({ name = "fuselens", bufnr = buffer })[1]
+  if not (client and is_wanted(buffer)) then
+    return vim.api.nvim_buf_is_valid(buffer) and M.clear(buffer)
+  end
+  local version = vim.lsp.util.buf_versions[buffer]
+  asked[buffer] = version
+  local range = {
+    start = { line = 0, character = 0 },
+    ["end"] = { line = vim.api.nvim_buf_line_count(buffer), character = 0 },
+  }
+  local params = { textDocument = vim.lsp.util.make_text_document_params(buffer), range = range }
+  client:request("textDocument/inlayHint", params, function(failure, hints)
+    local is_current = asked[buffer] == version and vim.lsp.util.buf_versions[buffer] == version
+    if not failure and is_current and vim.api.nvim_buf_is_loaded(buffer) then
+      draw(buffer, hints or {}, client.offset_encoding)
+    end
+  end, buffer)
 end
 
---- A refresh draws again, but also asks again; the answers to that must not start another.
-local function redraw_when_answered(buffer)
-  local clients = vim.api.nvim_buf_is_loaded(buffer) and servers(buffer) or {}
-  if #clients < 2 or vim.iter(clients):any(function(client) return is_waiting(client, buffer) end) then
-    return
+--- The handler of `workspace/inlayHint/refresh`, which follows every analysis. A hidden buffer waits until it is shown.
+function M.on_refresh(_, _, context)
+  local client = vim.lsp.get_client_by_id(context.client_id)
+  for buffer in pairs(client and client.attached_buffers or {}) do
+    if vim.fn.bufwinid(buffer) ~= -1 then
+      M.refresh(buffer)
+    else
+      asked[buffer] = false
+    end
   end
-  local state = vim.b[buffer]
-  if state.fuselens_redrawn ~= state.changedtick then
-    state.fuselens_redrawn = state.changedtick
-    vim.lsp.handlers["workspace/inlayHint/refresh"](nil, vim.NIL, { client_id = clients[1].id })
-  end
+  return vim.NIL
 end
 
-function M.watch(buffer)
-  vim.b[buffer].fuselens_redrawn = nil
-  local group = vim.api.nvim_create_augroup("fuselens.hints", { clear = false })
-  vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
-  vim.api.nvim_create_autocmd({ "LspNotify", "LspRequest" }, {
-    group = group,
-    buffer = buffer,
-    callback = function(event)
-      local request = event.data.request
-      if event.data.method == "textDocument/didChange" then
-        drop_if_stale(buffer)
-      elseif request and request.method == METHOD and request.type == "complete" then
-        vim.schedule(function() redraw_when_answered(buffer) end)
-      end
-    end,
-  })
+--- Keeps Neovim from drawing the same hints a second time.
+---@param client vim.lsp.Client
+function M.take_over(client)
+  client.server_capabilities.inlayHintProvider = nil
 end
+
+function M.forget(buffer)
+  M.clear(buffer)
+  asked[buffer] = nil
+end
+
+-- No event tells that Neovim's switch was thrown, so each window is looked at as it is drawn.
+vim.api.nvim_set_decoration_provider(namespace, {
+  on_win = function(_, _, buffer)
+    if asked[buffer] ~= nil and (asked[buffer] ~= false) ~= is_wanted(buffer) then
+      asked[buffer] = nil
+      vim.schedule(function()
+        M.refresh(buffer)
+      end)
+    end
+    return false
+  end,
+})
 
 return M

@@ -59,6 +59,7 @@ def test_see_hover_fuse_undo_and_type(nvim, name, loop, read, reversed_read):
 
 
 def test_beside_clangd(nvim):
+    nvim.lua("vim.lsp.inlay_hint.enable()")
     open_file(nvim, "smooth.c")
     nvim.sees("undeclared identifier", "clamp(x: 3)", "i++) «parallel»")
     assert nvim.findings().count("fusable-loops") == 1
