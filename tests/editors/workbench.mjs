@@ -91,10 +91,11 @@ export class Workbench {
   }
 
   async startServer(password) {
+    const withoutServer = pathFolders.filter((folder) => !fs.existsSync(path.join(folder, "fuselens")));
     const env = {
       ...process.env,
       // Each test decides whether there is a server to find.
-      PATH: [editorFolder, ...pathFolders.filter((folder) => !fs.existsSync(path.join(folder, "fuselens")))].join(":"),
+      PATH: [editorFolder, path.join(this.home, "bin"), ...withoutServer].join(":"),
       VIRTUAL_ENV: "",
       CONDA_PREFIX: "",
       XDG_DATA_HOME: this.home,

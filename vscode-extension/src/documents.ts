@@ -1,8 +1,10 @@
 import * as vscode from "vscode";
 
-export const selector = ["c", "pseudocode"].flatMap((language) =>
-  ["file", "untitled"].map((scheme) => ({ language, scheme })),
-);
+export const selector = [
+  ...["c", "pseudocode"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ language, scheme }))),
+  // VS Code takes a header for C++. The server tells by its text whether it is.
+  { language: "cpp", scheme: "file", pattern: "**/*.h" },
+];
 
 export function isServed(document: vscode.TextDocument): boolean {
   return vscode.languages.match(selector, document) > 0;

@@ -56,7 +56,7 @@ export class OwnCopy {
         await run(this.log, path.join(this.environment, "bin", "pip"), ["install", this.wheel], abort.signal);
       } catch (cause) {
         rmSync(this.environment, { recursive: true, force: true });
-        const failure = "pip could not install the server. Read its message in the log, then restart the server.";
+        const failure = "pip could not install the server. Read its message in the log, then run “Install Server”.";
         throw new Error(abort.signal.aborted ? "The installation was cancelled." : failure, { cause });
       }
     });
@@ -72,6 +72,6 @@ export class OwnCopy {
         continue;
       }
     }
-    throw new Error("Install Python 3.11 or later with its venv module (python3-venv), then restart the server.");
+    throw new Error("Install Python 3.11 or later with its venv module (python3-venv), then run “Install Server”.");
   }
 }

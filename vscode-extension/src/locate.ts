@@ -13,16 +13,30 @@ interface PythonApi {
 export async function locateServer(ownCopy: string): Promise<string | undefined> {
   // VS Code itself hides an untrusted workspace's value of this setting.
   const setting = vscode.workspace.getConfiguration("fuselens").get<string>("path")?.trim();
-  if (setting) return expand(setting);
+  if (setting?.includes("/")) return expand(setting);
+  if (setting) {
+    // A bare name means what it means to a shell, and only then a file in the folder.
+    const folders = [
+      ...pathFolders(),
+      ...(await searchFolders()),
+      ...trustedFolders()
+        .slice(0, 1)
+        .map((each) => each.fsPath),
+    ];
+    return folders.map((folder) => path.join(folder, setting)).find(isExecutable) ?? setting;
+  }
   return [...(await searchFolders()).map((folder) => path.join(folder, "fuselens")), ownCopy].find(isExecutable);
 }
 
 /** The folders of the Python environments, then those of PATH. */
 export async function searchFolders(): Promise<string[]> {
-  const { VIRTUAL_ENV, CONDA_PREFIX, PATH = "" } = process.env;
+  const { VIRTUAL_ENV, CONDA_PREFIX } = process.env;
   const activated = [VIRTUAL_ENV, CONDA_PREFIX].flatMap((prefix) => (prefix ? [path.join(prefix, "bin")] : []));
-  const inherited = [...activated, ...PATH.split(path.delimiter)].filter((folder) => path.isAbsolute(folder));
-  return [...(await workspaceEnvironments()), ...inherited];
+  return [...(await workspaceEnvironments()), ...activated.filter((each) => path.isAbsolute(each)), ...pathFolders()];
+}
+
+function pathFolders(): string[] {
+  return (process.env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
 }
 
 export function isExecutable(file: string): boolean {

@@ -23,12 +23,20 @@ export interface FileStatus {
   functions: number;
   analysed: number;
   findings: number;
+  /** Why the whole file was not analysed, such as that it is C++. */
+  skipped?: string;
   /** For C. The triple is empty if the target is not known. */
   target?: { triple: string; reason: string };
 }
 
 export interface Finding extends Diagnostic {
   function: string | null;
+}
+
+/** What a document's fuselens.toml says, or else the defaults. */
+export interface ProjectSettings {
+  hints: boolean;
+  lenses: boolean;
 }
 
 export interface HighlightArgument {
@@ -42,4 +50,7 @@ export interface ShowViewArgument {
 
 export const viewRequest = new RequestType<ViewParams, ViewResult, void>("fuselens/view");
 export const findingsRequest = new RequestType<{ textDocument: { uri: string } }, Finding[], void>("fuselens/findings");
+export const projectSettingsRequest = new RequestType<{ textDocument: { uri: string } }, ProjectSettings, void>(
+  "fuselens/projectSettings",
+);
 export const statusNotification = new NotificationType<FileStatus>("fuselens/status");

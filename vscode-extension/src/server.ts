@@ -1,6 +1,7 @@
 // Starts and stops the one server that all folders share.
 
 import { homedir } from "node:os";
+import { isAbsolute } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import * as vscode from "vscode";
@@ -17,10 +18,12 @@ import { isExecutable, locateServer } from "./locate";
 import { FileStatus, statusNotification } from "./protocol";
 import { explicitSettings } from "./settings";
 
-export type ServerState = "starting" | "running" | "stopped";
+export type ServerState = "starting" | "running" | "stopped" | "missing";
 
 export class Server {
   state: ServerState = "starting";
+  /** A window that holds only C++ needs no server. */
+  isWanted = false;
   private current?: LanguageClient;
   private queue = Promise.resolve();
   private readonly stateChanged = new vscode.EventEmitter<void>();
@@ -43,13 +46,31 @@ export class Server {
 
   /** The client, for a command that cannot do without it. A start that is under way is waited for. */
   async require(): Promise<LanguageClient> {
+    this.want();
     await this.queue;
+    if (this.state === "missing") throw new Error("Fuselens has no server. Run “Fuselens: Install Server”.");
     if (!this.client) throw new Error("The Fuselens server is not running. Run “Fuselens: Restart Server”.");
     return this.client;
   }
 
+  want(): void {
+    if (!this.isWanted) void this.restart();
+  }
+
   restart(): Promise<void> {
+    this.isWanted = true;
     return this.enqueue(() => this.start());
+  }
+
+  install(): Promise<void> {
+    this.isWanted = true;
+    return this.enqueue(async () => {
+      this.setState("starting");
+      await this.stop();
+      // A server that ran before a failed installation runs again.
+      await this.ownCopy.install().then(undefined, (error) => void this.report(describe(error)));
+      await this.start({ offersInstall: false });
+    });
   }
 
   async stop(): Promise<void> {
@@ -71,14 +92,14 @@ export class Server {
     return this.queue;
   }
 
-  private async start(): Promise<void> {
+  private async start({ offersInstall } = { offersInstall: true }): Promise<void> {
     this.setState("starting");
     await this.stop();
     if (process.platform === "win32") throw new Error("On Windows, reopen the folder in WSL to use Fuselens.");
     const command = await locateServer(this.ownCopy.executable);
     if (!command) {
-      this.setState("stopped");
-      void this.offerInstall();
+      this.setState("missing");
+      if (offersInstall) void this.offerInstall();
       return;
     }
     await this.check(command);
@@ -87,7 +108,10 @@ export class Server {
   }
 
   private async check(command: string): Promise<void> {
-    if (!isExecutable(command)) throw new Error(`There is no program at ${command}. Correct or clear fuselens.path.`);
+    if (!isAbsolute(command) || !isExecutable(command)) {
+      const place = isAbsolute(command) ? `at ${command}` : `named ${command} on PATH`;
+      throw new Error(`There is no program ${place}. Correct or clear fuselens.path.`);
+    }
     const version = await run(this.log, command, ["--version"], AbortSignal.timeout(60_000)).catch(() => "");
     if (!version.startsWith("fuselens ")) {
       throw new Error(`${command} is not a working Fuselens server. Reinstall it, or set fuselens.path to another.`);
@@ -125,12 +149,8 @@ export class Server {
       "Set Path",
     );
     if (choice === "Set Path") await openPathSetting();
-    if (choice !== "Install") return;
-    await this.enqueue(async () => {
-      this.setState("starting");
-      await this.ownCopy.install();
-      await this.start();
-    });
+    // The offer may outlive the need for it.
+    if (choice === "Install" && this.state === "missing") await this.install();
   }
 
   private async report(message: string): Promise<void> {

@@ -15,13 +15,3 @@ export function explicitSettings(scopeUri?: string): object {
     energy: { read: explicit("energy.read"), write: explicit("energy.write") },
   };
 }
-
-/** Flips a setting where it is set, so that the change takes effect. */
-export async function toggle(key: string): Promise<void> {
-  const settings = vscode.workspace.getConfiguration("fuselens", vscode.window.activeTextEditor?.document.uri ?? null);
-  const { workspaceValue, workspaceFolderValue } = settings.inspect(key) ?? {};
-  let target = vscode.ConfigurationTarget.Global;
-  if (workspaceValue !== undefined) target = vscode.ConfigurationTarget.Workspace;
-  if (workspaceFolderValue !== undefined) target = vscode.ConfigurationTarget.WorkspaceFolder;
-  await settings.update(key, !settings.get(key), target);
-}

@@ -30,6 +30,8 @@ export function registerStatus(server: Server, manifest: Manifest): vscode.Dispo
     const entries = manifest.contributes.commands
       .filter(({ command }) => command !== "fuselens.applyPreview")
       .map(({ command, title }) => ({ command, label: title }));
+    const isNeeded = ({ command }: { command: string }) => server.state === "missing" && command === "fuselens.install";
+    entries.sort((one, other) => Number(isNeeded(other)) - Number(isNeeded(one)));
     const commands = entries.map(({ command, label }) => ({
       label,
       run: () => vscode.commands.executeCommand(command),
@@ -67,10 +69,12 @@ function section([label, entries]: [string, Entry[]]): Entry[] {
 }
 
 function appearance(server: Server, problems: number, file?: FileStatus): [icon: string, tooltip: string] {
+  if (server.state === "missing") return ["warning", "No server was found. Click to install it."];
   if (server.state === "stopped") return ["warning", "The server is not running. Click to restart it or read the log."];
   if (server.state === "starting") return ["sync~spin", "Starting"];
   if (!file) return ["check", "Ready"];
   if (file.state === "busy") return ["sync~spin", "Analysing"];
+  if (file.skipped) return ["circle-slash", `This file is not analysed: ${file.skipped}.`];
   const found = problems ? `Findings in Problems: ${problems}. Click to list them.` : "No findings in Problems.";
   const counts = `${found}\nFunctions analysed: ${file.analysed} of ${file.functions}.`;
   const icon = problems ? "lightbulb" : "check";
