@@ -1,23 +1,27 @@
 """The search for a dependence that a loop is shown to carry."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fuselens import ir
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Model, Nest
-from fuselens.analysis.memory.meetings import Groups, conflicting, distinct, grouped
+from fuselens.analysis.memory.meetings import Groups, conflicting_groups, distinct, grouped
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.polyhedral.dependences import Dependence, carried
 from fuselens.analysis.polyhedral.evidence import evidence, is_overwritten
+from fuselens.analysis.polyhedral.hulls import Hulls
 from fuselens.analysis.polyhedral.reaching import open_tests
 from fuselens.analysis.polyhedral.witness import Witness, is_made
 from fuselens.analysis.polyhedral.wording import describe
+from fuselens.analysis.sharing.set_aside import SetAside
 from fuselens.analysis.subject import Subject
 
 _MOST_TRIES = 6
 """The searches that may fail for each kind of dependence, once it is clear that the loop is not parallel."""
 _MOST_PRODUCTS = 24
 """The pairs with products in their subscripts that are then still tried, since each takes some milliseconds."""
+_MOST_PAIRS = 400
+"""The pairs that are then still tried between any two arrays."""
 
 
 @dataclass
@@ -42,19 +46,19 @@ class Carriers:
         return None
 
 
-def carriers(
-    subject: Subject, model: Model, nest: Nest, accesses: list[Access], is_harmless: Callable[[Dependence], bool]
-) -> Carriers:
+def carriers(subject: Subject, model: Model, nest: Nest, accesses: list[Access], aside: SetAside) -> Carriers:
     """Flow dependences come first, since they explain a loop best. The search ends at the first with a witness."""
     lasting = [a for a in accesses if not (a.location.region.renewed and a.location.region.depth >= nest.depth)]
     stores = [access for access in lasting if access.writes]
     # A value most likely flows from the last write to the first read.
     writes, reads = _surest(stores[::-1]), _surest([access for access in lasting if not access.writes])
-    found = Carriers()
+    found, hulls = Carriers(), Hulls(nest)
     for sources, sinks in ((writes, reads), (reads, writes), (writes, writes)):
         tries = 0
-        for dependence in _between(subject, nest, sources, sinks, found):
-            if is_harmless(dependence):
+        groups = conflicting_groups(subject, sources, sinks)
+        unexcused = (pair for pair in groups if not aside.excuses_all([*pair[0], *pair[1]], nest))
+        for dependence in _between(subject, nest, unexcused, hulls, found):
+            if aside.excuses(dependence):
                 continue
             doubt = _mere_reuse(subject, model, dependence, lasting) if dependence.exact else ""
             cause = doubt if dependence.kind != "flow" else ""
@@ -120,15 +124,25 @@ def _surest(accesses: list[Access]) -> Groups:
     return grouped(access for access in accesses if access in kept)
 
 
-def _between(subject: Subject, nest: Nest, sources: Groups, sinks: Groups, found: Carriers) -> Iterator[Dependence]:
+def _between(
+    subject: Subject, nest: Nest, pairs: Iterable[tuple[list[Access], list[Access]]], hulls: Hulls, found: Carriers
+) -> Iterator[Dependence]:
+    def matters(source: Access, sink: Access) -> bool:
+        return any(one.assumption not in found.assumptions for one in carried(subject, source, sink, nest))
+
     costly = 0
-    for source, sink in conflicting(subject, sources, sinks):
-        if (found.doubtful or found.shown) and not (is_made(source) and is_made(sink)):
-            continue  # The loop is not parallel, and this pair can have no witness.
-        is_costly = found.doubtful and source.location.region is sink.location.region and _has_products(source)
-        costly += bool(is_costly)
-        if not is_costly or costly <= _MOST_PRODUCTS:
-            yield from carried(subject, source, sink, nest)
+    for sources, sinks in pairs:
+        patience = _MOST_PAIRS
+        for source, sink in hulls.pairs(sources, sinks, matters):
+            if found.doubtful or found.shown:
+                if (patience := patience - 1) < 0:
+                    break
+                if not (is_made(source) and is_made(sink)):
+                    continue  # The loop is not parallel, and this pair can have no witness.
+            is_costly = found.doubtful and source.location.region is sink.location.region and _has_products(source)
+            costly += bool(is_costly)
+            if not is_costly or costly <= _MOST_PRODUCTS:
+                yield from carried(subject, source, sink, nest)
 
 
 def _has_products(access: Access) -> bool:

@@ -74,7 +74,7 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     checks = {a for a in accesses if a.writes and a.location.region.roots == WORLD and only_asserts(subject, a.node)}
     accesses = [access for access in accesses if access not in checks]
     aside = set_aside(subject, model, nest, accesses, private)
-    found = carriers(subject, model, nest, accesses, aside.excuses)
+    found = carriers(subject, model, nest, accesses, aside)
     if found.shown:
         dependence, witness = found.shown
         reason = _explain(subject.function, dependence, found.is_overwritten)

@@ -13,6 +13,7 @@ from fuselens.analysis.memory.polynomial import Atom, Poly
 
 _MOST_NAMES = 4
 _ROW = re.compile(r"[^\[\]]+(\[[^\[\]]*\])+")
+_MOST_HASHED = 24
 
 
 class Guard(NamedTuple):
@@ -33,7 +34,8 @@ class Guards(tuple[Guard, ...]):
 
     def __hash__(self) -> int:
         if not self._hash:
-            self._hash = super().__hash__()
+            # Each branch of a long `else if` chain has the guards of all before it. The last few tell them apart.
+            self._hash = super().__hash__() if len(self) <= _MOST_HASHED else hash((len(self), self[-4:]))
         return self._hash
 
 

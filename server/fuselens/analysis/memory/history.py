@@ -114,5 +114,12 @@ def _written_by(subject: Subject, store: ir.Node) -> Iterator[Touch]:
 
 
 def written_in(subject: Subject, *parts: ir.Node) -> list[Touch]:
-    found = (touch for part in parts for store in stores(subject, part) for touch in written_by(subject, store))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([touch for part in parts for touch in _written_in(subject, part)]))
+
+
+@fact
+def _written_in(subject: Subject, part: ir.Node) -> list[Touch]:
+    """Each `if` of an `else if` chain holds all the later ones, so it builds on their answer."""
+    if isinstance(part, ir.If | ir.Block):
+        return written_in(subject, *ir.children(part))
+    return list(dict.fromkeys(touch for store in stores(subject, part) for touch in written_by(subject, store)))

@@ -18,6 +18,7 @@ class Jumps:
         shortest stretch that holds it and every jump into the stretch."""
         self._labels = {label.name: label for label in nodes_of(subject, ir.Label)}
         self._leaving: dict[ir.Stmt, list[ir.Stmt]] = {}
+        self._wider: dict[Stretch, Stretch] = {}
         self._parent = tree(subject).parents
         blocks = nodes_of(subject, ir.Block)
         self._place = {inner: at for block in blocks for at, inner in enumerate(block.statements)}
@@ -77,11 +78,13 @@ class Jumps:
     def _stretch_of(self, statement: ir.Stmt) -> Stretch:
         stretch: Stretch = (statement,)
         while True:
-            landings = (landing for member in stretch for landing in self._inside.get(member, ()))
-            wider = self._covering([stretch[0], stretch[-1], *{s for one in landings for s in self._sources[one]}])
-            if wider == stretch:
+            if stretch not in self._wider:  # All the cases of a `switch` ask about it.
+                landings = (landing for member in stretch for landing in self._inside.get(member, ()))
+                sources = {source for one in landings for source in self._sources[one]}
+                self._wider[stretch] = self._covering([stretch[0], stretch[-1], *sources])
+            if self._wider[stretch] == stretch:
                 return stretch
-            stretch = wider
+            stretch = self._wider[stretch]
 
     def _covering(self, members: list[ir.Stmt]) -> Stretch:
         lineages = [self._lineage(member)[::-1] for member in members]

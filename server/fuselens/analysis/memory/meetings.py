@@ -190,6 +190,13 @@ def conflicting(
     subject: Subject, sources: Iterable[Access] | Groups, sinks: Iterable[Access] | Groups
 ) -> Iterator[tuple[Access, Access]]:
     """The pairs with a write in them that may touch the same object."""
+    for group, others in conflicting_groups(subject, sources, sinks):
+        yield from product(group, others)
+
+
+def conflicting_groups(
+    subject: Subject, sources: Iterable[Access] | Groups, sinks: Iterable[Access] | Groups
+) -> Iterator[tuple[list[Access], list[Access]]]:
     may_overlap = aliasing(subject).may_overlap
     sources = sources if isinstance(sources, Groups) else grouped(sources)
     sinks = sinks if isinstance(sinks, Groups) else grouped(sinks)
@@ -199,4 +206,4 @@ def conflicting(
         whole = region.whole
         for other_whole, other_touch, _, others in all_sinks if writes else writing_sinks:
             if whole is other_whole or may_overlap(touch, other_touch):
-                yield from product(group, others)
+                yield group, others

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.flow import Step, ancestors, control_flow
-from fuselens.analysis.memory.access import Access, Location, Model, Nest
+from fuselens.analysis.memory.access import Access, Location, Model, Nest, Region
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.polyhedral.points import is_computed
@@ -189,8 +189,7 @@ class Grounds:
 @fact
 def grounds(subject: Subject, model: Model, test: Test, nest: Nest | None) -> Grounds:
     """Scalars that an iteration sets before the test are followed to what they are set from."""
-    found, inside = Grounds(), model.within(nest.loop) if nest else []
-    writes = [access for access in inside if nest and access.writes and access.depth >= nest.depth]
+    found, writes = Grounds(), _writes_by_object(subject, model, nest) if nest else {}
     pending, seen = list(_deciding(subject, test)), set[ir.Symbol]()
     found.on_state = not pending
     while pending:
@@ -198,9 +197,10 @@ def grounds(subject: Subject, model: Model, test: Test, nest: Nest | None) -> Gr
         if statement not in model.extents:  # The model is of one loop, and the test stands before that.
             continue
         nodes = set(_operands(expression))
-        for read in (one for one in model.within(statement) if one.node in nodes and not one.writes):
+        made = [one for one in _own_accesses(model, statement, expression) if one.node in nodes]
+        for read in (one for one in made if not one.writes):
             place, variable = read.location, read.location.region.variable
-            own = [write for write in writes if write.location.region.whole is place.region.whole]
+            own = writes.get(place.region.whole, [])
             if variable and not place.path and own:
                 if any(variable in around.inductions for around in read.nests):
                     found.on_index = True
@@ -214,8 +214,24 @@ def grounds(subject: Subject, model: Model, test: Test, nest: Nest | None) -> Gr
             else:
                 found.fixed.add(place)
                 found.on_state |= bool(own)
-        found.on_state |= any(one.writes and one.node in nodes for one in model.within(statement))
+        found.on_state |= any(one.writes for one in made)
     return found
+
+
+@fact
+def _writes_by_object(_: Subject, model: Model, nest: Nest) -> dict[Region, list[Access]]:
+    found: dict[Region, list[Access]] = {}
+    for access in model.within(nest.loop):
+        if access.writes and access.depth >= nest.depth:
+            found.setdefault(access.location.region.whole, []).append(access)
+    return found
+
+
+def _own_accesses(model: Model, statement: ir.Stmt, expression: ir.Node) -> list[Access]:
+    """Those among which the expression's are. The test of an `if` comes before all that its branches do."""
+    if isinstance(statement, ir.If) and expression is statement.test and statement.then in model.extents:
+        return model.accesses[model.extents[statement][0] : model.extents[statement.then][0]]
+    return model.within(statement)
 
 
 def _deciding(subject: Subject, test: Test) -> Iterator[tuple[ir.Node, ir.Stmt]]:

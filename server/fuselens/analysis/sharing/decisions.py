@@ -43,6 +43,7 @@ class Decisions:
         self._given = model.doubts[nest.loop.body] if nest else frozenset()
         self._unknowns: dict[Hashable, tuple[Poly, bool]] = {}
         self._tests: list[tuple[ir.Expr, ir.If, Poly]] = []
+        self._steady_switches: dict[ir.Switch, bool] = {}
         self.assumptions: set[Assumption] = set()
         """Under these, the tests that were taken for unchanged are so."""
         writes = (access for access in accesses if access.writes)
@@ -82,9 +83,11 @@ class Decisions:
         body, switch = ancestors(self._subject, case)[:2]
         if not (self._nest and isinstance(switch, ir.Switch) and isinstance(body, ir.Block)):
             return False
-        is_plain = set(jumps(self._subject).leaving(body)) <= set(body.statements)
-        is_plain &= all(one in body.statements for one in ir.find(ir.Case, body))
-        return is_plain and self._is_unchanged(switch.test, self._model.within(self._nest.loop), self._nest.depth)
+        if switch not in self._steady_switches:
+            is_plain = {*jumps(self._subject).leaving(body), *ir.find(ir.Case, body)} <= set(body.statements)
+            accesses = self._model.within(self._nest.loop)
+            self._steady_switches[switch] = is_plain and self._is_unchanged(switch.test, accesses, self._nest.depth)
+        return self._steady_switches[switch]
 
     def _of_test(self, branch: ir.If, depth: int) -> tuple[Poly, bool]:
         test, is_straight = branch.test, True

@@ -1,11 +1,12 @@
 """All that a loop's iterations share without depending on each other."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.memory.access import Access, Assumption, Model, Nest
+from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.memory.roots import record_of
 from fuselens.analysis.polyhedral.dependences import Dependence
 from fuselens.analysis.reductions import Reduction, reductions
@@ -39,6 +40,22 @@ class SetAside:
             return False
         return isinstance(group, WorkArea) or not (dependence.assumption or _is_punned(dependence))
 
+    def excuses_all(self, accesses: Sequence[Access], nest: Nest) -> bool:
+        """Whether it is plain, without a look at any pair, that it excuses each dependence among these."""
+        first = accesses[0]
+        group, region = self._groups.get(first), first.location.region
+        if group is None or any(self._groups.get(one) != group for one in accesses):
+            return False
+        if isinstance(group, WorkArea):
+            return True
+        # Only another pointer, a row or a stride could bring an assumption.
+        is_one_array = region.depth < nest.depth and not region.row
+        subscripts = (part for one in accesses for part in one.location.path if isinstance(part, Poly))
+        if not is_one_array or any(len(term) > 1 for part in subscripts for term in part.terms):
+            return False
+        kinds = {(one.location.region, *_kind_of(one.node)) for one in accesses}
+        return len(kinds) == 1
+
     @property
     def doubt(self) -> str:
         return next((area.doubt for area in self.work_areas if area.doubt), "")
@@ -49,6 +66,12 @@ class SetAside:
         found.update(*(one.search.assumptions for one in self.reductions if isinstance(one, Finding)))
         nameless = (area.name for area in self.work_areas if not area.variable)
         return found | {Assumption(f"each iteration has its own `{name}`") for name in nameless}
+
+
+def _kind_of(node: ir.Node) -> tuple[object, ...]:
+    """No two accesses of one kind are punned."""
+    member = (record_of(node), node.name) if isinstance(node, ir.Member) else ()
+    return node.type if isinstance(node, ir.Expr) else node, *member
 
 
 def _is_punned(dependence: Dependence) -> bool:
