@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from fuselens import ir
@@ -59,6 +60,8 @@ class Offer:
     """Other codes, each with its place, that the user may have turned off or silenced."""
     inlines: bool = False
     """It copies the code of callees, and may leave them without a use."""
+    join: "Callable[[Sequence[Offer]], Rewrite] | None" = None
+    """Builds one rewrite for several quick fixes of this name, this one first."""
 
     @property
     def kind(self) -> str:
@@ -81,6 +84,25 @@ class Offer:
 def offer_key(name: str, span: ir.Span, variant: str = "") -> str:
     """Names an offer within its function, so that a lens can point to it without building it."""
     return f"{name}:{span.start}:{variant}"
+
+
+def joint_key(keys: Iterable[str]) -> str:
+    """Names several offers that have a `join`, to be built as one."""
+    return "\n".join(keys)
+
+
+def leading_key(key: str) -> str:
+    return key.partition("\n")[0]
+
+
+def offer_for(key: str, offers: Iterable[Offer]) -> Offer | None:
+    if key == leading_key(key):
+        return next((offer for offer in offers if offer.key == key), None)
+    wanted = set(key.split("\n"))
+    joined = [*islice((offer for offer in offers if offer.key in wanted), len(wanted))]
+    if len(joined) < len(wanted) or not all(offer.safety is Safety.QUICK_FIX and offer.build for offer in joined):
+        return None
+    return joined[0].join and replace(joined[0], build=partial(joined[0].join, joined))
 
 
 def place_of(key: str) -> ir.Span:

@@ -9,6 +9,7 @@ from fuselens import ir
 from fuselens.validate.machine import Version
 
 _DETAILS = ("operator", "name", "label", "by", "prefix", "arrow", "channel")
+_LONG = 100
 
 
 class Changes:
@@ -76,7 +77,7 @@ class Changes:
     def _compare(self, old: ir.Block | None, new: ir.Block | None) -> None:
         ours, theirs = ([*_statements(block)] if block else [] for block in (old, new))
         before, after = ([self._shapes[each] for each in side] for side in (ours, theirs))
-        for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=len(theirs) > 1000).get_opcodes():
+        for tag, a, b, c, d in _opcodes(before, after):
             if tag == "equal" or [*map(type, ours[a:b])] == [*map(type, theirs[c:d])]:
                 for one, other in zip(ours[a:b], theirs[c:d], strict=True):
                     self._compare_statements(one, other)
@@ -109,6 +110,18 @@ class Changes:
                 self.nodes.update(each for each in ir.children(node) if isinstance(each, ir.Expr))
             elif not isinstance(node, ir.Block | ir.Pragma | ir.Empty):
                 self.nodes.add(node)
+
+
+def _opcodes(before: list[int], after: list[int]) -> Sequence[tuple[str, int, int, int, int]]:
+    """difflib takes quadratic time where a statement repeats, so a long list that only lost some is matched here."""
+    found, kept = [], 0
+    for at, shape in enumerate(before if len(before) > _LONG else ()):
+        stays = after[kept : kept + 1] == [shape]
+        found.append(("equal" if stays else "delete", at, at + 1, kept, kept + stays))
+        kept += stays
+    if found and kept == len(after):
+        return found
+    return SequenceMatcher(None, before, after, autojunk=len(after) > 1000).get_opcodes()
 
 
 def _statements(block: ir.Block) -> Iterator[ir.Stmt]:

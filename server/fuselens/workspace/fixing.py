@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -10,7 +11,7 @@ from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.rules import not_analysed, syntax_error
 from fuselens.rules.rule import Level
-from fuselens.transform.offer import Safety
+from fuselens.transform.offer import Safety, joint_key
 from fuselens.workspace import queries
 from fuselens.workspace.document import Document
 from fuselens.workspace.jobs import Action, Check, Report
@@ -20,7 +21,7 @@ from fuselens.workspace.settings import known_codes
 from fuselens.workspace.text import Text
 
 MAX_ROUNDS = 1000
-_PLAN = "optimise"
+_PLAN, _REPAIR = "optimise", "repair-race"
 
 Choice = Callable[[Revision, Offered], bool]
 
@@ -34,7 +35,7 @@ class Fixed:
 
 
 async def fix_all(document: Document, select: Collection[str] = (), is_chosen: Choice | None = None) -> Fixed:
-    """Revises `document` round by round. A round applies at most one fix in each function.
+    """Revises `document` round by round. A round applies one fix in each function, or several that join.
 
     `is_chosen` picks the actions to apply, in place of the quick fixes that `select` allows.
     """
@@ -96,7 +97,7 @@ def plans_first(offers: list[Offered]) -> list[Offered]:
 
     Only the repair of a race comes before, or the plan would copy the race.
     """
-    return sorted(offers, key=lambda one: (one.action.name != "repair-race", not _is_a_plan(one.action)))
+    return sorted(offers, key=lambda one: (one.action.name != _REPAIR, not _is_a_plan(one.action)))
 
 
 def _is_allowed(revision: Revision, offered: Offered, select: Collection[str]) -> bool:
@@ -128,7 +129,8 @@ async def _round(revision: Revision, is_chosen: Choice, fixed: Fixed) -> list[ir
     outside: list[ir.Edit] = []
     changed: set[str] = set()
     called: set[str] = set()
-    for (function, action), new in filter(None, built):
+    for applied, new in filter(None, built):
+        function, action = applied[0]
         # A fix rests on what its function's callers and callees do, so those wait for the next round.
         callees = {name for name, _ in function.inputs.context.callees}
         if action.inlines and function.inputs.bodies:  # Whoever inlines the last call of a function removes it.
@@ -142,18 +144,33 @@ async def _round(revision: Revision, is_chosen: Choice, fixed: Fixed) -> list[ir
         outside += beyond
         changed.add(function.name)
         called |= callees
-        fixed.titles.append(action.title)
+        fixed.titles += [offered.action.title for offered in applied]
     return edits
 
 
 async def _first_that_builds(
     revision: Revision, offers: list[Offered], fixed: Fixed
-) -> tuple[Offered, list[ir.Edit]] | None:
+) -> tuple[list[Offered], list[ir.Edit]] | None:
+    # Dead stores go first, since the other fixes would spend a round each on code that is about to go.
+    joining = [one for one in offers if one.action.joins]
+    alike = [one for one in joining if one.action.name == joining[0].action.name]
+    if offers[0].action.name != _REPAIR and (built := await _most_that_build(revision, alike)):
+        return built
     for offered in offers:
         try:
-            return offered, await queries.edits(revision, offered.function, offered.action.key)
+            return [offered], await queries.edits(revision, offered.function, offered.action.key)
         except Refused as refusal:
             fixed.problems[f'left out "{offered.action.title}" in `{offered.function.name}`: {refusal}'] = None
+    return None
+
+
+async def _most_that_build(revision: Revision, offers: list[Offered]) -> tuple[list[Offered], list[ir.Edit]] | None:
+    """All of them as one rewrite, or else their first half, and so on. A round for each would take quadratic time."""
+    while len(offers) > 1:
+        with suppress(Refused):
+            key = joint_key(offered.action.key for offered in offers)
+            return offers, await queries.edits(revision, offers[0].function, key)
+        offers = offers[: len(offers) // 2]
     return None
 
 

@@ -26,6 +26,7 @@ from fuselens.transform.offer import (
     actions,
     best_first,
     is_asked_for,
+    offer_for,
     place_of,
     ranked,
 )
@@ -174,6 +175,7 @@ class Action:
     """Sorts the best first, across functions."""
     also_fixes: tuple[tuple[str, ir.Span], ...]
     inlines: bool
+    joins: bool
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,7 @@ def _action(offer: Offer) -> Action:
         order,
         offer.also_fixes,
         offer.inlines,
+        offer.join is not None,
     )
 
 
@@ -242,7 +245,7 @@ class Build(FunctionJob[Rewrite]):
 
         subject = subject_of(self.inputs)
         offers = (offer for request in (None, place_of(self.key)) for offer in offers_of(subject, request)[0])
-        offer = next((offer for offer in offers if offer.key == self.key), None)
+        offer = offer_for(self.key, offers)
         if offer is None or offer.build is None:
             raise Refused(offer.refusal if offer else "it no longer applies")
         rewrite = offer.build()

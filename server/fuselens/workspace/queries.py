@@ -12,7 +12,7 @@ from fuselens.render.annotation import Hint, Hover, Lens
 from fuselens.render.fitting import joined
 from fuselens.render.view import Json, ViewRequest
 from fuselens.rules.rule import Level
-from fuselens.transform.offer import Safety, is_asked_for, place_of
+from fuselens.transform.offer import Safety, is_asked_for, leading_key, place_of
 from fuselens.workspace import dependants, stack
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.index.callers import about_callers
@@ -128,7 +128,7 @@ async def _agrees(revision: Revision, span: ir.Span, action: Action | None, expe
 async def _action(revision: Revision, function: Function, key: str) -> Action | None:
     tickets = revision.memo.start([ListActions(function.inputs, request) for request in (None, place_of(key))])
     await revision.memo.wait(tickets)
-    results = (ticket.result() for ticket in tickets)
+    results, key = (ticket.result() for ticket in tickets), leading_key(key)
     return next((each for one in results if not isinstance(one, Failure) for each in one[0] if each.key == key), None)
 
 

@@ -1,12 +1,13 @@
 """Dead stores: those from which no def-use chain leads to a result, a branch or a side effect."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fuselens import ir
 from fuselens.analysis.effects import SideEffect, side_effects
 from fuselens.analysis.flow import Step, parents
+from fuselens.analysis.graph.sets import members
 from fuselens.analysis.motion.deletion import require_deletable
 from fuselens.analysis.motion.purity import is_pure
 from fuselens.analysis.refusal import outcome
@@ -142,16 +143,27 @@ def _is_idiom(subject: Subject, dead: DeadStore) -> bool:
     return False
 
 
-def with_readers(subject: Subject, dead: DeadStore) -> list[DeadStore]:
-    """The store, and the dead stores that would read an unset value without it."""
-    group, seen, size = {dead}, dead.store.seen_by, 0
-    while size < len(group):
-        size = len(group)
-        for other in dead_stores(subject):
-            if other.reads & seen:
-                group.add(other)
-                seen |= other.store.seen_by
-    return [other for other in dead_stores(subject) if other in group]
+def with_readers(subject: Subject, stores: Iterable[DeadStore]) -> list[DeadStore]:
+    """The stores, and the dead stores that would read an unset value without them, in source order."""
+    group, done = list(stores), 0
+    known = set(group)
+    for dead in group:
+        fresh, done = dead.store.seen_by & ~done, done | dead.store.seen_by
+        for reader in (one for read in members(fresh) for one in _readers(subject).get(read, ())):
+            if reader not in known:
+                known.add(reader)
+                group.append(reader)
+    return sorted(group, key=lambda dead: (dead.store.step.number, dead.node.span))
+
+
+@fact
+def _readers(subject: Subject) -> dict[int, list[DeadStore]]:
+    """By the number of the read."""
+    found = defaultdict(list)
+    for dead in dead_stores(subject):
+        for read in members(dead.reads):
+            found[read].append(dead)
+    return found
 
 
 def removable_stores(subject: Subject) -> set[DeadStore]:

@@ -6,7 +6,8 @@ for (int i = 0; i < N; i++)     ->
 return a[0];                            return a[0];
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from fuselens import ir
@@ -16,7 +17,7 @@ from fuselens.analysis.flow import ancestors
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.motion.purity import is_pure, may_report_outside
 from fuselens.analysis.operators import counted_loops
-from fuselens.analysis.refusal import outcome
+from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.storage.dead import (
     DeadStore,
     dead_stores,
@@ -37,17 +38,19 @@ from fuselens.transform.rounding import despite
 def offers(subject: Subject) -> Iterator[Offer]:
     removable = removable_stores(subject)
     reporting = {store for store in dead_stores(subject) if may_report_outside(subject, store.node)}
+    seen = 0
     for store in dead_stores(subject):
         title = f"Remove the dead store to `{store.variable.name}`"
         if store.store.seen_by:
             title += ", and the dead statements that read it"
         cause = "" if store in removable else "the `input` must still take its value"
-        build = None if cause else partial(_remove, subject, store)
+        build = None if cause else partial(_remove, subject, [store])
         offer = Offer("remove-dead", Safety.QUICK_FIX, title, store.node.span, build, cause, "dead-statement", rank=5)
-        offer = despite(
-            subject, rounding.of_removing(subject, (one.node for one in with_readers(subject, store))), offer
-        )
-        loses_errors = reporting and not reporting.isdisjoint(with_readers(subject, store))
+        # One that reads an earlier dead store goes with that one.
+        offer = offer if store.reads & seen else replace(offer, join=partial(_remove_all, subject))
+        seen |= store.store.seen_by
+        offer = despite(subject, rounding.of_removing(subject, _nodes(subject, [store])), offer)
+        loses_errors = reporting and not reporting.isdisjoint(with_readers(subject, [store]))
         yield offer.assuming(["no code out of sight reads the errno that it may set"] if loses_errors else [])
     for assignment in unread_results(subject):
         title = f"Remove the dead store to `{ir.excerpt(subject.function, assignment.target.span)}`, and keep the call"
@@ -61,8 +64,21 @@ def _keep_call(subject: Subject, assignment: ir.Assign) -> Rewrite:
     return Rewrite.of(draft)
 
 
-def _remove(subject: Subject, store: DeadStore) -> Rewrite:
-    group = with_readers(subject, store)
+def _nodes(subject: Subject, stores: list[DeadStore]) -> Iterator[ir.Node]:
+    """Lazy, since most functions never need them."""
+    yield from (dead.node for dead in with_readers(subject, stores))
+
+
+def _remove_all(subject: Subject, chosen: Sequence[Offer]) -> Rewrite:
+    places = {offer.span for offer in chosen}
+    stores = [store for store in dead_stores(subject) if store.node.span in places]
+    if rounding.of_removing(subject, _nodes(subject, stores)):
+        raise Refused("without all of them a compiler may round differently")
+    return _remove(subject, stores)
+
+
+def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
+    group = with_readers(subject, stores)
     doomed: set[ir.Node] = {dead.node for dead in group}
     for dead in group:
         for holder in ancestors(subject, dead.node):
