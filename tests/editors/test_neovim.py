@@ -163,6 +163,13 @@ def test_views_open_in_one_scratch_buffer(nvim):
     assert nvim.api.funcs.getcompletion("Fuselens matrix S", "cmdline") == ["S", "SR", "ST"]
 
 
+def test_the_stack_view_names_the_chain(nvim):
+    open_file(nvim, "smooth.c")
+    nvim.go_to("for (")
+    nvim.command("Fuselens stack")
+    nvim.sees("filter needs", "Deepest chain: filter")
+
+
 def test_a_missing_server_says_what_to_do(nvim):
     nvim.lua("vim.lsp.config('fuselens', { cmd = { 'no-such-program' } })")
     nvim.command("edit smooth.pseudo")

@@ -22,6 +22,7 @@ describe("everyday work, in a workspace of two folders", () => {
       "first/smooth.c": fixture("smooth.c"),
       "first/smooth.pseudo": fixture("smooth.pseudo"),
       "first/chain.pseudo": example("chain.pseudo"),
+      "first/stack_chain.c": example("stack_chain.c"),
       "first/empty.pseudo": "",
       "first/markup.c": 'void f(const char **p) {\n  p[0] = "<img src=x>&lt;";\n}\n',
       "first/fuselens.toml": "[lens-kinds]\nbranches = true\n",
@@ -143,6 +144,15 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.panel.getByText("Array reads").waitFor();
     await code.panel.getByRole("tab", { name: "Iterations" }).click();
     await code.panel.getByText("After the shift").waitFor();
+  });
+
+  it("draws the stack, and a click on an array goes to its declaration", async () => {
+    await code.open("stack_chain.c");
+    await code.goTo(19, 3);
+    await code.panel.getByRole("tab", { name: "Stack" }).click();
+    await code.panel.getByText("outer needs about 8,2").waitFor();
+    await code.panel.locator("[data-line='11']").click();
+    await code.cursorAt(11);
   });
 
   it("redraws after an edit, and shows source text as text", async () => {

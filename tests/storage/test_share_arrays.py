@@ -3,14 +3,17 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from fuselens import ir
 from fuselens.analysis.storage.savings import lost_by_fusing
 from fuselens.transform.offer import Safety
-from tests.support.analyse import Source, example
-from tests.support.lifetime_programs import PRELUDE, SIZES, results_of
+from tests.stack.cases import reported
+from tests.support.analyse import Source, built_with, example
+from tests.support.lifetime_programs import LARGE, PRELUDE, SIZES, results_of
+from tests.support.native import assert_same_behaviour
 
 QUICK = (Safety.QUICK_FIX,)
 
@@ -21,7 +24,7 @@ def life(name, size="N"):
 
 
 def kernel(body, outside=""):
-    return Source(f"{PRELUDE}{outside}void kernel(int n) {{\n{body}}}\n")
+    return Source(f"{PRELUDE}{outside}void kernel(int n) {{\n{body}}}\n", flags=LARGE)
 
 
 TWO = "unsigned a[N], bb[N];\n"
@@ -49,11 +52,11 @@ SHARED = {
         "unsigned a[N];",
     ),
     "cleared by memset": (
-        TWO + repeated("memset(a, 0, sizeof a);\nemit(a[in[r] % N]++);\n" + life("bb")),
+        TWO + repeated("memset(a, 0, sizeof a);\na[in[r] % N]++;\nemit(a[n]);\n" + life("bb")),
         "unsigned a[N];",
     ),
     "linearised": (
-        "unsigned a[N * M], bb[N];\n"
+        "unsigned a[N * M], bb[N * M];\n"
         + repeated(
             "for (int i = 0; i < N; i++) for (int j = 0; j < M; j++) a[i * M + j] = r;\n"
             "for (int i = 0; i < N; i++) for (int j = 0; j < M; j++) emit(a[i * M + j]);\n" + life("bb")
@@ -64,6 +67,36 @@ SHARED = {
         TWO + "fill(a, N, 1); emit(total(a, N)); fill(bb, N, 2); emit(total(bb, N));\n",
         "total(a, N));\n}",
     ),
+    "refilled by calls in a loop": (
+        TWO + repeated("fill(a, N, r); emit(total(a, N)); fill(bb, N, r + 1); emit(total(bb, N));\n"),
+        "unsigned a[N];",
+    ),
+    "the scratch space of calls in a loop": (
+        TWO + repeated("emit(mix(a, N, r)); emit(mix(bb, N, n));\n"),
+        "mix(a, N, n)",
+    ),
+    "zeroed and then filled in part": (
+        "unsigned a[N] = {0}, bb[N] = {0};\n"
+        "fill(a, N - 2, 1); emit(total(a, N));\nfill(bb, 2, n); emit(total(bb, N));\n",
+        "  a[k] = 0;\nfill(a, 2, n);",
+    ),
+    "zeroed, and the larger used later": (
+        "unsigned a[2 * N] = {0};\nunsigned bb[N] = {0};\n"
+        "bb[n]++; emit(total(bb, N));\na[1]++; emit(total(a, 2 * N));\n",
+        "unsigned a[2 * N];",
+    ),
+    "zeroed for one branch each": (
+        "unsigned a[N] = {0}, bb[N] = {0};\nif (n & 1) emit(a[n]++ + a[3]);\nelse emit(bb[n]++ + bb[2]);\nemit(n);\n",
+        "a[k] = 0;\n  emit(a[n]++ + a[2]);",
+    ),
+    "a matrix beside a vector": (
+        "unsigned g[4][N / 2], bb[N];\nfill(g[1], N / 2, n); emit(g[1][n & 3] + sizeof g);\n" + life("bb"),
+        "union { unsigned g[4][N / 2]; unsigned bb[N]; } scratch;",
+    ),
+    "a zeroed matrix beside a vector": (
+        "unsigned s = n, bb[N], g[2][M] = {{0}};\n" + life("bb") + "g[n & 1][1] = s; emit(total(g[1], M));\n",
+        "scratch.g[k][k2] = 0;",
+    ),
     "walked by a pointer": (
         TWO + life("a") + "for (unsigned *w = bb; w < bb + N; w++) *w = n;\nemit(bb[2]);\n",
         "*w = a;",
@@ -72,11 +105,11 @@ SHARED = {
     "three side by side": (
         "unsigned a[N], x[N / 3], y[N / 3], z[N / 3];\n"
         + life("a")
-        + "x[0] = 1; y[0] = 2; z[0] = 3; emit(x[0] + y[0] * z[0]);\n",
+        + "x[0] = 1; y[0] = 2; z[0] = 3; emit(total(x, 1) + total(y, 1) * total(z, 1));\n",
         "a[0] = 1; a[N / 3] = 2; a[2 * (N / 3)] = 3;",
     ),
     "the size of an element": (
-        "unsigned a[N], x[N / 2];\n" + life("a") + "memset(x, 1, N / 2 * sizeof *x); emit(x[1]);\n",
+        "unsigned a[N], x[N / 2];\n" + life("a") + "memset(x, 1, N / 2 * sizeof *x); emit(total(x, 2));\n",
         "sizeof *a",
     ),
     "the larger declared later": (
@@ -88,7 +121,7 @@ SHARED = {
         "unsigned a[N], bb[M], c[8];\n" + life("a") + life("bb", "M") + life("c", "8"),
         "a[N > M && N > 8 ? N : M > 8 ? M : 8];",
     ),
-    "a row into a matrix": ("unsigned g[2][N], a[N];\ng[1][1] = n; emit(g[1][1]);\n" + life("a"), "g[0][i] ="),
+    "a row into a matrix": ("unsigned g[2][N], a[N];\nfill(g[1], N, n); emit(g[1][n]);\n" + life("a"), "g[0][i] ="),
     "equal variable lengths": (
         "unsigned a[n + 1], bb[n + 1];\n" + life("a", "n + 1") + life("bb", "n + 1"),
         "a[n + 1];",
@@ -109,7 +142,7 @@ SHARED = {
     ),
     "static scratch space": ("static unsigned a[N], bb[N];\n" + life("a") + life("bb"), "static unsigned a[N];"),
     "an inner block": ("unsigned a[N];\n" + life("a") + "{\nunsigned int bb[N];\n" + life("bb") + "}\n", "{\nfor"),
-    "a macro's argument": (TWO + life("a") + "AT(bb, 1) = n; emit(AT(bb, 1));\n", "emit(AT(a, 1))"),
+    "a macro's argument": (TWO + life("a") + "fill(bb, N, 1); emit(AT(bb, n));\n", "emit(AT(a, n))"),
     "sizeof that stays the same": (TWO + life("a") + life("bb") + "emit(sizeof bb);\n", "emit(sizeof a)"),
     "comments": (
         "unsigned a[N], /* one */\n  bb[N]; // two\n" + life("a") + life("bb"),
@@ -132,14 +165,25 @@ def test_shares(body, expected):
     assert len(source.findings("shareable-storage")) == 1
     shared = source.settled("share")
     assert expected in shared.text
-    assert len(re.findall(r"unsigned[^;(]*\[[^;]*;", shared.subject().function.text)) == 1
+    assert sum(not ir.is_scalar(one.type) for one in shared.subject().function.symbols if one.automatic) <= 1
 
 
-@pytest.mark.parametrize("sizes", SIZES)
-def test_shared_arrays_stay_right_at_other_sizes(sizes):
-    before = [kernel(body) for body, _ in SHARED.values()]
-    results = results_of([text for source in before for text in (source.text, source.settled("share").text)], sizes)
-    assert dict(zip(SHARED, results[::2], strict=True)) == dict(zip(SHARED, results[1::2], strict=True))
+def test_shared_arrays_stay_right_at_other_sizes_and_save_what_was_claimed():
+    versions = {name: (source := kernel(body), source.settled("share")) for name, (body, _) in SHARED.items()}
+    for sizes in SIZES:
+        results = results_of([source.text for pair in versions.values() for source in pair], sizes)
+        assert dict(zip(SHARED, results[::2], strict=True)) == dict(zip(SHARED, results[1::2], strict=True))
+
+    claims, text = {}, PRELUDE.replace("static ", "__attribute__((noipa)) ").replace("in[64]", "in[4096]")
+    for at, (old, new) in enumerate(versions.values()):
+        figures = re.search(r"([\d,]+) → ([\d,]+) bytes", old.findings("shareable-storage")[0].message)
+        if figures and "static" not in old.subject().function.text:
+            claims[at] = int(figures[1].replace(",", "")) - int(figures[2].replace(",", ""))
+            for name, version in ((f"old{at}", old), (f"new{at}", new)):
+                text += version.subject().function.text.replace("kernel", name) + "\n"
+    frames = reported(["gcc", "-O1", *(f"-D{size}" for size in LARGE.defines)], text)
+    assert len(claims) > 25
+    assert {at: frames[f"old{at}"] - frames[f"new{at}"] for at in claims} == pytest.approx(claims, abs=32)
 
 
 KEPT = {
@@ -151,6 +195,25 @@ KEPT = {
     "carried round a loop": (TWO + FILL_A + repeated("emit(a[r]);\na[r] = 1;\n" + life("bb")), ""),
     "a jump skips the overwrite": (
         TWO + FILL_A + life("bb") + "if (n) goto use;\n" + FILL_A + "use: emit(a[1]);\n",
+        "",
+    ),
+    "a call refills only a part": (
+        TWO + FILL_A + repeated("fill(a, N - 1, r); emit(total(a, N));\n" + life("bb")),
+        "",
+    ),
+    "a call may not refill": (TWO + FILL_A + repeated("if (r) fill(a, N, r); emit(total(a, N));\n" + life("bb")), ""),
+    "a call reads before it refills": (TWO + FILL_A + repeated("emit(shift(a, N));\n" + life("bb")), ""),
+    "a read beside the call that refills": (TWO + FILL_A + life("bb") + "emit(mix(a, N, 1) + a[n]);\n", ""),
+    "a jump repeats the first use of a zeroed array": (
+        "unsigned a[N], bb[N] = {0};\nagain: ;\n" + life("a") + "emit(bb[n & 1]++);\nif (n-- > 0) goto again;\n",
+        "",
+    ),
+    "a loop repeats the first use of a zeroed array": (
+        "unsigned a[N], bb[N] = {0};\n" + life("a") + repeated(life("a") + "emit(bb[n]++);\n"),
+        "",
+    ),
+    "a matrix of pointers beside a vector": (
+        "const unsigned *g[4][N / 2], *bb[N];\ng[n & 1][1] = in; emit(*g[n & 1][1]);\nbb[n] = in; emit(*bb[n]);\n",
         "",
     ),
     "other types": ("unsigned a[N]; int bb[N];\n" + life("a") + life("bb"), ""),
@@ -246,7 +309,42 @@ def test_another_branch_does_not_vouch_for_a_length():
 def test_arrays_of_separate_blocks_count_once_in_the_saving():
     inner = "{ unsigned bb[N];\n" + life("bb") + "}\n"
     (finding,) = kernel("unsigned a[N];\n" + life("a") + inner * 3).findings("shareable-storage")
-    assert finding.message.endswith("128 → 64 bytes")
+    assert finding.message.endswith("1,024 → 512 bytes")
+
+
+QUIET = {
+    "128 bytes": ("unsigned a[32], bb[32];\n" + life("a", "32") + life("bb", "32"), "256 → 128 bytes"),
+    "a small part of the frame": (
+        "unsigned big[20 * N], a[N], bb[N];\nfill(big, N, 1);\n" + life("a") + life("bb") + "emit(big[n]);\n",
+        "1,024 → 512 bytes",
+    ),
+    "an array that the compiler drops": (
+        TWO + life("a") + "for (int i = 0; i < N; i++) { bb[i] = in[i & 7] * n; emit(bb[i]); }\n",
+        "would not shrink",
+    ),
+    "an array that is only cleared": (
+        TWO + life("a") + "memset(bb, 0, sizeof bb);\nemit(bb[n]);\n",
+        "would not shrink",
+    ),
+    "another block's array takes the room": (
+        "unsigned a[N];\n" + life("a") + "{ unsigned bb[N];\n" + life("bb") + "}\n{ int c[N];\n" + life("c") + "}\n",
+        "would not shrink",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "figures"), QUIET.values(), ids=QUIET)
+def test_a_saving_that_does_not_matter_is_a_quiet_refactoring(body, figures):
+    source = kernel(body)
+    (offer,) = [offer for offer in source.offers("share") if "storage" in offer.title]
+    assert (offer.safety, source.findings("shareable-storage")) == (Safety.REFACTORING, [])
+    assert figures in offer.title
+
+
+def test_an_optimising_build_overlaps_exclusive_branches_by_itself():
+    text = kernel(TWO + "if (n & 1) {\n" + life("a") + "} else {\n" + life("bb") + "}\n").text
+    assert Source(text, flags=LARGE).findings("shareable-storage")[0].message.endswith("512 bytes below -O2")
+    assert not Source(text, flags=replace(built_with("-O2"), defines=LARGE.defines)).findings("shareable-storage")
 
 
 def test_small_arrays_are_only_a_refactoring():
@@ -262,8 +360,12 @@ def test_the_example_needs_one_array_of_stack(tmp_path):
     assert int(re.search(r"kernel\s+(\d+)", (tmp_path / "fixed.su").read_text())[1]) < 17_000
 
 
-def test_exclusive_branches_share():
-    assert "down" not in Source(example("traps/exclusive_buffers.c")).settled("share").text
+@pytest.mark.parametrize("name", ["exclusive_buffers.c", "branch_buffers.c"])
+def test_small_arrays_of_exclusive_branches_share_quietly(name):
+    source = Source(example(f"traps/{name}"))
+    (offer,) = [offer for offer in source.offers("share") if "storage" in offer.title]
+    assert offer.safety is Safety.REFACTORING and not source.findings("shareable-storage")
+    assert_same_behaviour(source.text, source.after(offer).text)
 
 
 def test_fusing_the_middle_loops_loses_an_array():
@@ -274,7 +376,7 @@ def test_fusing_the_middle_loops_loses_an_array():
 
 def test_line_ends_and_comments_in_any_script_survive():
     clean = kernel("unsigned a[N]; // первый\nunsigned bb[N]; // 第二\n" + life("a") + life("bb"))
-    saved = Source("\ufeff" + clean.text.replace("\n", "\r\n"))
+    saved = clean.changed("\ufeff" + clean.text.replace("\n", "\r\n"))
     assert saved.settled("share").text == "\ufeff" + clean.settled("share").text.replace("\n", "\r\n")
     assert "// первый\n// 第二\n" in clean.settled("share").text
 

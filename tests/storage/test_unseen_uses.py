@@ -62,7 +62,7 @@ def test_an_empty_macro_is_not_parted_from_its_declaration(action, body):
 
 def test_an_unseen_length_may_lack_its_parentheses():
     both = "for (int i = 0; i < K; i++) { u[i] = x[i]; v[i] = y[i]; }\nfor (int i = 0; i < K; i++) y[i] = u[0] * v[i];"
-    before = program(f"int t[2 * K], u[K], v[K];\nt[K] = x[1]; x[0] = t[K];\n{both}")
+    before = program(f"int t[2 * K], u[K], v[K];\nfor (int i = 0; i <= K; i++) t[i] = x[1];\nx[0] = t[K];\n{both}")
     after = before.settled("share")
     main = '#include <stdio.h>\nint main(void) { x[0] = x[1] = y[15] = 3; kernel(); printf("%d", y[15]); }'
     assert after.text != before.text

@@ -2,8 +2,9 @@
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fuselens.frontend.outline import BuildFlags
 from tests.support.native import output_of
 
 PRELUDE = """\
@@ -24,12 +25,22 @@ static unsigned total(const unsigned *from, int count) {
   for (int i = 0; i < count; i++) sum = sum * 3 + from[i];
   return sum;
 }
+static unsigned mix(unsigned *work, int count, unsigned seed) { fill(work, count, seed); return total(work, count); }
+static unsigned shift(unsigned *state, int count) {
+  unsigned last = state[count - 1];
+  fill(state, count, last);
+  return last;
+}
+static void fill_some(unsigned *to, int count) { for (int i = 0; i < count; i++) if (in[i] & 4) to[i] = i; }
 static void keep(unsigned *pointer) { kept = pointer; }
 static int same(const unsigned *one, const unsigned *other) { return one == other; }
 """
 
 SIZES = [("-DN=16", "-DM=12"), ("-DN=9", "-DM=20"), ("-DN=31", "-DM=4")]
 """Fixes are made at the first of these, and must stay right at the others."""
+
+LARGE = BuildFlags(defines=("N=128", "M=96"))
+"""At these sizes sharing is worth a quick fix. The programs are not run at them."""
 
 _LENGTHS = [
     ["N", "N", "N / 2", "N / 2", "N / 4"],
@@ -45,6 +56,7 @@ class _Variable:
     columns: str = ""
     depth: int = 0
     serial: int = 0
+    initialised: bool = False
 
 
 class _Writer:
@@ -53,6 +65,7 @@ class _Writer:
         self.visible, self.ready, self.serial, self.depth = {}, set(), 0, 0
         self.lengths = self.pick(*_LENGTHS, *_LENGTHS[:2])
         self.in_loop, self.escaping = False, self.random.random() < 0.4
+        self.matrices, self.initialised, self.calls = self.pick(0.08, 0.4), self.pick(0.12, 0.7), self.pick(1, 8)
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -83,11 +96,12 @@ class _Writer:
             self.serial += 1
             self.visible.pop(name, None)
             length = self.pick(*self.lengths if self.depth == 0 else _LENGTHS[0]) if array else ""
-            columns = self.pick("2", "3") if array and self.random.random() < 0.08 else ""
+            columns = self.pick("2", "3") if array and self.random.random() < self.matrices else ""
             variable = _Variable(name, length, columns, self.depth, self.serial)
             text = name + "".join(f"[{each}]" for each in (length, columns) if each)
-            if "n" not in length and self.random.random() < (0.12 if array else 0.4):
-                text += f" = {self.pick('{0}', '{0}', '{5, 6}') if array else self.value()}"
+            if "n" not in length and self.random.random() < (self.initialised if array else 0.4):
+                text += f" = {self.pick('{0}', '{0}', '{0}', '{5, 6}') if array else self.value()}"
+                variable = replace(variable, initialised=array)
                 self.ready.add(variable)
             self.visible[name] = variable
             parts.append(text + (" /* note */" if self.random.random() < 0.1 else ""))
@@ -98,13 +112,16 @@ class _Writer:
         up = f"for (int i = 0; i < {size}; i++)"
         if array.columns:
             forms = [f"{up} for (int j = 0; j < {array.columns}; j++) {name}[i][j] = {value};"]
+            forms += [f"{up} fill({name}[i], {array.columns}, {value});"]
         else:
             forms = [f"{up}\n  {name}[i] = {value};"] * 5 + [
                 f"for (int i = {size} - 1; i >= 0; i--) {name}[i] = {value};",
                 f"{name}[0] = {self.value()};\nfor (int i = 1; i < {size}; i++) {name}[i] = {name}[i - 1] + ({value});",
                 f"{up} {{\n  if (in[i] & 1) {name}[i] = {value};\n  else {name}[i] = 3;\n}}",
                 "\n".join(f"for (int i = {odd}; i < {size}; i += 2) {name}[i] = {odd};" for odd in (0, 1)),
-                f"fill({name}, {size}, {self.value()});",
+                *[f"fill({name}, {size}, {self.value()});"] * self.calls,
+                f"fill({name}, 1, 3);\nfill({name} + 1, {size} - 1, 5);",
+                f"emit(mix({name}, {size}, {self.value()}));",
                 f"memset({name}, 1, ({size}) * sizeof(unsigned));",
                 f"for (unsigned *w = {name}; w < {name} + ({size}); w++) *w = 4;",
             ]
@@ -113,7 +130,11 @@ class _Writer:
 
     def almost_overwrite(self, array):
         size, store = array.length, f"{self.element(array, 'i')} = {self.value('i')};"
+        row, count = (f"{array.name}[1]", array.columns) if array.columns else (array.name, size)
+        calls = [f"fill({row}, {count} - 1, 2);", f"fill_some({row}, {count});", f"emit(shift({row}, {count}));"]
+        calls += [f"if (n & 2) fill({row}, {count}, 6);", f"emit(n > 3 && mix({row}, {count}, 4));"]
         return self.pick(
+            *calls * (1 + self.calls // 4),
             f"for (int i = 1; i < {size}; i++) {store}",
             f"for (int i = 0; i < {size} - 1; i++) {store}",
             f"for (int i = 0; i < {size}; i += 2) {store}",
@@ -190,22 +211,25 @@ class _Writer:
 
     def statement(self):
         roll, ready = self.random.random(), self.some(True, ready=True)
+        fresh = next((one for one in self.visible.values() if one.initialised and one in self.ready), None)
         if roll < 0.17 and self.depth < 2:
             return self.compound()
         if roll < 0.2:
             return [f"if (in[n] % 4 == 0) {self.pick('break', 'continue') if self.in_loop else 'return'};"]
-        if roll < 0.54:
+        if roll < 0.54 and not (fresh and self.random.random() < 0.6):
             arrays = dict.fromkeys(self.some(True) for _ in range(self.pick(1, 1, 2)))
             stores = [self.overwrite(array) for array in arrays]
             text = "\n".join(stores + [self.consume(array) for array in arrays if self.random.random() < 0.9])
-        elif roll < 0.62 and ready:
+        elif roll < 0.62 and (ready := fresh or ready):
             text = self.almost_overwrite(ready) + "\n" + self.consume(ready)
+            self.ready -= {fresh}
         elif roll < 0.66 and ready:
             text = self.consume(ready)
         else:
             text = self.escape() if self.escaping and roll < 0.84 else self.scalar()
         # Values that are left alone from here on make short lives, and so chances to share.
-        self.ready -= {each for each in sorted(self.ready, key=lambda each: each.serial) if self.random.random() < 0.4}
+        ending = [each for each in sorted(self.ready, key=lambda each: each.serial) if self.random.random() < 0.4]
+        self.ready -= {each for each in ending if not each.initialised or each.name in text}
         return text.split("\n")
 
     def function(self):

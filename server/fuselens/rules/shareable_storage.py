@@ -22,7 +22,8 @@ def _check(subject: Subject) -> Iterator[Finding]:
             continue
         guests = [member for member in saving.members if member is not plan.host]
         verb = "is never live with" if len(guests) == 1 else "are never live with"
-        message = f"{listed(guests)} {verb} `{plan.host.name}` and can use its storage: {saving.figures}"
+        means = "share a union with it" if plan.is_union else "use its storage"
+        message = f"{listed(guests)} {verb} `{plan.host.name}` and can {means}: {saving.figures}"
         related = tuple(Related(member.span, f"`{member.name}` is declared here") for member in saving.members[1:])
         yield Finding(_CODE, first.span, message, related)
 
@@ -33,7 +34,8 @@ RULE = Rule(
     """Variables that are never live together can use the same storage.
 
 Compilers give every array of one block its own stack space, however short its life. The `share` quick fix moves the
-smaller arrays into the largest, side by side where they are live together. In pseudocode it also renames scalars to
+smaller arrays into the largest, side by side where they are live together. Arrays of other shapes go into a union.
+It is reported only where the compiled frame loses at least 256 bytes. In pseudocode the fix also renames scalars to
 the fewest cells. See [sharing](sharing.md).
 
 ```c

@@ -1,12 +1,13 @@
 """Moves arrays into the storage of another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fuselens import ir
 from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.storage.hosting import why_not_edited
 from fuselens.analysis.storage.mentions import Variable
-from fuselens.analysis.storage.packing import Cell, Lodging, needs_its_initialiser, rows
+from fuselens.analysis.storage.packing import Cell, Lodging, needs_its_initialiser, rows, waits
 from fuselens.analysis.storage.shapes import Length, lengths
 from fuselens.analysis.subject import Subject
 from fuselens.edit import tree as t
@@ -18,6 +19,9 @@ from fuselens.edit.removal import declaration
 
 def overlay(subject: Subject, cell: Cell) -> Draft:
     draft = Draft(subject)
+    if cell.is_union:
+        _unite(draft, cell)
+        return draft
     for guest, placement in cell.guests.items():
         for mention in {mention.name.span: mention for mention in guest.mentions}.values():
             _redirect(draft, mention.name, guest, placement)
@@ -82,18 +86,60 @@ def _redeclare(draft: Draft, cell: Cell) -> None:
     if cell.anchor is not cell.host:
         draft.replace(cell.anchor.declarator, resized.text_of(host))
     leaving = [member for member in cell.members if member is not cell.anchor]
+    places = {guest: _base(subject, guest, at) for guest, at in cell.guests.items()}
+    if user := waits(subject, cell.host):
+        draft.put_before(user, [_clearing(subject, cell.host, cell.host.name, "")])
+        if not why_not_edited(subject, host):
+            draft.drop_initialiser(host)
+    _undeclare(draft, leaving, places, {})
+
+
+def _unite(draft: Draft, cell: Cell) -> None:
+    """Declares a union of the arrays where the first of them was declared."""
+    subject, members = draft.subject, cell.members
+    name = dialect(subject).fresh_names(["scratch"])[0]
+    for member in members:
+        for mention in {mention.name.span: mention for mention in member.mentions}.values():
+            draft.replace(mention.name, f"{name}.{member.name}")
+    element = ir.element_type(cell.anchor.symbol.type).spelling
+    listed = " ".join(f"{element} {member.name}{_dimensions(subject, member)};" for member in members)
+    assert cell.anchor.declarator
+    union = t.declare(f"{'' if cell.host.symbol.automatic else 'static '}union {{ {listed} }}", name)
+    places = {member: (f"{name}.{member.name}", "") for member in members}
+    _undeclare(draft, members, places, {declaration(subject, cell.anchor.declarator): [union]})
+
+
+def _dimensions(subject: Subject, array: Variable) -> str:
+    written = (length.written for length in lengths(subject, array) if length.written)
+    return "".join(f"[{subject.function.text_of(length.span)}]" for length in written)
+
+
+def _undeclare(
+    draft: Draft,
+    leaving: Sequence[Variable],
+    places: Mapping[Variable, tuple[str, str]],
+    above: Mapping[ir.Declare, list[t.Item]],
+) -> None:
+    """Removes their declarators, and writes a loop for each `{0}` that is needed. `above` has new declarations."""
+    subject = draft.subject
     doomed = {member.declarator for member in leaving if member.declarator}
-    clearings: dict[ir.Declare, list[t.Item]] = {}
-    for guest in leaving:
-        if guest.declarator and needs_its_initialiser(subject, guest):
-            loop = _clearing(subject, guest, cell.guests[guest])
-            clearings.setdefault(declaration(subject, guest.declarator), []).append(loop)
-    for statement, loops in clearings.items():
+    below: dict[ir.Declare, list[t.Item]] = {}
+    for member in leaving:
+        if member.declarator and needs_its_initialiser(subject, member):
+            loop = _clearing(subject, member, *places[member])
+            if user := waits(subject, member):
+                draft.put_before(user, [loop])
+            else:
+                below.setdefault(declaration(subject, member.declarator), []).append(loop)
+    for statement in {**above, **below}:
         if doomed.issuperset(statement.declarators):
             doomed -= set(statement.declarators)
-            draft.replace_statements([statement], loops)
-        else:
-            draft.put_after(statement, loops)
+            draft.replace_statements([statement], [*above.get(statement, ()), *below.get(statement, ())])
+            continue
+        if statement in above:
+            draft.put_before(statement, above[statement])
+        if statement in below:
+            draft.put_after(statement, below[statement])
     draft.remove(doomed)
 
 
@@ -105,11 +151,10 @@ def _greatest(subject: Subject, candidates: Sequence[Length]) -> str:
     return f"{test} ? {first} : {_greatest(subject, candidates[1:])}"
 
 
-def _clearing(subject: Subject, guest: Variable, placement: Lodging) -> t.Item:
+def _clearing(subject: Subject, guest: Variable, base: str, offset: str) -> t.Item:
     """Writes loops that clear the guest as its `= {0}` did."""
     write, own = dialect(subject), lengths(subject, guest)
     indices = write.fresh_names(["k"] * len(own))
-    base, offset = _base(subject, guest, placement)
     item: t.Item = t.assign(
         write.element(base, [f"{indices[0]} + {offset}" if offset else indices[0], *indices[1:]]), "0"
     )

@@ -112,6 +112,28 @@ def _is_forwarded(subject: Subject, read: Mention) -> bool:
     return False
 
 
+def may_be_folded(subject: Subject, symbol: ir.Symbol) -> bool:
+    """Whether each read finds what a `memset` or an initialiser left. Only some compilers then keep the array."""
+    mentions = _mentions(subject, symbol)
+    if any(one.points and not _is_memset(one.step.statement, symbol) for one in mentions):
+        return False
+    reads = (one.step.statement for one in mentions if one.reads)
+    return not any(one.writes for one in mentions) or all(_is_memset(_before(subject, one), symbol) for one in reads)
+
+
+def _is_memset(statement: ir.Stmt | None, symbol: ir.Symbol) -> bool:
+    match statement:
+        case ir.Evaluate(expression=ir.Call(function=ir.Symbol(name=name), arguments=[target, *_])):
+            return library_name(name) in ("memset", "bzero") and symbol in named(target)
+    return False
+
+
+def _before(subject: Subject, statement: ir.Stmt | None) -> ir.Stmt | None:
+    block = statement and parents(subject).get(statement)
+    at = block.statements.index(statement) if statement and isinstance(block, ir.Block) else 0
+    return block.statements[at - 1] if at and isinstance(block, ir.Block) else None
+
+
 def _is_taken_apart(subject: Subject, one: Object, mentions: list[Mention]) -> bool:
     """Whether each use names a fixed part of it, so that the parts can be scalars."""
     value = one.node.value if isinstance(one.node, ir.Declarator) else None

@@ -68,6 +68,7 @@ def _cover(subject: Subject, array: Variable, read: Access) -> Cover | None:
             start, end = model.extents[block][0], model.extents[reader][1]
             writes = _sure_writes(subject, array, block, start, end)
             candidates = [write for write in writes if may_precede(write, read, depth)]
+            candidates = [write for write in candidates if not _is_unordered(subject, write, read)]
             if first := _latest_start(subject, array, read, candidates, depth, model.guards[block]):
                 setter = _path_to(subject, block, first.statement)[0]
                 cover = Cover(steps[setter].number, _last_steps(subject)[reader])
@@ -139,7 +140,9 @@ def _as_whole_write(subject: Subject, array: Variable, access: Access) -> Access
         return None
     if isinstance(call := access.node, ir.Call):
         name = call.function.name if call.function else ""
-        if library_name(name) not in BYTE_COUNTED or name in defined_callees(subject):
+        if name in defined_callees(subject):
+            return access if access.certain and _is_element(subject, array, access) else None
+        if library_name(name) not in BYTE_COUNTED:
             return None
         match call.arguments:
             case [ir.Name(symbol=target), _, ir.SizeOf(operand=ir.Name(symbol=size))] if target is size is array.symbol:
@@ -148,10 +151,20 @@ def _as_whole_write(subject: Subject, array: Variable, access: Access) -> Access
                 return whole if _stands_alone(access) else None
         if any(abs(factor) > 1 for guard in access.guards[-1:] for factor in _sweep_factors(guard)):
             return None  # The count of bytes may end inside an element.
-    is_element = (
-        len(access.location.path) <= len(lengths(subject, array)) and access.location.region.variable is array.symbol
+    return access if _is_element(subject, array, access) else None
+
+
+def _is_element(subject: Subject, array: Variable, access: Access) -> bool:
+    place = access.location
+    return (
+        len(place.path) <= len(lengths(subject, array)) and place.region.variable is array.symbol and not access.partial
     )
-    return access if is_element and not access.partial else None
+
+
+def _is_unordered(subject: Subject, write: Access, read: Access) -> bool:
+    """Whether a call makes the write, and the same expression may read before that call or after it."""
+    is_call = isinstance(write.node, ir.Call) and write.node is not read.node
+    return is_call and step_of(subject, write.node) is step_of(subject, read.node)
 
 
 def _stands_alone(access: Access) -> bool:

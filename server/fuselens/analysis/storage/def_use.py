@@ -9,6 +9,7 @@ from fuselens import ir
 from fuselens.analysis.dataflow import solve
 from fuselens.analysis.flow import Step, control_flow
 from fuselens.analysis.storage.addresses import accesses, exposure, is_addressed, lendings
+from fuselens.analysis.storage.clearing import cleared_before
 from fuselens.analysis.storage.coverage import Cover, covers
 from fuselens.analysis.storage.hazards import unseen_use
 from fuselens.analysis.storage.mentions import Variable, step_of, variables
@@ -40,6 +41,8 @@ class Store:
     step: Step
     seen_by: int = 0
     """The reads that may see the stored value."""
+    latest: Step | None = None
+    """For an initialiser that may wait, the step just before which the array is cleared if it shares."""
 
 
 @dataclass(eq=False)
@@ -98,6 +101,9 @@ def def_use(subject: Subject) -> DefUse:
     for store in found.stores:
         store.seen_by = found.live[store.step.number] & found.masks[store.variable]
     found.stores = [store for store in found.stores if store.seen_by or not _is_defensive(store)]
+    for store in found.stores:
+        if store.step is store.variable.declared_at and (user := cleared_before(subject, store.variable)):
+            store.latest = flow.first[user]
     return found
 
 
@@ -184,6 +190,6 @@ def held(subject: Subject) -> list[int]:
     found, flow = def_use(subject), control_flow(subject)
     stored, kept = [0] * len(flow.steps), found.live.copy()
     for store in found.stores:
-        stored[store.step.number] |= store.seen_by
+        stored[(store.latest or store.step).number] |= store.seen_by
     _end_at_declarations(found, kept)
     return list(solve(flow.forward.items(), stored, kept).outgoing.values())

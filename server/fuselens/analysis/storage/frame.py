@@ -21,6 +21,11 @@ def stack_budget(subject: Subject) -> int:
     # Unknown code that might call back is not enough: a cycle in sight makes a callee's stack unbounded.
     if context.recursive and any(summary.stack > LARGE_STACK for _, summary in context.callees):
         return _BUDGET_IN_RECURSION
+    return smallest_saving(subject)
+
+
+def smallest_saving(subject: Subject) -> int:
+    """The bytes of stack that are worth a fix. It is also what fixes may add, since fewer do not matter."""
     is_small = any(model.int_bits < 32 for model in subject.function.target.models)
     return _BUDGET_OF_16_BITS if is_small else _BUDGET
 

@@ -8,6 +8,7 @@ from fuselens.analysis.configuration import follows_an_empty_macro
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.lengths import lengths_of
 from fuselens.analysis.local_types import local_type_names
+from fuselens.analysis.storage.clearing import cleared_before
 from fuselens.analysis.storage.def_use import held, why_not_followed
 from fuselens.analysis.storage.mentions import Mention, Variable
 from fuselens.analysis.storage.threads import constructs_around
@@ -145,4 +146,6 @@ def is_declared_before(subject: Subject, host: Variable, web: Web) -> bool:
     if held(subject)[host.declared_at.number] & web.mask and host.declared_at is not web.variable.declared_at:
         return False
     starts = [mention.name.span.start for mention in web.mentions]
-    return host.declarator.span.end <= min([*starts, web.variable.span.start] if web.is_declared else starts, default=0)
+    if web.is_declared:
+        starts.append((cleared_before(subject, web.variable) or web.variable).span.start)
+    return host.declarator.span.end <= min(starts, default=0)

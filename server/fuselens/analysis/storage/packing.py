@@ -12,9 +12,11 @@ from fuselens.analysis.memory.polynomial import ZERO, Poly
 from fuselens.analysis.storage import hosting
 from fuselens.analysis.storage.addresses import is_addressed
 from fuselens.analysis.storage.cells import working_storage
+from fuselens.analysis.storage.clearing import cleared_before, is_cleared
 from fuselens.analysis.storage.colouring import cheapest, heaviest_clique
 from fuselens.analysis.storage.mentions import Mention, Purpose, Variable, variables
 from fuselens.analysis.storage.shapes import ONE, Length, is_only_meaning, lengths, never_negative, weight
+from fuselens.analysis.storage.unions import place_of, unions
 from fuselens.analysis.storage.webs import incompatible, webs
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import uses
@@ -38,6 +40,8 @@ class Cell:
     guests: dict[Variable, Lodging]
     anchor: Variable
     """The member in whose place the host is declared."""
+    is_union: bool = False
+    """Each keeps its name and its shape, as a member of a union. The host is the largest."""
 
     @property
     def members(self) -> list[Variable]:
@@ -55,8 +59,9 @@ def shareable_arrays(subject: Subject) -> list[list[Variable]]:
         if variable.is_array and not hosting.why_kept_apart(subject, variable):
             kinds[hosting.kind(subject, variable)].append(variable)
 
-    def priority(array: Variable) -> tuple[int, bool, int]:
-        return -weight(subject, array), not why_not_a_guest(subject, array), len(hosting.blocks_around(subject, array))
+    def priority(array: Variable) -> tuple[int, bool, int, bool]:
+        depth = len(hosting.blocks_around(subject, array))
+        return -weight(subject, array), not why_not_a_guest(subject, array), depth, bool(waits(subject, array))
 
     return [sorted(arrays, key=priority) for arrays in kinds.values()]
 
@@ -88,6 +93,12 @@ def pack(subject: Subject, rivals: Rivals) -> list[Cell]:
                 anchor = _anchor(subject, host, list(guests))
                 assert anchor
                 cells.append(Cell(host, guests, anchor))
+        sharing = {member for cell in cells for member in cell.members}
+        alone = [array for array in arrays if array not in sharing and not why_not_a_guest(subject, array)]
+        for host, *others in unions(subject, alone, rivals):
+            anchor = place_of(subject, [host, *others])
+            assert anchor
+            cells.append(Cell(host, dict.fromkeys(others, Lodging(host)), anchor, is_union=True))
     return sorted(cells, key=lambda cell: cell.members[0].span)
 
 
@@ -154,7 +165,7 @@ def why_not_a_guest(subject: Subject, array: Variable) -> str:
     if declarator := array.declarator:
         if any(uses(subject, length).writes or any(ir.find(ir.Call, length)) for length in declarator.lengths):
             return f"the length of `{array.name}` has side effects"
-        if needs_its_initialiser(subject, array) and not _is_cleared(subject, array):
+        if needs_its_initialiser(subject, array) and not is_cleared(subject, array):
             return f"`{array.name}` has an initialiser"
     return ""
 
@@ -163,21 +174,9 @@ def needs_its_initialiser(subject: Subject, array: Variable) -> bool:
     return any(web.is_declared for web in webs(subject).of.get(array, ()))
 
 
-def _is_cleared(subject: Subject, array: Variable) -> bool:
-    """Whether its initialiser is `{0}`, so that a loop can do the same."""
-    declarator, parent_of = array.declarator, parents(subject)
-    assert declarator and declarator.value
-    parts = list(ir.walk(declarator.value))
-    return (
-        array.symbol.automatic
-        and ir.is_scalar(ir.element_type(array.symbol.type))
-        and isinstance(array.block, ir.Block)
-        and ir.children(parent_of[declarator])[-1] is declarator
-        and all(length.written for length in lengths(subject, array))
-        and all(
-            isinstance(part, ir.Initialiser) or (isinstance(part, ir.Literal) and part.value == 0) for part in parts
-        )
-    )
+def waits(subject: Subject, array: Variable) -> ir.Stmt | None:
+    """The statement before which it is cleared once it shares, if that is not where it is declared."""
+    return cleared_before(subject, array) if needs_its_initialiser(subject, array) else None
 
 
 def _depth(mention: Mention) -> int:

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from fuselens import ir
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.stack.layout import Layout, layout
+from fuselens.analysis.stack.overlays import bytes_saved, compilers_for, in_memory, objects_bytes
 from fuselens.analysis.storage.addresses import has_aliases
 from fuselens.analysis.storage.cells import Colouring, colourings
+from fuselens.analysis.storage.frame import smallest_saving
 from fuselens.analysis.storage.hosting import blocks_around
 from fuselens.analysis.storage.mentions import Variable
 from fuselens.analysis.storage.packing import Cell, array_cells, array_rivals, pack
@@ -20,6 +23,9 @@ from fuselens.plurals import counted
 
 _SMALLEST_ARRAY = 8
 """Compilers keep smaller arrays in registers, so sharing them gains nothing."""
+_SHARE_OF_FRAME, _LARGE_SAVING = 10, 4096
+"""A fix must save a tenth of the frame's arrays, unless it saves this much."""
+_GUESSED_ELEMENT = 4
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,41 @@ def _of_cell(subject: Subject, cell: Cell) -> Saving:
     members = cell.members
     if subject.function.language is ir.Language.PSEUDOCODE:
         return Saving(cell, members, True, f"{len(members)} arrays → 1")
-    before, after = _peak(subject, members), weight(subject, cell.host)
-    each = ir.scalar_bytes(ir.element_type(cell.host.symbol.type))
-    if not all(length.exact for member in members for length in lengths(subject, member)):
+    saved, is_threaded = _saved(subject, cell), _may_serve_threads(subject, cell)
+    after = _bytes_of(subject, cell.host)
+    if not all(length.exact for member in members for length in lengths(subject, member)) or not after:
         figures = f"{len(members)} arrays → 1"
+    elif saved <= 0:
+        figures = "the compiled frame would not shrink"
     else:
-        figures = f"{before * (each or 1):,} → {after * (each or 1):,} {'bytes' if each else 'elements'}"
-    return Saving(cell, members, _is_worthwhile(subject, cell), figures, _may_serve_threads(subject, cell))
+        is_narrow = _saved(subject, cell, thorough=True) < saved
+        figures = f"{after + saved:,} → {after:,} bytes{' below -O2' * is_narrow}"
+    return Saving(cell, members, _is_worthwhile(subject, cell), figures, is_threaded)
+
+
+def _layout(subject: Subject, array: Variable) -> Layout:
+    return layout(subject, array.symbol.type, array.declarator.value if array.declarator else None)
+
+
+def _bytes_of(subject: Subject, array: Variable) -> int:
+    """With a guess for each length that is not known. 0 if the size of an element is not."""
+    each = layout(subject, ir.element_type(array.symbol.type))
+    if (whole := _layout(subject, array)).is_exact:
+        return whole.bytes
+    return weight(subject, array) * each.bytes * each.is_exact
+
+
+def _saved(subject: Subject, cell: Cell, thorough: bool = False) -> int:
+    """The bytes that leave the compiled frame. Compilers drop some arrays, and overlap others by themselves."""
+    host, place, symbols = cell.host.declarator, cell.anchor.declarator, [one.symbol for one in cell.members]
+    assert host and place
+    is_exact = all(_layout(subject, one).is_exact for one in cell.members)
+    if cell.host.symbol.automatic and is_exact:
+        return bytes_saved(subject, compilers_for(subject)[thorough], symbols, host, place)
+    stored = in_memory(subject, symbols) if cell.host.symbol.automatic else symbols
+    arrays = [member for member in cell.members if member.symbol in stored]
+    each = layout(subject, ir.element_type(host.symbol.type)).bytes or _GUESSED_ELEMENT
+    return (_peak(subject, arrays) - weight(subject, cell.host)) * each if arrays else 0
 
 
 def _may_serve_threads(subject: Subject, cell: Cell) -> bool:
@@ -88,8 +122,12 @@ def _peak(subject: Subject, arrays: Sequence[Variable]) -> int:
 
 
 def _is_worthwhile(subject: Subject, cell: Cell) -> bool:
+    """Whether the saving makes up for a name that no longer says what the array holds."""
     size = min(weight(subject, cell.host), sum(weight(subject, guest) for guest in cell.guests))
-    return size >= _SMALLEST_ARRAY and not _may_serve_threads(subject, cell)
+    saved, least = _saved(subject, cell), smallest_saving(subject)
+    if cell.host.symbol.automatic:
+        least = max(least, min(_LARGE_SAVING, objects_bytes(subject, compilers_for(subject)[0]) // _SHARE_OF_FRAME))
+    return size >= _SMALLEST_ARRAY and saved >= least and not _may_serve_threads(subject, cell)
 
 
 def listed(variables: Sequence[Variable], most: int = 4) -> str:
@@ -116,13 +154,15 @@ def lost_by_fusing(subject: Subject, statements: Sequence[ir.Stmt]) -> int:
     if all(crossing - {array} <= rivals[array] for array in crossing):
         return 0
     fused = {array: others | crossing if array in crossing else others for array, others in rivals.items()}
-    return max(0, _bytes_saved(subject, array_cells(subject)) - _bytes_saved(subject, pack(subject, fused)))
+    fixed = [cell for cell in array_cells(subject) if _is_pseudocode(subject) or _is_worthwhile(subject, cell)]
+    return max(0, _bytes_saved(subject, fixed) - _bytes_saved(subject, pack(subject, fused)))
 
 
 def _bytes_saved(subject: Subject, cells: Iterable[Cell]) -> int:
-    return sum(
-        weight(subject, guest) * (ir.scalar_bytes(ir.element_type(guest.symbol.type)) or 1)
-        for cell in cells
-        if subject.function.language is ir.Language.PSEUDOCODE or _is_worthwhile(subject, cell)
-        for guest in cell.guests
-    )
+    if _is_pseudocode(subject):
+        return sum(ir.scalar_bytes(ir.element_type(guest.symbol.type)) or 1 for cell in cells for guest in cell.guests)
+    return sum(max(0, _saved(subject, cell)) for cell in cells)
+
+
+def _is_pseudocode(subject: Subject) -> bool:
+    return subject.function.language is ir.Language.PSEUDOCODE

@@ -28,7 +28,7 @@ class Web:
 
     @property
     def steps(self) -> list[Step]:
-        return [*(store.step for store in self.stores), *(read.step for read in self.reads)]
+        return [*(store.latest or store.step for store in self.stores), *(read.step for read in self.reads)]
 
     @property
     def start(self) -> int:
@@ -145,7 +145,7 @@ def incompatible(subject: Subject) -> dict[Web, set[Web]]:
     used_at: dict[Step | ir.Node, list[Web]] = defaultdict(list)
     for web in found.all:
         for store in web.stores:
-            set_at[store.step].append(web)
+            set_at[store.latest or store.step].append(web)
         for step in web.steps:
             used_at[step].append(web)
         if web.variable.is_array:
@@ -163,7 +163,8 @@ def incompatible(subject: Subject) -> dict[Web, set[Web]]:
         if isinstance(place, ir.Node):
             oppose(used, used)
         elif stored := set_at.get(place):
-            busy = stored if stores_last(subject, place) and not stored[0].variable.is_array else used
+            is_last = stores_last(subject, place) and not any(web.variable.is_array for web in stored)
+            busy = stored if is_last else used
             oppose(stored, [*busy, *found.among(waiting[place.number])])
     return rivals
 
