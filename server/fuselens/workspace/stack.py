@@ -51,7 +51,7 @@ async def program(
         asked = {name: inputs for name in level if (inputs := known[name])}
         asked = dict([*asked.items()][: max(0, most - len(found))])
         for name in (name for name in level if name not in asked):
-            found[name] = f"is past the limit of {most:,} functions" if known[name] else "has several definitions"
+            found[name] = f"is past the limit of {most:,} functions" if known[name] else "has more than one body"
         tickets = revision.memo.start([Measure(replace(inputs, options=options)) for inputs in asked.values()])
         await revision.memo.wait(tickets)
         following: dict[str, Path | None] = {}
