@@ -133,3 +133,31 @@ def test_what_other_files_do_to_threads(project, files, assumption):
     (action,) = [one.action for one in project({"a.c": KERNEL} | files).offers() if one.action.name == "parallelise"]
     assert (action.safety is Safety.ASSUMING) == bool(assumption)
     assert (assumption or "") in action.title
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return rand() % i;", "carried"),
+        ('if (i) puts("a"); else puts("b"); return unseen();', "carried"),
+        ("if (i > 70) return 0; return rand();", "unknown"),
+        ("return i > 70 && rand();", "unknown"),
+        ('puts("a"); exit(1);', "unknown"),
+    ],
+)
+def test_a_callee_that_surely_uses_the_librarys_state_carries_its_loop(project, body, expected):
+    ours = "int f(int);\nvoid g(int *restrict a) { for (int i = 1; i < 60; i++) a[i] = f(i); }"
+    theirs = f"int unseen(void);\nstatic int h(int i) {{ {body} }}\nint f(int i) {{ return h(i); }}"
+    assert project({"a.c": ours, "b.c": theirs}).verdicts() == [expected]
+
+
+def test_another_file_reads_errno(project):
+    ours = """
+    #include <math.h>
+    void report(void);
+    void g(double *restrict a) { for (int i = 0; i < 60; i++) a[i] = log(a[i]); report(); }
+    """
+    opened = project({"a.c": ours, "b.c": "void report(void) {}"})
+    assert opened.verdicts() == ["parallel"]
+    opened.change({"b.c": '#include <stdio.h>\nvoid unseen(void);\nvoid report(void) { perror("g"); unseen(); }'})
+    assert opened.verdicts() == ["unknown"]

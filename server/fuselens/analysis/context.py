@@ -53,6 +53,16 @@ class Trait(Flag):
     """It opens a stream that runs the program's own functions."""
 
 
+class Surely(Flag):
+    """What every call of one of the program's functions does. It serves to show a dependence, never to rule one out."""
+
+    NONE = 0
+    ACTS = auto()
+    """It does input or output, or advances the C library's state, as `rand` does."""
+    ENDS = auto()
+    """It ends the program."""
+
+
 LARGE_STACK = 16 * 1024
 """Bytes of local arrays and records that any thread has room for."""
 
@@ -111,6 +121,7 @@ class Summary:
     """The very cells that most of the effects fall on."""
     unsketched: frozenset[Effect] = frozenset()
     """The effects that the sketch does not stand for."""
+    surely: Surely = Surely.NONE
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuselens import ir
+from fuselens.analysis.certainty import sure_calls
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Summary, Trait
 from fuselens.analysis.inlining.screen import Neighbours, neighbours
 from fuselens.analysis.interfaces import Declared, interface
@@ -89,6 +90,7 @@ class Digest:
     is_unread: bool = False
     sketched: Sketched | None = None
     neighbours: frozenset[Neighbours] = frozenset()
+    sure_calls: frozenset[str] = frozenset()
     interface: frozenset[Declared] = frozenset()
     guessed: frozenset[tuple[str, str]] = frozenset()
     """What it takes for granted about undecided `#if`s."""
@@ -258,6 +260,7 @@ class _Digester:
             any(call.function is None for call in calls),
             sketched=self._sketched() if is_called and not opaque else None,
             neighbours=neighbours(subject),
+            sure_calls=sure_calls(function.body) if calls else frozenset(),
             interface=interface(function),
             guessed=function.guessed,
         )
@@ -265,7 +268,8 @@ class _Digester:
             return found
         # Read another way, it may do anything, and pass anything to its callees.
         worst = replace(UNKNOWN_CALL, traits=traits, stack=found.known.stack)
-        return replace(found, addressed=found.names, known=worst, sketched=None, as_read=None if opaque else found)
+        vague = replace(found, addressed=found.names, known=worst, sketched=None, sure_calls=frozenset())
+        return replace(vague, as_read=None if opaque else found)
 
 
 def _places_in_memory(subject: Subject) -> list[ir.Expr]:

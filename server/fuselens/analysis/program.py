@@ -19,6 +19,7 @@ from fuselens.analysis.summaries import Callees, allocates, summarise
 __all__ = ["Digest", "Elsewhere", "digest", "link", "opaque_digest", "summaries_of"]
 
 _Separation = tuple[frozenset[tuple[int, int]], frozenset[tuple[int, str]]]
+_SEES_ERRNO = Trait.USES_ERRNO | Trait.READS_ERRNO | Trait.CLEARS_ERRNO
 _MOST_LINKED_APART = 32
 _NOTHING_APART: _Separation = (frozenset(), frozenset())
 
@@ -78,8 +79,8 @@ class _Linker:
         if found is None or "weak" in attributes:
             return declared_summary(name, attributes)
         # A prototype's `pure` or `const` may say more than the body shows.
-        is_vague = name in self.foreign and WRITES_ANYTHING in found.effects
-        if is_vague and (declared := declared_summary(name, attributes)) is not UNKNOWN_CALL:
+        says_little = name in self.foreign and WRITES_ANYTHING in found.effects
+        if says_little and (declared := declared_summary(name, attributes)) is not UNKNOWN_CALL:
             return declared
         return replace(found, allocates=True) if name in self.allocators else found
 
@@ -95,6 +96,14 @@ class _Linker:
             self._given[key] = _Linker(below | as_read, (), self.foreign).summary(name)
         return self.summary(name) if WRITES_ANYTHING in self._given[key].effects else self._given[key]
 
+    def is_vague(self, name: str, summary: Summary) -> bool:
+        """Whether it is another file's, may do anything, and does not itself name `errno`.
+
+        Far below it some error is nearly always reported, so for `errno` it counts as code out of sight.
+        """
+        is_silent = Trait.USES_ERRNO not in self.digests[name].known.traits
+        return name in self.foreign and WRITES_ANYTHING in summary.effects and is_silent
+
     def _is_fresh(self, source: Source) -> bool:
         return source.kind == "result" and self.summary(source.name).allocates
 
@@ -107,6 +116,8 @@ class _Linker:
             summary = replace(summary, returns=False, only_asserts=False, effects=summary.effects | {WRITES_WORLD})
         if name in self.cycles or name in self.calling.get(name, ()):
             summary = replace(summary, stack=LARGE_STACK + 1, sketch=None, unsketched=frozenset())
+        if self.is_vague(name, summary):
+            summary = replace(summary, traits=summary.traits & ~_SEES_ERRNO)
         before, self.summaries[name] = self.summaries[name], summary
         return [caller for caller, _ in self.callers[name]] if name in self.callers and summary != before else []
 
@@ -225,7 +236,8 @@ def link(
     hidden = {name for name in removable if name not in linker.exposed}
     declared_only_here = {name for name in removable if mentions[name] == 1 and name not in exposed}
     contexts, recursive = {}, linker.recursive()
-    observers = Observers(everything, linker.summaries, linker.exposed, mentioned, elsewhere.traits)
+    in_sight = {name: one for name, one in everything.items() if not linker.is_vague(name, linker.summaries[name])}
+    observers = Observers(in_sight, linker.summaries, linker.exposed, mentioned, elsewhere.traits)
     buffers = _buffer_effects(everything.values())
     errno = () if any("errno" in one.addressed for one in everything.values()) else ("errno",)
     for name, one in digests.items():

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from fuselens.analysis.context import ANY_COUNT, LARGE_STACK, TYPED, WRITES_ANYTHING, Count, Effect, Summary, Trait
+from fuselens.analysis.context import ANY_COUNT, LARGE_STACK, TYPED, WRITES_ANYTHING, Count, Effect, Summary, Surely, Trait
 from fuselens.analysis.digests import CallSite, Digest, OutsideAccess, Sketched, Source
 from fuselens.analysis.memory.calls import positions, touched
-from fuselens.analysis.memory.library import ANY_STREAM, WRITES_WORLD
+from fuselens.analysis.memory.library import ANY_STREAM, WRITES_WORLD, advances
 from fuselens.analysis.sketch import LARGEST_SKETCH
 
 Callees = Mapping[str, Summary]
@@ -76,6 +76,16 @@ def _traits(one: Digest, callees: Callees) -> Trait:
     return found
 
 
+def _surely(one: Digest, callees: Callees) -> Surely:
+    found = Surely.NONE
+    for site in (site for site in one.calls if site.callee in one.sure_calls):
+        callee = callees[site.callee]
+        found |= callee.surely | (Surely.ENDS if "noreturn" in site.attributes else Surely.NONE)
+        is_action = advances(site.callee) and callee.returns and not (callee.timed or site.callee.startswith("omp_"))
+        found |= Surely.ACTS if is_action and "library" in site.attributes else Surely.NONE
+    return found
+
+
 def _passed_on(site: CallSite, effects: Iterable[Effect], callees: Callees) -> Iterator[Effect]:
     """Some of a callee's effects, as effects of its caller."""
     for effect in effects:
@@ -116,6 +126,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         timed=any(part.timed for part in parts),
         traits=_traits(one, callees),
         streams=_streams(one, callees),
+        surely=_surely(one, callees),
         stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )
     is_bounded = WRITES_ANYTHING not in summary.effects and not summary.streams

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from fuselens import ir
-from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect
-from fuselens.analysis.memory.access import Guards, Location, Region, RootKind, Touch
+from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Surely
+from fuselens.analysis.memory.access import WORLD, Guards, Location, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.calls import defined_callees, summary_of, touched
@@ -33,6 +33,8 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         access.guards = Guards([*access.guards, *one.extent.guards]) if one.extent.guards else access.guards
         access.through, access.volatile = f"the call to `{name}`", summary.volatile
         access.partial, access.certain = one.extent.partial, one.extent.certain and summary.returns
+        if summary.surely is Surely.ACTS and one.writes and one.touch.roots == WORLD:
+            access.partial, access.certain = False, True
     machine.note_write(written_by(machine.subject, call))
     for place, (value, its_class) in replayed.left.items() if replayed else ():
         machine.note_write([Touch(place.region.roots, its_class)], place, value)

@@ -13,7 +13,7 @@ from fuselens.analysis.memory.library import UNKNOWN_CALL, declared_summary
 from fuselens.analysis.program import Digest, Elsewhere
 from fuselens.frontend.outline import Linkage
 from fuselens.workspace.index.library import Library, Surveyed
-from fuselens.workspace.index.records import EXTERN, Record, digest_in, own_name, units_in
+from fuselens.workspace.index.records import EXTERN, Record, StoredUnit, digest_in, own_name
 from fuselens.workspace.subjects import Inputs, Site
 
 MAX_DEPTH = 12
@@ -69,9 +69,9 @@ class Imports:
     def inputs(self, name: str, seconds: float) -> Inputs | None:
         """None if its file's builds may differ on its body."""
         file, record = self.homes[name]
-        unit, entry = units_in(record.units).get(name), record.entries[name]
+        entry = record.entries[name]
         site = Site(Path(file), entry.offset, entry.line) if entry.line else None
-        return Inputs(unit, entry.key, seconds, site=site) if unit else None
+        return Inputs(StoredUnit(name, entry.key, record.units), entry.key, seconds, site=site) if record.units else None
 
 
 async def imports(library: Library, file: Path, needs: Needs) -> Imports:

@@ -71,8 +71,27 @@ class ForeignUnit:
         return function
 
 
+@dataclass(frozen=True)
+class StoredUnit:
+    """One of a record's units. Most that a call can reach are never asked for more than their keys."""
+
+    name: str
+    key: bytes
+    units: bytes = field(compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        return self.unpacked().text
+
+    def lower(self, text: str | None = None) -> ir.Function:
+        return self.unpacked().lower(text)
+
+    def unpacked(self) -> ForeignUnit:
+        return _units_in(self.units)[self.name]
+
+
 def as_written(unit: Unit) -> Unit:
-    return unit.unit if isinstance(unit, ForeignUnit) else unit
+    return unit.unpacked().unit if isinstance(unit, StoredUnit) else unit
 
 
 class Entry(NamedTuple):
@@ -150,8 +169,8 @@ class ReadRecord(Job[Record]):
                 entries[name] = Entry(unit.key, found[0], visibility, start or 0, line)
                 externals |= found[1]
         # Equal digests do not make equal bodies.
-        units = {} if others else {name: first[name] for name in entries}
-        return replace(record, entries=entries, externals=frozenset(externals), units=_packed(units))
+        units = b"" if others else _packed({name: first[name] for name in entries})
+        return replace(record, entries=entries, externals=frozenset(externals), units=units)
 
     def _units(self, outline: Outline) -> dict[str, ForeignUnit]:
         linkage, units = outline.linkage, [*(unit for _, unit in outline.units), *outline.header_units]
@@ -203,6 +222,6 @@ def digest_in(data: bytes) -> Digest:
 
 
 @lru_cache(maxsize=32)
-def units_in(data: bytes) -> Mapping[str, ForeignUnit]:
+def _units_in(data: bytes) -> Mapping[str, ForeignUnit]:
     found: Mapping[str, ForeignUnit] = _unpacked(data)
     return found
