@@ -142,6 +142,8 @@ def test_what_other_files_do_to_threads(project, files, assumption):
         ('if (i) puts("a"); else puts("b"); return unseen();', "carried"),
         ("if (i > 70) return 0; return rand();", "unknown"),
         ("return i > 70 && rand();", "unknown"),
+        ("static int spare; if (spare) { spare = 0; return 1; } spare = rand() % 2 + 1; return 0;", "carried"),
+        ("static int seen; if (rand_r(0) > seen) return 1; seen = 1; return 0;", "unknown"),
         ('puts("a"); exit(1);', "unknown"),
     ],
 )

@@ -11,7 +11,7 @@ from fuselens.workspace.workspace import Workspace
 from tests.support.analyse import SAFE, InlinePool
 from tests.support.native import STRICT
 
-_run = asyncio.new_event_loop().run_until_complete
+run = asyncio.new_event_loop().run_until_complete
 
 
 def write(folder, files):
@@ -50,7 +50,7 @@ class Project:
         async def call():
             method(*arguments)
 
-        _run(call())
+        run(call())
 
     def open(self, name, text=None):
         text = (self.folder / name).read_bytes().decode() if text is None else text
@@ -79,22 +79,22 @@ class Project:
 
         if name not in self.workspace.files:
             self.open(name)
-        return _run(analysed(self.workspace.files[name]))
+        return run(analysed(self.workspace.files[name]))
 
     def loops(self, name="a.c"):
         revision = self.revision(name)
-        return [loop for one in revision.functions for _, loop in _run(queries.verdicts(revision, one))]
+        return [loop for one in revision.functions for _, loop in run(queries.verdicts(revision, one))]
 
     def verdicts(self, name="a.c"):
         return [loop["verdict"] + " if" * bool(loop["conditions"]) for loop in self.loops(name)]
 
     def callees(self, name="a.c"):
         revision = self.revision(name)
-        return _run(revision.callees_of(revision.functions[-1]))
+        return run(revision.callees_of(revision.functions[-1]))
 
     def offers(self, name="a.c"):
         revision = self.revision(name)
-        found, problems = _run(queries.offers(revision, ir.Span(0, len(revision.text.content))))
+        found, problems = run(queries.offers(revision, ir.Span(0, len(revision.text.content))))
         assert not problems, problems
         return [one for one in found if one.action.refusal is None]
 
@@ -102,8 +102,8 @@ class Project:
         return [one for one in self.offers(name) if one.action.safety in SAFE]
 
     def edits(self, offered, name="a.c"):
-        return _run(queries.edits(self.revision(name), offered.function, offered.action.key))
+        return run(queries.edits(self.revision(name), offered.function, offered.action.key))
 
     def hover(self, name, at):
         revision = self.revision(name)
-        return _run(queries.hover(revision, revision.text.content.index(at)))[1].markdown
+        return run(queries.hover(revision, revision.text.content.index(at)))[1].markdown

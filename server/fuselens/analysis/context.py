@@ -122,6 +122,8 @@ class Summary:
     unsketched: frozenset[Effect] = frozenset()
     """The effects that the sketch does not stand for."""
     surely: Surely = Surely.NONE
+    sure_stores: frozenset[str] = frozenset()
+    """The lasting scalars that it sets on every path."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.certainty import sure_calls
+from fuselens.analysis.certainty import sure_symbols
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Summary, Trait
 from fuselens.analysis.inlining.screen import Neighbours, neighbours
 from fuselens.analysis.interfaces import Declared, interface
@@ -233,6 +233,8 @@ class _Digester:
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         threaded = [directive for directive in threaded if directive.construct != ("simd",)]
         halts = self._may_halt(calls)  # Whether it comes back is as plain to see as output.
+        sure = sure_symbols(function) if any(not one.automatic for one in function.symbols) else frozenset()
+        stores = (one for one in sure if one.storage is not ir.Storage.FUNCTION and not function.directives)
         known = Summary(
             frozenset([WRITES_WORLD] if volatile or threaded or halts else [MAY_HANG] if unproved(subject) else []),
             returns=not halts,
@@ -240,6 +242,7 @@ class _Digester:
             volatile=volatile,
             per_thread=any("thread_local" in symbol.attributes for symbol in function.symbols),
             synchronises=waits,
+            sure_stores=frozenset(linked_name(function, one) for one in stores),
         )
         traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
         traits |= Trait.NONE if all(may_be_dropped(subject, cycle) for cycle in unproved(subject)) else Trait.HANGS
@@ -260,7 +263,7 @@ class _Digester:
             any(call.function is None for call in calls),
             sketched=self._sketched() if is_called and not opaque else None,
             neighbours=neighbours(subject),
-            sure_calls=sure_calls(function.body) if calls else frozenset(),
+            sure_calls=frozenset(one.name for one in sure if one.storage is ir.Storage.FUNCTION),
             interface=interface(function),
             guessed=function.guessed,
         )

@@ -127,6 +127,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         traits=_traits(one, callees),
         streams=_streams(one, callees),
         surely=_surely(one, callees),
+        sure_stores=one.known.sure_stores,
         stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )
     is_bounded = WRITES_ANYTHING not in summary.effects and not summary.streams

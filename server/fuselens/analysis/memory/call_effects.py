@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from fuselens import ir
-from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Surely
+from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Summary, Surely
 from fuselens.analysis.memory.access import WORLD, Guards, Location, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
@@ -28,7 +28,7 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         found = _touched(machine, call, summary.unsketched, values)
         replayed = replay(machine, call, summary.sketch, values, found)
     found = [*replayed.touched, *found] if replayed else _touched(machine, call, summary.effects, values)
-    for one in sorted(found, key=attrgetter("rank")):
+    for one in [*sorted(found, key=attrgetter("rank")), *_sure_stores(machine, summary, found)]:
         access = machine.record(one.writes, one.extent.place, one.touch, call)
         access.guards = Guards([*access.guards, *one.extent.guards]) if one.extent.guards else access.guards
         access.through, access.volatile = f"the call to `{name}`", summary.volatile
@@ -53,6 +53,15 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         return None
     reads = _touched(machine, call, summary.effects, values) if replayed else found
     return _looked_up(machine, call, values, reads) if reads else None
+
+
+def _sure_stores(machine: Machine, summary: Summary, found: list[Touched]) -> Iterator[Touched]:
+    """Stores that each only may happen can still cover all paths between them."""
+    for name in sorted(summary.sure_stores):
+        place = machine.everywhere(aliasing(machine.subject).effect_roots(Effect(True, "global", name=name)))
+        stores = [one for one in found if one.writes and one.extent.place == place]
+        if stores and not any(one.extent.certain for one in stores):
+            yield Touched(True, stores[0].alias_class, Extent(place, certain=True))
 
 
 def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list[Touched]) -> Value:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.context import WRITES_ANYTHING
 from fuselens.analysis.program import Digest, digest
 from fuselens.frontend.outline import BuildFlags, Outline, Unit
 from fuselens.limits import LimitExceeded
@@ -161,13 +160,15 @@ class ReadRecord(Job[Record]):
         first, *others = [self._units(outline) for outline in outlines]
         starts, lines = {unit.name: start for start, unit in outlines[0].units}, ir.Lines(self.text)
         entries, externals = {}, set[str]()
-        for name, unit in first.items():
-            if (found := _digest(unit)) and all(name in each and _is_same(found, each[name]) for each in others):
+        pending = [name for name, unit in first.items() if not unit.is_static]
+        for name in pending:
+            if (found := _digest(unit := first[name])) and all(name in each and _is_same(found, each[name]) for each in others):
                 start = starts.get(unit.unit.name)
                 line = 0 if start is None else lines.number(start) + 1
                 visibility = max(outline.linkage.firm.get(unit.unit.name, "") for outline in outlines)
                 entries[name] = Entry(unit.key, found[0], visibility, start or 0, line)
-                externals |= found[1]
+                externals.update(each for each in found[1] if "@" not in each)
+                pending += sorted((found[1] & first.keys()).difference(pending))
         # Equal digests do not make equal bodies.
         units = b"" if others else _packed({name: first[name] for name in entries})
         return replace(record, entries=entries, externals=frozenset(externals), units=units)
@@ -185,7 +186,7 @@ class ReadRecord(Job[Record]):
 
 
 def _digest(unit: ForeignUnit) -> tuple[bytes, frozenset[str]] | None:
-    """The packed digest and its external names. An edit of a file leaves most of its digests as they were."""
+    """The packed digest and its names. An edit of a file leaves most of its digests as they were."""
     if unit.key not in _recent:
         try:
             found = digest(unit.lower(), is_called=True)
@@ -194,9 +195,7 @@ def _digest(unit: ForeignUnit) -> tuple[bytes, frozenset[str]] | None:
         if found is None or found.is_unread:
             _recent[unit.key] = None
         else:
-            if WRITES_ANYTHING in found.known.effects and not found.as_read:
-                found = replace(found, uses=frozenset())
-            _recent[unit.key] = _packed(found), frozenset(name for name in {unit.name, *found.names} if "@" not in name)
+            _recent[unit.key] = _packed(found), found.names | {unit.name}
         if len(_recent) > _RECENT_DIGESTS:
             _recent.popitem(last=False)
     return _recent[unit.key]
@@ -221,7 +220,7 @@ def digest_in(data: bytes) -> Digest:
     return found
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _units_in(data: bytes) -> Mapping[str, ForeignUnit]:
     found: Mapping[str, ForeignUnit] = _unpacked(data)
     return found
