@@ -76,7 +76,9 @@ class Pool(InlinePool):
 
 def check(folder):
     options = Namespace(include_paths=[], defines=[], target=None, levels=[])
-    return run(batch.Batch(options, findings=True).each([folder], "", lambda _, one: checking.checked(one, describe=True)))
+    return run(
+        batch.Batch(options, findings=True).each([folder], "", lambda _, one: checking.checked(one, describe=True))
+    )
 
 
 @pytest.mark.generated

@@ -28,7 +28,9 @@ async def test_an_editor_is_told_of_callees_and_gets_no_stale_fix(tmp_path):
     async with editor([tmp_path]) as started:
         caller = started.open(tmp_path / "a.c", CALLER)
         reports = started.client.progress_reports
-        await until(lambda: any("indexing" in each[0].message and each[-1].kind == "end" for each in reports.values() if each))
+        await until(
+            lambda: any("indexing" in each[0].message and each[-1].kind == "end" for each in reports.values() if each)
+        )
         assert await caller.diagnostics("fusable-loops")
 
         callee = started.open(tmp_path / "b.c", PURE)

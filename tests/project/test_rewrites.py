@@ -24,7 +24,13 @@ BODIES = [
     "return helper(i) + x[i];",
     "return back(i);",
 ]
-STATEMENTS = ["y[i] += F(x, i);", "t[i] += F(y, i);", "table[i] = F(x, i) + count;", "x[i] = t[i] + total;", "count += F(t, i);"]
+STATEMENTS = [
+    "y[i] += F(x, i);",
+    "t[i] += F(y, i);",
+    "table[i] = F(x, i) + count;",
+    "x[i] = t[i] + total;",
+    "count += F(t, i);",
+]
 
 
 def program(seeds):

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from fuselens.analysis.context import ANY_COUNT, LARGE_STACK, TYPED, WRITES_ANYTHING, Count, Effect, Summary, Surely, Trait
+from fuselens.analysis.context import (
+    ANY_COUNT,
+    LARGE_STACK,
+    TYPED,
+    WRITES_ANYTHING,
+    Count,
+    Effect,
+    Summary,
+    Surely,
+    Trait,
+)
 from fuselens.analysis.digests import CallSite, Digest, OutsideAccess, Sketched, Source
 from fuselens.analysis.memory.calls import positions, touched
 from fuselens.analysis.memory.library import ANY_STREAM, WRITES_WORLD, advances
@@ -127,7 +137,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         traits=_traits(one, callees),
         streams=_streams(one, callees),
         surely=_surely(one, callees),
-        sure_stores=one.known.sure_stores,
+        sure_stores=one.known.sure_stores.union(*(callees[name].sure_stores for name in one.sure_calls)),
         stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )
     is_bounded = WRITES_ANYTHING not in summary.effects and not summary.streams

@@ -71,7 +71,9 @@ class Imports:
         file, record = self.homes[name]
         entry = record.entries[name]
         site = Site(Path(file), entry.offset, entry.line) if entry.line else None
-        return Inputs(StoredUnit(name, entry.key, record.units), entry.key, seconds, site=site) if record.units else None
+        return (
+            Inputs(StoredUnit(name, entry.key, record.units), entry.key, seconds, site=site) if record.units else None
+        )
 
 
 async def imports(library: Library, file: Path, needs: Needs) -> Imports:

@@ -162,7 +162,9 @@ class ReadRecord(Job[Record]):
         entries, externals = {}, set[str]()
         pending = [name for name, unit in first.items() if not unit.is_static]
         for name in pending:
-            if (found := _digest(unit := first[name])) and all(name in each and _is_same(found, each[name]) for each in others):
+            if (found := _digest(unit := first[name])) and all(
+                name in each and _is_same(found, each[name]) for each in others
+            ):
                 start = starts.get(unit.unit.name)
                 line = 0 if start is None else lines.number(start) + 1
                 visibility = max(outline.linkage.firm.get(unit.unit.name, "") for outline in outlines)
