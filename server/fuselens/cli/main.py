@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import io
 import logging
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 from fuselens.cli.terminal import FAILED, complain
 from fuselens.release import RELEASE
 from fuselens.rules.rule import Level
-from fuselens.workspace import settings
+from fuselens.workspace import collector, settings
 from fuselens.workspace.failure import MAX_RECURSION, InternalError
 
 _VIEWS = "graph, matrix, traffic, storage, stack, iterations, flow, tasks, chain, postfix or tree"
@@ -142,7 +143,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        status: int = asyncio.run(import_module(f"fuselens.cli.{options.command}").run(options))
+        gc.disable()
+        command = import_module(f"fuselens.cli.{options.command}")
+        collector.settle()
+        status: int = asyncio.run(command.run(options))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

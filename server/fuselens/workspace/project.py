@@ -139,8 +139,12 @@ def _either(chosen: _T | None, default: _T) -> _T:
 
 
 def _nearest(file: Path, name: str) -> Path | None:
-    candidates = (os.path.join(folder, name) for folder in file.parents)
-    return next((Path(candidate) for candidate in candidates if os.path.exists(candidate)), None)
+    below = str(file)
+    while (folder := os.path.dirname(below)) != below:
+        if os.path.exists(candidate := os.path.join(folder, name)):
+            return Path(candidate)
+        below = folder
+    return None
 
 
 def _builds(

@@ -9,7 +9,7 @@ import itertools
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -242,19 +242,24 @@ class Revision:
         end = bisect_right(self.functions, span.end, key=lambda function: function.span.start)
         return [function for function in self.functions[:end] if span.start <= function.span.end]
 
-    async def callees_of(self, function: Function) -> dict[str, Inputs | None]:
+    async def callees_of(self, function: Function, through: Set[str] | None = None) -> dict[str, Inputs | None]:
         """The functions in sight that it may come to call, and perhaps a few more. None where two share a name.
 
         One from another file has that file in its `site`. Once it is lowered, the symbols that this file cannot name,
-        such as that file's statics, are called `name@file`. So are the keys of such functions.
+        such as that file's statics, are called `name@file`. So are the keys of such functions. `through` leaves out
+        those of its own callees that are not named, and what only they lead to.
         """
         units, contexts, imports = self._units_by_name, self.memo.linker.latest, self.memo.linker.imports
         seconds, found = self.configuration.time_limit, dict[str, Inputs | None]()
         pending = [function.inputs.unit]
         for caller in pending:
-            called = imports.reached_from(name for name, _ in contexts.get(caller.name, _NO_CONTEXT).callees)
-            found |= {name: imports.inputs(name, seconds) for name in called if name in imports.homes}
-            for name in sorted((units.keys() & {*_WORD.findall(caller.text), *called}) - {*found, function.name}):
+            called = {name for name, _ in contexts.get(caller.name, _NO_CONTEXT).callees}
+            named = units.keys() & _WORD.findall(caller.text)
+            if through is not None and caller is pending[0]:
+                called, named = called & through, set()
+            reached = imports.reached_from(sorted(called))
+            found |= {name: imports.inputs(name, seconds) for name in reached if name in imports.homes}
+            for name in sorted((named | (units.keys() & reached)).difference(found, [function.name])):
                 unit = units[name]
                 found[name] = Inputs(unit, unit.key, seconds, site=self._site(name)) if unit else None
                 pending += [unit] if unit else []
@@ -387,7 +392,8 @@ class Revision:
             for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
         ]
         for function in (function for function in functions if function.inputs.context.stages):
-            bodies = bodies_for(function.inputs, await self.callees_of(function), self.outline.scope)
+            callees = await self.callees_of(function, through=function.inputs.context.stages)
+            bodies = bodies_for(function.inputs, callees, self.outline.scope)
             function.inputs = replace(function.inputs, bodies=bodies)
         current = {function.inputs.key: function.inputs for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.inputs != current.get(job.inputs.key))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 from fuselens.frontend.c import keywords
@@ -35,6 +37,21 @@ class Definition:
 
     def words(self) -> set[str]:
         return {*filter(is_word, self.code.split("\n"))} - keywords.ALL
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Definition], tuple[bytes]]:
+        """Each function of a large file goes to a worker with hundreds of the same ones, so each is packed once."""
+        return _unpacked, (self._packed,)
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return pickle.dumps([getattr(self, each.name) for each in fields(self)], pickle.HIGHEST_PROTOCOL)
+
+
+@lru_cache(maxsize=8192)
+def _unpacked(data: bytes) -> Definition:
+    found = Definition(*pickle.loads(data))
+    vars(found)["_packed"] = data
+    return found
 
 
 def definition(tokens: Sequence[Token], spellings: dict[tuple[int, int], str], has_body: bool) -> Definition:
