@@ -152,7 +152,7 @@ class Bench:
         """The file's own results are in the cache, so that the project is still being indexed when the edits come."""
         text, kept = self.long.read_text(), self.new_cache()
         self.command(["check", "."], self.long.parent, kept)
-        path = self.saved(sources.project(1000) | {"generated.c": text}) / "generated.c"
+        path = self.saved(sources.project(self.options.files) | {"generated.c": text}) / "generated.c"
         count = WARM_UP_EDITS + self.options.edits
         with self.clangd(path) as server:
             server.open(text)
@@ -167,14 +167,16 @@ class Bench:
                     ours.append(milliseconds)
             if len(ours) <= WARM_UP_EDITS:
                 sys.exit("the project was indexed before the edits were made")
-            name = f"an edit at 10,000 lines while 1,000 files are indexed ({len(ours) - WARM_UP_EDITS} edits)"
+            files, edits = self.options.files, len(ours) - WARM_UP_EDITS
+            name = f"an edit at 10,000 lines while {files:,} files are indexed ({edits} edits)"
             row(name, median(ours[WARM_UP_EDITS:]), median(theirs[WARM_UP_EDITS:]), 0.25)
             server.settle()
             _memory_row("memory of that server, once all is indexed", server.megabytes())
 
     def files(self):
-        small, large = (self.command(["check", "."], self.saved(sources.project(count))) for count in (100, 1000))
-        row("`check` of 1,000 files against 100", large[0], small[0], 15)
+        few, many = self.options.files // 10, self.options.files
+        small, large = (self.command(["check", "."], self.saved(sources.project(count))) for count in (few, many))
+        row(f"`check` of {many:,} files against {few:,}", large[0], small[0], 15)
         _memory_row("memory of that `check`, at its largest", large[2])
 
     def stores(self):
@@ -223,6 +225,7 @@ def main():
     add("--rows", type=lambda text: text.split(","), default=ROWS, help=f"some of {','.join(ROWS)}")
     add("--sqlite", type=Path, help="SQLite's amalgamation, for the rows `visible` and `burst`")
     add("--function", default="sqlite3ExprListCompare", help="the one in it that is on screen")
+    add("--files", type=int, default=1000, help="in the generated project")
     add("--edits", type=int, default=11, help="samples of an edit")
     add("--opens", type=int, default=3, help="samples of opening a file")
     add("--clangd", default="clangd-22")
