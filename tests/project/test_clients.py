@@ -54,7 +54,11 @@ def test_fix_changes_callers_and_callees_together(tmp_path):
     main = """
     #include <stdio.h>
     void run(int *, int *), again(int *, int *);
-    int main(void) { int x[40], y[40]; run(x, y); again(y, x); for (int i = 0; i < 40; i++) printf("%d ", x[i] - y[i]); }
+    int main(void) {
+      int x[40], y[40];
+      run(x, y), again(y, x);
+      for (int i = 0; i < 40; i++) printf("%d ", x[i] - y[i]);
+    }
     """
     files = {"a.c": CALLER, "b.c": callee, "c.c": CALLER.replace("run", "again"), "main.c": main}
     write(tmp_path, files)

@@ -119,7 +119,8 @@ def test_past_a_limit_the_call_is_unknown(project, monkeypatch, module, limit):
 def test_only_the_files_that_a_call_reaches_are_read_in_full(project, monkeypatch):
     read, run = [], library.ReadRecord.run
     monkeypatch.setattr(library.ReadRecord, "run", lambda job: read.append(job.path.name) or run(job))
-    assert project(PLAIN | {"c.c": SCALE.replace("scale", "other")}).verdicts() == ["parallel"]
+    other = "#define EACH(i) for (int i = 0; i < 4; i++)\nvoid other(int *x) {\n  EACH(i) { x[i] = 0; }\n}\n"
+    assert project(PLAIN | {"c.c": other}).verdicts() == ["parallel"]
     assert read == ["b.c"]
 
 

@@ -124,6 +124,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
     parts = [one.known, *callees.values()]
     loud = [part for part in parts if not part.returns or WRITES_WORLD in part.effects]
     captures = {source.number for source in _kept(one, callees) | one.returned if source.kind == "parameter"}
+    in_every_build = () if one.known.configured else one.sure_calls
     summary = Summary(
         _effects(one, callees),
         frozenset(captures) | one.known.captures,
@@ -137,7 +138,7 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         traits=_traits(one, callees),
         streams=_streams(one, callees),
         surely=_surely(one, callees),
-        sure_stores=one.known.sure_stores.union(*(callees[name].sure_stores for name in one.sure_calls)),
+        sure_stores=one.known.sure_stores.union(*(callees[name].sure_stores for name in in_every_build)),
         stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )
     is_bounded = WRITES_ANYTHING not in summary.effects and not summary.streams

@@ -28,6 +28,9 @@ _NAME = rf"(?<![\w:.$])(?!{_STATEMENT})([\w$]++)\s*+"
 _HEAD = re.compile(rf"{_NAME}(?:{_PARENTHESES}{_DECORATIONS}|{_OLD_STYLE})\{{")
 _BARE_HEAD = re.compile(r"^([A-Za-z_]\w*+)\s*+\{", re.MULTILINE)
 _BROKEN_HEAD = re.compile(r"^[A-Za-z_][\w \t*]{0,200}+\([^;\n]*+$", re.MULTILINE)
+_INDENTED = re.compile(r"[;{}]\s*\n[ \t]+")
+_LOOP_MACRO = re.compile(rf"\w++\s*+{_PARENTHESES}\s*+\{{")
+"""Where it is indented and has no type before it, as `FOR_EACH(x) {` is."""
 _CALLED = re.compile(r"(?<![\w$])([\w$]++)\s*+(?=\()|\(\s*+([\w$]++)\s*+\)(?=\s*+\()")
 _WORD = re.compile(r"[\w$]+")
 _STATIC = re.compile(r"\bstatic\b")
@@ -127,7 +130,10 @@ def _heads(scanned: "lexing.Scan") -> Iterator[tuple[str, int, bool]]:
         found += (each for each in _BROKEN_HEAD.finditer(code) if each.start() - 1 not in whole)
     for head in found:
         start, earliest = head.start(), max(0, head.start() - 1000)
-        static = _STATIC.search(code, max(earliest, *(code.rfind(end, earliest, start) for end in ";{}")), start)
+        before = max(earliest, *(code.rfind(end, earliest, start) for end in ";{}"))
+        if _INDENTED.fullmatch(code, before, start) and _LOOP_MACRO.fullmatch(head[0]):
+            continue
+        static = _STATIC.search(code, before, start)
         is_static = bool(static and not scanned.directives_in(static.start(), head.end()))
         yield from ((bare or enclosed, start, is_static) for bare, enclosed in _CALLED.findall(head[0]))
 
