@@ -58,6 +58,24 @@ def test_see_hover_fuse_undo_and_type(nvim, name, loop, read, reversed_read):
     nvim.until(lambda: nvim.findings() == blocked and "Fuse 2 loops" not in nvim.screen())
 
 
+def test_pseudocode_is_indented_as_it_is_typed(nvim):
+    nvim.command("edit new.pseudo | setlocal shiftwidth=2 expandtab")
+    typed = [
+        "for i = 1 to n // end",
+        "if a then x = 1",
+        "if b",
+        "endpoint = 1",
+        "else",
+        "y = 2",
+        "end",
+        "next i",
+        "z = 3",
+    ]
+    nvim.type("i" + "<CR>".join(typed) + "<Esc>")
+    nvim.until(lambda: "z = 3" in nvim.text())
+    assert [len(line) - len(line.lstrip()) for line in nvim.text().splitlines()] == [0, 2, 2, 4, 2, 4, 2, 0, 0]
+
+
 def test_beside_clangd(nvim):
     nvim.lua("vim.lsp.inlay_hint.enable()")
     open_file(nvim, "smooth.c")
