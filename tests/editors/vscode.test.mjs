@@ -174,14 +174,17 @@ describe("everyday work, in a workspace of two folders", () => {
   it("indents pseudocode as it is typed", async () => {
     await code.open("empty.pseudo");
     await code.goTo(1);
-    await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x - 1 \nend ");
+    await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x + i");
+    await code.run("Trigger Suggest");
+    await code.page.locator(".suggest-widget.visible .monaco-list-row").first().waitFor();
+    await code.page.keyboard.type("\ny = 7 ");
     // VS Code outdents only once it has coloured the lines above. Text without a colour has the class mtk1.
-    await code.line("end").locator("[class^=mtk]:not(.mtk1)", { hasText: "end" }).waitFor();
-    await code.page.keyboard.type("while ");
+    await code.line("= 7").locator("[class^=mtk]:not(.mtk1)", { hasText: "7" }).waitFor();
+    await code.page.keyboard.type("\nend");
     const saved = await code.saved("first/empty.pseudo");
     assert.deepEqual(
-      saved.split("\n").map((line) => line.search(/\S/)),
-      [0, 2, 2, 0],
+      saved.split("\n").map((line) => line.trimEnd()),
+      ["WHILE x > 0", "  if x = 3 break", "  x = x + i", "  y = 7", "end"],
     );
   });
 
