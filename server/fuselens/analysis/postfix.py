@@ -65,7 +65,7 @@ def _counted(word: str, *operands: _Part) -> list[_Part]:
 def _expression(node: ir.Expr, written_in_c: bool) -> list[_Part]:
     match node:
         case ir.Name(symbol=symbol):
-            return [symbol.name]
+            return [operand(symbol.name)]
         case ir.Literal(value=value):
             return [_string(value) if isinstance(value, str) else repr(value).replace("inf", "∞")]
         case ir.Index():
@@ -158,6 +158,12 @@ def _loop(loop: ir.Loop, written_in_c: bool) -> list[_Part]:
 
 def _string(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def operand(name: str) -> str:
+    """A listing has names such as `MERGE-SORT` and `A.length`, which are several words in a postfix block."""
+    word = re.sub(r"[^\w$'′″]", "_", name) if re.search(r"""[- .("“]|^'""", name) else name
+    return f"_{word}" if re.match(r"[\d']", word) else word
 
 
 def _word(text: str) -> str:

@@ -13,6 +13,8 @@ from fuselens.analysis.tree import bare_text, nodes_of
 
 
 def hidden_by_macro(function: ir.Function, node: ir.Node) -> Refused:
+    if function.language is ir.Language.PSEUDOCODE:
+        return Refused(f"`{ir.excerpt(function, node.span)}` cannot be taken apart as it is written", node.span)
     return Refused(f"a macro hides part of `{ir.excerpt(function, node.span)}`", node.span)
 
 

@@ -117,6 +117,7 @@ def build(pool: Pool) -> Session:
     register(types.TEXT_DOCUMENT_HOVER, annotations.hover)
     register(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT, annotations.document_highlights)
     register(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, syntax.document_symbols)
+    register(types.TEXT_DOCUMENT_FOLDING_RANGE, syntax.folding_ranges)
     register(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, syntax.semantic_tokens, syntax.LEGEND)
     kinds = types.CodeActionOptions(code_action_kinds=actions.KINDS, resolve_provider=True)
     register(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, kinds)

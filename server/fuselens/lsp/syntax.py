@@ -1,4 +1,4 @@
-"""Document symbols and colours for pseudocode. C has its own servers for these."""
+"""Document symbols, colours and folds for pseudocode. C has its own servers for these."""
 
 from collections.abc import Callable
 from functools import partial
@@ -53,6 +53,14 @@ def _flat(places: Places, symbols: Any) -> list[Json]:
         found.append({"name": symbol.name, "kind": types.SymbolKind[symbol.kind], "location": location})
         found += _flat(places, symbol.children)
     return found
+
+
+async def folding_ranges(session: Session, params: types.FoldingRangeParams) -> Json:
+    def ranges(places: Places) -> Json:
+        lines = (map(places.text.lines.number, span) for span in pseudocode.folds(places.text.content))
+        return [{"startLine": first, "endLine": last} for first, last in lines]
+
+    return await _for_pseudocode(session, params.text_document.uri, ranges)
 
 
 async def semantic_tokens(session: Session, params: types.SemanticTokensParams) -> Json:

@@ -34,6 +34,8 @@ class Rewrite:
     """Objects of `Context.private` whose declarations go."""
     retired: tuple[str, ...] = ()
     """`static` functions that go, since their last calls were inlined."""
+    renumbers: bool = False
+    """The function is part of a numbered listing, whose numbers may go on below it."""
 
     @staticmethod
     def of(draft: "Draft") -> "Rewrite":

@@ -248,13 +248,7 @@ class Build(FunctionJob[Rewrite]):
         offer = offer_for(self.key, offers)
         if offer is None or offer.build is None:
             raise Refused(offer.refusal if offer else "it no longer applies")
-        rewrite = offer.build()
-        if offer.inlines and subject.bodies:
-            from fuselens.transform.inlining.writing import with_dependants_retired
-
-            subject = replace(subject, lower=subject.bodies.lower)
-            rewrite = with_dependants_retired(subject, rewrite, self.dependants)
-        new = subject.rewritten(rewrite.edits).function
+        rewrite, new = self._built(subject, offer)
         if not new.editable:
             raise Refused("the rewritten function would not parse")
         if offer.safety is not Safety.ASSUMING:
@@ -262,6 +256,21 @@ class Build(FunctionJob[Rewrite]):
             if result.answer is Answer.DIFFERS:
                 raise WrongRewrite(f'"{offer.title}" would change what `{new.name}` does: {result.detail}')
         return replace(rewrite, edits=tuple(rewrite.edits))
+
+    def _built(self, subject: Subject, offer: Offer) -> tuple[Rewrite, ir.Function]:
+        if subject.function.language is ir.Language.PSEUDOCODE:
+            from fuselens.workspace import listings
+
+            if found := listings.built(self.inputs.unit, subject, offer, lambda one, at: offers_of(one, at)[0]):
+                return found
+        assert offer.build
+        rewrite = offer.build()
+        if offer.inlines and subject.bodies:
+            from fuselens.transform.inlining.writing import with_dependants_retired
+
+            subject = replace(subject, lower=subject.bodies.lower)
+            rewrite = with_dependants_retired(subject, rewrite, self.dependants)
+        return rewrite, subject.rewritten(rewrite.edits).function
 
 
 @dataclass(frozen=True)

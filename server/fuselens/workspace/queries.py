@@ -144,6 +144,11 @@ async def _built(revision: Revision, function: Function, key: str) -> list[ir.Ed
     outside = outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(text))
     outside += dependants.removals(outline, text, rewrite.retired)
     inside = [ir.Edit(edit.span.shifted(function.span.start), edit.text) for edit in rewrite.edits]
+    if rewrite.renumbers:
+        from fuselens.frontend.pseudocode.listing.numbers import continued
+
+        new = ir.apply_edits(function.inputs.unit.text, rewrite.edits)
+        outside += continued(revision.text.content, function.span, new)
     return sorted(outside + inside, key=lambda edit: edit.span)
 
 

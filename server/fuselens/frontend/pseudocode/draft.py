@@ -12,12 +12,23 @@ BUILT_IN = frozenset({"min", "max", "abs", "floor", "ceil", "round", "pow", "sqr
 MAX_DIGITS = 1_000
 
 
+@dataclass(slots=True)
+class Stated:
+    """The words of a listing's `Input:` and `Output:` lines. Those that are variables are given, and are kept."""
+
+    inputs: set[str] = field(default_factory=set)
+    results: set[str] = field(default_factory=set)
+    names_sizes: bool = False
+    """`length(x)` may be read as a name, which hides that `x` is read."""
+
+
 @dataclass
 class Draft:
     text: str
     variables: dict[str, ir.Symbol] = field(default_factory=dict)
     parameters: list[ir.Symbol] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    stated: Stated = field(default_factory=Stated)
 
     def reject(self, span: ir.Span, message: str) -> None:
         self.notes.append(syntax_error(span, message))

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fuselens import ir
+from fuselens.frontend.pseudocode.advice import advice_for
 from fuselens.frontend.pseudocode.parsing import parse
 
 PROCEDURES = ("algorithm", "function", "procedure")
 MAX_EXPLAINED_LINE = 2_000
+NAME = r"[^\W\d][\w\u0300-\u036f'′″]*+"
+BLANKS = r" \t\f\v\u00a0\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+"""These two are the grammar's, for use in regular expressions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +45,8 @@ _FIRST_WORDS = re.compile(
 )
 _TOKEN = re.compile(
     r'"(?:[^"\\]|\\.)*"|“[^”]*”|#.*|(?:\d+\.\d+|\.\d+|\d+)(?:[eE][-+−]?\d+)?|@[\w-]+(?:/\d+)?|[\w\u0300-\u036f\'′″]+'
-    r"|[-−–—]>|[-+*/:<>=!]=|<[->]|&&|\|\||\*\*|\.\.\.?|[^\s\\\ufeff]"
+    r"|[-−–—]>|[-+*/:<>=!]=|<[->]|&&|\|\||\*\*|\. \. \.|\.\.\.?|[^\s\\\ufeff]"
 )
-_ASSIGNED_CALL = re.compile(rf"{_LABELS}(?!(?:if|while|until|elif|elseif)\b)\w+\([^()]*\)\s*(:?=|←)(?!=)", re.I)
 _BRACKETS = {"(": ")", "[": "]", "⌊": "⌋", "⌈": "⌉"}
 _ENDINGS = ("", "= 1", ", 1", "= 1, 1", "x = 1, 1", "x", "to 1", "to x", "-> x", "-> 1", "1", "1 -> 1", "1 = 1")
 
@@ -52,7 +55,7 @@ def closer_of(kind: str) -> str:
     return "until" if kind == "repeat" else f"end {kind}"
 
 
-def _fits(line: str, role: Role, inside: str) -> bool:
+def fits(line: str, role: Role, inside: str) -> bool:
     """`inside` is "graph" or "postfix" within such a block, else empty."""
     closed = role.closes or inside
     opened = role.opens or (() if role.closes or not inside else (inside,))
@@ -79,7 +82,7 @@ def role_of(line: str, inside: str) -> Role | None:
     """None if the line is broken."""
     likely = likely_role(line)
     roles = (Role(), Role(inside)) if inside else (likely, *_ROLES)
-    return next((role for role in roles if _fits(line, role, inside)), None)
+    return next((role for role in roles if fits(line, role, inside)), None)
 
 
 @lru_cache(maxsize=256)
@@ -88,16 +91,16 @@ def explain(line: str, inside: str) -> tuple[ir.Span, str]:
     tokens = [token for token in _TOKEN.finditer(line) if not token[0].startswith("#")]
     if not tokens or len(line) > MAX_EXPLAINED_LINE:
         return ir.Span(0, len(line)), "expected a statement"
-    if call := _ASSIGNED_CALL.match(line):
-        return ir.Span(*call.span(1)), "expected square brackets around the subscripts of an element"
+    if not inside and (advice := advice_for(line)):
+        return advice
     role = Role() if inside else likely_role(line)
 
-    def fits(text: str) -> bool:
-        return any(_fits(text, each, inside) for each in dict.fromkeys((role, Role())))
+    def is_whole(text: str) -> bool:
+        return any(fits(text, each, inside) for each in dict.fromkeys((role, Role())))
 
     def viable(start: str) -> bool:
         owed = _owed_brackets(start)
-        return any(fits(f"{start} {value}{owed} {ending}") for value in ("", "x") for ending in _ENDINGS)
+        return any(is_whole(f"{start} {value}{owed} {ending}") for value in ("", "x") for ending in _ENDINGS)
 
     bad = bisect_left(tokens, True, key=lambda token: not viable(line[: token.end()]))
     start = line[: tokens[bad - 1].end()] if bad else ""
@@ -110,8 +113,8 @@ def explain(line: str, inside: str) -> tuple[ir.Span, str]:
         expected = ["an operand", "a command", "`end postfix`"]
     elif not bad:
         expected = ["an arc such as `1 -> 2`", "`weight`", "`end graph`"] if inside else ["a statement"]
-    elif fits(start):
-        expected = ["an operator"] * fits(f"{start} + x") + ["the end of the line"]
+    elif is_whole(start):
+        expected = ["an operator"] * is_whole(f"{start} + x") + ["the end of the line"]
     elif not inside and viable(f"{start} (x)") and viable(f"{start} 1"):
         expected = ["an expression"]
     else:

@@ -27,11 +27,17 @@ class Lowering:
         self._lowered: dict[int, Any] = {}
         nodes = [node for node in descendants(*roots) if node.is_named]
         self.has_calls = any(node.type == "call" for node in nodes)
+        self._stored: set[str] = set()
+        self._subscripted: set[str] = set()
         self._targets = {parsed.text_of(field(node, "label")) for node in nodes if node.type == "goto_statement"}
         for node in reversed(nodes):
             lower: Callable[[Node], ir.Node] | None = getattr(self, f"_{node.type}", None)
             if lower:
                 self._lowered[node.id] = lower(node)
+
+    @property
+    def stores_whole_arrays(self) -> bool:
+        return not self._stored.isdisjoint(self._subscripted)
 
     def body(self, nodes: Sequence[Node], empty_at: int) -> ir.Block:
         """The statements among `nodes`. A label that no `goto` names is the caption of an assignment on its line."""
@@ -90,10 +96,14 @@ class Lowering:
         return inner
 
     def _element(self, node: Node) -> ir.Expr:
-        return _subscripted(self._one(node, "array"), self._all(node, "subscript"), self.span(node))
+        if isinstance(array := self._one(node, "array"), ir.Name):
+            self._subscripted.add(array.symbol.name)
+        return _subscripted(array, self._all(node, "subscript"), self.span(node))
 
     def _call(self, node: Node) -> ir.Expr:
         name, arguments, span = self._one(node, "function"), self._all(node, "argument"), self.span(node)
+        if span in self._notation.sizes:
+            return self.draft.name("".join(self.parsed.written(node).split()), span)
         if span in self._notation.elements:
             return _subscripted(name, arguments, span)
         return self._called(name, arguments, span)
@@ -137,11 +147,16 @@ class Lowering:
         return self._assign(node, "")
 
     def _assign(self, node: Node, operator: str) -> ir.Stmt:
-        target, value, span = self._one(node, "target"), self._one(node, "value"), self.span(node)
+        target, value, span = self._one(node, "target"), self._one(node, "value"), self.parsed.whole_span(node)
+        if isinstance(target, ir.Name):
+            self._stored.add(target.symbol.name)
+        if target.span in self._notation.fills:
+            filling = call("assign", [target, value], ir.Span(span.start, span.start), span, ir.Origin.HIDDEN)
+            return ir.Evaluate(filling, span=span)
         return ir.Evaluate(ir.Assign(operator, target, value, span=span, type=REAL), span=span)
 
     def _call_statement(self, node: Node) -> ir.Stmt:
-        return ir.Evaluate(self._parenthesized(node), span=self.span(node))
+        return ir.Evaluate(self._parenthesized(node), span=self.parsed.whole_span(node))
 
     def _input_statement(self, node: Node) -> ir.Stmt:
         return ir.Input(self._all(node, "target"), self._word(node, "channel"), span=self.span(node))
@@ -165,12 +180,12 @@ class Lowering:
         return ir.Return(self._optional(node, "value"), span=self.span(node))
 
     def _omission(self, node: Node) -> ir.Stmt:
-        start, end = self.span(node)
+        start, end = self.parsed.own_span(node)
         reach = _OMISSION.match(self.parsed.text, end)
         assert reach
-        span = ir.Span(start, reach.end())
-        written = self.draft.text[start : span.end]
-        if written == self.parsed.text[start : span.end]:
+        span = self.parsed.mapped(ir.Span(start, reach.end()))
+        written = self.draft.text[slice(*span)]
+        if written == self.parsed.text[start : reach.end()]:
             return ir.Opaque("steps that are left out", span=span)
         return ir.Opaque("a syntax error", jumps=bool(_JUMP.search(written)), span=span)
 
@@ -187,11 +202,43 @@ class Lowering:
         header = self._header(node, node.child_by_field_name("step") or field(node, "last"))
         limits = self._one(node, "first"), self._one(node, "last"), self._optional(node, "step")
         direction = field(node, "direction")
+        if not self.parsed.written(direction):
+            return self._for_each(node, header)
+        if direction.type == "," and self.parsed.written(direction) == ":":  # MATLAB's `first:step:last`.
+            limits = limits[0], limits[2], limits[1]
         if direction.type == "and_so_on":
             self._check_series(field(node, "first"), direction)
         downto = direction.type.startswith("down")
         body = self.body(node.named_children, header.end)
         return self.draft.counted_loop(self._one(node, "index"), limits, downto, body, header, self.span(node))
+
+    def _for_each(self, node: Node, header: ir.Span) -> ir.Stmt:
+        """A loop that counts the positions in a collection. No rewrite can take its header apart."""
+        *names, source = field(node, "first").children_by_field_name("argument")
+        span, hidden = ir.Span(self.span(names[0]).start, self.span(source).end), ir.Origin.HIDDEN
+        position = f"{self.parsed.text_of(names[0])}_position"
+        while position in self.draft.text:
+            position += "_"
+
+        def of_source(function: str, *arguments: ir.Expr) -> ir.Expr:
+            copy = Lowering(self.parsed, self.draft, [source], self._notation)._lowered[source.id]
+            made = call(function, [copy, *arguments], span, span, hidden)
+            for part in ir.walk(made):
+                part.origin = hidden
+            return made
+
+        body = self.body(node.named_children, header.end)
+        for part, name in enumerate(reversed(names)):
+            value = of_source(f"element_{len(names) - part}", self.draft.name(position, span))
+            store = ir.Assign("", self._lowered[name.id], value, span=span, origin=hidden, type=REAL)
+            body.statements.insert(0, ir.Evaluate(store, span=span, origin=hidden))
+        first = ir.Literal(1, span=span, origin=hidden, type=ir.WHOLE_NUMBER)
+        last = call("floor", [call("length", [self._lowered[source.id]], span, span, hidden)], span, span, hidden)
+        last.origin = last.arguments[0].origin = hidden
+        index, body = self.draft.name(position, span, hidden), block(body.statements, header.end)
+        loop = self.draft.counted_loop(index, (first, last, None), False, body, header, self.span(node))
+        loop.origin = ir.Origin.MACRO
+        return loop
 
     def _check_series(self, first: Node, dots: Node) -> None:
         """Only `1, 2, …, n` and its like say for certain which way a loop counts, and by how much."""

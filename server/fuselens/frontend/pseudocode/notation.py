@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import BUILT_IN
 from fuselens.frontend.pseudocode.linking import Links
-from fuselens.frontend.pseudocode.uses import Uses, root_of
+from fuselens.frontend.pseudocode.uses import Uses, root_of, variable_of
+
+_SIZES = frozenset({"length", "len", "numel", "size"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,10 @@ class Notation:
     """Other calls that bear a variable's name, and so may read any of it."""
     procedures: frozenset[ir.Span] = frozenset()
     """Procedures that are named without parentheses, to be run here or by the function that is given them."""
+    fills: frozenset[ir.Span] = frozenset()
+    """Arrays that are assigned whole, as in `y = zeros(n)`."""
+    sizes: frozenset[ir.Span] = frozenset()
+    """Calls such as `length(x)` whose value never changes. Each is read as a free input, which can bound a loop."""
 
 
 def notation_of(uses: Uses, variables: Mapping[str, ir.Symbol], links: Links) -> Notation:
@@ -50,7 +56,30 @@ def notation_of(uses: Uses, variables: Mapping[str, ir.Symbol], links: Links) ->
             spans = {mention.span for mention in uses.reads.get(variables[name], ())}
             procedures |= spans
             lookups |= spans if name in links.common else set()
-    return Notation(frozenset(elements), frozenset(lookups), frozenset(procedures))
+    return Notation(frozenset(elements), frozenset(lookups), frozenset(procedures), _fills(uses))
+
+
+def steady_sizes(uses: Uses, links: Links) -> frozenset[ir.Span]:
+    """The calls of `length` and its like on a variable that nothing may change."""
+    if any(isinstance(node, ir.Opaque) for node in uses.nodes):
+        return frozenset()
+    lent = {variable_of(argument) for call in uses.alone for argument in call.arguments}
+    changed = {symbol.name for symbol in (*uses.stored, *lent) if symbol}.union(links.common, links.changed)
+    taken = {symbol.name for symbol in uses.variables}.union(links.procedures, links.common)
+    return frozenset(
+        call.span
+        for call in uses.calls
+        if call.function and call.function.name in _SIZES - taken and call not in uses.alone and call.arguments
+        if isinstance(measured := call.arguments[0], ir.Name) and measured.symbol.name not in changed
+        if all(isinstance(dimension, ir.Literal) for dimension in call.arguments[1:])
+    )
+
+
+def _fills(uses: Uses) -> frozenset[ir.Span]:
+    """`b = a` is none, since it may make two names for one array."""
+    short = set(uses.short)
+    stores = (node for node in uses.nodes if isinstance(node, ir.Assign) and node.target in short and not node.operator)
+    return frozenset(store.target.span for store in stores if isinstance(store.value, ir.Call | ir.Literal))
 
 
 def _gives_first_value(uses: Uses, symbol: ir.Symbol, call: ir.Call) -> bool:

@@ -1,13 +1,17 @@
-"""Document symbols and semantic tokens, so that pseudocode has an outline and colour in any editor."""
+"""Document symbols, semantic tokens and folds, so that pseudocode has an outline and colour in any editor."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
 from fuselens import ir
+from fuselens.frontend.pseudocode.listing.headings import SPECIFICATION
+from fuselens.frontend.pseudocode.listing.respelling import Listing
+from fuselens.frontend.pseudocode.listing.scanning import Kind
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
-from fuselens.frontend.pseudocode.reader import parse_file, sections
+from fuselens.frontend.pseudocode.reader import parse_file, recognise, sections
 from fuselens.limits import LimitExceeded
 
 TOKEN_TYPES = ("keyword", "comment", "number", "string", "operator", "variable", "function", "parameter", "label")
@@ -27,8 +31,12 @@ _BY_PLACE = {
     "output_statement": ("channel", "parameter"),
 }
 _PUNCTUATION = frozenset("()[],;:.")
+_VISIBLE = re.compile(r"\S(?:[^\r\n]*\S)?")
+_LEAD = re.compile(r"(?i)algorithm[\s\d.:]*|(?:let|declare|dim|var|begin|end)\b")
+_KEYWORDS = re.compile(r"(?i)\s*(?:set|let|var|call|and|with|in|of|to|is \w+)\s*")
 _SYMBOL_KINDS = {"graph_block": "Struct", "postfix_block": "Module"}
 _LOOPS = ("for_statement", "while_statement", "repeat_statement")
+_FOLDED = (*_LOOPS, "if_statement", "else_if_clause", "else_clause", "procedure", "graph_block", "postfix_block")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +52,38 @@ class DocumentSymbol:
 def semantic_tokens(text: str) -> list[tuple[ir.Span, str]]:
     """In order, each within one line. Except in a large file, broken lines keep their colours."""
     try:
-        parsed = Parsed(text, lenient=True) if len(text) <= MAX_LENIENT_CHARACTERS else parse_file(text)[0]
+        parsed, listing = recognise(text)
+        if len(text) > MAX_LENIENT_CHARACTERS and (listing or not parsed):
+            parsed = parse_file(text)[0]
+        elif listing:
+            parsed = Parsed(listing.plain, lenient=True).of(text, listing.offsets)
+        parsed = parsed or Parsed(text, lenient=True)
     except LimitExceeded:
         return []
+    if not listing:
+        return _tokens(parsed)
+    tokens: list[tuple[ir.Span, str]] = []
+    for span, kind in sorted([*_margins_and_prose(listing), *_tokens(parsed)], key=lambda token: token[0].start):
+        for part in _VISIBLE.finditer(text, max(span.start, tokens[-1][0].end if tokens else 0), span.end):
+            tokens.append((ir.Span(*part.span()), "string" if part[0][0] in "\"“'" and kind == "variable" else kind))
+    return tokens
+
+
+def _margins_and_prose(listing: Listing) -> Iterator[tuple[ir.Span, str]]:
+    """The tokens that the parser does not see."""
+    for line in listing.lines:
+        yield from [(line.mark, "label")] * line.is_numbered
+        yield from [(line.hanging, "keyword")] if line.hanging else ()
+        if line.kind is Kind.PROSE:
+            lead = SPECIFICATION.match(line.words) or _LEAD.match(line.words)
+            middle = line.code.start + (lead.end() if lead else 0)
+            yield from [(ir.Span(line.code.start, middle), "keyword"), (ir.Span(middle, line.code.end), "comment")]
+        else:
+            words = (span for span, _ in line.edits if _KEYWORDS.fullmatch(listing.text, *span))
+            yield from ((span, "keyword") for span in words)
+
+
+def _tokens(parsed: Parsed) -> list[tuple[ir.Span, str]]:
     placed: dict[int, str] = {}
     tokens = []
     for node in descendants(parsed.root):
@@ -72,7 +109,7 @@ def _token_type(parsed: Parsed, node: Node) -> str:
 def document_symbols(text: str) -> list[DocumentSymbol]:
     """Programs and blocks, with their loops and labels."""
     try:
-        parsed, _ = parse_file(text)
+        parsed = parse_file(text)[0]
     except LimitExceeded:
         return []
     symbols = []
@@ -82,11 +119,13 @@ def document_symbols(text: str) -> list[DocumentSymbol]:
         written = first.child_by_field_name("name") if first.type != "label" else None
         name_span = parsed.span(written) if written else ir.Span(span.start, span.start)
         kind = _SYMBOL_KINDS.get(first.type, "Function")
-        symbols.append(DocumentSymbol(section.name, kind, span, name_span, list(_inner(parsed, section.nodes, 0))))
+        symbols.append(
+            DocumentSymbol(section.name, kind, span, name_span, list(_inner(text, parsed, section.nodes, 0)))
+        )
     return symbols
 
 
-def _inner(parsed: Parsed, nodes: list[Node], depth: int) -> Iterator[DocumentSymbol]:
+def _inner(text: str, parsed: Parsed, nodes: list[Node], depth: int) -> Iterator[DocumentSymbol]:
     for node in nodes if depth < MAX_OUTLINE_DEPTH else ():
         span = parsed.span(node)
         if node.type == "label":
@@ -95,7 +134,22 @@ def _inner(parsed: Parsed, nodes: list[Node], depth: int) -> Iterator[DocumentSy
             ends = [node.child_by_field_name(name) for name in ("step", "last", "condition")]
             last = node.children[0] if node.type == "repeat_statement" else next(filter(None, ends))
             header = ir.Span(span.start, parsed.span(last).end)
-            children = list(_inner(parsed, node.named_children, depth + 1))
-            yield DocumentSymbol(" ".join(parsed.text[slice(*header)].split()), "Namespace", span, header, children)
+            children = list(_inner(text, parsed, node.named_children, depth + 1))
+            yield DocumentSymbol(" ".join(text[slice(*header)].split()), "Namespace", span, header, children)
         elif node.type in ("procedure", "if_statement", "else_if_clause", "else_clause"):
-            yield from _inner(parsed, node.named_children, depth + 1)
+            yield from _inner(text, parsed, node.named_children, depth + 1)
+
+
+def folds(text: str) -> list[ir.Span]:
+    """Each block from its header to its last statement, so that an `else` or an `end` stays in sight."""
+    try:
+        parsed = parse_file(text)[0]
+    except LimitExceeded:
+        return []
+    spans = []
+    for node in descendants(parsed.root):
+        if node.type in _FOLDED:
+            hidden = (node.child_by_field_name("alternative"), node.type == "repeat_statement" and node.children[-1])
+            inside = [child for child in node.named_children if child not in hidden and child.type != "comment"]
+            spans += [ir.Span(parsed.span(node).start, parsed.span(last).end) for last in inside[-1:]]
+    return [span for span in spans if ir.LINE_END.search(text, *span)]

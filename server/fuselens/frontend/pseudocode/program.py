@@ -1,22 +1,23 @@
 """The text of one unit to its `ir.Function`."""
 
 import re
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from fuselens import ir
 from fuselens.frontend.outline import Note
-from fuselens.frontend.pseudocode.draft import REAL, Draft, block
+from fuselens.frontend.pseudocode.draft import REAL, Draft, Stated, block
 from fuselens.frontend.pseudocode.graphs import lower_graph
 from fuselens.frontend.pseudocode.inference import infer_types
 from fuselens.frontend.pseudocode.linking import Links
 from fuselens.frontend.pseudocode.lowering import Lowering
-from fuselens.frontend.pseudocode.notation import Notation, notation_of
+from fuselens.frontend.pseudocode.notation import Notation, notation_of, steady_sizes
 from fuselens.frontend.pseudocode.parsing import Parsed, descendants
 from fuselens.frontend.pseudocode.postfix import lower_postfix
 from fuselens.frontend.pseudocode.scopes import bind
 from fuselens.frontend.pseudocode.storage import assign_storage, resolve_calls
-from fuselens.frontend.pseudocode.uses import Uses
+from fuselens.frontend.pseudocode.uses import Uses, measures
 from fuselens.limits import LimitExceeded
 
 NAMED_BLOCKS = ("procedure", "graph_block", "postfix_block")
@@ -25,11 +26,13 @@ MAX_NESTED_BLOCKS = 2_000
 MAX_NESTED_LOOPS = 64
 
 
-def lower_program(name: str, text: str, parsed: Parsed, links: Links) -> tuple[ir.Function, list[Note]]:
+def lower_program(
+    name: str, text: str, parsed: Parsed, links: Links, is_sound: bool, stated: Stated | None = None
+) -> tuple[ir.Function, list[Note]]:
     """`parsed` is of `text`, less what is broken. The notes are for errors that the grammar cannot see."""
     if len(text) > MAX_CHARACTERS:
         raise LimitExceeded(f"the program has more than {MAX_CHARACTERS:,} characters")
-    draft = Draft(text)
+    draft = Draft(text, stated=stated or Stated())
     nodes = [node for node in parsed.root.named_children if node.type != "comment"]
     owner = nodes[0] if nodes and nodes[0].type in NAMED_BLOCKS else None
     start = parsed.span(nodes[0]).start if nodes else 0
@@ -63,7 +66,7 @@ def lower_program(name: str, text: str, parsed: Parsed, links: Links) -> tuple[i
         symbols=symbols,
         comments=_comments(parsed),
         names=frozenset(symbol.name for symbol in symbols) | frozenset(re.findall(r"\w+", text)),
-        editable=parsed.text == text and not (draft.notes or graph or is_postfix),
+        editable=is_sound and not (draft.notes or graph or is_postfix),
         graph=graph,
     )
     return function, draft.notes
@@ -75,8 +78,10 @@ def _statements(
     """What `b(i)` means depends on all the rest, so a program in which it is no call is lowered twice."""
     lowering, notation = Lowering(parsed, draft, nodes, Notation()), Notation()
     body = lowering.body(nodes, empty_at)
-    if lowering.has_calls or links.procedures:
-        notation = notation_of(Uses(body, draft.parameters), draft.variables, links)
+    if lowering.has_calls or lowering.stores_whole_arrays or links.procedures:
+        uses = Uses(body, draft.parameters)
+        notation = notation_of(uses, draft.variables, links)
+        notation = replace(notation, sizes=steady_sizes(uses, links)) if draft.stated.names_sizes else notation
     if notation != Notation():
         draft.notes.clear()
         body = Lowering(parsed, draft, nodes, notation).body(nodes, empty_at)
@@ -91,9 +96,35 @@ def _resolve(draft: Draft, body: ir.Block, links: Links, notation: Notation, str
         rank = uses.ranks[name.symbol]
         wanted = "a subscript" if rank == 1 else f"{rank} subscripts"
         draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
+    if strict:
+        _check_stores(draft, uses)
+    for given in draft.stated.inputs & draft.variables.keys():
+        draft.variables[given].storage = ir.Storage.PARAMETER
     infer_types(uses, notation)
     assign_storage(draft, body, uses, links)
     return [*uses.variables, *resolve_calls(uses, links)]
+
+
+def _check_stores(draft: Draft, uses: Uses) -> None:
+    """Rejects the assignments of a listing that do not mean what they would be taken for."""
+    measured = {symbol.name.partition(".")[0]: symbol.name for symbol in uses.variables if measures(symbol)}
+    for store in (node for node in uses.nodes if isinstance(node, ir.Assign)):
+        target = store.target
+        if isinstance(target, ir.Name) and (length := measured.get(target.symbol.name.partition(".")[0])):
+            draft.reject(target.span, f"expected a variable such as `n` in place of `{length}`, since it changes")
+        elif isinstance(target, ir.Index) and draft.text[target.span.end - 1] == ")" and _defines_function(store, uses):
+            draft.reject(target.span, "expected `function` to define a function, or square brackets for an element")
+
+
+def _defines_function(store: ir.Assign, uses: Uses) -> bool:
+    """As in `f(x) = x^2`, where nothing gives `x` a value and no loop counts up to it."""
+    arguments = [node.index for node in ir.find(ir.Index, store.target)]
+    names = {each.symbol for each in arguments if isinstance(each, ir.Name)}
+    if len(names) < len(arguments) or any(symbol.declared or symbol in uses.stored for symbol in names):
+        return False
+    tests = [node.test for node in uses.nodes if isinstance(node, ir.Loop) and node.test]
+    is_size = any(name.symbol in names for name in ir.find(ir.Name, *tests))
+    return not is_size and names <= {name.symbol for name in ir.find(ir.Name, store.value)}
 
 
 def _check_nesting(body: ir.Block) -> None:

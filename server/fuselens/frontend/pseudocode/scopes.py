@@ -56,6 +56,8 @@ def _assignment(draft: Draft, index: ir.Declarator) -> ir.Evaluate:
 def _shared_indices(draft: Draft, body: ir.Block, statements: list[ir.Stmt]) -> set[str]:
     """Names used outside the loops that they index, or indexing nested loops or a loop that a jump enters."""
     shared = {parameter.name for parameter in draft.parameters}
+    if any(isinstance(statement, ir.Break | ir.Goto) for statement in statements):
+        shared |= draft.stated.results  # Where a search stopped.
     jumps: dict[str | None, list[ir.Span]] = {}
     for statement in statements:
         if isinstance(statement, ir.Goto):

@@ -3,7 +3,7 @@
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import Draft
 from fuselens.frontend.pseudocode.linking import Links
-from fuselens.frontend.pseudocode.uses import Uses, root_of, variable_of
+from fuselens.frontend.pseudocode.uses import Uses, measures, root_of, variable_of
 
 _ANY_EFFECT = frozenset({"weak"})
 """Even if C's library has a harmless function of the name, such as `log`."""
@@ -24,12 +24,18 @@ def assign_storage(draft: Draft, body: ir.Block, uses: Uses, links: Links) -> No
     # A broken line may use the variables that it names, and steps that are left out may use any.
     unread = uses.unread_words(draft.text)
     named_elsewhere, anything = set(links.common).union(*unread), not all(unread)
+    # Whatever may change an array may change its length, and no fix may replace an array whose length is read.
+    lengths = {symbol: symbol.name.partition(".")[0] for symbol in uses.variables if measures(symbol)}
+    named_elsewhere |= {each.name for each, array in lengths.items() if draft.variables.get(array) in lent}
+    kept = draft.stated.inputs.union(draft.stated.results, lengths.values())
     for symbol in uses.variables:
         if symbol is not draft.variables.get(symbol.name):
             symbol.obscured = symbol in lent  # Declared, so it is a local.
         elif anything or symbol.name in named_elsewhere or symbol in lent:
             # Unseen code reaches only globals, and only an obscured one loses its value there.
             symbol.storage, symbol.obscured = ir.Storage.GLOBAL, True
+        elif symbol.name in kept and (symbol in uses.ranks or symbol in uses.stored):
+            symbol.storage = ir.Storage.GLOBAL
         elif symbol in uses.ranks and symbol not in uses.pointers:
             # An array that is read first holds the caller's data, so it stays as it is, like a result.
             if not has_output or symbol in whole_arrays or symbol in draft.parameters or uses.read_first(symbol):

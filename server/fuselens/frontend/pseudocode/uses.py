@@ -40,6 +40,11 @@ def variable_of(argument: ir.Expr) -> ir.Symbol | None:
     return root.symbol if root else None
 
 
+def measures(symbol: ir.Symbol) -> bool:
+    """Whether it is a listing's `A.length` or the like."""
+    return bool(re.fullmatch(r"\w[\w'′″]*\.\w+", symbol.name))
+
+
 def reached(starts: Iterable[_T], arcs: Mapping[_T, list[_T]]) -> set[_T]:
     reached = set(starts)
     pending = list(reached)
