@@ -100,7 +100,7 @@ async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edi
         raise Refused(doubt)
     built = await _built(revision, function, key)
     for other in revision.other_builds():
-        if not await _agrees(other, function.span, await _action(revision, function, key), built):
+        if not await _agrees(other, function.span, await _action(revision, function, key), key, built):
             ours, theirs = revision.configuration.flags, other.configuration.flags
             changes = [f"with `-D{each}`" for each in theirs.defines if each not in ours.defines]
             changes += [f"without `-D{each}`" for each in ours.defines if each not in theirs.defines]
@@ -108,7 +108,7 @@ async def edits(revision: Revision, function: Function, key: str) -> list[ir.Edi
     return built
 
 
-async def _agrees(revision: Revision, span: ir.Span, action: Action | None, expected: list[ir.Edit]) -> bool:
+async def _agrees(revision: Revision, span: ir.Span, action: Action | None, key: str, expected: list[ir.Edit]) -> bool:
     await revision.linked()
     functions = [
         each for each in revision.functions_in(span) if each.span.start < span.end and span.start < each.span.end
@@ -120,7 +120,7 @@ async def _agrees(revision: Revision, span: ir.Span, action: Action | None, expe
     if not (action and own) or (own.safety is Safety.ASSUMING and own.title != action.title):
         return False
     try:
-        return await _built(revision, functions[0], action.key) == expected
+        return await _built(revision, functions[0], key) == expected
     except Refused:
         return False
 

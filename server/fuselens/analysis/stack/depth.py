@@ -62,7 +62,8 @@ def depth(program: Program, root: str) -> Depth:
     if last := max(brought, key=lambda held: (len(held.via), held.slot.bytes), default=None):
         chain += [one.callee for one in last.via]
     others = [one for one in search.done.values() if one not in frames]
-    return Depth(chain, frames, others, search.gaps)
+    # Unknown callees are the commonest, and would hide the rest of a list that is cut short.
+    return Depth(chain, frames, others, sorted(search.gaps, key=lambda pair: pair[1].cause is Cause.CALLEE))
 
 
 class _Search:
