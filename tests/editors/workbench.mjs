@@ -96,6 +96,7 @@ export class Workbench {
       ...process.env,
       // Each test decides whether there is a server to find.
       PATH: [editorFolder, path.join(this.home, "bin"), ...withoutServer].join(":"),
+      VSCODE_CLI: "1", // Otherwise a login shell's PATH takes its place.
       VIRTUAL_ENV: "",
       CONDA_PREFIX: "",
       XDG_DATA_HOME: this.home,
