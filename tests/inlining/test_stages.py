@@ -139,6 +139,22 @@ int from[40][40], to[40][40];
   return e;
 }}
 """,
+    "a guard after a stage that fills a buffer": "#include <stdlib.h>\n"
+    + feeding(first(f"{LOOP} + 1;"))
+    .replace("int t[302];", "int *t = malloc((n + 1) * sizeof *t);\n  if (!t) abort();")
+    .replace("return 0;", "free(t);\n  return 0;")
+    .replace(TWICE, TWICE.replace("  for", "  if (n < 3) return;\n  for")),
+    "strides and members": f"""typedef struct {{ int *data, count; }} Row;
+static void axpy(int n, int a, const int *x, int incx, int *y, int incy) {{
+  for (int i = 0; i < n; i++) y[i * incy] += a * x[i * incx];
+}}
+{RUN}  Row row = {{y, n}};
+  int t[300] = {{0}};
+  axpy(row.count, 3, x, 1, t, 1);
+  axpy(row.count, 2, t, 1, y, 1);
+  return 0;
+}}
+""",
     "conversions": f"""static void cut(int *o, const int *x, unsigned char k, short n) {{
   for (int i = 0; i < n; i++) o[i] = x[i] + k;
 }}

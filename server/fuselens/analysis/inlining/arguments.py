@@ -55,6 +55,8 @@ def is_steady(caller: Subject, value: ir.Expr) -> bool:
         case ir.Name(symbol=symbol):
             is_constant = symbol.storage is ir.Storage.CONSTANT or (symbol.type.const and not is_watched(symbol))
             return symbol in plain_scalars(caller) or (is_constant and ir.is_scalar(symbol.type))
+        case ir.Member(arrow=False, base=ir.Name(symbol=symbol)):
+            return _is_private(caller, symbol) and ir.is_scalar(value.type) and not value.type.volatile
         case ir.Unary(operator="&", operand=place):
             return is_a_fixed_place(caller, place)
         case ir.Unary(operator="-", operand=ir.Literal()):
@@ -64,6 +66,10 @@ def is_steady(caller: Subject, value: ir.Expr) -> bool:
             is_arithmetic = getattr(value, "operator", "+") in _ARITHMETIC
             return is_arithmetic and all(isinstance(one.type, ir.IntType) and is_steady(caller, one) for one in parts)
     return False
+
+
+def _is_private(caller: Subject, symbol: ir.Symbol) -> bool:
+    return symbol.automatic and symbol not in addressed(caller) and not is_watched(symbol)
 
 
 def is_a_fixed_place(caller: Subject, place: ir.Expr) -> bool:
@@ -166,9 +172,7 @@ def _form(
         is_same = _points_alike(caller, parameter.type.target, pointee(argument.type), given)
         return _form_of_pointer(caller, callee, argument, uses) if is_same else Form.COPY
     if isinstance(parameter.type, ir.RecordType):
-        symbol = argument.symbol if isinstance(argument, ir.Name) else None
-        is_private = symbol and symbol.automatic and symbol not in addressed(caller) and not is_watched(symbol)
-        return Form.VALUE if is_private else Form.COPY
+        return Form.VALUE if isinstance(argument, ir.Name) and _is_private(caller, argument.symbol) else Form.COPY
     is_short = len(uses) == 1 or len([*ir.walk(argument)]) <= _MOST_NODES_REPEATED
     return (
         Form.VALUE

@@ -14,6 +14,8 @@ from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.subject import Subject
 
+_MOST_WITHOUT_A_TEMPORARY = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -30,8 +32,8 @@ def runs_in(subject: Subject, block: ir.Block) -> Iterator[Run]:
         if run.passes_a_temporary:
             yield run
         elif not runs_once(subject):
-            simple = {one: calls[one] for one in run.members if one in calls and _is_one_loop(subject, calls[one])}
-            yield from _linked(subject, block, simple, among=run.members)
+            simple = [one for one in run.members if _is_one_pass(subject, calls.get(one, one))]
+            yield from _linked(subject, block, calls.keys() & simple, among=simple)
 
 
 def runs_once(subject: Subject) -> bool:
@@ -43,10 +45,11 @@ def _call_in(subject: Subject, statement: ir.Stmt) -> ir.Call | None:
     return call if call and runs_first(subject, statement, call) else None
 
 
-def _is_one_loop(subject: Subject, call: ir.Call) -> bool:
-    function = function_of(subject, call.function.name) if call.function else None
-    statements = function.body.statements if function else []
-    return sum(any(ir.find(ir.Loop, one)) for one in statements) <= 1
+def _is_one_pass(subject: Subject, code: ir.Node) -> bool:
+    """Whether a loop, or the body of a callee, is one loop over an array or over its rows."""
+    function = function_of(subject, code.function.name) if isinstance(code, ir.Call) and code.function else None
+    loops = [*ir.find(ir.Loop, function.body if function else code)]
+    return len(loops) in (1, 2) and loops[0].span.covers(loops[-1].span)
 
 
 def _linked(
@@ -54,11 +57,11 @@ def _linked(
 ) -> Iterator[Run]:
     members = [one for one in among or block.statements if one in calls or is_a_loop(one)] if calls else []
     swept = [_swept(subject, one) for one in members] if len(members) > 1 else []
-    start = 0
+    start, most = 0, _MOST_WITHOUT_A_TEMPORARY if among else MOST_LOOPS
     while start + 1 < len(members):
         linked, at, is_own = {start}, start, False
         while at <= max(linked):
-            for later in range(at + 1, min(at + 1 + REACH, start + MOST_LOOPS, len(members))):
+            for later in range(at + 1, min(at + 1 + REACH, start + most, len(members))):
                 shared = [access for name, access in swept[at].items() if name in swept[later]]
                 if shared and not _is_parted(block, members[at], members[later]):
                     linked |= {at, later}

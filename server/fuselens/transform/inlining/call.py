@@ -174,7 +174,17 @@ class Inliner:
             if index := self._as_an_index(argument):
                 excerpt.substitute(self._stage.statements, parameter, index)
             else:
-                self._put(excerpt, passing.uses, self._text(argument))
+                self._put(excerpt, [one for one in passing.uses if not self._drops(one)], self._text(argument))
+
+    def _drops(self, use: ir.Name) -> bool:
+        """With a stride of 1, `i * stride` becomes `i`."""
+        match product := parents(self._stage.subject)[use]:
+            case ir.Binary(operator="*", left=ir.Name() as other, type=ir.IntType(), origin=ir.Origin.WRITTEN):
+                is_one = self._text(self._given[use.symbol]).text == "1" and other.symbol not in self._given
+                if is_one and other.type == product.type and other.origin is ir.Origin.WRITTEN:
+                    self._excerpt.keep_only(product, other)
+                    return True
+        return False
 
     def _is_the_last_use(self, argument: ir.Expr) -> bool:
         """Of a variable, which a compiler would then call unused."""

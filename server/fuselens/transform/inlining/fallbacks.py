@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from fuselens import ir
 from fuselens.analysis.configuration import is_configurable
-from fuselens.analysis.contraction.temporaries import mentions
+from fuselens.analysis.contraction.temporaries import mentions, temporaries
 from fuselens.analysis.flow import ancestors, declarators, depth_of, parents
 from fuselens.analysis.inlining.guards import Ceiling, does_nothing
 from fuselens.analysis.inlining.screen import is_a_loop
 from fuselens.analysis.local_types import local_type_names
 from fuselens.analysis.memory.access import Root, RootKind
+from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.roots import pointers
 from fuselens.analysis.motion.purity import is_pure
 from fuselens.analysis.refusal import Refused
@@ -106,9 +107,31 @@ def _does_nothing(found: Expansion, early: EarlyExit) -> bool:
     skipped = [path for path, one in found.exits if one.test.text == early.test.text]
     return all(
         does_nothing(subject, statement, ceiling, own, may_be_undefined=True)
+        or _only_fills_temporaries(found, statement, own)
         or (any(owner[: len(path)] == path for path in skipped) and _has_plain_arguments(found))
         for statement, owner in found.owner_of.items()
     )
+
+
+def _only_fills_temporaries(found: Expansion, statement: ir.Stmt, own: Collection[ir.Symbol]) -> bool:
+    """Whether it is a counted loop whose results only the other stages could read."""
+    subject, span = found.subject, _span_of(found.subject, found.statements)
+    model, depth = function_model(subject), depth_of(subject, statement)
+    hidden = {
+        element
+        for one in temporaries(subject)
+        if one.symbol.automatic and depth_of(subject, one.scope) == depth
+        if all(span.covers(element.span) for element in one.elements)
+        for element in one.elements
+    }
+    nests = [model.nests.get(one) for one in nodes_of(subject, ir.Loop, within=statement)]
+    if not nests or not all(one and one.range and not one.range.modular for one in nests):
+        return False
+    jumps, calls = nodes_of(subject, ir.Return, ir.Goto, within=statement), nodes_of(subject, ir.Call, within=statement)
+    if jumps or not all(is_pure(subject, one) for one in calls):
+        return False
+    stores = (one for one in model.within(statement) if one.writes or one.volatile)
+    return all(one.node in hidden or one.location.region.variable in own for one in stores)
 
 
 def _has_plain_arguments(found: Expansion) -> bool:

@@ -18,6 +18,9 @@ from fuselens.transform.inlining.expansion import Expansion, Path, expanded
 from fuselens.transform.inlining.fallbacks import behind_its_guards
 from fuselens.transform.inlining.ways import Way, ways
 
+_MOST_RUNS, _MOST_PLAIN_RUNS = 8, 3
+"""Each costs an analysis of the whole function. A plain run passes no temporary, and so has less to gain."""
+
 
 @dataclass(frozen=True, eq=False)
 class Staged:
@@ -68,10 +71,12 @@ class Prospect:
 @fact
 def across_calls(subject: Subject) -> Prospect:
     found = Prospect()
-    for block in blocks_of(subject) if subject.bodies and subject.function.editable else ():
-        for run in runs_in(subject, block):
-            if isinstance(refusal := outcome(partial(_consider, subject, run, found)), Refused):
-                found.apart.append(_apart(run, run.members[-1], str(refusal), is_worth_telling=False))
+    blocks = blocks_of(subject) if subject.bodies and subject.function.editable else ()
+    runs = [run for block in blocks for run in runs_in(subject, block)]
+    plain = [run for run in runs if not run.passes_a_temporary]
+    for run in [run for run in runs if run.passes_a_temporary][:_MOST_RUNS] + plain[:_MOST_PLAIN_RUNS]:
+        if isinstance(refusal := outcome(partial(_consider, subject, run, found)), Refused):
+            found.apart.append(_apart(run, run.members[-1], str(refusal), is_worth_telling=False))
     return found
 
 
@@ -131,7 +136,8 @@ def _ways(found: Expansion) -> list[Way]:
         brought = [path[0] for one, path in owners.items() if path in paths and any(ir.find(ir.Loop, one))]
         return len(brought) == len({*brought}) and not runs_once(found.original)
 
-    return [one for one in ways(found.subject, found.block, crosses_a_call) if one.shrunk or copies_no_more(one)]
+    every = ways(found.subject, found.block, crosses_a_call, is_thorough=found.run.passes_a_temporary)
+    return [one for one in every if one.shrunk or (copies_no_more(one) and (one.is_safe or one.gains))]
 
 
 def _needed(found: Expansion, plan: Plan) -> frozenset[Path]:

@@ -62,10 +62,10 @@ class Way:
         return self.gains, len(self.shrunk), self.is_fastest, not self.repeated, len(self.plan.loops), not self.strip
 
 
-def ways(subject: Subject, block: ir.Block, is_wanted: Callable[[Plan], bool]) -> list[Way]:
-    """Best first."""
+def ways(subject: Subject, block: ir.Block, is_wanted: Callable[[Plan], bool], is_thorough: bool) -> list[Way]:
+    """Best first. Only a search that `is_thorough` looks at what rounding stands in the way of."""
     found = [way for one in _proposals(subject, block, is_wanted) for way in _ways_of(subject, subject, one)]
-    if outlook_of(subject, block).met_a_hazard or contraction.met_a_hazard(subject):
+    if is_thorough and (outlook_of(subject, block).met_a_hazard or contraction.met_a_hazard(subject)):
         loose = rounding.regardless(subject)
         found += (way for one in _proposals(loose, block, is_wanted) for way in _ways_of(subject, loose, one))
     found = [replace(way, gains=way.gains and _is_worth_a_copy(subject, way.plan)) for way in found]
@@ -148,7 +148,7 @@ def _is_faster(subject: Subject, plan: Plan, shrunk: Sequence[Temporary]) -> boo
     after = passes.in_strips(shrunk) if any(loop.is_nest for loop in plan.loops) else passes.as_one_loop(shrunk)
     arrows = (arrow for link in plan.links.values() for arrow in link.arrows)
     hands_on = any(arrow.kind == "flow" and arrow.source.location.path for arrow in arrows)
-    return passes.apart >= (LEAST_GAIN if hands_on else WORTH_TELLING) * after
+    return passes.apart >= (LEAST_GAIN if shrunk or (hands_on and not plan.assumptions) else WORTH_TELLING) * after
 
 
 def _in_strips(subject: Subject, own: Subject, plan: Plan) -> Iterator[Way]:
