@@ -6,6 +6,7 @@ local client = require("fuselens.client")
 --- Every subcommand, in the order of the menu. One that is no action is a view.
 local SUBCOMMANDS = {
   { "lens", "Run the lens of this line" },
+  { "findings", "List the findings, best gain first" },
   { "fix", "Apply all quick fixes in the buffer" },
   { "graph", "Show what depends on what" },
   { "iterations", "Show the dependences between neighbouring loops" },

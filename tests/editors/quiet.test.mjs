@@ -56,10 +56,12 @@ describe("a file with two things worth doing", () => {
   it("keeps a hint while a line is half typed", async () => {
     await code.page.keyboard.press("Escape");
     await code.line("«reduction into sum»").waitFor();
+    const faded = code.editor.locator(".squiggly-inline-unnecessary").first();
+    await faded.waitFor();
     await code.goTo(18, 99);
     await code.page.keyboard.insertText("\n    b[k] = +");
     // The faded store loses its finding once the server has seen the broken line.
-    await code.editor.locator(".squiggly-inline-unnecessary").first().waitFor(GONE);
+    await faded.waitFor(GONE);
     await code.line("«reduction into sum»").waitFor();
     await code.page.keyboard.insertText("sum;");
     await code.line("«not parallel because of sum»").waitFor();

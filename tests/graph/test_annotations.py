@@ -92,6 +92,11 @@ LOOP = "for (int i = 0; i < y; i++) a[i] = 0;"
             False,
         ),
         ("if (x) {\na[0] = 1; return 0; }\na[1] = 2;", "line 3 or line 4, never both", True),
+        (
+            "switch (x) {\ncase 1: y = 1; break;\ndefault: report(); return 1; }\na[0] = y;",
+            "lines 3, 5 or line 4, never both",
+            False,
+        ),
         (f"if (x)\n{LOOP}\nelse\n{LOOP}", "line 3 or line 5, never both", True),
         ("int b[2]; if (x)\na[0] = 1;\nelse\nb[0] = 1;", "line 3 or line 5, never both", True),
         ("if (x) a[0] = 1; a[1] = 2;", "", False),

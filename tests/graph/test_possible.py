@@ -47,8 +47,8 @@ def test_hovers():
     certain, possible = (hover(operator.ANNOTATOR, TEXT, at) for at in ("a[i + 2]", "y[i]"))
     assert "to `a` 2 iterations before: with `n` = 3, `i` = 0 writes `a[2]` and `i` = 2 reads it." in certain
     assert "perhaps" not in certain and "may" not in certain
-    assert f"This may read what it wrote to `y` in an earlier iteration, {OVERLAP}" in possible
-    assert possible.startswith("Depends on perhaps line")
+    assert f"This may read what it wrote in an earlier iteration, {OVERLAP}" in possible
+    assert possible.startswith("May depend on line")
 
 
 def test_matrices():

@@ -92,6 +92,22 @@ async def test_a_blocked_fusion_is_reported_where_an_action_mends_it_and_in_pseu
     assert ("fusion-blocked", HINT) in await findings(await opened(vs_code, tmp_path, text, name="a.pseudo"))
 
 
+async def test_a_missing_header_is_listed_only_where_it_matters(vs_code, tmp_path):
+    for name, body, severity in ("a.c", "table[i] = 0;", INFORMATION), ("b.c", "n--;", HINT):
+        text = f'#include "gone.h"\nvoid f(int n) {{ for (int i = 0; i < n; i++) {body} }}'
+        assert (await findings(await opened(vs_code, tmp_path, text, name=name)))[0] == ("not-analysed", severity)
+
+
+async def test_a_fusion_that_only_rounding_blocks_is_a_hint(vs_code, tmp_path):
+    each = "for (int i = 0; i < n; i++)"
+    text = (
+        f"float x[99], y[99];\nvoid f(int n, float k) {{ float t[99]; {each} t[i] = x[i] * k; {each} y[i] += t[i]; }}"
+    )
+    buffer = await opened(vs_code, tmp_path, text)
+    assert await findings(buffer) == [("fusion-blocked", HINT)]
+    assert any(action.kind.endswith("assume.fuselens.fuse") for action in await buffer.actions())
+
+
 async def test_the_settings_bring_everything_back(vs_code, tmp_path):
     levels = '[levels]\nfusion-blocked = "hint"\nfusable-if-disjoint = "hint"\n'
     kinds = "[lens-kinds]\nfixes = false\nbranches = true\ncritical-path = true\n"

@@ -30,14 +30,14 @@ LOOPS = {"add": "for (int i", "row": "for (int r", "mix": "for (int k"}
         ("add(p, p + 1, 40)", "does not keep this condition:"),
         ("add(u, u + 4, k)", "does not keep this condition, unless its sizes"),
         ("add(u, u, k)", "are the same array, though"),
-        ("add(u, v, k)", "cannot be told"),
+        ("add(u, v, k)", "could not be checked"),
         ("rows(u, 8, 8)", "keeps"),
         ("rows(u, k, k + 1)", "keeps"),
         ("rows(u, 8, 4)", "does not keep this condition:"),
-        ("rows(u, k, rand())", "cannot be told"),
+        ("rows(u, k, rand())", "could not be checked"),
         ("mix(p)", "keeps"),
         ("mix(shared + 1)", "does not keep this condition:"),
-        ("mix(u)", "cannot be told"),
+        ("mix(u)", "could not be checked"),
     ],
 )
 def test_one_call_in_another_file(project, tmp_path, call, told):
@@ -54,10 +54,10 @@ def test_calls_in_several_files_and_a_static_namesake(project):
     files = {"a.c": own + CALLEE, "b.c": HEAD + "add(p, q, k); add(q, p, k); }", "c.c": namesake}
     hover = project(files).hover("a.c", LOOPS["add"])
     assert f"[`first`](offset:{own.index('add(w') - len(own) - CALLEE.index('void add')}) does not keep" in hover
-    assert "Of 3 known calls, 2 are shown to keep it." in hover
+    assert "Of 3 known calls, 2 are shown to keep the condition." in hover
 
 
 def test_without_callers_or_a_condition(project):
     opened = project({"a.c": CALLEE})
-    assert "No caller is known." in opened.hover("a.c", LOOPS["add"])
+    assert "No caller is known" in opened.hover("a.c", LOOPS["add"])
     assert "call" not in opened.hover("a.c", "for (int j")

@@ -40,6 +40,7 @@ class Note:
     """`not-analysed` or `syntax-error`."""
     span: ir.Span
     message: str
+    lacks_header: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,15 @@ def arc_sentence(function: ir.Function, arc: Arc, source: str, sink: str) -> str
     if arc.branch is not None:
         text = f"{source} decides whether {'it runs again' if source == sink else f'{sink} runs'}"
     elif arc.dependence and arc.dependence.source.location.region.roots == WORLD:
-        earlier = "its earlier ones" if source == sink else f"those of {source}"
-        text = f"the side effects of {sink} {'must' if arc.exact else 'may have to'} follow {earlier}{_doubt(arc)}"
+        ends = source if source == sink else f"{source} and {sink}"
+        verb = "may have" if not arc.exact else "has" if source == sink else "have"
+        text = f"{ends} {verb} side effects that must keep their order{_doubt(arc)}"
     else:
         verb = "read" if arc.kind == "flow" else "overwrite"
-        earlier = f"{'it' if source == sink else source} {'read from' if arc.kind == 'anti' else 'wrote to'}"
-        text = f"{sink} {f'{verb}s' if arc.exact else f'may {verb}'} what {earlier} {markdown.code(arc.variable)}"
+        deed, where = ("read", "from") if arc.kind == "anti" else ("wrote", "to")
+        text = f"{sink} {f'{verb}s' if arc.exact else f'may {verb}'} what {'it' if source == sink else source} {deed}"
+        if not arc.assumption.endswith("not overlap"):  # Else the two use different names, which the condition gives.
+            text += f" {where} {markdown.code(arc.variable)}"
         text += _when(arc) + _doubt(arc) + _example(function, arc)
     return f"{text[0].upper()}{text[1:]}."
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from fuselens import ir
-from fuselens.analysis.rounding import Hazard
+from fuselens.analysis.rounding import Hazard, regardless
 from fuselens.analysis.subject import Subject
 from fuselens.rules.fusable_loops import staged_findings
 from fuselens.rules.rule import Finding, Level, Related, Rule
-from fuselens.transform.fusion.proposals import outlook
+from fuselens.transform.fusion.proposals import Blocked, outlook
 from fuselens.transform.fusion.splitting import after_splitting
 from fuselens.transform.inlining.proposals import across_calls
 from fuselens.transform.nests.wording import listed
@@ -16,7 +16,9 @@ from fuselens.transform.nests.wording import listed
 def _check(subject: Subject) -> Iterator[Finding]:
     yield from staged_findings(subject, RULE.code)
     for apart in (one for one in across_calls(subject).apart if one.is_worth_telling):
-        yield Finding(RULE.code, apart.place, f"Does not fuse with its neighbour: {apart.cause}.")
+        yield Finding(
+            RULE.code, apart.place, f"Does not fuse with its neighbour: {apart.cause}.", default_level=Level.OFF
+        )
     for blocked in outlook(subject).blocked:
         if blocked.share_data:
             refusal = blocked.refusal
@@ -26,7 +28,7 @@ def _check(subject: Subject) -> Iterator[Finding]:
             split = after_splitting(subject, blocked)
             if split:
                 message += f" It would with a second variable for {listed([f'`{name}`' for name in split.names])}."
-            is_shown = split or isinstance(refusal, Hazard) or subject.function.language is not ir.Language.C
+            is_shown = subject.function.language is not ir.Language.C or split or _only_rounds(subject, blocked)
             yield Finding(
                 RULE.code,
                 blocked.second.loop.header,
@@ -35,6 +37,14 @@ def _check(subject: Subject) -> Iterator[Finding]:
                 default_level=None if is_shown else Level.OFF,
                 is_worth_doing=bool(split and split.proposal.gains),
             )
+
+
+def _only_rounds(subject: Subject, blocked: Blocked) -> bool:
+    """Whether an assuming action fuses them. The hazard may hide another cause."""
+    if not isinstance(blocked.refusal, Hazard):
+        return False
+    loops = {blocked.first.loop, blocked.second.loop}
+    return any(loops <= set(proposal.plan.nodes) for proposal in outlook(regardless(subject)).proposals)
 
 
 RULE = Rule(
@@ -49,8 +59,8 @@ fuses them. See [fusion](fusion.md) for the other causes.
 For those, nothing needs doing: the second loop usually needs a finished result of the first. In C, the cause is then
 only on the hover of either loop and on the disabled action. Set this code to any level to get every such pair.
 
-A call that hands on a temporary array and [cannot be inlined](stages.md#what-is-not-inlined) gets this finding too,
-since a change to the callee often mends that.
+A call that hands on a temporary array and [cannot be inlined](stages.md#what-is-not-inlined) is treated in the
+same way. Its hover has the cause, which a change to the callee often mends.
 
 ```c
 for (int i = 0; i < n; i++) sum += a[i];

@@ -290,9 +290,10 @@ class Revision:
 
     def findings(self) -> list[Placed]:
         """Those known so far, in source order."""
-        found = [*self._placed(0, self.outline.notes), *self._invalid_ignores]
-        if self.outline.unread and any(function.report.misses_declarations for function in self.functions):
-            found += self._placed(0, self.outline.unread, is_worth_doing=True)
+        lacks_headers = self.outline.unread or any(note.lacks_header for note in self.outline.notes)
+        headers_matter = bool(lacks_headers) and any(each.report.misses_declarations for each in self.functions)
+        notes = [*self.outline.notes, *(self.outline.unread if headers_matter else ())]
+        found = [*self._placed(0, notes, headers_matter), *self._invalid_ignores]
         sure = (function for name, function in self.early.items() if name not in self.unsure)
         waiting = len(self.outline.units)
         for function in self.functions if self.is_linked else sure:
@@ -315,14 +316,14 @@ class Revision:
         start = placed.base + placed.finding.span.start
         return self.suppressions.silences(placed.finding.code, ir.Span(start, start))
 
-    def _placed(self, base: int, notes: Iterable[Note], is_worth_doing: bool = False) -> Iterator[Placed]:
+    def _placed(self, base: int, notes: Iterable[Note], headers_matter: bool = False) -> Iterator[Placed]:
         chosen = dict(self.configuration.levels)
         for note in notes:
             rule = _NOTED.get(note.code, not_analysed.RULE)
             assert isinstance(rule.default_level, Level)
             level = chosen.get(note.code, rule.default_level)
             if level is not Level.OFF:
-                is_raised = is_worth_doing and note.code not in chosen
+                is_raised = headers_matter and note.lacks_header and note.code not in chosen
                 yield Placed(base, Finding(note.code, note.span, note.message, is_worth_doing=is_raised), level)
 
     async def _link(self, read: Read) -> None:

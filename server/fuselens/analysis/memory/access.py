@@ -276,10 +276,11 @@ def condition_of(assumptions: Iterable[Assumption]) -> str:
     names = sorted({f"`{region.name}`" for regions in pairs.values() for region in regions})
     if sum(map(bool, pairs.values())) < 2:
         return (" and " if len(pairs) < 3 else ", and ").join(sorted(pairs))
-    if len(names) > _MOST_NAMES:
-        names = _by_rows([*filter(None, pairs.values())]) or names
+    others = sorted(text for text, regions in pairs.items() if not regions)
+    if len(names) > _MOST_NAMES and (tables := _by_rows([*filter(None, pairs.values())])):
+        names, others = tables, [text + " each other" * text.endswith("not overlap") for text in others]
     overlap = f"{', '.join(names[:-1])} and {names[-1]} do not overlap"
-    return ", and ".join([overlap, *sorted(text for text, regions in pairs.items() if not regions)])
+    return ", and ".join([overlap, *others])
 
 
 @dataclass(eq=False)

@@ -315,12 +315,12 @@ class Preprocessor:
             missing = "was not found" + f" (the search went {bounds.SEARCH.message})" * self._headers.gave_up
             message = f"{missing}, so what it declares is unknown. Add its folder as an include path."
             if quoted:
-                self._note(f'"{name}" {message}')
+                self._note(f'"{name}" {message}', lacks_header=True)
             else:
-                self.unread.setdefault(name, Note("not-analysed", self._line, f"<{name}> {message}"))
+                self.unread.setdefault(name, Note("not-analysed", self._line, f"<{name}> {message}", lacks_header=True))
 
-    def _note(self, message: str) -> None:
-        self.notes.setdefault(message, Note("not-analysed", self._line, message))
+    def _note(self, message: str, lacks_header: bool = False) -> None:
+        self.notes.setdefault(message, Note("not-analysed", self._line, message, lacks_header))
 
 
 def _includes_own_header(lines: Iterable[Directive]) -> bool:

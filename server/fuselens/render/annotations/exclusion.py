@@ -7,7 +7,7 @@ from heapq import nlargest
 from fuselens import ir
 from fuselens.analysis.flow import depth_of
 from fuselens.analysis.graph.choices import notable_choices
-from fuselens.analysis.graph.exclusion import alternatives, incompatible
+from fuselens.analysis.graph.exclusion import alternatives, branching, incompatible
 from fuselens.analysis.graph.sets import is_small, operators_in, union
 from fuselens.analysis.operators import Operator, operator_at, places
 from fuselens.analysis.subject import Subject
@@ -48,14 +48,21 @@ def _tells_something(subject: Subject, test: Operator, sets: list[int]) -> bool:
     """Whether a jump keeps apart what the braces do not, or two sides hold loops or arrays of their own."""
     assert test.statement
     sides = [operators_in(subject, each) for each in sets]
-    if not all(test.statement.span.covers(operator.span) for side in sides for operator in side):
-        return True
+    for side, (_, rivals) in zip(sides, branching(subject, test.position).groups, strict=True):
+        is_beyond = not all(test.statement.span.covers(operator.span) for operator in side)
+        if is_beyond and any(map(_stores, operators_in(subject, rivals))):  # Else the jump only reports an error.
+            return True
     depth = depth_of(subject, test.statement)
     looping = [any(each.statement and depth_of(subject, each.statement) > depth for each in side) for side in sides]
     arrays = [_arrays_written(side) for side in sides]
     writers = Counter(array for own in arrays for array in own)
     holding = (loops or any(writers[array] == 1 for array in own) for loops, own in zip(looping, arrays, strict=True))
     return sum(holding) > 1
+
+
+def _stores(operator: Operator) -> bool:
+    nodes = ir.walk(operator.node) if operator.node else ()
+    return any(isinstance(node, ir.Assign | ir.Increment) for node in nodes)
 
 
 def _arrays_written(side: list[Operator]) -> set[ir.Symbol]:

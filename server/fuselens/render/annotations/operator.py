@@ -24,9 +24,10 @@ from fuselens.plurals import counted
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover
 from fuselens.render.arcs import arc_sentence
-from fuselens.render.lines import line
+from fuselens.render.lines import line, line_of
 from fuselens.render.sides import choice, lines_of
 
+_PERHAPS = "perhaps "
 _MOST_NEIGHBOURS = 3
 _MOST_RUNS = 4
 _MOST_LABELS = 3
@@ -60,7 +61,7 @@ class _Page:
         if sinks := self._graph.sinks(position):
             is_few = sinks.bit_count() <= _MOST_WEIGHED
             certain = (one for one in members(sinks) if is_certain(subject, position, one))
-            yield f"**Waiting for it:** {self._hedged(sinks, mask_of(certain) if is_few else None)}"
+            yield f"**These depend on it:** {self._hedged(sinks, mask_of(certain) if is_few else None)}"
         if ancestors(subject, position) >> position & 1:
             yield self._cycle([operators(subject)[each] for each in cycle_through(self._graph, position)])
         if cause := why_undefined(subject):
@@ -77,10 +78,12 @@ class _Page:
         is_few = every.bit_count() <= _MOST_WEIGHED
         direct = self._row(False, certain_sources(subject, position) if is_few else None)
         indirect = self._row(True, certain_ancestors(subject, position) if is_few else None)
+        is_possible = direct.startswith(_PERHAPS) and "; " not in direct
+        lead = f"**May depend on** {direct.removeprefix(_PERHAPS)}" if is_possible else f"**Depends on** {direct}"
         if direct == indirect:
-            yield f"**Depends on** {direct} *(its row of the dependence matrices S and S_T)*"
+            yield f"{lead} *(its row of the dependence matrices S and S_T)*"
         else:
-            yield f"**Depends on** {direct} *(its row of the dependence matrix S)*"
+            yield f"{lead} *(its row of the dependence matrix S)*"
             yield f"**Directly or through others, on** {indirect} *(the same for matrix S_T)*"
 
     def _hedged(self, mask: int, certain: int | None) -> str:
@@ -88,7 +91,7 @@ class _Page:
         if certain is None:
             return f"at most {self._set(mask)}"
         parts = [self._set(mask & certain)] if mask & certain else []
-        return ", and ".join(parts + ([f"perhaps {self._set(mask & ~certain)}"] if mask & ~certain else []))
+        return ", and ".join(parts + ([f"{_PERHAPS}{self._set(mask & ~certain)}"] if mask & ~certain else []))
 
     def details(self) -> Iterator[str]:
         """The arcs of the nearest neighbours, from both sides in turn, and the certain ones first."""
@@ -144,6 +147,14 @@ class _ByLines(_Page):
 
     def _set(self, mask: int) -> str:
         return lines_of(self._subject, mask, _MOST_RUNS)
+
+    def _hedged(self, mask: int, certain: int | None) -> str:
+        """A line may hold several statements. It is named once, as certain if one of them is."""
+        if certain is not None:
+            at = {each: line_of(self._subject, operators(self._subject)[each].span.start) for each in members(mask)}
+            sure = {at[each] for each in members(mask & certain)}
+            certain = mask_of(each for each, number in at.items() if number in sure)
+        return super()._hedged(mask, certain)
 
     def _row(self, is_transitive: bool, certain: int | None) -> str:
         mask = ancestors(self._subject, self._position) if is_transitive else self._graph.sources(self._position)

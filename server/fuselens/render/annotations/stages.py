@@ -1,9 +1,10 @@
-"""A lens on calls whose loops fuse with a gain."""
+"""A lens on calls whose loops fuse with a gain, and on a call's hover what keeps its loops apart."""
 
 from collections.abc import Iterator
 
 from fuselens.analysis.subject import Subject
-from fuselens.render.annotation import Annotator, Lens
+from fuselens.render import markdown
+from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.transform.actions.fuse_calls import offer_for
 from fuselens.transform.inlining.proposals import across_calls
 from fuselens.transform.inlining.wording import places
@@ -20,4 +21,11 @@ def _lenses(subject: Subject) -> Iterator[Lens]:
             yield Lens(place, title, offer.key, tooltip=tooltip, findings=findings)
 
 
-ANNOTATOR = Annotator(order=10, lenses=_lenses)
+def _hover(subject: Subject, offset: int) -> Hover | None:
+    for apart in across_calls(subject).apart:
+        if apart.is_worth_telling and apart.place.holds(offset):
+            return Hover(apart.place, markdown.prose(f"Does not fuse with its neighbour: {apart.cause}."))
+    return None
+
+
+ANNOTATOR = Annotator(order=10, lenses=_lenses, hover=_hover)

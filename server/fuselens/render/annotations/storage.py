@@ -50,7 +50,9 @@ def _describe(subject: Subject, variable: Variable, span: ir.Span) -> Hover | No
         return None
     is_placed = variable.is_array or subject.function.language is not ir.Language.C
     if cause := why_not_followed(subject, variable):
-        return Hover(span, f"{code(variable.name)} cannot share its storage, because {prose(cause)}.")
+        text = f"{code(variable.name)} cannot share its storage, because {prose(cause)}."
+        # A cause that lies in the whole function would be repeated on every scalar.
+        return Hover(span, text) if is_placed or f"`{variable.name}`" in cause else None
     own = webs(subject).of[variable]
     if not own:
         return None

@@ -4,6 +4,7 @@ from fuselens import ir
 from fuselens.analysis.cost.estimate import kernels
 from fuselens.analysis.cost.machine import machine_of
 from fuselens.analysis.cost.work import work_of
+from fuselens.analysis.memory.access import WORLD
 from fuselens.analysis.motion.written import quote
 from fuselens.analysis.nests.nest import nest_at
 from fuselens.analysis.polyhedral.wording import describe
@@ -30,6 +31,8 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
 def _sentence(subject: Subject, loop: ir.For) -> str:
     function, found, nest = subject.function, verdict(subject, loop), nest_at(subject, loop)
     if found.kind is Kind.CARRIED and (dependence := found.dependence):
+        if dependence.source.location.region.roots == WORLD:
+            return "It cannot vectorise, for the same reason."
         waits = dependence.kind == "flow" and found.distance == 1 and dependence.source.order > dependence.sink.order
         source = describe(function, dependence.source)
         if waits:

@@ -47,7 +47,8 @@ def _details(subject: Subject, found: Verdict) -> Iterator[str]:
         source, sink = (_access(subject, access) for access in (dependence.source, dependence.sink))
         is_exact = all(isinstance(part, int) for part in dependence.distance)
         apart = f", at distance {distance(dependence.distance)}" * is_exact
-        yield f"The {'' if found.witness else 'possible '}dependence leads from {source} to {sink}{apart}."
+        way = f"lies in {source}" if source == sink else f"leads from {source} to {sink}"
+        yield f"The {'' if found.witness else 'possible '}dependence {way}{apart}."
     if found.private:
         names = ", ".join(sorted(markdown.code(symbol.name) for symbol in found.private))
         yield f"Each iteration sets {names} before use, so each thread would need its own."

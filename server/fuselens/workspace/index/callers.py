@@ -204,16 +204,16 @@ def _told(judged: list[tuple[_Known, tuple[bool | None, str]]], is_partial: bool
     untold = [call.link for call, (keeps, _) in judged if keeps is None]
     kept = len(judged) - len(broken) - len(untold)
     lines = [f"The call from {link} does not keep this condition{why}." for link, why in broken[:_MOST_LINKED]]
-    rest = [] if judged else ["No caller is known."]
+    rest = [] if judged else ["No caller is known, so the condition is not checked."]
     if kept and kept == len(judged):
         rest.append(f"{'The one known call keeps' if kept == 1 else f'All {kept} known calls keep'} this condition.")
-    elif len(judged) > 1:
-        rest.append(f"Of {len(judged)} known calls, {kept or 'none'} {'are' if kept > 1 else 'is'} shown to keep it.")
+    elif kept:
+        rest.append(f"Of {len(judged)} known calls, {kept} {'are' if kept > 1 else 'is'} shown to keep the condition.")
     if untold:
-        others = f", nor for {counted(len(untold) - 1, 'other call')}" if untold[1:] else ""
-        rest.append(f"It cannot be told whether the call from {untold[0]} keeps the condition{others}.")
+        others = f" or {counted(len(untold) - 1, 'other call')}" if untold[1:] else ""
+        rest.append(f"The condition could not be checked for the call from {untold[0]}{others}.")
     if is_partial:
         rest.append("Some callers were not looked at.")
-    if is_open and judged and not broken:
+    if is_open and kept and kept == len(judged):
         rest.append("There may be callers out of sight, so no safe fix rests on the known ones.")
     return "\n\n".join(filter(None, [*lines, " ".join(rest)]))
