@@ -56,6 +56,8 @@ def test_people_do_not_count_the_byte_order_mark():
         ("X # fuselens: ignore[contour]", True),
         ("\ufeff  // fuselens: ignore[contour]\r\n  X;", True),
         ("# fuselens: ignore[contour]\nX", True),
+        ("1: ▷ fuselens: ignore[contour]\n2: X", True),
+        ("% fuselens: ignore[contour]\nX", True),
         ("/* fuselens: ignore[contour] */\n// why\n#pragma omp for\nX;", True),
         ("/* Why:\n * fuselens: ignore[contour]\n */\nX;", True),
         ("a; // fuselens: ignore[contour]\nX;", False),

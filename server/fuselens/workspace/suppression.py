@@ -12,8 +12,10 @@ from fuselens.workspace.text import Text
 
 _DIRECTIVE = re.compile(r"fuselens:[ \t]*ignore[ \t]*\[([^\]\r\n]*)\]")
 _ATTEMPT = re.compile(r"fuselens:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
-_COMMENT_START = re.compile(r"//|/\*|#|^\s*\*\s")
-_WITHOUT_CODE = re.compile(r"[\s\ufeff]*(?://|#|\*\s[^;]*$|\*/\s*$|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)")
+_COMMENT_START = re.compile(r"//|/\*|[#▷]|%(?=\s*fuselens:)|^\s*\*\s")
+_WITHOUT_CODE = re.compile(
+    r"[\s\ufeff]*(?:(?:\d+[:.]?\s+)?(?://|[#▷])|%\s*fuselens:|\*\s[^;]*$|\*/\s*$|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)"
+)
 
 
 class Suppressions:
