@@ -21,6 +21,18 @@ def test_every_other_byte_stays(fuselens, write, tmp_path):
     assert (tmp_path / "clean.c").stat().st_mtime_ns == untouched.st_mtime_ns
 
 
+def test_procedures_that_share_their_line_numbers_are_renumbered_together(fuselens, write, tmp_path):
+    def listing(body, goes_to):
+        procedures = (f"procedure {name}(a, b)\n{body}  if b[1] > 0 goto {to}\nend procedure\n" for name, to in goes_to)
+        return "".join(f"{at:2}: {line}\n" for at, line in enumerate("".join(procedures).splitlines(), 1))
+
+    loop = "  for i = 1 to n\n    a[i] = i\n"
+    apart = f"  t = 1\n  u = 2\n{loop}  for i = 1 to n\n    b[i] = a[i]\n  print b\n"
+    write({"a.pseudo": listing(apart, [("f", 8), ("g", 18)])})
+    assert fuselens("fix", "--select", "dead-statement", "--select", "fusable-loops", "a.pseudo").returncode == 0
+    assert (tmp_path / "a.pseudo").read_text() == listing(f"{loop}    b[i] = a[i]\n  print b\n", [("f", 5), ("g", 12)])
+
+
 def test_a_diff_writes_nothing_and_applies(fuselens, write, tmp_path):
     write({"my file.c": AWKWARD})
     diff = fuselens("fix", "--diff", "my file.c", text=False, errors=None).stdout

@@ -127,6 +127,7 @@ async def test_pseudocode_has_syntax_errors_symbols_and_colours(vs_code, tmp_pat
     assert [each.severity for each in await buffer.diagnostics("syntax-error")] == [1]
     buffer.retype(" + +", "")
     assert [buffer.text_at(each.selection_range) for each in await buffer.ask("documentSymbol")] == ["f"]
+    assert [(each.start_line, each.end_line) for each in await buffer.ask("foldingRange")] == [(0, 1)]
     data, words, line, column = (await buffer.ask("semanticTokens/full")).data, [], 0, 0
     for down, right, length in zip(data[0::5], data[1::5], data[2::5], strict=True):
         line, column = line + down, right + (0 if down else column)

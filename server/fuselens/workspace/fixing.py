@@ -138,7 +138,8 @@ async def _round(revision: Revision, is_chosen: Choice, fixed: Fixed) -> list[ir
             if callees & called:
                 continue
         beyond = [edit for edit in new if not function.span.covers(edit.span) or edit.span.end == function.span.start]
-        if function.name in called or callees & changed or _collide(outside, beyond):
+        # A fix that renumbers a listing reaches into the programs below its own.
+        if function.name in called or callees & changed or _collide(edits, beyond) or _collide(outside, new):
             continue
         edits += new
         outside += beyond

@@ -261,7 +261,7 @@ class Build(FunctionJob[Rewrite]):
         if subject.function.language is ir.Language.PSEUDOCODE:
             from fuselens.workspace import listings
 
-            if found := listings.built(self.inputs.unit, subject, offer, lambda one, at: offers_of(one, at)[0]):
+            if found := listings.built(self.inputs.unit, subject, self.key, lambda one, at: offers_of(one, at)[0]):
                 return found
         assert offer.build
         rewrite = offer.build()

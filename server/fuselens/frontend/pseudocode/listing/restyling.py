@@ -179,11 +179,12 @@ class Restyler:
 
     def _indents(self, draft: Listing) -> dict[Line, int]:
         """Where indentation ends the blocks, all the lines of a block get the same, deeper than its header's."""
-        own = {line.indent for line in self._code if not (line.is_label or _is_prose(line))}
+        own = {line.indent for line in self._code if not (line.is_label or is_closer(line) or _is_prose(line))}
         least = min(own, default=0)
         if not self._is_indented:
             is_flat = len(own) == 1 and any(block.last is not block.header for block in self._listing.blocks)
-            code = (line for line in draft.lines if line.kind is not Kind.HEADING and not _is_prose(line))
+            code = [line for line in draft.lines if line.kind is not Kind.HEADING and not _is_prose(line)]
+            code = [line for line in code if line in draft.owners or not is_closer(line)]
             moved = {
                 line: least for line in code if is_flat or (line.words and not line.is_label and line.indent < least)
             }

@@ -16,7 +16,7 @@ _BLANKS = re.compile(rf"[{BLANKS}]*+")
 _MARK = re.compile(
     rf"(?:(?:step|line)[ \t]+)?\(?(?P<number>[0-9]{{1,6}})(?:[ \t]*:(?!=)|[.)](?![0-9.])(?![ \t]*[-+*/^→])"
     rf"|(?=[{BLANKS}]*(?:[\r\n]|\Z)"
-    rf"|[{BLANKS}]+(?!(?:mod|div|and|or)\b)(?:[^\W\d]|//|/\*|[#{{{TRIANGLES}]|% [a-z]{{2}})))",
+    rf"|[{BLANKS}]+(?!(?:mod|div|and|or)\b)(?:[\w(.…⋯⋮#{{{TRIANGLES}]|//|/\*|% [a-z]{{2}})))",
     re.IGNORECASE,
 )
 _PLAIN_MARK = re.compile(r"(?P<number>[0-9]{1,6})[ \t]*:")
