@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fuselens.frontend.outline import BuildFlags
-from fuselens.render.pictures import iterations as pictures
+from fuselens.render.pictures import draw
 from fuselens.render.view import ViewRequest
 from fuselens.render.views import iterations
 from fuselens.transform.offer import Safety
@@ -92,7 +92,9 @@ def test_the_iteration_picture_shows_the_order_before_and_after():
     before, after = (nest[side]["visits"] for side in ("before", "after"))
     assert sorted(before) == sorted(after) == before
     assert before[:2] == [[0, 0], [0, 1]] and after[-1] == before[-1] and after != before
-    assert "After the plan" in pictures.svg(data) and "after the plan" in iterations.VIEW.formats["text"](data)
+    assert "After the plan" in draw("iterations", data, "svg") and "after the plan" in iterations.VIEW.formats["text"](
+        data
+    )
 
 
 def test_a_triangle_is_drawn_as_one():

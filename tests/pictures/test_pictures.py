@@ -9,6 +9,7 @@ from fuselens.analysis.refusal import Refused, outcome
 from fuselens.render import markdown
 from fuselens.render.pictures import draw, formats, graph
 from fuselens.render.pictures.canvas import COLOURS
+from fuselens.render.pictures.picture import Setting
 from fuselens.render.view import ViewRequest, all_views
 from tests.support.analyse import EXAMPLES, Source, example
 
@@ -39,6 +40,10 @@ def items(root):
     return root.findall(".//*[@data-line]")
 
 
+def drawing(root):
+    return root.find("*[@data-part='body']")
+
+
 def extent(rectangle):
     x, y, width, height = (float(rectangle.get(name)) for name in ("x", "y", "width", "height"))
     return x, y, x + width, y + height
@@ -55,17 +60,22 @@ def overlap(first, second):
 def test_a_picture_points_into_its_file_and_keeps_inside_its_frame(name, file):
     if name == "stack" and file.endswith(".pseudo"):
         pytest.skip("pseudocode has no stack")
+    if name == "chain" and file != "chain.pseudo":
+        pytest.skip("it is no chain")
     root = picture_of(name, file)
     assert texts(root)
     assert all(1 <= int(item.get("data-line")) <= example(file).count("\n") for item in items(root))
-    frame, *boxes = (extent(rectangle) for rectangle in root.findall(".//{*}rect"))
-    assert all(frame[0] <= box[0] <= box[2] <= frame[2] and frame[1] <= box[1] <= box[3] <= frame[3] for box in boxes)
+    for one in root.findall("*[@data-part]"):
+        left, top, width, height = map(float, one.get("viewBox").split())
+        assert width <= float(root.get("width")) and float(one.get("y")) + height <= float(root.get("height"))
+        for box in map(extent, one.findall(".//{*}rect")):
+            assert left <= box[0] <= box[2] <= left + width and top <= box[1] <= box[3] <= top + height
 
 
 @pytest.mark.parametrize("name", ["graph", "flow", "storage", "tasks"])
 @pytest.mark.parametrize("file", ["share_arrays.c", "chain.pseudo"])
 def test_clickable_boxes_do_not_cover_each_other(name, file):
-    boxes = [extent(box) for item in items(picture_of(name, file)) for box in item.findall("{*}rect")]
+    boxes = [extent(box) for item in items(picture_of(name, file)) for box in item.findall("{*}rect")[:1]]
     assert len(boxes) >= 3
     assert not any(overlap(*pair) for pair in itertools.combinations(boxes, 2))
 
@@ -86,7 +96,7 @@ def test_characters_that_xml_forbids_are_replaced():
 
 def test_a_contour_encloses_its_operators():
     root = picture_of("graph", "retime.pseudo")
-    (contour,) = [extent(box) for box in root.findall(".//{*}rect[@class='orange']")]
+    (contour,) = [extent(box) for box in drawing(root).findall(".//{*}rect[@class='orange']")]
     assert [overlap(contour, extent(item.find("{*}rect"))) for item in items(root)] == [True] * 4
     assert {"a (2)", "d (1)"} <= set(texts(root))
 
@@ -100,9 +110,11 @@ def test_the_cursor_marks_its_incompatible_operators():
 def test_a_large_graph_shows_what_the_cursor_depends_on():
     body = "".join(f"v{number} = {number}\n" for number in range(2, 200))
     data = view("graph", f"first = 1\n{body}last = first\n", "case.pseudo", cursor="last")
-    drawn = [texts(item)[0] for item in items(ElementTree.fromstring(draw("graph", data, "svg")))]
+    drawn = [texts(item)[0] for item in items(ElementTree.fromstring(draw("graph", data, "svg", Setting(width=3000))))]
     assert len(drawn) == graph.MOST_AROUND_CURSOR[0]
     assert (drawn[0], drawn[-1]) == ("1: first = 1", "200: last = first")
+    narrow = ElementTree.fromstring(draw("graph", data, "svg", Setting(width=600)))
+    assert int(narrow.get("width")) < 750 and {"1: first = 1", "200: last = first"} <= set(texts(narrow))
     assert len(pygraphviz.AGraph(string=draw("graph", data, "dot"))) == 200
 
 
@@ -116,7 +128,7 @@ def test_a_matrix_has_its_entries_in_their_rows():
 def backward_arrows(root):
     """How many there are under each heading."""
     counts = {}
-    for element in root.iter():
+    for element in drawing(root).iter():
         if element.text in ("As written", "After the shift"):
             heading = element.text
             counts[heading] = 0
@@ -162,6 +174,7 @@ def test_a_view_without_the_form_is_refused():
 def test_a_graph_block_is_refused_just_where_a_view_needs_statements():
     answers = {name: outcome(partial(view, name, example("closure.pseudo"), "closure.pseudo")) for name in DRAWN}
     assert {name: str(answer) for name, answer in answers.items() if isinstance(answer, Refused)} == {
+        "chain": "this is no chain: a chain is pseudocode with an output, and without loops, branches or arrays",
         "flow": "a `graph` block has dependences but no control flow",
         "stack": "pseudocode has no stack",
         "storage": "a graph has no variables",

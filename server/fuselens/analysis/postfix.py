@@ -18,28 +18,45 @@ _LINE_BREAK = ""
 
 
 @fact
-def postfix_lines(subject: Subject) -> list[tuple[int, list[str]]]:
-    """The words, with a line for each statement and header, and how many blocks lie around each line."""
+def _sequence(subject: Subject) -> list[tuple[str, int, ir.Node | None]]:
+    """The words and line breaks, each with how many blocks lie around it and the node that it comes from."""
     function = subject.function
     if function.graph:
         raise Refused("a `graph` block has no statements")
     written_in_c = function.language is ir.Language.C
-    lines = [(0, [*names, f"@parameters/{len(names)}"])] if (names := _parameters(function)) else []
-    line: list[str] = []
-    pending: list[tuple[_Part, int]] = [(part, 0) for part in reversed(_on_lines(function.body.statements))]
+    heading = _counted("@parameters", *names) if (names := _parameters(function)) else []
+    outermost = [*heading, *_on_lines(function.body.statements)]
+    pending: list[tuple[_Part, int, ir.Node | None]] = [(part, 0, None) for part in reversed(outermost)]
+    found = []
     while pending:
-        part, depth = pending.pop()
+        part, depth, owner = pending.pop()
         if isinstance(part, ir.Node):
             parts = _expression(part, written_in_c) if isinstance(part, ir.Expr) else _statement(part, written_in_c)
             inner = depth + isinstance(part, ir.Block)
-            pending += [(each, depth if isinstance(each, str) else inner) for each in reversed(parts)]
-        elif part == _LINE_BREAK:
+            pending += [(each, depth if isinstance(each, str) else inner, part) for each in reversed(parts)]
+        else:
+            found.append((part, depth, owner))
+    return found
+
+
+@fact
+def postfix_lines(subject: Subject) -> list[tuple[int, list[str]]]:
+    """The words, with a line for each statement and header, and how many blocks lie around each line."""
+    lines: list[tuple[int, list[str]]] = []
+    line: list[str] = []
+    for word, depth, _ in _sequence(subject):
+        if word == _LINE_BREAK:
             line = []
         else:
             if not line:
                 lines.append((depth, line))
-            line.append(part)
+            line.append(word)
     return lines
+
+
+def postfix_owners(subject: Subject) -> list[ir.Node | None]:
+    """The node that each word comes from. The parameters have none."""
+    return [owner for word, _, owner in _sequence(subject) if word != _LINE_BREAK]
 
 
 def postfix_words(subject: Subject) -> list[str]:

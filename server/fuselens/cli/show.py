@@ -20,7 +20,14 @@ async def run(options: Namespace) -> int:
     batch = Batch(options)
     sizes = dict(options.sizes)
     query = queries.ViewQuery(
-        options.view, options.format, options.function, None, options.kind, options.workers, sizes
+        options.view,
+        options.format,
+        options.function,
+        None,
+        options.kind,
+        options.workers,
+        sizes,
+        Path(options.file).name,
     )
 
     async def show(path: Path, document: Document) -> None:

@@ -84,6 +84,8 @@ class Function:
     """The names of the macros in force, used here or not."""
     editable: bool = True
     """False where no edit can be trusted: a function with broken syntax, a `postfix` block."""
+    broken: bool = False
+    """It is C with a syntax error. The errors of pseudocode are notes of the file's outline."""
     may_jump_otherwise: bool = False
     """In another configuration, a macro that it uses holds a `goto`, `break` or `continue`."""
     named_otherwise: Mapping[str, frozenset[str]] = field(default_factory=dict)

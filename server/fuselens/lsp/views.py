@@ -3,6 +3,7 @@
 import tempfile
 from functools import cache, partial
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
@@ -19,6 +20,7 @@ from fuselens.workspace.settings import MATRIX_KINDS, MAX_COUNT
 VIEW = "fuselens/view"
 VIEWS = "fuselens/views"
 SHOW_VIEW = "fuselens.showView"
+MAX_WIDTH = 100_000
 
 
 async def list_views(session: Session, _: Json) -> Json:
@@ -33,13 +35,15 @@ async def view(session: Session, params: Json) -> Json:
     name, format_ = member("view", str), member("format", str, "json")
     position, defaults = member("position", types.Position, None), ViewRequest()
     kind, workers = member("kind", str, defaults.kind), member("workers", int, defaults.workers)
-    if kind not in MATRIX_KINDS or not 1 <= workers <= MAX_COUNT:
-        raise JsonRpcInvalidParams("`kind` or `workers` is out of range")
+    width, uri = member("width", int, defaults.width), member("textDocument", types.TextDocumentIdentifier).uri
+    if kind not in MATRIX_KINDS or not 1 <= workers <= MAX_COUNT or not 1 <= width <= MAX_WIDTH:
+        raise JsonRpcInvalidParams("`kind`, `workers` or `width` is out of range")
+    file = unquote(urlsplit(uri).path).rpartition("/")[2]
 
     async def shown(asked: Asked) -> Json:
         offset = asked.places.offset(position) if position else None
         function_name, sizes = member("function", str, None), member("sizes", dict[str, int], {})
-        query = queries.ViewQuery(name, format_, function_name, offset, kind, workers, sizes)
+        query = queries.ViewQuery(name, format_, function_name, offset, kind, workers, sizes, file, width)
         result = {"view": name, "format": format_, "version": asked.places.version, "function": None}
         try:
             function = await queries.choose_function(asked.revision, query)
@@ -49,7 +53,7 @@ async def view(session: Session, params: Json) -> Json:
             result["refusal"] = str(refusal)
         return result
 
-    result = await session.answer(member("textDocument", types.TextDocumentIdentifier).uri, shown, follow=True)
+    result = await session.answer(uri, shown, follow=True)
     return result or {
         "view": name,
         "format": format_,

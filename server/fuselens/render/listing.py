@@ -32,12 +32,23 @@ def line_of(subject: Subject, request: ViewRequest, span: ir.Span) -> int:
     return request.first_line + _lines(subject).number(span.start)
 
 
+def place_of(subject: Subject, request: ViewRequest, span: ir.Span) -> Json:
+    """The line and the column at which the span starts."""
+    number = _lines(subject).number(span.start)
+    column = span.start - _lines(subject).starts[number] + (1 if number else request.first_column)
+    return {"line": request.first_line + number, "column": column}
+
+
+def cursor_line(subject: Subject, request: ViewRequest) -> int | None:
+    return None if request.offset is None else line_of(subject, request, ir.Span(request.offset, request.offset))
+
+
 def nearest(subject: Subject, request: ViewRequest, items: list[Json]) -> int | None:
     """The id of the first item on the cursor's line or below it, or else of the last."""
     placed = sorted((item["line"], item["id"]) for item in items if item["line"])
-    if request.offset is None or not placed:
+    line = cursor_line(subject, request)
+    if line is None or not placed:
         return None
-    line = line_of(subject, request, ir.Span(request.offset, request.offset))
     return int(next((place for place in placed if place[0] >= line), placed[-1])[1])
 
 
@@ -49,7 +60,7 @@ def operators_json(subject: Subject, request: ViewRequest) -> Json:
     listed = [
         {
             "id": operator.number,
-            "line": line_of(subject, request, operator.span),
+            **place_of(subject, request, operator.span),
             "text": operator.text,
             "weight": weight(subject, operator),
             "logical": operator.logical,

@@ -7,9 +7,12 @@ from fuselens import ir
 from fuselens.analysis.contraction import Contraction
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traffic import Traffic, accesses_of, as_one_loop, as_written
+from fuselens.render.view import Json
 from fuselens.transform.contraction.proposals import accesses_in, proposals
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.retiming import writable_retimings
+
+STAGES = {"before": "as written", "after": "fixed, in the model", "emitted": "fixed, as emitted"}
 
 
 @dataclass(frozen=True)
@@ -57,3 +60,18 @@ def in_the_model(subject: Subject, statements: tuple[ir.Stmt, ...], stretches: S
             for access in accesses_of(subject, stretch.statements):
                 rest.pop(access, None)
     return total + as_written(subject, rest)
+
+
+def caveats(data: Json, about_sizes: str = "") -> list[str]:
+    """For the view's text and its picture. `about_sizes` says how to give a size a value."""
+    found = ["Each subscript and *p is counted as written; calls are not counted."]
+    if not all(data[stage]["exact"] for stage in STAGES):
+        found.append("Some accesses depend on the data, so the counts are upper bounds.")
+    if any(isinstance(data[stage][name], str) for stage in STAGES for name in ("reads", "writes")):
+        found.append(f"The formulas hold for large sizes{about_sizes}.")
+    return found
+
+
+def meaning_of(unknown: Json) -> str:
+    where = f"on line {unknown['line']}" if unknown["line"] else "in the fixed code"
+    return f"{unknown['name']}: the most iterations of {unknown['text']} {where}"

@@ -11,6 +11,8 @@ from fuselens.discovery import exported
 
 Json = dict[str, Any]
 
+DEFAULT_WIDTH = 720
+
 
 @dataclass(frozen=True)
 class ViewRequest:
@@ -19,9 +21,15 @@ class ViewRequest:
     kind: str = "S"
     workers: int = 2
     offset: int | None = None
-    """The cursor, within the function."""
+    """The cursor, from the start of the function. It may lie before or after it."""
     program: Program | None = None
     """For `stack`: the function's frame, and those of all that it may call."""
+    first_column: int = 1
+    """The column of that line, in characters from 1."""
+    file: str = ""
+    """The file's name, for a picture's heading."""
+    width: int = DEFAULT_WIDTH
+    """The pixels that a picture should keep to, where it can."""
 
 
 @dataclass(frozen=True)

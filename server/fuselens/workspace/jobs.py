@@ -316,17 +316,13 @@ class Show(FunctionJob[Json | str]):
     request: ViewRequest
 
     def run(self) -> Json | str:
-        from fuselens.render import pictures
+        from fuselens.render.showing import shown
 
         if self.view not in all_views():
             raise Refused(unknown("view", self.view, all_views()))
         if self.format not in (formats := _formats(self.view)):
             raise Refused(f"`{self.view}` has no {self.format} format; choose from {', '.join(formats)}")
-        view = all_views()[self.view]
-        data = view.data(subject_of(self.inputs), self.request)
-        if self.format in view.formats:
-            return view.formats[self.format](data)
-        return data if self.format == "json" else pictures.draw(self.view, data, self.format)
+        return shown(all_views()[self.view], self.format, subject_of(self.inputs), self.request)
 
 
 class ListViews(Job[list[Json]]):

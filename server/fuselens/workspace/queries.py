@@ -10,7 +10,8 @@ from fuselens.analysis.refusal import Refused
 from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Hover, Lens
 from fuselens.render.fitting import joined
-from fuselens.render.view import Json, ViewRequest
+from fuselens.render.view import DEFAULT_WIDTH, Json, ViewRequest
+from fuselens.rules import syntax_error
 from fuselens.rules.rule import Level
 from fuselens.transform.offer import Safety, is_asked_for, leading_key, place_of
 from fuselens.workspace import dependants, stack
@@ -251,6 +252,8 @@ class ViewQuery:
     kind: str
     workers: int
     sizes: Mapping[str, int]
+    file: str = ""
+    width: int = DEFAULT_WIDTH
 
 
 async def choose_function(revision: Revision, query: ViewQuery) -> Function:
@@ -278,8 +281,13 @@ def _interest(function: Function) -> tuple[bool, int]:
 async def view(revision: Revision, function: Function, query: ViewQuery) -> Json | str:
     """Raises `Refused`."""
     start, inputs = function.span.start, function.inputs
-    cursor = query.offset - start if query.offset is not None and function.span.holds(query.offset) else None
-    request = ViewRequest(revision.text.lines.number(start) + 1, query.kind, query.workers, cursor)
+    lines = revision.text.lines
+    for note in revision.outline.notes:
+        if note.code == syntax_error.RULE.code and function.span.holds(note.span.start):
+            raise Refused(f"there is a syntax error on line {lines.number(note.span.start) + 1}: {note.message}")
+    cursor, line = None if query.offset is None else query.offset - start, lines.number(start)
+    request = ViewRequest(line + 1, query.kind, query.workers, cursor, file=query.file, width=query.width)
+    request = replace(request, first_column=start - lines.starts[line] + 1)
     inputs = replace(inputs, options=replace(inputs.options, sizes=tuple(sorted(query.sizes.items()))))
     if query.view == "stack":
         request = replace(request, program=await stack.program(revision, function, inputs.options))

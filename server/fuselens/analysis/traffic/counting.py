@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from math import comb
 
+from fuselens import ir
 from fuselens.analysis.memory.access import Guard, Nest
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.subject import Subject, fact
@@ -39,6 +40,10 @@ class Census:
         self._sized: dict[Poly, Poly] = {}
         self._unknowns: dict[object, Poly] = {}
         self._counts: dict[tuple[Nest | None, Polytope], Formula] = {}
+
+    def trips(self) -> dict[Atom, ir.Loop]:
+        """The unknowns that the counts so far hold for loops that cannot be counted."""
+        return {next(iter(poly.atoms())): key.loop for key, poly in self._unknowns.items() if isinstance(key, Nest)}
 
     def sized(self, poly: Poly) -> Poly:
         """The polynomial with the values of the size macros put in, and those of the sizes that the user has set."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import gcd, lcm
 
-from fuselens.analysis.memory.polynomial import ZERO, Poly
+from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,9 @@ class Formula:
 
     def over(self, divisor: int) -> Formula:
         return Formula(self.numerator, self.denominator * divisor, self.exact)
+
+    def renamed(self, names: Mapping[Atom, Poly]) -> Formula:
+        return Formula(self.numerator.replaced(names.get), self.denominator, self.exact)
 
     @property
     def value(self) -> int | str:

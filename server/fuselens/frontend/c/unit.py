@@ -153,6 +153,7 @@ class CUnit:
             names=names,
             macros=_split(self.file.macro_names),
             editable=not (broken or includes or doubt),
+            broken=bool(broken),
             may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
             named_otherwise=self.named_otherwise,
         )

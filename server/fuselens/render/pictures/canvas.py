@@ -1,7 +1,8 @@
-"""An SVG that grows to fit what is drawn on it.
+"""Shapes and text, which keep track of how far they reach.
 
-Shapes take their colour from a role, which is a CSS class. The style sheet holds nothing but those colours, so an
-editor can replace it with its theme's. Whatever stands for a place in the source has a `data-line`.
+Shapes take their colour from a role, which is a CSS class, so that a style sheet can give them a theme's colours. Each
+also has its light colour as an attribute, for viewers that read no CSS. Whatever stands for a place in the source has a
+`data-line`.
 """
 
 import math
@@ -27,8 +28,7 @@ COLOURS = {
     "purple": ("#8250df", "#c49bf0"),
     "red": ("#d1242f", "#f76d6d"),
 }
-_MARGIN = 12
-_PROSE_WIDTH = 480
+MARGIN = 12
 _HEAD_LENGTH = 7
 
 
@@ -40,38 +40,65 @@ class Pen:
 
 
 DEPENDENCE_PENS = {"flow": Pen("blue"), "anti": Pen("muted", "5 3"), "output": Pen("muted", "1.5 3")}
+DEPENDENCE_MEANINGS = {
+    "flow": "flow: reads what the other wrote",
+    "anti": "anti: overwrites what the other read",
+    "output": "output: overwrites what the other wrote",
+}
 POSSIBLE = Pen("orange", "1 4")
 """For a dependence of any kind that could only not be ruled out."""
 
 
+@dataclass(frozen=True)
+class Target:
+    """Where a click on some shapes goes to, and what they have to do with the cursor."""
+
+    line: int | None = None
+    column: int | None = None
+    tip: str = ""
+    current: bool = False
+    """The cursor is there."""
+    focus: bool = False
+    """A large picture opens here."""
+    file: str | None = None
+    """The path of the file that holds the line, if that is another."""
+
+
 class Canvas:
-    def __init__(self, title: str) -> None:
+    def __init__(self, width: float) -> None:
+        self.width = width
+        """Prose wraps here, and a drawing keeps to it if it can."""
         self.right = 0.0
         self.bottom = 0.0
-        self._title = title
-        self._open = [ElementTree.Element("g", {"class": "ink", "fill": "currentColor"})]
+        self.root = element("g", "ink")
+        self._open = [self.root]
 
     @contextmanager
-    def item(
-        self, line: int | None = None, tip: str = "", current: bool = False, file: str | None = None
-    ) -> Iterator[None]:
-        """Groups what is drawn inside: a click on it goes to `line`, and `current` says that the cursor is there.
-
-        `file` is the path of the file that holds the line, if that is another.
-        """
-        self._open.append(
-            self._add("g", data_line=line, data_file=file and one_line(file), data_current="true" if current else None)
+    def item(self, target: Target) -> Iterator[None]:
+        """Groups what is drawn inside."""
+        group = self._add(
+            "g", data_line=target.line, data_column=target.column, data_file=target.file and one_line(target.file)
         )
-        if tip:
-            self._add("title").text = one_line(tip)
+        marks = {"data-current": target.current, "data-focus": target.focus}
+        group.attrib |= {name: "true" for name, is_set in marks.items() if is_set}
+        self._open.append(group)
+        if target.tip:
+            self._add("title").text = one_line(target.tip)
+        yield
+        self._open.pop()
+
+    @contextmanager
+    def pinned(self, axes: str, right: float, bottom: float) -> Iterator[None]:
+        """Groups headings at the top or the left, which the panel holds still while the rest scrolls along `axes`."""
+        self._open.append(self._add("g", data_pin=axes))
+        self._add("rect", "paper", x=-MARGIN, y=-4, width=right + MARGIN + 1, height=bottom + 4)
         yield
         self._open.pop()
 
     def text(self, x: float, y: float, text: str, role: str = "", anchor: str = "start", bold: bool = False) -> None:
         """`y` is the middle of the line."""
         weight = "bold" if bold else None
-        element = self._add("text", role, x=x, y=y + FONT_SIZE / 3, text_anchor=anchor, font_weight=weight)
-        element.text = one_line(text)
+        self._add("text", role, x=x, y=y + FONT_SIZE / 3, text_anchor=anchor, font_weight=weight).text = one_line(text)
         self._reach(x + text_width(text) * {"start": 1, "middle": 0.5, "end": 0}[anchor], y + LINE_HEIGHT / 2)
 
     def box(
@@ -79,6 +106,10 @@ class Canvas:
     ) -> None:
         self._add("rect", x=x, y=y, width=width, height=height, rx=radius, fill_opacity=tint, **_stroke(pen))
         self._reach(x + width, y + height)
+
+    def row(self, x: float, y: float, width: float, height: float, current: bool) -> None:
+        """An area that takes clicks, and shows only if the cursor is there."""
+        self.box(x, y, width, height, Pen("blue", width=1.5 * current), tint=0.1 * current)
 
     def polygon(self, points: Sequence[Point], pen: Pen, tint: float = 0.1) -> None:
         self._add("polygon", points=_coordinates(points), fill_opacity=tint, **_stroke(pen))
@@ -92,6 +123,10 @@ class Canvas:
         """A faint grid line."""
         self._add("path", d=f"M{_coordinates([start, end])}", opacity=0.3, **_stroke(Pen("muted", width=1)))
         self._reach_all([start, end])
+
+    def path(self, points: Sequence[Point], pen: Pen) -> None:
+        self._add("path", d=f"M{_coordinates(points)}", fill="none", **_stroke(pen))
+        self._reach_all(points)
 
     def curve(self, points: Sequence[Point], pen: Pen) -> None:
         """Draws a curve. The points are its start, and then two control points and an end for each cubic piece."""
@@ -111,42 +146,17 @@ class Canvas:
         self.curve([start, middle, middle, end], pen)
         self.arrowhead(middle, end, pen.role)
 
-    def caption(self, text: str, role: str = "", bold: bool = False) -> None:
+    def caption(self, text: str, role: str = "", bold: bool = False, indent: float = 0) -> None:
         """Adds a paragraph under all that is drawn so far."""
-        for line in textwrap.wrap(text, int(_PROSE_WIDTH / CHARACTER_WIDTH)):
-            self.text(0, self.bottom + LINE_HEIGHT / 2, line, role, bold=bold)
-        self.bottom += 6
-
-    def legend(self, arrows: Iterable[tuple[str, Pen]] = (), boxes: Iterable[tuple[str, Pen]] = ()) -> None:
-        x, y = 0.0, self.bottom + LINE_HEIGHT / 2
-        for is_arrow, entries in ((True, arrows), (False, boxes)):
-            for name, pen in entries:
-                if x and x + 28 + text_width(name) > _PROSE_WIDTH:
-                    x, y = 0, y + LINE_HEIGHT + 2
-                if is_arrow:
-                    self.arrow((x, y), (x + 22, y), pen)
-                else:
-                    self.box(x + 4, y - 6, 18, 12, pen, tint=0.2)
-                self.text(x + 28, y, name, "muted")
-                x += 44 + text_width(name)
-        self.bottom += 8
-
-    def svg(self) -> str:
-        width, height = (math.ceil(size + 2 * _MARGIN) for size in (self.right, self.bottom))
-        root = _element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height)
-        root.set("viewBox", f"{-_MARGIN} {-_MARGIN} {width} {height}")
-        root.attrib |= {"font-family": "monospace", "font-size": str(FONT_SIZE), "aria-label": self._title}
-        ElementTree.SubElement(root, "style").text = f"{_sheet(0)} @media (prefers-color-scheme: dark) {{{_sheet(1)}}}"
-        root.append(_element("rect", "paper", x=-_MARGIN, y=-_MARGIN, width=width, height=height, fill="currentColor"))
-        root.append(self._open[0])
-        return ElementTree.tostring(root, encoding="unicode") + "\n"
+        columns = max(16, int((self.width - indent) / CHARACTER_WIDTH))
+        for line in textwrap.wrap(text.replace("`", ""), columns, break_on_hyphens=False):
+            self.text(indent, self.bottom + LINE_HEIGHT / 2, line, role, bold=bold)
+        self.bottom += 3
 
     def _add(self, tag: str, role: str = "", **attributes: str | float | None) -> ElementTree.Element:
-        element = _element(tag, role, **attributes)
-        if role:
-            element.attrib.setdefault("fill", "currentColor")  # Some viewers resolve an inherited one too early.
-        self._open[-1].append(element)
-        return element
+        added = element(tag, role, **attributes)
+        self._open[-1].append(added)
+        return added
 
     def _reach(self, x: float, y: float) -> None:
         self.right, self.bottom = max(self.right, x), max(self.bottom, y)
@@ -156,10 +166,12 @@ class Canvas:
             self._reach(*point)
 
 
-def _element(tag: str, role: str = "", **attributes: str | float | None) -> ElementTree.Element:
+def element(tag: str, role: str = "", **attributes: str | float | None) -> ElementTree.Element:
     given = {name.replace("_", "-"): value for name, value in attributes.items() if value is not None}
     written = {name: value if isinstance(value, str) else _number(value) for name, value in given.items()}
-    return ElementTree.Element(tag, {"class": role, **written} if role else written)
+    # Some viewers resolve an inherited fill too early.
+    coloured = {"class": role, "color": COLOURS[role][0], "fill": "currentColor"} if role else {}
+    return ElementTree.Element(tag, coloured | written)
 
 
 def _stroke(pen: Pen) -> dict[str, Any]:
@@ -169,10 +181,6 @@ def _stroke(pen: Pen) -> dict[str, Any]:
         "stroke_width": pen.width,
         "stroke_dasharray": pen.dashes or None,
     }
-
-
-def _sheet(theme: int) -> str:
-    return " ".join(f".{role}{{color:{colours[theme]}}}" for role, colours in COLOURS.items())
 
 
 def _step(start: Point, angle: float, length: float) -> Point:

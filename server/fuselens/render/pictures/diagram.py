@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from fuselens.render.pictures.canvas import COLOURS, POSSIBLE, Canvas, Pen, Point
+from fuselens.render.pictures.canvas import COLOURS, POSSIBLE, Canvas, Pen, Point, Target
 from fuselens.render.pictures.labels import LINE_HEIGHT, one_line, text_width
 
 _POINTS_PER_INCH = 72
@@ -23,9 +24,7 @@ class Node:
     shape: str = "box"
     """The other shapes are `test`, `round` and `point`."""
     pen: Pen = field(default_factory=lambda: Pen("muted"))
-    line: int | None = None
-    tip: str = ""
-    current: bool = False
+    target: Target = field(default_factory=Target)
 
 
 @dataclass(frozen=True)
@@ -55,14 +54,22 @@ class Diagram:
     ordered: bool = False
     """A node's successors keep the order of its edges, from left to right."""
 
-    def dot(self) -> str:
-        return self._source('node [fontname="monospace"]; edge [fontname="monospace"]', _node, _edge, _cluster)
+    def dot(self, remarks: Sequence[str] = ()) -> str:
+        """The remarks stand under the graph."""
+        defaults = 'node [fontname="monospace"]; edge [fontname="monospace"]'
+        if label := "\n".join(filter(None, remarks)).replace("`", ""):
+            defaults += f"; graph {_list({'label': label, 'fontname': 'monospace'})}"
+        return self._source(defaults, _node, _edge, _cluster)
+
+    @property
+    def width(self) -> float:
+        return _numbers(self._layout["bb"])[2]
 
     def draw(self, canvas: Canvas) -> None:
         """Draws the diagram under all that is on the canvas so far."""
         if not self.nodes:
             return
-        layout = self._layout()
+        layout = self._layout
         base = canvas.bottom + _numbers(layout["bb"])[3]
 
         def place(position: str) -> Point:
@@ -77,8 +84,9 @@ class Diagram:
         for route in layout.get("edges", ()):
             _draw_edge(canvas, self.edges[int(route["id"])], route, place)
         for node in self.nodes:
-            _draw_node(canvas, node, *place(objects[str(node.id)]["pos"]))
+            draw_node(canvas, node, *place(objects[str(node.id)]["pos"]), size_of(node)[0])
 
+    @cached_property
     def _layout(self) -> dict[str, Any]:
         """Graphviz gets sizes and no text, so that the result does not depend on the fonts installed."""
         import pygraphviz
@@ -142,7 +150,7 @@ def _cluster(cluster: Cluster) -> _Attributes:
     return {"label": cluster.label, **_stroke(cluster.pen)}
 
 
-def _size(node: Node) -> Point:
+def size_of(node: Node) -> Point:
     if node.shape == "point":
         return 8, 8
     padding = 16 if node.shape == "box" else 2 * _CORNER + 8
@@ -150,7 +158,7 @@ def _size(node: Node) -> Point:
 
 
 def _node_size(node: Node) -> _Attributes:
-    width, height = (size / _POINTS_PER_INCH for size in _size(node))
+    width, height = (size / _POINTS_PER_INCH for size in size_of(node))
     return {"label": "", "shape": "box", "fixedsize": "true", "width": width, "height": height}
 
 
@@ -171,19 +179,19 @@ def _draw_edge(canvas: Canvas, edge: Edge, route: dict[str, str], place: Callabl
         return
     tip, *spline = route["pos"].split()
     points = [place(point) for point in spline]
-    with canvas.item(tip=edge.tip):
+    with canvas.item(Target(tip=edge.tip)):
         canvas.curve(points, edge.pen)
         canvas.arrowhead(points[0 if tip.startswith("s,") else -1], place(tip[2:]), edge.pen.role)
         if edge.label:
             canvas.text(*place(route["lp"]), edge.label, edge.pen.role, "middle")
 
 
-def _draw_node(canvas: Canvas, node: Node, x: float, y: float) -> None:
-    width, height = _size(node)
+def draw_node(canvas: Canvas, node: Node, x: float, y: float, width: float) -> None:
+    height = size_of(node)[1]
     left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    pen = Pen("blue", width=2.5) if node.current else node.pen
+    pen = Pen("blue", width=2.5) if node.target.current else node.pen
     tint = 0.08 if pen.role == "muted" else 0.18
-    with canvas.item(node.line, node.tip, node.current):
+    with canvas.item(node.target):
         if node.shape == "point":
             canvas.dot(x, y, pen.role, width / 2)
             return

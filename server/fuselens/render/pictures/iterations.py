@@ -1,48 +1,75 @@
 """A row of dots for each loop and an arrow for each dependence, as written and after the shift."""
 
+from collections import defaultdict
+
 from fuselens.render.listing import axis
-from fuselens.render.pictures.canvas import DEPENDENCE_PENS, POSSIBLE, Canvas, Pen, Point
-from fuselens.render.pictures.labels import shorten, text_width
-from fuselens.render.pictures.orders import draw_order
+from fuselens.render.pictures.canvas import DEPENDENCE_MEANINGS, DEPENDENCE_PENS, POSSIBLE, Canvas, Pen, Point, Target
+from fuselens.render.pictures.labels import CHARACTER_WIDTH, shorten, text_width
+from fuselens.render.pictures.orders import draw_order, explain_orders
+from fuselens.render.pictures.picture import Picture
 from fuselens.render.view import Json
 
-_STEP = 32
+_STEP, _LEAST_STEP = 32, 18
 _ROW = 44
 _BACKWARD = Pen("red", width=1.8)
 
 
-def svg(data: Json) -> str:
-    canvas = Canvas("Iterations")
-    for order in data["nests"]:
-        draw_order(canvas, order)
-    if not data["groups"]:
-        if not data["nests"]:
-            canvas.caption("This function has no neighbouring loops to align.", "muted")
-        return canvas.svg()
-    canvas.caption("A dot is an iteration. Loops fuse if no arrow points backwards.", "muted")
-    kinds = {
-        "possible" if arrow["condition"] else arrow["kind"] for group in data["groups"] for arrow in group["arrows"]
-    }
-    pens = [(kind, pen) for kind, pen in (*DEPENDENCE_PENS.items(), ("possible", POSSIBLE)) if kind in kinds]
-    canvas.legend([*pens, ("backward", _BACKWARD)])
-    for group in data["groups"]:
+def draw(data: Json, picture: Picture) -> None:
+    groups, nests, canvas = data["groups"], data["nests"], picture.body
+    if not (groups or nests):
+        picture.title("Iterations", "This function has no neighbouring loops to fuse, and no nest to reorder.")
+        return
+    questions = ["which loops can run as one" * bool(groups), "a faster order for a nest" * bool(nests)]
+    picture.title("Iterations", ", and ".join(filter(None, questions)).capitalize())
+    picture.caveat("A dot is an iteration. Only a few are drawn, as if the sizes were small.")
+    line = picture.setting.line
+    nearest = None if line is None else min([*nests, *groups], key=lambda one: abs(one["line"] - line))
+    for order in nests:
+        with canvas.item(Target(focus=order is nearest)):
+            draw_order(canvas, order)
+    for group in groups:
         shifts = _shifts(group)
-        with canvas.item(group["line"]):
-            canvas.caption(group["message"].replace("`", ""), bold=True)
-        _draw_rows(canvas, group, "As written", [0] * len(shifts))
-        if group["fusable"] and any(shifts):
-            _draw_rows(canvas, group, "After the shift", shifts)
-    return canvas.svg()
+        with canvas.item(Target(focus=group is nearest)):
+            with canvas.item(Target(group["line"])):
+                lines = ", ".join(str(loop["line"]) for loop in group["loops"])
+                canvas.caption(f"Loops on lines {lines}. {group['message']}", bold=True)
+            _draw_rows(canvas, group, "As written", [0] * len(shifts))
+            if group["fusable"] and any(shifts):
+                _draw_rows(canvas, group, "After the shift", shifts)
+    if nests:
+        explain_orders(picture)
+    _explain([arrow for group in groups for arrow in group["arrows"]], picture)
+
+
+def _explain(arrows: list[Json], picture: Picture) -> None:
+    if not arrows:
+        return
+    picture.explain("An arrow points to an iteration that must wait. Fused loops run one column after another.")
+    for kind, pen in DEPENDENCE_PENS.items():
+        if any(arrow["kind"] == kind and not arrow["condition"] for arrow in arrows):
+            picture.explain(DEPENDENCE_MEANINGS[kind], arrow=pen)
+    if any(arrow["to"][1] < arrow["from"][1] and not arrow["condition"] for arrow in arrows):
+        picture.explain("backward: it waits for a later column, so fusion needs a shift, if one helps", arrow=_BACKWARD)
+    causes: dict[str, dict[str, None]] = defaultdict(dict)
+    for arrow in (arrow for arrow in arrows if arrow["condition"]):
+        causes[arrow["condition"]][arrow["variable"]] = None
+    if causes:
+        picture.explain("possible: it could not be ruled out", arrow=POSSIBLE)
+        picture.reasons({cause: [*names] for cause, names in causes.items()})
 
 
 def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> None:
     loops = group["loops"]
-    names = [shorten(loop["text"], 32) for loop in loops]
-    left = max(map(text_width, [heading, *names])) + 24
-    top = canvas.bottom + 10
     # Both pictures of a group have one axis, so that the shift shows.
     values = axis((loop, shift) for loop, moved in zip(loops, _shifts(group), strict=True) for shift in (0, moved))
-    step = max(_STEP, *(text_width(str(value)) + 8 for value in values))
+    least = max(_LEAST_STEP, *(text_width(str(value)) + 8 for value in values))
+    names = [
+        shorten(loop["text"], max(16, min(36, (canvas.width - least * len(values)) / CHARACTER_WIDTH - 3)))
+        for loop in loops
+    ]
+    notes = [f"line {loop['line']}{_moved(shift)}" for loop, shift in zip(loops, _shifts(group), strict=True)]
+    left, top = max(map(text_width, ["After the shift", *names, *notes])) + 24, canvas.bottom + 10
+    step = max(least, min(_STEP, (canvas.width - left) / len(values)))
     columns = {value: left + place * step for place, value in enumerate(values)}
 
     def place(row: int, value: int) -> Point:
@@ -62,16 +89,16 @@ def _draw_rows(canvas: Canvas, group: Json, heading: str, shifts: list[int]) -> 
         pen = _BACKWARD if end[0] < start[0] else DEPENDENCE_PENS[arrow["kind"]]
         if condition := arrow["condition"]:
             tip, pen = f"possible {tip}: {condition.replace('`', '')}", POSSIBLE
-        with canvas.item(tip=tip):
+        with canvas.item(Target(tip=tip)):
             canvas.arrow(start, end, pen, bend=0 if rows_apart == 1 else 10 + 2 * rows_apart, gap=5)
 
     for row, loop in enumerate(loops):
         y = place(row, loop["first"])[1]
-        with canvas.item(loop["line"], loop["text"]):
+        with canvas.item(Target(loop["line"], tip=loop["text"])):
             canvas.text(0, y, names[row])
             canvas.text(0, y + 15, f"line {loop['line']}{_moved(shifts[row])}", "muted")
             for value in range(loop["first"], loop["last"] + 1):
-                with canvas.item(tip=f"{loop['index']} = {value}"):
+                with canvas.item(Target(tip=f"{loop['index']} = {value}")):
                     canvas.dot(*place(row, value))
     canvas.bottom += 12
 

@@ -10,6 +10,7 @@ from fuselens.render.view import Json
 FONT_SIZE = 12
 CHARACTER_WIDTH = 7.3
 LINE_HEIGHT = 16
+BRANCH_MEANING = "n.1 is the first branch of test n (true, or the first case), and n.2 the second"
 
 
 def one_line(text: str) -> str:

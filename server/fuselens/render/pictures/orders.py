@@ -2,8 +2,10 @@
 
 from itertools import pairwise
 
-from fuselens.render.pictures.canvas import Canvas, Pen
+from fuselens.analysis.nests.sample import SIDE
+from fuselens.render.pictures.canvas import Canvas, Pen, Target
 from fuselens.render.pictures.labels import text_width
+from fuselens.render.pictures.picture import Picture
 from fuselens.render.view import Json
 
 _STEP = 24
@@ -11,15 +13,14 @@ _NEXT, _JUMP = Pen("blue"), Pen("muted", "1.5 3", 0.8)
 
 
 def draw_order(canvas: Canvas, order: Json) -> None:
-    with canvas.item(order["line"]):
-        canvas.caption(order["message"].replace("`", ""), bold=True)
-    rows, columns = order["rows"], order["columns"]
-    canvas.caption(
-        f"A dot is an iteration: {rows} runs down and {columns} across. The line shows their order.", "muted"
-    )
+    with canvas.item(Target(order["line"])):
+        canvas.caption(f"Nest on line {order['line']}. {order['message']}", bold=True)
+    canvas.caption(f"{order['rows']} runs down and {order['columns']} across.", "muted")
     top, left = canvas.bottom + 8, 0.0
     for heading, side in (("As written", order["before"]), ("After the plan", order["after"])):
-        loops = ", ".join(side["loops"])
+        loops = f"loops: {', '.join(side['loops'])}"
+        if left and left + max(text_width(loops), SIDE * _STEP) > canvas.width:
+            top, left = canvas.bottom + 20, 0
         canvas.text(left, top, heading, "muted", bold=True)
         canvas.text(left, top + 16, loops)
         points = [(left + 6 + column * _STEP, top + 40 + row * _STEP) for row, column in side["visits"]]
@@ -29,7 +30,12 @@ def draw_order(canvas: Canvas, order: Json) -> None:
             else:
                 canvas.curve([start, start, end, end], _JUMP)
         for number, (x, y) in enumerate(points, 1):
-            with canvas.item(tip=f"visit {number}"):
+            with canvas.item(Target(tip=f"visit {number}")):
                 canvas.dot(x, y, radius=2.5)
         left = max([left + text_width(loops), *(x for x, _ in points)]) + 2 * _STEP
     canvas.bottom += 16
+
+
+def explain_orders(picture: Picture) -> None:
+    picture.explain("in a nest: on to the iteration that runs next. Its loops are listed outermost first", arrow=_NEXT)
+    picture.explain("the same, where that is further away", arrow=_JUMP)

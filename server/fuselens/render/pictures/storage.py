@@ -1,72 +1,85 @@
-"""Lifetimes as bars along the source lines, packed into the cells that they share."""
+"""Lifetimes as bars along the source lines, grouped by the storage that they can share."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from itertools import cycle
 
-from fuselens.plurals import counted
-from fuselens.render.pictures.canvas import Canvas, Pen
-from fuselens.render.pictures.labels import CHARACTER_WIDTH, shorten, text_width
+from fuselens.render.pictures.bars import Band, Row, draw_bars
+from fuselens.render.pictures.canvas import Pen, Target
+from fuselens.render.pictures.picture import Picture
 from fuselens.render.view import Json
 
-_WIDTH = 420
-_LANE = 26
-_ROLES = ("blue", "green", "purple", "orange")
+_SHARED = Pen("blue"), Pen("green"), Pen("purple")
+_ALONE, _PINNED = Pen("muted"), Pen("orange", "3 2")
 
 
-def svg(data: Json) -> str:
-    canvas = Canvas("Lifetimes")
-    scopes = [scope for scope in data["scopes"] if scope["live"]]
+def draw(data: Json, picture: Picture) -> None:
+    scopes = _by_name_and_cell(data["scopes"])
     if not scopes:
-        canvas.caption("This function has no local storage to share.", "muted")
-        return canvas.svg()
-    cells = f"{counted(data['cells_before'], 'cell')} as written, {data['cells_after']} when shared"
-    canvas.caption(f"{cells} (lower bound {data['lower_bound']})", bold=True)
-    canvas.caption("A bar is a value's life. Bars in one row can share storage.", "muted")
+        picture.title("Lifetimes", "This function has no local storage to share.")
+        return
+    before, after, bound = data["cells_before"], data["cells_after"], data["lower_bound"]
+    shared = f"{after:,} when shared" if after < before else "and sharing saves none"
+    picture.title("Lifetimes", f"{before:,} cell{'s' * (before != 1)} as written, {shared} (lower bound {bound:,})")
+    if data["estimated"]:
+        picture.caveat("Sizes that are known only at run time are guessed.")
 
-    by_cell = defaultdict(list)
+    line = picture.setting.line
+    focus = None if line is None else min(scopes, key=lambda scope: _remoteness(scope, line))
+    by_cell, pinned = defaultdict(list), defaultdict(list)
     for scope in scopes:
-        by_cell[scope["cell"]].append(scope)
-    bands = [(_band_name(members), members) for _, members in sorted(by_cell.items())]
-    # Only the lines where a life starts or ends get a column, which keeps a long function narrow.
-    lines = sorted({line for scope in scopes for stretch in scope["live"] for line in stretch})
-    step = max(text_width(str(lines[-1])) + 8, min(90, _WIDTH / len(lines)))
-    left = max(text_width(name) for name, _ in bands) + 16
-    columns = {line: left + step * (place + 0.5) for place, line in enumerate(lines)}
-    right = left + step * len(lines)
+        if scope["kept_apart"]:
+            pinned[scope["kept_apart"].replace(f"`{scope['name']}`", "it")].append(scope)
+        else:
+            by_cell[scope["cell"]].append(scope)
+    sharing = [members for members in by_cell.values() if len(members) > 1]
+    alone = [members[0] for members in by_cell.values() if len(members) == 1]
+    groups = [(_heading(members), members, pen) for members, pen in zip(sharing, cycle(_SHARED))]
+    groups += [("Nothing to share with", alone, _ALONE)] if alone else []
+    groups += [(f"Not shared, because {_plainly(cause)}", members, _PINNED) for cause, members in pinned.items()]
+    bands = [Band(heading, [_row(one, pen, one is focus) for one in members]) for heading, members, pen in groups]
+    draw_bars(picture.body, "line", bands, line)
 
-    y = canvas.bottom + 8
-    canvas.text(0, y, "line", "muted")
-    for line, x in columns.items():
-        with canvas.item(line):
-            canvas.text(x, y, str(line), "muted", "middle")
-    y += 12
-    for name, members in bands:
-        canvas.rule((0, y), (right, y))
-        y = _draw_band(canvas, name, members, columns, step, y)
-    canvas.rule((0, y), (right, y))
-    return canvas.svg()
+    picture.explain("A bar spans the lines on which a value is needed. Values that are never needed at once can share.")
+    if pinned:
+        picture.explain("keeps its own storage, whether or not its value is needed", box=_PINNED)
+    picture.explain("A cell holds one scalar or one element. Parameters and loop counters are not counted.")
+    if len({scope["name"] for scope in scopes}) < len(scopes):
+        picture.explain("A name has several rows where its uses are separate, and need not have the same storage.")
+    if line is not None:
+        picture.explain("The dotted line is the cursor's.")
 
 
-def _band_name(members: list[Json]) -> str:
+def _by_name_and_cell(scopes: list[Json]) -> list[Json]:
+    """The scopes of a name that stay in one cell make one row."""
+    rows: dict[object, Json] = {}
+    for scope in scopes:
+        row = rows.setdefault((scope["name"], scope["cell"], scope["offset"], scope["size"]), scope | {"live": []})
+        row["live"] = sorted([*row["live"], *scope["live"]])
+    return [row for row in rows.values() if row["live"]]
+
+
+def _remoteness(scope: Json, line: int) -> tuple[int, int]:
+    """Of the values that are live at the cursor, the shortest-lived says most about that place."""
+    return min((max(first - line, line - last, 0), last - first) for first, last in scope["live"])
+
+
+def _plainly(cause: str) -> str:
+    return cause.replace("the address of it", "its address").replace("the type of it", "its type")
+
+
+def _heading(members: list[Json]) -> str:
     largest = max(members, key=lambda scope: scope["size"])
-    extent = f"[{largest.get('size_text') or largest['size']}]" if largest["size"] > 1 else ""
-    return shorten(f"{largest.get('type') or 'cell'}{extent}", 20)
+    return f"These can share one {_declared(largest, largest['type'] or 'cell')}"
 
 
-def _draw_band(
-    canvas: Canvas, name: str, members: list[Json], columns: Mapping[int, float], step: float, top: float
-) -> float:
-    """Arrays that are packed side by side get a lane each. Returns the band's lower edge."""
-    cuts = sorted({scope["offset"] + end for scope in members for end in (0, max(1, scope["size"]))})
-    height = _LANE * (len(cuts) - 1) + 4
-    canvas.text(0, top + height / 2, name)
-    for place, scope in enumerate(members):
-        upper, lower = (top + 4 + _LANE * cuts.index(scope["offset"] + end) for end in (0, max(1, scope["size"])))
-        for first, last in scope["live"]:
-            x = columns[first] + 1
-            width = max(columns[last] - x - 1, step / 2)
-            with canvas.item(scope["line"], f"{scope['name']}: lines {first} to {last}"):
-                canvas.box(x, upper, width, lower - upper - 4, Pen(_ROLES[place % len(_ROLES)]), tint=0.22)
-                label = shorten(scope["name"], (width - 2) / CHARACTER_WIDTH)
-                canvas.text(x + width / 2, (upper + lower - 4) / 2, label, anchor="middle")
-    return top + height
+def _declared(scope: Json, name: str) -> str:
+    return f"{name}[{scope['size_text']}]" if scope["size"] > 1 else name
+
+
+def _row(scope: Json, pen: Pen, is_focus: bool) -> Row:
+    label = _declared(scope, scope["name"]) + f" at {scope['offset']}" * bool(scope["offset"])
+    first, last = scope["live"][0][0], max(end for _, end in scope["live"])
+    tip = f"{scope['type']} {label}: lines {', '.join(f'{start} to {end}' for start, end in scope['live'])}"
+    bars = [(start - 0.4, end + 0.4) for start, end in scope["live"]]
+    figure = f"{first}–{last}" if first < last else str(first)
+    return Row(label, bars, pen, figure, Target(scope["line"], tip=tip, focus=is_focus))

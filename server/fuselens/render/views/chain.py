@@ -6,7 +6,7 @@ from fuselens.analysis.chains import Cells, cells, chain
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
 from fuselens.render.chains import cells_summary, conjugate
-from fuselens.render.listing import line_of, table
+from fuselens.render.listing import place_of, table
 from fuselens.render.view import Json, View, ViewRequest
 
 
@@ -16,7 +16,7 @@ def _data(subject: Subject, request: ViewRequest) -> Json:
     operators = [
         {
             "id": number,
-            "line": line_of(subject, request, link.operator.span),
+            **place_of(subject, request, link.operator.span),
             "text": link.operator.text,
             "fetches": [{"cell": fetch.name.symbol.name, "preimage": fetch.preimage} for fetch in link.fetches],
             "images": link.images,

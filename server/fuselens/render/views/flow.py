@@ -36,7 +36,8 @@ def data(subject: Subject, request: ViewRequest) -> Json:
         own[step] = len(nodes) + 1
         nodes.append({"id": own[step], **_node_json(subject, request, routes, step)})
     links += [{"from": own[tail], "to": door[head], "label": label} for tail, head, label in edges]
-    held = [step for step in shown if request.offset is not None and _span(subject, step).holds(request.offset)]
+    placed = [step for step in shown if step.statement]
+    held = [step for step in placed if request.offset is not None and _span(subject, step).holds(request.offset)]
     return {
         "nodes": nodes,
         "edges": sorted(links, key=lambda link: link["from"]),
@@ -92,7 +93,7 @@ def _node_json(subject: Subject, request: ViewRequest, routes: Paths, step: Step
     return {
         "kind": kind,
         "text": operator.text if operator else ir.excerpt(subject.function, span, 160),
-        "line": listing.line_of(subject, request, span),
+        **listing.place_of(subject, request, span),
         "bits": widest(found),
         "operator": operator.number if operator else None,
         "results": [_result_json(result) for result in found],

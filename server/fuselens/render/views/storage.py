@@ -62,7 +62,18 @@ def _stretches(subject: Subject, seat: Seat, line: Callable[[int], int]) -> list
             merged[-1][1] = max(merged[-1][1], last)
         else:
             merged.append([first, last])
-    return merged
+    return _within_scope(subject, seat, merged, line) if why_kept_apart(subject, seat.variable) else merged
+
+
+def _within_scope(
+    subject: Subject, seat: Seat, stretches: list[list[int]], line: Callable[[int], int]
+) -> list[list[int]]:
+    """A variable that keeps its storage counts as live at every step, but exists only from its declaration on."""
+    variable = seat.variable
+    if seat.web and subject.function.language is not ir.Language.C:
+        return stretches
+    start, end = line(variable.span.start), line((variable.block or subject.function.body).span.end)
+    return [[max(first, start), min(last, end)] for first, last in stretches if first <= end and start <= last]
 
 
 def _span_of(statement: ir.Stmt, node: ir.Node | None) -> ir.Span:

@@ -53,7 +53,7 @@ def _task_json(subject: Subject, request: ViewRequest, task: subtasks.Task, slot
     first, *others = operators_in(subject, task.operators)
     return {
         "operators": numbers_in(subject, task.operators),
-        "line": listing.line_of(subject, request, first.span),
+        **listing.place_of(subject, request, first.span),
         "text": f"{first.text} …" if others and first.node else "" if others else first.text,
         "weight": figure(task.weight),
         "level": task.level,
