@@ -141,7 +141,7 @@ describe("everyday work, in a workspace of two folders", () => {
     }
     await code.goTo(7, 5);
     await code.panel.getByRole("tab", { name: "Traffic" }).click();
-    await code.panel.getByText("Array reads").waitFor();
+    await code.panel.getByText("Array reads", { exact: true }).waitFor();
     await code.panel.getByRole("tab", { name: "Iterations" }).click();
     await code.panel.getByText("After the shift").waitFor();
   });
@@ -161,7 +161,7 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.panel.locator("text", { hasText: '"<img src=x>&lt;"' }).waitFor();
     await code.goTo(2, 99);
     await code.page.keyboard.insertText(" p[1] = p[0];");
-    await code.panel.getByText("2 operators").waitFor();
+    await code.panel.getByText("2 statements").waitFor();
     assert.deepEqual([...code.foreignRequests, ...code.policyViolations], []);
   });
 
@@ -273,7 +273,7 @@ describe("the first run, in an untrusted folder that names a server of its own",
     await code.notification("needs its server").getByRole("button", { name: "Install" }).click();
     await code.lens("Fuse 2 loops").waitFor({ timeout: 240_000 });
     await code.run("Fuselens: Open Panel");
-    await code.panel.getByText("2 operators").waitFor();
+    await code.panel.getByText("2 statements").waitFor();
     assert.deepEqual(fs.readdirSync(path.join(code.project, ".venv/bin")), ["fuselens", "python3"]);
   });
 

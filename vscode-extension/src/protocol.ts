@@ -1,19 +1,22 @@
 // What the server adds to the language server protocol.
 
-import { Diagnostic, NotificationType, Position, Range, RequestType } from "vscode-languageclient";
+import { Diagnostic, NotificationType, Position, Range, RequestType, RequestType0 } from "vscode-languageclient";
 
 export interface ViewParams {
   textDocument: { uri: string };
   position: Position;
   view: string;
-  format: "svg" | "text";
+  format: string;
   kind: string;
   workers: number;
+  sizes: Record<string, number>;
+  width: number;
 }
 
 export interface ViewResult {
   function: string | null;
   text?: string;
+  data?: object;
   refusal?: string;
 }
 
@@ -53,4 +56,5 @@ export const findingsRequest = new RequestType<{ textDocument: { uri: string } }
 export const projectSettingsRequest = new RequestType<{ textDocument: { uri: string } }, ProjectSettings, void>(
   "fuselens/projectSettings",
 );
+export const viewsRequest = new RequestType0<{ name: string; formats: string[] }[], void>("fuselens/views");
 export const statusNotification = new NotificationType<FileStatus>("fuselens/status");
