@@ -49,7 +49,7 @@ async def test_an_editor_is_told_of_callees_and_gets_no_stale_fix(tmp_path):
         assert not await caller.diagnostics("fusable-loops")
 
 
-def test_fix_changes_callers_and_callees_together(tmp_path):
+def test_fix_changes_callers_and_callees_together(tmp_path, tmp_path_factory):
     callee = "int gain(int v) {\n  int w = v + 1;\n  w = 3 * v;\n  return w;\n}\n"
     main = """
     #include <stdio.h>
@@ -66,3 +66,6 @@ def test_fix_changes_callers_and_callees_together(tmp_path):
     subprocess.run([*COMMAND, "fix", "-j1", "."], cwd=tmp_path, check=True, capture_output=True)
     assert [name for name, text in files.items() if (tmp_path / name).read_text() != text] == ["a.c", "b.c", "c.c"]
     assert output_of_folder(tmp_path) == expected
+    (copy := tmp_path_factory.mktemp("old") / "a.c").write_text(CALLER)
+    compared = subprocess.run([*COMMAND, "compare", copy, "a.c"], cwd=tmp_path, capture_output=True, text=True)
+    assert compared.stdout.startswith("run: same"), compared

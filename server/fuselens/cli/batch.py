@@ -40,7 +40,6 @@ class Batch:
         self._size = getattr(options, "jobs", None) or processors()
         self._findings, self._sources = findings, Sources()
         self._includers, self._named = Includers(self._sources), list[Path]()
-        self._library: Library | None = None
         self._settings = Settings(
             include_paths=tuple(Path(os.path.abspath(path)) for path in options.include_paths),
             defines=tuple(options.defines),
@@ -64,7 +63,7 @@ class Batch:
 
         async def one(path: Path) -> list[_T]:
             async with slots:
-                if not (document := self._open(path, pool)):
+                if not (document := self._open(path, library)):
                     return []
                 try:
                     if not self._findings:  # Those may be in the cache, and then the file is never read.
@@ -75,7 +74,7 @@ class Batch:
                     document.close()
                     advance()
 
-        async with self._pool(paths) as pool:
+        async with self._library(paths) as library:
             with progress_bar(label, len(files)) as advance:
                 results = await asyncio.gather(*map(one, files))
         return [result for each in results for result in each]
@@ -96,19 +95,18 @@ class Batch:
 
     async def one_by_one(self, paths: Sequence[Path]) -> AsyncGenerator[tuple[Path, Document], None]:
         """The files that could be read. None is analysed before the last is done with."""
-        async with self._pool(paths) as pool:
+        async with self._library(paths) as library:
             for path in list(self._files(paths)):
-                if document := self._open(path, pool):
+                if document := self._open(path, library):
                     self._sources.pin(document.path, document.revision.text.content)
                     with closing(document):
                         yield path, document
 
     @asynccontextmanager
     async def together(self, paths: Sequence[Path]) -> AsyncIterator[list[Document]]:
-        """The files that could be read, all open at once. Each stands alone, since they may be versions of one file."""
-        self._sources.work_in(_folders(paths))
-        async with Pool(self._size) as pool:
-            documents = [document for path in paths if (document := self._open(path, pool))]
+        """The files that could be read, all open at once."""
+        async with self._library(paths) as library:
+            documents = [document for path in paths if (document := self._open(path, library))]
             try:
                 yield documents
             finally:
@@ -123,19 +121,18 @@ class Batch:
         self._sources.pin(document.path, original)
 
     @asynccontextmanager
-    async def _pool(self, paths: Sequence[Path]) -> AsyncIterator[Pool]:
+    async def _library(self, paths: Sequence[Path]) -> AsyncIterator[Library]:
         self._sources.work_in(_folders(paths))
         self._named = [Path(os.path.abspath(path)) for path in paths if os.path.isdir(path)]
         async with Pool(self._size) as pool:
-            self._library = Library(pool, self._sources, self._configuration)
-            with closing(self._library):
-                yield pool
+            with closing(Library(pool, self._sources, self._configuration)) as library:
+                yield library
 
     def _configuration(self, file: Path) -> Configuration:
         folder = next((folder for folder in self._named if file.is_relative_to(folder)), None)
         return configure(file, folder, self._settings, self._includers)
 
-    def _open(self, path: Path, pool: Pool) -> Document | None:
+    def _open(self, path: Path, library: Library) -> Document | None:
         try:
             text = read_text(path, BYTES_PAST_THE_LIMIT)
         except OSError as error:
@@ -148,15 +145,15 @@ class Batch:
             self.fail(path, f"{path}: {cause}; the name must end in {', '.join(SUFFIXES)}")
             return None
         file = Path(os.path.abspath(path))
-        configuration = self._library.configuration(str(file)) if self._library else self._configuration(file)
+        configuration = library.configuration(str(file))
         for problem in configuration.errors:
             self._fail_settings(problem)
         if configuration.errors:
             return None
         configuration = replace(configuration, findings=self._findings)
-        read = in_workers(file, language, pool)
-        neighbours = Neighbours(self._library, file) if self._library and language is ir.Language.C else None
-        return Document(file, language, Text(text), configuration, {}, read, Memo(pool, Linker(neighbours)))
+        read = in_workers(file, language, library.pool)
+        neighbours = Neighbours(library, file) if language is ir.Language.C else None
+        return Document(file, language, Text(text), configuration, {}, read, Memo(library.pool, Linker(neighbours)))
 
     def _fail_settings(self, error: SettingsError) -> None:
         self.fail(error.path, str(error))

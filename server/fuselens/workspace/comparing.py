@@ -77,15 +77,26 @@ async def compare(old: Revision, new: Revision, name: str | None = None) -> dict
     async def one(before: Function | None, after: Function | None) -> Result:
         if not (before and after):
             return Result(Answer.UNCHECKED, f"only the {'old' if before else 'new'} version has it")
-        result = await old.memo.pool.run(
-            Compare(before.inputs, after.inputs, await old.callees_of(before), await new.callees_of(after), changed)
-        )
+        (own, far), (new_own, new_far) = await _callees(old, before), await _callees(new, after)
+        job = Compare(before.inputs, after.inputs, own, new_own, changed)
+        result = await old.memo.pool.run(job)
+        if isinstance(result, Result) and result.answer is Answer.DIFFERS and (far or new_far):
+            # Calls to other files may have changed places harmlessly. A copy outside the project borrows its callees.
+            job = replace(job, old_callees=new_far | far | own, new_callees=far | new_far | new_own)
+            result = await old.memo.pool.run(job)
         return Result(Answer.UNCHECKED, result.cause) if isinstance(result, Failure) else result
 
     chosen = names if name is None else [name]
     return dict(
         zip(chosen, await asyncio.gather(*(one(ours.get(each), theirs.get(each)) for each in chosen)), strict=True)
     )
+
+
+async def _callees(revision: Revision, function: Function) -> tuple[dict[str, Inputs | None], dict[str, Inputs | None]]:
+    """Those in its own file and headers, and those in other files."""
+    found, foreign = await revision.callees_of(function), revision.memo.linker.imports.homes
+    own = {name: inputs for name, inputs in found.items() if name not in foreign}
+    return own, {name: inputs for name, inputs in found.items() if name in foreign}
 
 
 def _initialisers(revision: Revision) -> set[tuple[str, str]]:
