@@ -227,6 +227,11 @@ def test_a_fix_renumbers_the_lines_and_the_jumps(mark, first, step, newline):
     assert words(fixed) == words(after)
 
 
+def test_new_code_has_the_capitals_of_the_listing():
+    source = opened("FOR i = 1 TO n\n  a[i] = i\nNEXT i\nFOR i = 1 TO n\n  b[i] = a[i + 1]\nNEXT i\n")
+    assert source.settled("fuse").text.startswith("IF n > 0\n  a[1] = 1\nEND IF\nFOR i = 2 TO n\n")
+
+
 def test_a_fix_keeps_the_end_of_a_block_that_it_empties():
     source = opened("while x > 9\n  x = x - 1\n  if x > 3\n    t = 1\n  else\n    x = x - 2\nprint x\n")
     assert run(source.settled().text, x=12).events == [("", 9)]

@@ -24,7 +24,8 @@ def in_spelling_of(model: Listing, listing: Listing) -> str:
     spellings = defaultdict(set)
     for token, span in _tokens(old):
         spellings[token].add(model.text[slice(*span)])
-    is_upper = {word.isupper() for token in ("for", "while", "if", "repeat") for word in spellings[token]} == {True}
+    headers = [word for token in ("for", "while", "if") for word in spellings[token] if word.lower() == token]
+    is_upper = bool(headers) and all(word.isupper() for word in headers)
     edits = list(_ranges(old, new))
     for token, span in _tokens(new):
         if listing.text[slice(*span)] == token and not any(edit.span.overlaps(span) for edit in edits):
