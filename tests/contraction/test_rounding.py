@@ -274,7 +274,9 @@ def test_an_attribute_can_bring_the_instruction(prefix):
 
 
 def test_no_lens_shares_arrays_under_an_assumption():
-    subject = source(MOVED["share", "store"]).subject()
+    # Compilers drop `u`, so only a third array makes the sharing worth a lens.
+    third = "float v[N]; for (int i = 0; i < N; i++) v[i] = z[i] / 3; EACH g[i] = v[n - 1 - i];"
+    subject = source(MOVED["share", "store"] + third).subject()
     lenses = [lens for one in all_annotators() if one.lenses for lens in one.lenses(subject)]
     assert [lens.offer for lens in lenses if lens.view == "storage"] == [""]
 

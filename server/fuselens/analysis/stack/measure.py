@@ -30,6 +30,8 @@ _HARMLESS = (
 )
 _TOUCHES_THE_STACK = re.compile(r"\b(?:call[lq]?|blx?|jalr?|v?push[lq]?|[er]?sp)\b", re.IGNORECASE)
 _OPERATIONS = (ir.Binary, ir.Assign, ir.Increment, ir.Index, ir.Member, ir.Call, ir.If, ir.Loop, ir.Conditional)
+_FOR_A_LENGTH = 8
+"""The operations that make room for a variable-length array, and give it back."""
 _VARIADIC = frozenset({"va_start", "__builtin_va_start", "__builtin_c23_va_start"})
 
 
@@ -41,6 +43,7 @@ def frame(subject: Subject) -> Frame:
     in_memory = (one for one in function.symbols if one.automatic and (one in addressed(subject) or one.type.volatile))
     pinned = sum(layout(subject, one.type).bytes for one in in_memory if ir.is_scalar(one.type))
     by_value = (one for one in function.parameters if isinstance(one.type, ir.RecordType))
+    grows = sum(one.layout.lacks_length for one in kept(subject))
     allocates = any(is_alloca(one.node) for one in kept(subject))
     return Frame(
         function.name,
@@ -55,7 +58,7 @@ def frame(subject: Subject) -> Frame:
         pinned + processor.variadic * is_variadic,
         max((_argument_bytes(subject, call) for call in calls if not call.function), default=0),
         sum(layout(subject, one.type).bytes for one in by_value if is_copied(subject, one)),
-        len(nodes_of(subject, *_OPERATIONS)) + sum(len(call.arguments) for call in calls),
+        len(nodes_of(subject, *_OPERATIONS)) + sum(len(call.arguments) for call in calls) + _FOR_A_LENGTH * grows,
         "inline" in function.text[: function.name_span.start].lower(),
         not (is_variadic or allocates or returns_twice(subject)),
     )
