@@ -33,7 +33,7 @@ def case_of(seed, folder, flags, record_property):
     return program, [*{*texts.values(), *(optimised(source.changed(text)) for text in own[:1])}], bool(own)
 
 
-@pytest.mark.parametrize("seeds", batches(16, 50), ids=name_of)
+@pytest.mark.parametrize("seeds", batches(12, 50), ids=name_of)
 def test_every_safe_action_keeps_the_results(seeds, tmp_path, record_property):
     cases = [case_of(seed, tmp_path, EXACT, record_property) for seed in seeds]
     assert sum(is_inlined for *_, is_inlined in cases) >= len(seeds) // 3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fuselens import ir
 from fuselens.analysis.context import Summary
 from fuselens.analysis.sketch import Sketch, Sweep
-from fuselens.analysis.subject import Subject
+from fuselens.analysis.subject import Subject, own_fact
 from fuselens.analysis.tree import nodes_of, tree
 from fuselens.analysis.usage import named
 
@@ -24,6 +24,7 @@ class Neighbours(NamedTuple):
     share_data: bool
 
 
+@own_fact
 def own_calls(subject: Subject) -> dict[ir.Stmt, list[ir.Call]]:
     """The calls of the program's own functions, by the simple statement that makes them."""
     found, parents = defaultdict[ir.Stmt, list[ir.Call]](list), tree(subject).parents
