@@ -85,6 +85,9 @@ class StoredUnit:
     def lower(self, text: str | None = None) -> ir.Function:
         return self.unpacked().lower(text)
 
+    def words(self) -> frozenset[str]:
+        return self.unpacked().words()
+
     def unpacked(self) -> ForeignUnit:
         return _units_in(self.units)[self.name]
 
