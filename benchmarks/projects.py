@@ -73,7 +73,7 @@ class Bench:
         """Its milliseconds, its output and its largest memory."""
         with tempfile.TemporaryFile() as output:
             env, start, most = environment(cache_folder or self.new_cache()), time.perf_counter(), 0
-            process = subprocess.Popen([*FUSELENS, *arguments], cwd=where, env=env, stdout=output)
+            process = subprocess.Popen([*FUSELENS, *arguments], cwd=where, env=env, stdout=output, stderr=output)
             with open(os.pidfd_open(process.pid)) as ending:
                 while not select.select([ending], [], [], 0.5)[0]:
                     most = max(most, megabytes(process.pid))
