@@ -13,6 +13,7 @@ setup: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml setup.py grammars/pseudocode/src/parser.c
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	$(VENV)/bin/python -m compileall -q -j 0 server
 	touch $@
 
 test: setup
