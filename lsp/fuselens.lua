@@ -14,6 +14,7 @@ return {
     ["workspace/applyEdit"] = require("fuselens.edits").apply,
     ["workspace/inlayHint/refresh"] = require("fuselens.hints").on_refresh,
     ["fuselens/status"] = function(_, status)
+      require("fuselens.hints").on_status(status)
       require("fuselens.health").on_status(status)
       require("fuselens.annotations").on_status(status)
     end,

@@ -53,6 +53,14 @@ function M.refresh(buffer)
   end, buffer)
 end
 
+--- Asking as an analysis starts gets the other functions' hints without waiting for a slow one.
+function M.on_status(status)
+  local buffer = vim.uri_to_bufnr(status.uri)
+  if status.state == "busy" and vim.fn.bufwinid(buffer) ~= -1 then
+    M.refresh(buffer)
+  end
+end
+
 --- The handler of `workspace/inlayHint/refresh`, which follows every analysis. A hidden buffer waits until it is shown.
 function M.on_refresh(_, _, context)
   local client = vim.lsp.get_client_by_id(context.client_id)

@@ -117,6 +117,15 @@ async def test_diagnostics_depend_on_other_files(vs_code):
     assert vs_code.server.diagnostic_provider.inter_file_dependencies
 
 
+async def test_a_save_stands_in_for_watchers_when_a_header_appears_elsewhere(plain, tmp_path):
+    buffer, header = plain.open(tmp_path / "a.c", CONDITIONAL), tmp_path / "deep/down/flag.h"
+    assert await buffer.marked() == ["todo_off"]
+    header.parent.mkdir(parents=True)
+    header.write_text("#define FLAG 1\n")
+    plain.notify("textDocument/didSave", {"textDocument": {"uri": header.as_uri()}})
+    await becomes(buffer, ["todo_on"])
+
+
 async def test_a_typo_that_returns_is_reported_again(vs_code, tmp_path):
     buffer = vs_code.open(tmp_path / "a.c", function("f", "todo_a"))
     for text in ("hnits = false", "hints = false", "hnits = false"):
