@@ -4,7 +4,8 @@ return {
   filetypes = { "c", "cpp", "pseudocode" },
   root_dir = require("fuselens.headers").root_dir,
   root_markers = { "fuselens.toml", "compile_commands.json", "compile_flags.txt", ".git" },
-  init_options = { statusNotifications = true },
+  -- Neovim hides a link's address, but wraps the line as if it were shown.
+  init_options = { statusNotifications = true, hoverLinks = false },
   capabilities = { workspace = { workspaceEdit = { documentChanges = true } } },
   on_init = function(client)
     require("fuselens.edits").guard_actions(client)

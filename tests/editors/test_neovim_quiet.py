@@ -8,6 +8,7 @@ pytestmark = pytest.mark.editors
 
 
 def test_the_list_the_hints_and_silencing(nvim):  # noqa: F811
+    nvim.lua("vim.diagnostic.config({ virtual_text = false })")  # Neovim 0.11 draws lenses after it.
     nvim.command("edit mixed.c")
     nvim.sees("Fuse 2 loops behind an overlap test", "Optimise the nest", "{ «reduction into sum»")
     assert nvim.findings() == ["dead-statement", "fusable-if-disjoint", "slow-loop-nest"]
@@ -18,7 +19,9 @@ def test_the_list_the_hints_and_silencing(nvim):  # noqa: F811
     assert [(item["lnum"], item["type"]) for item in nvim.api.funcs.getloclist(0)] == [(9, "I"), (4, "I"), (16, "N")]
     nvim.command("lclose")
 
-    nvim.go_to("sum += a[k];")
+    nvim.go_to("+= a[k];")
+    nvim.type("K")
+    nvim.sees("Depends on line 18 (its row of the dependence matrices S and S_T)")
     nvim.type("ob[k] = +")
     nvim.type("<Esc>")
     nvim.until(lambda: "not-analysed" in nvim.findings())

@@ -58,7 +58,7 @@ def test_the_lens_applies_the_fix():
 def test_a_hover_gives_scopes_row_and_cell():
     markdown = hover_at(Source(example("chain.pseudo"), "chain.pseudo"), "M2\nF2")
     assert "`M2#2` is set on line 5 and read on line 6." in markdown
-    assert "in use at the same time as `M1#2` (its row of the incompatibility matrix)" in markdown
+    assert "in use at the same time: `M1#2` (its row of the incompatibility matrix)" in markdown
     assert "Cell 2, with `M2#1`" in markdown
 
 

@@ -145,7 +145,8 @@ async def hover(session: Session, params: types.HoverParams) -> Json:
         if not (found := await queries.hover(asked.revision, asked.places.offset(params.position))):
             return None
         base, hover = found
-        return {"contents": _markdown(asked, hover.markdown, base), "range": asked.places.range(hover.span, base)}
+        text = markdown.without_links(hover.markdown) if session.options.get("hoverLinks") is False else hover.markdown
+        return {"contents": _markdown(asked, text, base), "range": asked.places.range(hover.span, base)}
 
     return await session.answer(params.text_document.uri, described)
 

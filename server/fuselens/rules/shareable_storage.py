@@ -21,9 +21,9 @@ def _check(subject: Subject) -> Iterator[Finding]:
             )
             continue
         guests = [member for member in saving.members if member is not plan.host]
-        verb = "is never live with" if len(guests) == 1 else "are never live with"
+        verb = f"{'is' if len(guests) == 1 else 'are'} never in use at the same time as"
         means = "share a union with it" if plan.is_union else "use its storage"
-        message = f"{listed(guests)} {verb} `{plan.host.name}` and can {means}: {saving.figures}"
+        message = f"{listed(guests)} {verb} `{plan.host.name}`, and can {means}: {saving.figures}"
         related = tuple(Related(member.span, f"`{member.name}` is declared here") for member in saving.members[1:])
         yield Finding(_CODE, first.span, message, related)
 
@@ -31,7 +31,7 @@ def _check(subject: Subject) -> Iterator[Finding]:
 RULE = Rule(
     _CODE,
     Level.INFORMATION,
-    """Variables that are never live together can use the same storage.
+    """Variables that are never in use at the same time can use the same storage.
 
 Compilers give every array of one block its own stack space, however short its life. The `share` quick fix moves the
 smaller arrays into the largest, side by side where they are live together. Arrays of other shapes go into a union.

@@ -231,7 +231,7 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
     if hovers and not is_early and (callers := await about_callers(revision, function, offset - base)):
-        hovers.append(Hover(span, callers))
+        hovers.insert(sum(each.span == hovers[0].span for each in hovers), Hover(span, callers))  # After the loop's.
     hovers += [Hover(span, markdown.prose(f"Not analysed: {failure.cause}")) for failure in failures]
     return (base, Hover(span, joined(hovers))) if hovers else None
 

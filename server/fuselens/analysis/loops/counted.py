@@ -247,9 +247,8 @@ def _steady_header(subject: Subject, loop: CountedLoop) -> frozenset[Assumption]
     found = list(clashes(subject, reads, writes, loop.nest.depth - 1))
     for clash in found:
         if not clash.assumption:
-            raise Refused(
-                f"the loop changes {describe(function, clash.source)}, which starts it", clash.source.node.span
-            )
+            cause = f"the loop changes {describe(function, clash.source)}, which decides whether or where it starts"
+            raise Refused(cause, clash.source.node.span)
     if index not in plain_scalars(subject):
         own = [
             a

@@ -10,6 +10,7 @@ from math import inf
 
 from fuselens import ir
 from fuselens.analysis.graph import wording
+from fuselens.analysis.graph.arc import Arc
 from fuselens.analysis.graph.certainty import certain_ancestors, certain_sources, is_certain, weighed
 from fuselens.analysis.graph.contours import cycle_through
 from fuselens.analysis.graph.dependences import dependence_graph
@@ -29,6 +30,7 @@ from fuselens.render.sides import choice, lines_of
 
 _PERHAPS = "perhaps "
 _MOST_NEIGHBOURS = 3
+_MOST_ARCS = 4
 _MOST_RUNS = 4
 _MOST_LABELS = 3
 _MOST_BRANCHES = 4
@@ -94,13 +96,16 @@ class _Page:
         return ", and ".join(parts + ([f"{_PERHAPS}{self._set(mask & ~certain)}"] if mask & ~certain else []))
 
     def details(self) -> Iterator[str]:
-        """The arcs of the nearest neighbours, from both sides in turn, and the certain ones first."""
+        """One arc of each kind to the nearest neighbours, from both sides in turn. The certain ones come first."""
         position, graph = self._position, self._graph
         incoming = [(other, position) for other in self._nearest(graph.sources(position))]
         outgoing = [(position, other) for other in self._nearest(graph.sinks(position) & ~(1 << position))]
         pairs = filter(None, chain.from_iterable(zip_longest(incoming, outgoing)))
         arcs = (arc for pair in pairs for arc in weighed(self._subject, *pair)[:1])
+        unlike: dict[object, Arc] = {}
         for arc in sorted(arcs, key=lambda arc: not arc.exact):
+            unlike.setdefault((arc.sink == position, arc.kind, arc.variable), arc)
+        for arc in [*unlike.values()][:_MOST_ARCS]:
             source, sink = ("this" if end == position else self._set(1 << end) for end in (arc.source, arc.sink))
             yield arc_sentence(self._subject.function, arc, source, sink)
 

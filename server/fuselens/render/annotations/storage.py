@@ -98,9 +98,9 @@ def _row(subject: Subject, web: Web) -> str:
     if not others:
         return ""
     names = [link(code(label[other]), other.span.start) for other in others if other in rivals]
-    said = (
-        f"It is in use at the same time as {_some(names)}" if names else "No other variable is in use at the same time"
-    )
+    said = "No other variable is in use at the same time"
+    if names:
+        said = f"It cannot share storage with what is in use at the same time: {_some(names)}"
     return f"{said} *(its row of the incompatibility matrix)*."
 
 
