@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from fuselens import ir
+from fuselens.workspace import queries
 from tests.support.analyse import SAFE, Source, built_with
 from tests.support.native import output_of
-from tests.support.projects import Project, database, write
+from tests.support.projects import Project, database, run, write
 from tests.support.stage_programs import hashing_program
 
 EXACT = built_with("-O2", "-ffp-contract=off")
@@ -36,8 +37,9 @@ class InProject:
     def changed(self, text):
         return InProject(self.project, text)
 
-    def messages(self):
-        return [placed.finding.message for placed in self.project.revision("main.c").findings()]
+    def refusals(self):
+        offered, _ = run(queries.offers(self.project.revision("main.c"), ir.Span(0, len(self.text))))
+        return [one.action.refusal for one in offered if one.action.refusal]
 
 
 def in_project(folder, files, flags="-O2 -ffp-contract=off"):
@@ -66,10 +68,10 @@ def findings(source):
     return [(one.code, one.message) for code in CODES for one in source.findings(code, "run")]
 
 
-def assert_all_alike(cases, run=lambda program: output_of(program, *WARNINGS)):
+def assert_all_alike(cases, output=lambda program: output_of(program, *WARNINGS)):
     """Each case is a program, and new texts of its main file."""
     versions = [replace(program, main=text) for program, texts in cases for text in (program.main, *texts)]
-    results = iter(run(hashing_program(versions)).splitlines())
+    results = iter(output(hashing_program(versions)).splitlines())
     for program, texts in cases:
         expected = next(results)
         for text in texts:

@@ -66,7 +66,7 @@ def test_an_edit_of_a_stage_in_another_file_reaches_the_caller(tmp_path):
     source.project.change({"root.c": ROOT.replace("sqrtf(fabsf(in[i]))", "sqrtf(fabsf(in[i] + 2))")})
     assert "sqrtf(fabsf(t + 2))" in text_after(source, inlining(source)[0])
     source.project.change({"root.c": ROOT.replace("sqrtf(fabsf(in[i]))", "sqrtf(fabsf(in[i] + __LINE__))")})
-    assert any("`__LINE__`" in message for message in source.messages())
+    assert any("`__LINE__`" in refusal for refusal in source.refusals())
 
 
 def amplify(before, value):
@@ -94,13 +94,13 @@ def amplify(before, value):
 def test_a_stage_that_uses_what_the_caller_cannot_name_is_refused(tmp_path, changes, cause):
     source = in_project(tmp_path, FILES | changes)
     assert not inlining(source, list(Safety))
-    assert any(cause in message for message in source.messages()), source.messages()
+    assert any(cause in refusal for refusal in source.refusals()), source.refusals()
 
 
 def test_a_stage_that_is_compiled_with_other_flags_is_refused(tmp_path):
     source = in_project(tmp_path, FILES, {"main.c": "-O2", "root.c": "-O2", "amplify.c": "-O2 -fwrapv"})
     assert not inlining(source, list(Safety))
-    assert any("compiled with other flags" in message for message in source.messages())
+    assert any("compiled with other flags" in refusal for refusal in source.refusals())
 
 
 def test_optimise_fuses_across_calls_once_and_fix_does_not(tmp_path):
