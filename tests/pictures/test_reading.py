@@ -63,7 +63,7 @@ def test_traffic_has_its_caveats_and_explains_each_unknown(long):
     assert int(root.get("width")) <= WIDTH
     for form in (words(root), text):
         assert "upper bounds" in form and "calls are not counted" in form
-        assert "trips2: the most iterations of while (x[n] > v1) on line 6" in form
+        assert "trips2: the most iterations of the loop on line 6: while (x[n] > v1)" in form
         assert set(re.findall(r"trips\d*", form)) == set(re.findall(r"(trips\d*):", form))
 
 
@@ -84,7 +84,9 @@ def test_traffic_counts_what_sharing_saves():
         "void kernel(int n) { int s[64], t[64]; fill(s); for (int i = 0; i < n; i++) g += s[i];"
         " fill(t); for (int i = 0; i < n; i++) g ^= t[i]; }"
     )
-    for text, sizes in ((example("share_arrays.c"), [640, 256, 256]), (lent, [512, 256, 256])):
+    united = lent.replace("t[64];", "t[8][8];").replace("fill(t)", "fill(t[0])").replace("t[i];", "t[0][i];")
+    for text, before in ((example("share_arrays.c"), 640), (lent, 512), (united, 512)):
+        sizes = [before, 256, 256]
         source = Source(text)
         assert f"{sizes[0]} → {sizes[1]} bytes" in source.offers("share")[0].title
         assert [shown(source, "traffic", "json")[stage]["bytes"] for stage in ("before", "after", "emitted")] == sizes

@@ -21,7 +21,7 @@ export function showPicture(svg: string, continues: boolean): void {
     item.setAttribute("tabindex", "0");
     item.setAttribute("role", "link");
   }
-  part("body")[0]?.setAttribute("aria-label", root.getAttribute("aria-label") ?? "");
+  [...part("body"), ...part("head")][0]?.setAttribute("aria-label", root.getAttribute("aria-label") ?? "");
   const [left, top] = continues ? [drawing.scrollLeft, drawing.scrollTop] : [0, 0];
   fill(part("head"), part("body"), part("key"));
   drawing.scrollTo(left, top);

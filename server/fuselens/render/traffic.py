@@ -74,4 +74,4 @@ def caveats(data: Json, about_sizes: str = "") -> list[str]:
 
 def meaning_of(unknown: Json) -> str:
     where = f"on line {unknown['line']}" if unknown["line"] else "in the fixed code"
-    return f"{unknown['name']}: the most iterations of {unknown['text']} {where}"
+    return f"{unknown['name']}: the most iterations of the loop {where}: {unknown['text']}"

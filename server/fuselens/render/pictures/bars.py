@@ -51,7 +51,8 @@ def draw_bars(canvas: Canvas, axis: str, bands: Sequence[Band], cursor: float | 
         for place, row in enumerate(band.rows):
             y = top + place * _ROW
             with canvas.item(row.target):
-                canvas.row(0, y, canvas.width, _ROW, row.target.current)
+                # Where the axis has the cursor, its line marks the place.
+                canvas.row(0, y, canvas.width, _ROW, row.target.focus and cursor is None)
                 canvas.text(4, y + _ROW / 2, shorten(row.label, (left - _GAP) / CHARACTER_WIDTH))
                 for start, end in row.bars:
                     canvas.box(

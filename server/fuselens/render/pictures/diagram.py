@@ -189,7 +189,7 @@ def _draw_edge(canvas: Canvas, edge: Edge, route: dict[str, str], place: Callabl
 def draw_node(canvas: Canvas, node: Node, x: float, y: float, width: float) -> None:
     height = size_of(node)[1]
     left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    pen = Pen("blue", width=2.5) if node.target.current else node.pen
+    pen = Pen("blue", width=2.5) if node.target.current or node.target.focus else node.pen
     tint = 0.08 if pen.role == "muted" else 0.18
     with canvas.item(node.target):
         if node.shape == "point":

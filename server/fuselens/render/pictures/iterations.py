@@ -37,7 +37,7 @@ def draw(data: Json, picture: Picture) -> None:
             if group["fusable"] and any(shifts):
                 _draw_rows(canvas, group, "After the shift", shifts)
     if nests:
-        explain_orders(picture)
+        explain_orders(nests, picture)
     _explain([arrow for group in groups for arrow in group["arrows"]], picture)
 
 

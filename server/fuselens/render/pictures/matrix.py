@@ -85,12 +85,12 @@ class _Grid:
             canvas.rule((x, _CELL), (x, bottom))
         for y in range(_CELL, bottom + 1, _CELL):
             canvas.rule((self._left, y), (edges[-1], y))
-        for row, y in rows:
+        for row, y in sorted(rows, key=lambda row: not self._is_focus(row[0])):  # The key starts with its causes.
             self._draw_entries(row, y)
         with canvas.pinned("x", self._left - 1, bottom):
             for row, y in rows:
-                with canvas.item(target := self._target(row)):
-                    canvas.row(0, y, self._left - 2, _CELL, target.current)
+                with canvas.item(self._target(row)):
+                    canvas.row(0, y, self._left - 2, _CELL, self._is_focus(row))
                     canvas.text(4, y + _CELL / 2, self._names[row], "muted")
                     canvas.text(self._left - 6, y + _CELL / 2, self._headings[row], anchor="end", bold=True)
         with canvas.pinned("y", edges[-1], _CELL - 1):
@@ -108,6 +108,9 @@ class _Grid:
         operator = self._data["operators"][position]
         return Target(operator["line"], operator["column"], operator["text"], operator["id"] == self._data["current"])
 
+    def _is_focus(self, position: int) -> bool:
+        return bool(self._data["operators"][position]["id"] == focus(self._data))
+
     def _column_edges(self) -> Sequence[float]:
         columns = ({heading, *(self._entry(row, at) for row in self._shown)} for at, heading in self._headings.items())
         return [*accumulate((max(_CELL, 6 + max(map(text_width, texts))) for texts in columns), initial=self._left)]
@@ -123,9 +126,9 @@ class _Grid:
     def _draw_entries(self, row: int, y: float) -> None:
         canvas, edges, target = self._canvas, self._edges, self._target(row)
         with canvas.item(Target(target.line, target.column)):
-            canvas.row(self._left, y, edges[-1] - self._left, _CELL, target.current)
+            canvas.row(self._left, y, edges[-1] - self._left, _CELL, self._is_focus(row))
             for column, start, end in zip(self._headings, edges, edges[1:], strict=False):
-                if row == column and self._data["operators"][row]["id"] == focus(self._data):
+                if row == column and self._is_focus(row):
                     with canvas.item(Target(focus=True)):
                         canvas.row(start, y, end - start, _CELL, False)
                 if value := self._data["rows"][row][column]:

@@ -36,6 +36,11 @@ def draw_order(canvas: Canvas, order: Json) -> None:
     canvas.bottom += 16
 
 
-def explain_orders(picture: Picture) -> None:
+def explain_orders(orders: list[Json], picture: Picture) -> None:
     picture.explain("in a nest: on to the iteration that runs next. Its loops are listed outermost first", arrow=_NEXT)
     picture.explain("the same, where that is further away", arrow=_JUMP)
+    loops = [loop for order in orders for loop in order["after"]["loops"]]
+    if any(loop.startswith("strips of ") for loop in loops):
+        picture.explain("strips of i: a loop over blocks of i's values, small enough for the cache.")
+    if any(" by " in loop for loop in loops):
+        picture.explain("i by 4: each pass of the body does the work of four values of i.")

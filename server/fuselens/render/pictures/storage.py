@@ -24,7 +24,8 @@ def draw(data: Json, picture: Picture) -> None:
         picture.caveat("Sizes that are known only at run time are guessed.")
 
     line = picture.setting.line
-    focus = None if line is None else min(scopes, key=lambda scope: _remoteness(scope, line))
+    followed = [scope for scope in scopes if not scope["kept_apart"]]
+    focus = None if line is None else min(followed, key=lambda scope: _remoteness(scope, line), default=None)
     by_cell, pinned = defaultdict(list), defaultdict(list)
     for scope in scopes:
         if scope["kept_apart"]:
@@ -45,7 +46,8 @@ def draw(data: Json, picture: Picture) -> None:
     picture.explain("A cell holds one scalar or one element. Parameters and loop counters are not counted.")
     if len({scope["name"] for scope in scopes}) < len(scopes):
         picture.explain("A name has several rows where its uses are separate, and need not have the same storage.")
-    if line is not None:
+    ends = [end for scope in scopes for stretch in scope["live"] for end in stretch]
+    if line is not None and min(ends) <= line <= max(ends):
         picture.explain("The dotted line is the cursor's.")
 
 

@@ -54,7 +54,7 @@ def draw(data: Json, picture: Picture) -> None:
 def _row(data: Json, task: Json) -> Row:
     numbers = ranges(task["operators"], 3)
     label = numbers if task["text"] in ("", numbers) else f"{numbers}: {task['text']}"
-    tip = f"{label} (from {task['start']:g} to {task['finish']:g})"
+    tip = f"{label} (worker {task['worker']}, from {task['start']:g} to {task['finish']:g})"
     current, near = data["current"] in task["operators"], focus(data) in task["operators"]
     target = Target(task["line"], task["column"], tip, current, near)
     pen = _CRITICAL if task["critical"] else _OTHER

@@ -64,7 +64,7 @@ def _draw_outline(canvas: Canvas, data: Json, shown: range) -> None:
         reached[number] = y + _ROW / 2
         label, target = shorten(node["label"], 48), _target(data, node)
         with canvas.item(target):
-            canvas.row(x - 3, y - _ROW / 2, text_width(label) + 6, _ROW, target.current)
+            canvas.row(x - 3, y - _ROW / 2, text_width(label) + 6, _ROW, target.focus)
             canvas.text(x, y, label, "blue" if number in parents else "")
             if target.line and target.line != line:
                 canvas.text(x + text_width(label) + 16, y, f"line {target.line}", "muted")
