@@ -143,3 +143,11 @@ def test_a_given_size_overrides_a_macro_in_every_count():
     text = f"#define N 64\nfloat a[N], b[N];\nvoid kernel(void) {{ float t[N]; {loop} }}"
     before = VIEW.data(sized(text, N=10).subject(), ViewRequest())["before"]
     assert (before["reads"], before["bytes"]) == (20, 40)
+
+
+def test_the_hover_says_which_loop_an_unknown_count_belongs_to():
+    each, inner = "for (int i = 0; i < n; i++)", "for (int k = a[i]; k > 1; k /= 2)"
+    source = Source(f"int a[99], b[99], c[99]; void f(int n) {{ {each} b[i] = a[i]; {each} {inner} c[i] += b[i]; }}")
+    subject = source.subject()
+    hover = ANNOTATOR.hover(subject, subject.function.text.index("for"))
+    assert "trips" in hover.markdown and f"trips is the most iterations of `{inner}`." in hover.details

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fuselens import ir
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.traffic import accesses_of, as_written
+from fuselens.analysis.traffic.trips import Trips
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.render.annotations.fusion import one_loop
@@ -60,8 +61,9 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     stretch, loop = next((place for place in places if place[1].header.holds(offset)), (None, None))
     if not stretch or not loop:
         return None
-    before = as_written(subject, accesses_of(subject, stretch.statements))
-    after = in_the_model(subject, stretch.statements, [stretch])
+    trips = Trips(subject)
+    before = trips.named(subject, as_written(subject, accesses_of(subject, stretch.statements)))
+    after = trips.named(subject, in_the_model(subject, stretch.statements, [stretch]))
     options = subject.options
     rows = [
         ("Array reads", before.reads, after.reads),
@@ -78,6 +80,7 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     lines = [f"| {name} | {markdown.escape(str(old))} | {markdown.escape(str(new))} |" for name, old, new in rows]
     table = "\n".join(["| | As written | After the fixes, at best |", "|---|---|---|", *lines])
     notes = (
+        *(f"{one.name} is the most iterations of {markdown.code(one.header)}." for one in trips.used),
         f"Energy is reads × {options.read_energy:g} + writes × {options.write_energy:g}, in relative units.",
         "At best, no value that the loop could keep is read again. The traffic view also counts the real code.",
     )
