@@ -87,8 +87,8 @@ LOOP = "for (int i = 0; i < y; i++) a[i] = 0;"
         ("if (x)\na[0] = 1;\nelse if (y)\na[1] = 2;\nelse a[2] = 3;", "line 3 or lines 4–6, never both", False),
         ("switch (x) {\ncase 1: y = 1;\ncase 2: y++; break;\ndefault: y = 7; }", "line 3 or line 5, never both", False),
         (
-            "switch (x) {\ncase 1: y = 1; break;\ncase 2: y++; break;\ndefault: y = 7; }",
-            "only one of 3 branches, in lines 3–5",
+            "switch (x) {\ncase 1: y = 1; break;\ncase 2: y++; break;\ndefault: return 7; }\na[0] = y;",
+            "only one of 3 branches in lines 3–5",
             False,
         ),
         ("if (x) {\na[0] = 1; return 0; }\na[1] = 2;", "line 3 or line 4, never both", True),

@@ -29,9 +29,11 @@ def choice(subject: Subject, position: int, linked: bool) -> str:
     groups = branching(subject, position).groups
     if not groups:
         return ""
-    if len(groups) > 2 and all(not other & ~rivals for (_, rivals), (other, _) in combinations(groups, 2)):
-        whole = _named(subject, union(group for group, _ in groups), linked)
-        return f"Runs only one of {len(groups)} branches, in {whole}"
+    test = operators(subject)[position].statement
+    cases = [each for each in groups if not test or test.span.covers(operators_in(subject, each[0])[0].span)]
+    if len(cases) > 2 and all(not other & ~rivals for (_, rivals), (other, _) in combinations(cases, 2)):
+        whole = _named(subject, union(case for case, _ in cases), linked)
+        return f"Runs only one of {len(cases)} branches in {whole}"
     # Cases that fall through are not all at odds, so this speaks of the first and those that it excludes.
     sides = groups[0]
     one, other = ({lines.line_of(subject, each.span.start) for each in operators_in(subject, side)} for side in sides)
