@@ -39,14 +39,25 @@ PIECES = [
 ]
 
 
-async def everything(buffer):
+async def everything(buffer, is_typed_out):
+    """Until then, hints may rightly be those from before a half-typed line."""
+    hints = await buffer.ask("inlayHint", range=buffer.range())
     answers = [
         await buffer.diagnostics(),
-        await buffer.ask("inlayHint", range=buffer.range()),
+        hints if is_typed_out else [],
         [(lens.range, lens.command.title) for lens in await buffer.ask("codeLens")],
         [(action.title, action.kind, action.edit) for action in await buffer.actions()],
     ]
     return [[repr(each) for each in answer] for answer in answers]
+
+
+async def assert_like_a_fresh_open(client, buffer, path, is_typed_out):
+    await buffer.ask("codeLens")
+    edited = await everything(buffer, is_typed_out)
+    fresh = client.open(path, buffer.text)
+    assert str(await everything(fresh, is_typed_out)).replace("fresh-", "") == str(edited), buffer.text
+    assert "internal error" not in str(edited), buffer.text
+    fresh.close()
 
 
 def edit_at_random(buffer, rng, undo):
@@ -76,9 +87,7 @@ async def test_edits_give_what_a_fresh_open_gives(either, tmp_path, seed):
                 edit_at_random(buffer, rng, undo)
             if rng.random() < 0.5:  # Otherwise the next edit interrupts the analysis.
                 await buffer.ask("codeLens")
-        await buffer.ask("codeLens")
-        edited = await everything(buffer)
-        fresh = either.open(tmp_path / f"fresh-{name}", buffer.text)
-        assert str(await everything(fresh)).replace("fresh-", "") == str(edited), buffer.text
-        assert "internal error" not in str(edited), buffer.text
-        fresh.close()
+        await assert_like_a_fresh_open(either, buffer, tmp_path / f"fresh-{name}", is_typed_out=False)
+    header.retype(header.text, HEADERS[1])
+    buffer.retype(buffer.text, text.replace("i - ", "i + "))
+    await assert_like_a_fresh_open(either, buffer, tmp_path / f"fresh-{name}", is_typed_out=True)
