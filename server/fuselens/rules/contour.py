@@ -62,9 +62,12 @@ RULE = Rule(
     documentation="""\
 These operators depend on each other in a cycle.
 
-In a loop, a contour is a recurrence: its operators cannot run in separate loops, and they make one
-[subtask](graphs.md#subtasks). The message gives a shortest cycle. It is a hint in pseudocode, a warning in a `graph`
-block, whose matrix L is not defined while it has a contour, and off in C, where the hover tells of it.
+An [operator](graphs.md#operators) is a statement or a test, and a contour is a cycle of dependences between operators.
+In a loop, that is a recurrence: its operators cannot run in separate loops, and they make one
+[subtask](graphs.md#subtasks). The message gives a shortest cycle.
+
+In pseudocode this is a hint. In a `graph` block it is a warning, because the matrix L is not defined for a graph with a
+contour. In C it is off, and a statement's hover tells of the cycle instead.
 
 ```
 for i = 1, n

@@ -36,8 +36,8 @@ RULE = Rule(
     documentation="""\
 One pass runs operators of only one side of this branch.
 
-Nothing is wrong: [incompatible operators](graphs.md#incompatible-operators) can share a worker and a time slot. It is
-a hint in pseudocode, and off in C, where the hover of the branch says the same.
+Nothing is wrong. Statements that never run together are called [incompatible](graphs.md#incompatible-operators), and
+can share a worker and a time slot. This is a hint in pseudocode. In C it is off, and the branch's hover says the same.
 
 ```
 if x > 0      # Operator 1 chooses between incompatible operators: {2} or {3}

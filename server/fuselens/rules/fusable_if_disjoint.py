@@ -34,9 +34,9 @@ RULE = Rule(
     Level.HINT,
     """Neighbouring loops can run as one if the pointers that the message names do not overlap.
 
-Callers do pass one array twice, so this is never assumed. One action fuses behind a run-time test and keeps the
-original loops as a fallback; the other fuses outright, adds `restrict` where that promises no more, and is right only
-if you know that they never overlap.
+Callers do pass one array twice, so there are two actions. The safe one fuses behind a run-time test and keeps the
+original loops as a fallback. The other fuses outright, and is right only if you know that the pointers never overlap.
+It also adds `restrict`, where that keyword would promise nothing further.
 
 The message names any other assumption too, such as that a stride is not 0, or that a name whose declaration is not in
 sight is a constant or is not `volatile`. Only overlap can be tested at run time, so these leave just the assuming

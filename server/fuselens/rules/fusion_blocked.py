@@ -56,7 +56,7 @@ The message names what keeps them apart, and the related locations are the two e
 reused scalar, "Split … and fuse" mends it. Where only [rounding](floating-point.md) could change, an assuming action
 fuses them. See [fusion](fusion.md) for the other causes.
 
-For those, nothing needs doing: the second loop usually needs a finished result of the first. In C, the cause is then
+Those need no action: the second loop usually needs a finished result of the first. In C, the cause is then
 only on the hover of either loop and on the disabled action. Set this code to any level to get every such pair.
 
 A call that hands on a temporary array and [cannot be inlined](stages.md#what-is-not-inlined) is treated in the
