@@ -9,7 +9,7 @@ _ESCAPE_CODE_OR_LINK = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|\]\(offset:(-?
 _FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)\n?^\1$", re.MULTILINE | re.DOTALL)
 _INLINE = re.compile(
     r"\\(?P<escaped>[^\w\s]|_)|(?P<fence>`+)(?!`)(?P<code>.*?)(?<!`)(?P=fence)(?!`)"
-    r"|\[(?P<label>(?:\\.|`[^`]*`|[^\\`\[\]])*+)\]\([^()\s]*\)|\*",
+    r"|\[(?P<label>(?>(?:\\.|`[^`]*`|[^\\`\[\]])*))\]\([^()\s]*\)|\*",
     re.DOTALL,
 )
 

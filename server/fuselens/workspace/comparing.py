@@ -18,7 +18,7 @@ from fuselens.workspace.subjects import Inputs, function_of
 _SECONDS = 120.0
 """The validator counts steps, and stays far below this."""
 _CALLEE_CHARACTERS = 400_000
-_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')|/\*.*?\*/|//[^\n]*""", re.DOTALL)
+_COMMENT = re.compile(r"""("(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)')|/\*.*?\*/|//[^\n]*""", re.DOTALL)
 _INITIALISER = re.compile(r"\b(\w++)\s*+(?>(?:\[[^\]]*+\]\s*+)*)=(?=([^=;][^;]*+);)")
 
 

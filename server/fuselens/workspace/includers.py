@@ -13,7 +13,7 @@ from fuselens.workspace.compilation import Database
 from fuselens.workspace.sources import Sources, legible
 
 _GAP = r"(?:[ \t]|\\\r?\n|/\*.*?\*/)*"
-_REST = r"((?:[^\\\r\n]+|\\\r?\n|\\)*+)"
+_REST = r"((?>(?:[^\\\r\n]+|\\\r?\n|\\)*))"
 _INCLUDE = re.compile(rf"#{_GAP}(?:include_next|include|import)\b{_GAP}{_REST}")
 _DEFINE = re.compile(rf"#{_GAP}define\b{_REST}")
 _MENTION = re.compile(r"\.c\b")

@@ -32,7 +32,7 @@ _SURE = _signs(
         "namespace",
         rf"\b(using\s++namespace\s++\w++)|{_START}(?:inline\s++)?(namespace\b(?!\s*+\()[\w\s:]{{0,200}}+(?:(?<=\w)\(\w*\)\s*+)?\{{)",
     ),
-    ("class", rf"(?<![\w.>])(class(?:\s++{_NAME}){{1,3}}+\s*+(?:\{{|:\s*+{_NAME}))"),
+    ("class", rf"(?<![\w.>])(class(?>(?:\s++{_NAME}){{1,3}})\s*+(?:\{{|:\s*+{_NAME}))"),
     ("extern", r'\b(extern\s*+" (?:  )?")'),
     ("_cast", r"\b((?:static|dynamic|reinterpret|const)_cast\s*+<)[\w\s:*&<>]{1,200}>\s*+\("),
     ("std", rf"\b(std::{_NAME})"),

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from fuselens.frontend.c.origins import Expansion
 
 _SPLICE = r"\\[ \t]*(?:\r\n?|\n)"
-_LINE_COMMENT = rf"//(?:[^\n\\]++|{_SPLICE}|\\)*+"
-_STRING = rf'"(?:[^"\\\n]++|{_SPLICE}|\\.)*+'
-_CHARACTER = rf"'(?:(?<![0-9]')|(?<=u8'))(?:[^'\\\n]++|{_SPLICE}|\\.)*+"
+_LINE_COMMENT = rf"//(?>(?:[^\n\\]++|{_SPLICE}|\\)*)"
+_STRING = rf'"(?>(?:[^"\\\n]++|{_SPLICE}|\\.)*)'
+_CHARACTER = rf"'(?:(?<![0-9]')|(?<=u8'))(?>(?:[^'\\\n]++|{_SPLICE}|\\.)*)"
 _LETTER = r"A-Za-z_$\x80-\U0010ffff"
 _WORD = rf"[{_LETTER}][0-9{_LETTER}]*+"
 
@@ -29,13 +29,14 @@ SPLICE = re.compile(_SPLICE)
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _NOT_CODE = re.compile(rf"""/\*|\#|{_LINE_COMMENT}|{_STRING}(")?|{_CHARACTER}(')?""")
 _DIRECTIVE = re.compile(
-    rf"""\#(?:[^\n\\/"']++|{_SPLICE}|/\*(?s:.*?)(?:\*/|\Z)|{_LINE_COMMENT}|{_STRING}"?|{_CHARACTER}'?|[\\/'])*+"""
+    rf"""\#(?>(?:[^\n\\/"']++|{_SPLICE}|/\*(?s:.*?)(?:\*/|\Z)"""
+    rf"""|{_LINE_COMMENT}|{_STRING}"?|{_CHARACTER}'?|[\\/'])*)"""
 )
 _COMMENT_OR_QUOTE = re.compile(rf"""({_STRING}"?|{_CHARACTER}'?)|/\*(?s:.*?)(?:\*/|\Z)|//.*""")
 _DIRECTIVE_PARTS = re.compile(r"#\s*(\w*)\s*(.*)", re.DOTALL)
 _TOKEN = re.compile(
-    rf"""[][(){{}};,?~]|(?:u8|[uUL])?(?:{_STRING}"|'(?:[^'\\\n]|\\.)++')|{_WORD}"""
-    r"|\.?[0-9](?:[eEpP][-+]|'?[\w.])*+|\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|\S"
+    rf"""[][(){{}};,?~]|(?:u8|[uUL])?(?:{_STRING}"|'(?>(?:[^'\\\n]|\\.)+)')|{_WORD}"""
+    r"|\.?[0-9](?>(?:[eEpP][-+]|'?[\w.])*)|\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|\S"
 )
 _BLANKING = bytes(byte if re.fullmatch(f"[0-9{_LETTER}]", chr(byte)) else ord(" ") for byte in range(256))
 _SWALLOWED_FUNCTION = re.compile(r"\n\}\s*\n\w[^;{}]{0,2000}\)\s*\{")

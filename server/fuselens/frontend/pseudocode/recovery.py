@@ -18,7 +18,7 @@ MAX_ERRORS = 100
 OMITTED = "\u200b"
 """A blank to the parser. A run of them after `…` shows how far the omission reaches."""
 _TOP_LEVEL = ("procedure", "graph", "postfix")
-_LINE = re.compile(r"(?:[^\r\n\\#]+|\\[ \t]*(?:\r\n|\r|\n)|\\|#[^\r\n]*)++")
+_LINE = re.compile(r"(?>(?:[^\r\n\\#]+|\\[ \t]*(?:\r\n|\r|\n)|\\|#[^\r\n]*)+)")
 _ELSE_IF = re.compile(r"el\w*?\s*if\b", re.IGNORECASE)
 
 

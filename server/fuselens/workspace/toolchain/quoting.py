@@ -5,11 +5,15 @@ import re
 # As the specification of compilation databases has it, only `"` and `\` are special. Meson and Bear put whole
 # arguments between apostrophes all the same, and read by the specification those would mean nothing to a compiler.
 _POSIX_WORD = re.compile(
-    r"""'(?P<whole>(?!\s)(?:[^']|'"'"'|'\\'')*)'(?!\S)|(?:[^\s"\\]+|\\.?|"(?:[^"\\]|\\.)*+")++|(?P<open>")""", re.DOTALL
+    r"""'(?P<whole>(?!\s)(?:[^']|'"'"'|'\\'')*)'(?!\S)"""
+    r"""|(?>(?:[^\s"\\]+|\\.?|"(?>(?:[^"\\]|\\.)*)")+)|(?P<open>")""",
+    re.DOTALL,
 )
 _POSIX_PART = re.compile(r'\\(.)|"((?:[^"\\]|\\.)*)"', re.DOTALL)
-_WINDOWS_WORD = re.compile(r'(?:[^\s"\\]+|\\[\\"]?|"(?:[^"\\]|\\.)*+")++|(?P<open>")', re.DOTALL)
-_GCC_WORD = re.compile(r"""(?:[^\s"'\\]+|\\.?|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')++|(?P<open>["'])""", re.DOTALL)
+_WINDOWS_WORD = re.compile(r'(?>(?:[^\s"\\]+|\\[\\"]?|"(?>(?:[^"\\]|\\.)*)")+)|(?P<open>")', re.DOTALL)
+_GCC_WORD = re.compile(
+    r"""(?>(?:[^\s"'\\]+|\\.?|"(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)')+)|(?P<open>["'])""", re.DOTALL
+)
 _GCC_PART = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
 
 
