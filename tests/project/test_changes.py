@@ -117,3 +117,18 @@ def test_each_kind_of_change_reaches_the_caller(project):
         (lambda: shutil.rmtree(opened.folder / "lib"), "unknown"),
     ]
     assert [(step(), opened.verdicts())[1] for step, _ in steps] == [[expected] for _, expected in steps]
+
+
+@pytest.mark.parametrize("kind", ["a pragma", "a second build"])
+def test_an_open_caller_stops_inlining_what_is_now_built_otherwise(project, kind):
+    heads = "void fill(int *restrict t)", "void use(const int *restrict t, int *restrict y)"
+    caller = f"{heads[0]};\n{heads[1]};\nvoid run(int *restrict y) {{\n  int t[4096];\n  fill(t);\n  use(t, y);\n}}\n"
+    loop = "for (int i = 0; i < 4096; i++)"
+    stages = f"{heads[0]} {{ {loop} t[i] = i; }}\n{heads[1]} {{ {loop} y[i] = t[i]; }}\n"
+    opened = project({"a.c": caller, "b.c": stages} | database({"a.c": "", "b.c": ""}))
+    assert opened.offers()
+    if kind == "a pragma":
+        write(opened.folder, {"b.c": '#pragma GCC optimize ("O0")\n' + stages})
+    else:
+        opened.change(database({"a.c": "", "b.c": ["", "-DNDEBUG"]}))
+    assert not opened.offers()

@@ -15,6 +15,9 @@ BODY = "{ for (int j = 0; j < n; j++) row[j] *= 2; }\n"
 SCALE = f"void scale(float *row, int n) {BODY}"
 PLAIN = {"a.c": CALLER, "b.c": SCALE}
 HIDDEN, EXPORTED = (f'__attribute__((visibility("{kind}"))) {SCALE}' for kind in ("hidden", "default"))
+VARIANTS = f"#if defined(SMALL)\n{SCALE}#elif defined(FAST)\n{SCALE.replace('[j]', '[n]')}#endif\n"
+NEON = "#ifdef __ARM_NEON\nstatic inline void scale(float *r, int n) { r[n]++; }\n#endif\n"
+WRAPPER = "void inner(float *, int);\nvoid scale(float *row, int n) { inner(row, n); }\n"
 
 KNOWN = {
     "plain": {},
@@ -30,6 +33,9 @@ KNOWN = {
     "hidden by a flag": database({"a.c": "", "b.c": "-fPIC -fvisibility=hidden"}),
     "hidden by an attribute": {"b.c": HIDDEN} | database({"a.c": "", "b.c": "-fPIC"}),
     "an executable": database({"a.c": "-fPIE", "b.c": "-fPIE"}),
+    "variants that the database decides": {"b.c": VARIANTS} | database({"a.c": "", "b.c": "-DSMALL"}),
+    "a variant for another machine": {"a.c": NEON + CALLER} | database({"a.c": "", "b.c": ""}),
+    "a weak neighbour": {"b.c": f"#ifdef __ICCARM__\n__weak\n#endif\nvoid hook(void) {{}}\n{SCALE}"},
     "builds that agree": database({"a.c": "", "b.c": ["", "-DNDEBUG"]}),
 }
 UNKNOWN = {
@@ -37,6 +43,17 @@ UNKNOWN = {
     "a static one": {"b.c": f"static {SCALE}"},
     "another program": {"tools/c.c": SCALE},
     "variants": {"b.c": f"#ifdef FAST\n{SCALE}#else\n{SCALE}#endif\n"},
+    "variants that builds choose differently": {"b.c": VARIANTS} | database({"a.c": "", "b.c": ["-DSMALL", "-DFAST"]}),
+    "variants that a missing header may choose": {
+        "b.c": '#include "config.h"\n' + VARIANTS.replace("defined(S", "!defined(S")
+    }
+    | database({"a.c": "", "b.c": ""}),
+    "variants, and a caller that is not built": {"b.c": VARIANTS} | database({"b.c": "-DSMALL"}),
+    "a static variant in the caller's header": {"a.h": NEON, "a.c": '#include "a.h"\n' + CALLER},
+    "a static variant further down": {
+        "b.c": NEON.replace("scale", "inner") + WRAPPER,
+        "c.c": SCALE.replace("scale", "inner"),
+    },
     "an inactive rival": {"c.c": f"#ifdef ARM\n{SCALE}#endif\n"},
     "under an option": {"b.c": f"#include <math.h>\n#ifndef HAVE_SCALE\n{SCALE}#endif\n"},
     "a rival that may not be static": {"c.c": f"#ifndef TEST\nstatic\n#endif\n{SCALE}"},
@@ -46,6 +63,8 @@ UNKNOWN = {
     "a rival in UTF-16": {"c.c": SCALE.encode("utf-16")},
     "a rival in a header": {"c.h": SCALE},
     "a rival in C++": {"c.cpp": f'extern "C" {{\n{SCALE}}}\n'},
+    "a rival with a trailing result": {"c.cpp": f'extern "C" auto scale(float *row, int n) -> void {BODY}'},
+    "a rival in a file of any name": {"c.c": '#include "kernels.tpl"\n', "kernels.tpl": SCALE},
     "a rival in assembly": {"c.S": ".globl _scale\n_scale: ret\n"},
     "a rival from a macro": {
         "m.h": "#define MAKE(x) void sc##x(float *r, int n) {}\n",
@@ -64,6 +83,8 @@ UNKNOWN = {
     "weak": {"b.c": f"__attribute__((weak)) {SCALE}"},
     "weak by a macro that is not in sight": {"b.c": f"__weak {SCALE}"},
     "weak by a pragma": {"b.c": f"#pragma weak scale\n{SCALE}"},
+    "weak for some compilers": {"b.c": f"#ifdef __ARMCC_VERSION\n__attribute__((weak))\n#endif\n{SCALE}"},
+    "a weak pragma for some compilers": {"b.c": f"{SCALE}#ifdef __ICCARM__\n#pragma weak scale\n#endif\n"},
     "wrapped": {"c.c": "void __wrap_scale(float *row, int n) {}\n"},
     "wrapped by a flag": database({"a.c": "-Wl,--wrap=scale", "b.c": ""}),
     "a mock": {"b.c": "", "tests/b.c": SCALE},
@@ -94,6 +115,31 @@ def test_one_sure_definition_is_followed(project, tmp_path, case):
 @pytest.mark.parametrize("case", UNKNOWN)
 def test_any_doubt_leaves_the_call_unknown(project, case):
     assert project(PLAIN | UNKNOWN[case]).verdicts() == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("no definition", "`scale` is not followed, because no source of the project defines it."),
+        ("another program", "both `b.c` and `tools/c.c` may define it"),
+        ("variants", "no compilation database says which is built"),
+        ("weak", "its definition in `b.c` is weak"),
+        ("builds that differ", "differs by build"),
+        ("another element", "`b.c` and its callers differ on a declaration"),
+        ("a static variant further down", "`inner`, which it leads to, is not followed, because a branch of"),
+    ],
+)
+def test_the_hover_says_why_a_call_is_not_followed(project, case, cause):
+    assert cause in project(PLAIN | UNKNOWN[case]).hover("a.c", "for (int i")
+
+
+def test_no_safe_fusion_rests_on_one_variant(project):
+    loops = "for (int i = 0; i < 60; i++) scale(a + i, 1);\nfor (int i = 0; i < 60; i++) a[i] += 1;\n"
+    caller = f"void scale(float *row, int n);\nvoid rows(float *a) {{\n{loops}}}\n"
+    opened = project({"a.c": caller, "b.c": SCALE} | database({"a.c": "", "b.c": "-DSMALL"}))
+    assert "fuse" in [one.action.name for one in opened.safe_offers()]
+    opened.change({"b.c": VARIANTS})
+    assert "fuse" not in [one.action.name for one in opened.safe_offers()]
 
 
 def test_a_test_may_call_its_own_mock(project):

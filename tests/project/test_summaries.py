@@ -2,8 +2,11 @@
 
 import pytest
 
+from fuselens.analysis.program import digest
 from fuselens.transform.offer import Safety
+from fuselens.workspace.linking import Linker
 from tests.support.analyse import Source
+from tests.support.projects import database, run
 
 LOOP = "void f(int i);\nvoid g(void) { for (int i = 0; i < 60; i++) { t[i] = 1; f(i); } }\n"
 NEXT = "void f(int i) { t[i + 1] += 2; }\n"
@@ -74,6 +77,15 @@ def test_layouts_must_agree(project, ours, theirs, expected):
         "b.c": f"struct image {{ {theirs} }};\n{head} {callee}",
     }
     assert project(files).verdicts() == [expected]
+
+
+@pytest.mark.parametrize("tag", ["cell", ""])
+@pytest.mark.parametrize("flag", ["-fpack-struct", "-fpack-struct=2"])
+def test_structs_must_be_packed_alike(project, tag, flag):
+    head = f"typedef struct {tag} {{ char c; float v; }} cell;\nvoid f(cell *p)"
+    files = {"a.c": head + ";\nvoid g(cell *a) { for (int i = 0; i < 9; i++) f(a + i); }", "b.c": head + "{ p->v++; }"}
+    assert project(files | database({"a.c": flag, "b.c": ""})).verdicts() == ["unknown"]
+    assert project(database({"a.c": flag, "b.c": flag})).verdicts() == ["parallel"]
 
 
 def test_a_size_macro_of_one_name_keeps_each_files_value(project):
@@ -163,3 +175,14 @@ def test_another_file_reads_errno(project):
     assert opened.verdicts() == ["parallel"]
     opened.change({"b.c": '#include <stdio.h>\nvoid unseen(void);\nvoid report(void) { perror("g"); unseen(); }'})
     assert opened.verdicts() == ["unknown"]
+    helper = '#include <stdio.h>\nvoid unseen(void);\nstatic void say(void) { perror("g"); unseen(); }\n'
+    opened.change({"b.c": helper + "void report(void) { say(); }"})
+    assert opened.verdicts() == ["unknown"]
+
+
+def test_a_function_without_a_digest_may_use_what_its_macros_name(project):
+    text = "static float t[64];\n#define KEEP (kept = t)\nfloat *kept;\n" + "void keep(void) { KEEP; }\n"
+    revision = project({"a.c": text + "void g(void) { t[0] = 1; }"}).revision("a.c")
+    units = [unit for _, unit in revision.outline.units]
+    contexts = run(Linker().contexts(revision.outline, units, [None, digest(units[1].lower(), is_called=False)]))
+    assert "t" not in contexts["g"].unaddressed | contexts["g"].private

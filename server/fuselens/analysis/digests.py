@@ -102,9 +102,8 @@ class Digest:
     """Its callees' summaries and its own, once known: an edit changes one digest, and all are linked again."""
 
 
-def opaque_digest(text: str) -> Digest:
-    """The worst case, for a function that could not be read."""
-    words = frozenset(re.findall(r"\w+", text))
+def opaque_digest(words: frozenset[str] = frozenset()) -> Digest:
+    """The worst case, for a function that could not be read. `words` are all the names that it may use."""
     traits = named_traits(words)
     if not words.isdisjoint(("errno", "perror")):
         traits |= Trait.USES_ERRNO | Trait.READS_ERRNO
@@ -287,7 +286,7 @@ def _places_in_memory(subject: Subject) -> list[ir.Expr]:
 def digest(function: ir.Function, is_called: bool) -> Digest:
     """Only a function that another in sight may call is worth a sketch."""
     if function.language is not ir.Language.C:
-        return opaque_digest("")
+        return opaque_digest()
     if not function.editable:
-        return opaque_digest(" ".join([function.text, *function.names]))
+        return opaque_digest(frozenset(re.findall(r"\w+", function.text)).union(function.names))
     return _Digester(function).digest(is_called)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from fuselens import ir
 
-_REDIRECTING = frozenset(["weak", "weakref", "alias", "ifunc", "undeclared", "namesake", "library", "intrinsic"])
+_REDIRECTING = frozenset(
+    ["weak", "weakref", "alias", "ifunc", "variant", "undeclared", "namesake", "library", "intrinsic"]
+)
 """With one of these, a name does not simply mean the project's definition of it."""
 
 Layouts = frozenset[tuple[str, str]]
@@ -46,7 +48,8 @@ def _declared(name: str, type_: ir.Type, packs: bool) -> Declared:
             layout, inner = _layout(record)
             layouts.add((record.tag, f"{layout}{'p' * packs}"))
             records += inner
-    return Declared(name, text, frozenset(layouts))
+    # A struct without a tag stands in the text itself.
+    return Declared(name, text + "p" * (packs and "{" in text), frozenset(layouts))
 
 
 def _spelled(type_: ir.Type, tagged: list[ir.Record]) -> str:

@@ -6,7 +6,7 @@ Needs neither isl nor networkx.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 
 from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
@@ -97,12 +97,20 @@ class _Linker:
         return self.summary(name) if WRITES_ANYTHING in self._given[key].effects else self._given[key]
 
     def is_vague(self, name: str, summary: Summary) -> bool:
-        """Whether it is another file's, may do anything, and does not itself name `errno`.
+        """Whether it is another file's, may do anything, and neither it nor its static helpers name `errno`.
 
         Far below it some error is nearly always reported, so for `errno` it counts as code out of sight.
         """
-        is_silent = Trait.USES_ERRNO not in self.digests[name].known.traits
-        return name in self.foreign and WRITES_ANYTHING in summary.effects and is_silent
+        return name in self.foreign and WRITES_ANYTHING in summary.effects and name not in self._naming_errno
+
+    @cached_property
+    def _naming_errno(self) -> set[str]:
+        """The functions of other files that do, themselves or through static helpers."""
+        found = [name for name, one in self.digests.items() if Trait.USES_ERRNO in one.known.traits]
+        for name in found:
+            sites = self.callers.get(name, ())
+            found += {caller for caller, site in sites if "static" in site.attributes}.difference(found)
+        return set(found).intersection(self.foreign)
 
     def _is_fresh(self, source: Source) -> bool:
         return source.kind == "result" and self.summary(source.name).allocates

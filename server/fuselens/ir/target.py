@@ -58,7 +58,7 @@ class Target:
     excess_precision: bool = False
     """A floating-point value may keep more bits in a register than in memory, as on the x87."""
     packs: bool = False
-    """A `#pragma pack` is in sight, so any struct may be packed."""
+    """A `#pragma pack` is in sight, or `-fpack-struct` is given, so any struct may be packed."""
     whole_program: bool = False
     """The compiler sees every file, as under `-flto`: it may drop an external array, and inline any function."""
     macros: tuple[str, ...] = ()

@@ -42,9 +42,10 @@ class Linker:
         self, outline: Outline, units: Sequence[Unit], digests: Sequence[Digest | None]
     ) -> Mapping[str, Context] | Failure:
         """A unit with no digest may do anything. So may those that share a name, and they get no context."""
-        by_name = {unit.name: digest or opaque_digest(unit.text) for unit, digest in zip(units, digests, strict=True)}
+        pairs = zip(units, digests, strict=True)
+        by_name = {unit.name: digest or opaque_digest(unit.words()) for unit, digest in pairs}
         repeated = _repeated(units) if len(by_name) < len(units) else {}
-        by_name |= {name: opaque_digest("\n".join(texts)) for name, texts in repeated.items()}
+        by_name |= {name: opaque_digest(words) for name, words in repeated.items()}
         imports = await self._imports(by_name, outline)
         inputs = by_name, outline.exposed, set(outline.removable), outline.mentioned, imports.elsewhere
         if inputs != self._inputs:
@@ -62,11 +63,13 @@ class Linker:
         return await self.neighbours.imports(self._needs[1])
 
 
-def _repeated(units: Sequence[Unit]) -> dict[str, list[str]]:
-    texts = defaultdict(list)
+def _repeated(units: Sequence[Unit]) -> dict[str, frozenset[str]]:
+    """Each name that several units have, with the words of them all."""
+    by_name = defaultdict(list)
     for unit in units:
-        texts[unit.name].append(unit.text)
-    return {name: each for name, each in texts.items() if len(each) > 1}
+        by_name[unit.name].append(unit)
+    repeated = {name: its for name, its in by_name.items() if len(its) > 1}
+    return {name: frozenset[str]().union(*(unit.words() for unit in its)) for name, its in repeated.items()}
 
 
 def _link(

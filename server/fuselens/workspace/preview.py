@@ -5,7 +5,6 @@ that they use, so what is proved here still holds once the whole file is linked.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -85,13 +84,10 @@ class Preview:
         outline = self._outline
         unread = (self._words.keys() - digests.keys()) & {name for one in digests.values() for name in one.names}
         rest = frozenset[str]().union(*(words for name, words in self._words.items() if name not in digests))
-        every = {**digests, **{name: _opaque(self._words[name]) for name in sorted(unread)}, _THE_REST: _opaque(rest)}
+        every = {**digests, **{name: opaque_digest(self._words[name]) for name in sorted(unread)}}
+        every[_THE_REST] = opaque_digest(rest)
         contexts = link(every, outline.exposed | {_THE_REST}, outline.removable, outline.mentioned, Elsewhere())
         return {name: Early(contexts[name], unread.isdisjoint(_below(name, digests))) for name in shown}
-
-
-def _opaque(words: frozenset[str]) -> Digest:
-    return replace(opaque_digest(" ".join(words)), names=words, addressed=words)
 
 
 def _below(name: str, digests: Mapping[str, Digest]) -> list[str]:

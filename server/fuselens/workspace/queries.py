@@ -17,6 +17,7 @@ from fuselens.transform.offer import Safety, is_asked_for, leading_key, place_of
 from fuselens.workspace import dependants, stack
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.index.callers import about_callers
+from fuselens.workspace.index.causes import about_calls
 from fuselens.workspace.jobs import (
     Action,
     Annotate,
@@ -230,6 +231,9 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     hovers = [*hovers, *([] if is_early else await stack.hover(revision, function, offset - base))]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
+    causes = about_calls(revision.memo.linker.imports, " ".join(each.markdown for each in hovers))
+    if causes and not is_early:
+        hovers.append(Hover(span, markdown.prose(" ".join(causes))))
     if hovers and not is_early and (callers := await about_callers(revision, function, offset - base)):
         hovers.insert(sum(each.span == hovers[0].span for each in hovers), Hover(span, callers))  # After the loop's.
     hovers += [Hover(span, markdown.prose(f"Not analysed: {failure.cause}")) for failure in failures]

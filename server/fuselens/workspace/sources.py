@@ -21,7 +21,7 @@ MAX_BYTES = 500 * 2**20
 
 HEADER = re.compile(r".*\.(h|hh|hpp|hxx|inc|inl|ipp|def|in)", re.IGNORECASE)
 NOT_C_LIKE = re.compile(r".*\.(s|sx|asm|f|for|f90|f95|f03|f08)", re.IGNORECASE)
-_SOURCE = re.compile(rf".*\.(c|cc|cpp|cxx|c\+\+|cu|m|mm|ino|y|l)|{HEADER.pattern}|{NOT_C_LIKE.pattern}", re.IGNORECASE)
+SOURCE = re.compile(rf".*\.(c|cc|cpp|cxx|c\+\+|cu|m|mm|ino|y|l)|{HEADER.pattern}|{NOT_C_LIKE.pattern}", re.IGNORECASE)
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 _SOURCE_FOLDERS = ("src", "source", "sources", "lib")
 _CLOCK_GRAIN = 20_000_000
@@ -168,7 +168,7 @@ def _sources_in(top: Path) -> list[str] | None:
             for entry in listed:
                 entries += 1
                 if not entry.is_dir(follow_symlinks=False):
-                    sources += [entry.path] if _SOURCE.fullmatch(entry.name) else []
+                    sources += [entry.path] if SOURCE.fullmatch(entry.name) else []
                 elif goes_down and not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS:
                     pending.append(entry.path)
                 if entries > MAX_ENTRIES or len(sources) > MAX_SOURCES:

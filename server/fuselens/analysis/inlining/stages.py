@@ -108,7 +108,7 @@ def _functions(caller: Subject) -> dict[str, tuple[Body, ir.Function | None]]:
 def _summaries(caller: Subject) -> dict[str, Summary]:
     """The caller's context holds only those of the functions that it calls itself."""
     functions = _functions(caller)
-    return summaries_of({name: digest(one, True) if one else opaque_digest("") for name, (_, one) in functions.items()})
+    return summaries_of({name: digest(one, True) if one else opaque_digest() for name, (_, one) in functions.items()})
 
 
 def function_of(caller: Subject, name: str) -> ir.Function | None:

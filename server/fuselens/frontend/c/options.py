@@ -20,5 +20,5 @@ def with_own_options(target: ir.Target, pragmas: Collection[str], prototypes: It
         contracts=target.contracts or any(not _NO_CONTRACTION.search(text) for text in asked),
         strict_aliasing=target.strict_aliasing and not any("no-strict-aliasing" in text for text in asked),
         wraps=target.wraps or any("wrapv" in text for text in asked),
-        packs=any(map(_PACK.match, pragmas)),
+        packs=target.packs or any(map(_PACK.match, pragmas)),
     )

@@ -58,6 +58,7 @@ class _Reading:
         main = preprocessor.inclusions[-1]
         for inclusion in preprocessor.inclusions:
             survey.add(inclusion, inclusion is main)
+        survey.mark_variants()
         self.contents: dict[Hashable, Contents] = survey.contents
         survey.earlier = {}
         # Whoever includes a header reaches even its static names.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -21,6 +21,8 @@ from fuselens.limits import LimitExceeded
 _NEXT_FUNCTION = re.compile(r"(?:\s*#(?:\\\r?\n|.)*)*[^(#;{]*?(\w+)\s*\(")
 _NAMING_PRAGMA = re.compile(r"(omp\s+threadprivate)|(weak)|(?:omp|acc)\s+declare")
 _DEFINED = re.compile(r"\b(\w++)\s*+\([^;{}]{0,400}\)\s*+\{")
+_WEAK = re.compile(r"(?i)(?<![a-z])weak(?![a-z])")
+_ENDS_A_HEAD = re.compile(r"[;{}]")
 _PROMISES = frozenset(["pure", "__pure__", "__const__", "malloc", "__malloc__"])
 """Without these, a prototype says nothing that a proof could rest on."""
 
@@ -69,6 +71,10 @@ class Survey:
     _declared: Counter[str] = field(default_factory=Counter)
     rivalled: dict[str, Doubt] = field(default_factory=dict)
     """The functions that an option could replace, if an inactive branch defines them too."""
+    _variants: set[str] = field(default_factory=set)
+    """The functions that the branch of an undecided `#if` which is not taken defines."""
+    _maybe_weak: set[str] = field(default_factory=set)
+    """The names that such a branch may make weak."""
     _work: int = 0
 
     def add(self, inclusion: Inclusion, is_main: bool) -> None:
@@ -95,6 +101,15 @@ class Survey:
                 elif "variant" in line.rest and (base := _NEXT_FUNCTION.match(code, line.end)):
                     self.attributes.add((base[1], "weak"))  # A call of it may run another definition.
 
+    def mark_variants(self) -> None:
+        """Marks the functions for which the real build may run another definition than the one that is in sight."""
+        for name in (self._variants & self.definitions.keys()) - library.declarations().keys():
+            if not any(each.has_body for each in self.definitions[name]):
+                self.attributes.add((name, "variant"))
+        for name in self._maybe_weak.intersection(found.name for found in self.functions):
+            if not any(each.static for each in self.definitions[name]):
+                self.attributes.add((name, "weak"))
+
     def removable(self) -> dict[str, Removal]:
         return {name: removal for name, removal in self._removals.items() if self._declared[name] == 1}
 
@@ -108,9 +123,13 @@ class Survey:
     def _add_inactive(self, inclusion: Inclusion, start: int, end: int) -> None:
         text = inclusion.scan.inactive_text(start, end)
         self.name(text, inclusion.clock_at(start))
-        if self.rivalled:
-            for name in self.rivalled.keys() & set(_DEFINED.findall(text)):
-                self._doubt([name], self.rivalled[name])
+        is_undecided = bool(inclusion.doubtful and inclusion.doubt_at(start))
+        defined = set(_DEFINED.findall(text)) if self.rivalled or is_undecided else set()
+        for name in self.rivalled.keys() & defined:
+            self._doubt([name], self.rivalled[name])
+        if is_undecided:
+            self._variants |= defined
+            self._maybe_weak.update(_weakened(inclusion, start, end) if _WEAK.search(text) else ())
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words)
@@ -212,6 +231,16 @@ class Survey:
         self._work += found.work
         self.contents[key] = found
         return found
+
+
+def _weakened(inclusion: Inclusion, start: int, end: int) -> Iterator[str]:
+    """The words of an inactive range's weak declarations. One that the range leaves open ends in the code after it."""
+    *whole, left_open = _ENDS_A_HEAD.split(inclusion.scan.code[start:end])
+    if _WEAK.search(left_open):
+        whole.append(left_open + _ENDS_A_HEAD.split(inclusion.code[end : end + 2000], maxsplit=1)[0])
+    lines = (line.rest for line in inclusion.scan.directives_in(start, end) if line.name == "pragma")
+    for text in filter(_WEAK.search, [*whole, *lines]):
+        yield from lexing.words_in(text)
 
 
 def _line_start(text: str, offset: int) -> int:

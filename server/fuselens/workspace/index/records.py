@@ -21,6 +21,7 @@ from fuselens.workspace.text import encode, stamp
 
 EXTERN = "extern"
 """Stands for the file in the name of something with external linkage, where the caller has a static of that name."""
+INACTIVE = "is inactive, or has a syntax error"
 
 _SECONDS = 60.0
 _RECENT_DIGESTS = 2_000
@@ -98,7 +99,7 @@ def as_written(unit: Unit) -> Unit:
 
 class Entry(NamedTuple):
     key: bytes
-    """That of its unit."""
+    """That of its unit, unless the record holds no units."""
     digest: bytes
     visibility: str
     offset: int
@@ -117,6 +118,8 @@ class Record:
     units: bytes = b""
     headers: tuple[tuple[str, bytes | None], ...] = ()
     """Each file that was read or looked for, with the hash of its content."""
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """Why each of the others in `defined` has no entry. It follows "its definition"."""
 
 
 @dataclass(frozen=True)
@@ -171,12 +174,20 @@ class ReadRecord(Job[Record]):
                 start = starts.get(unit.unit.name)
                 line = 0 if start is None else lines.number(start) + 1
                 visibility = max(outline.linkage.firm.get(unit.unit.name, "") for outline in outlines)
-                entries[name] = Entry(unit.key, found[0], visibility, start or 0, line)
+                entries[name] = Entry(unit.key + b"?" * bool(others), found[0], visibility, start or 0, line)
                 externals.update(each for each in found[1] if "@" not in each)
                 pending += sorted((found[1] & first.keys()).difference(pending))
         # Equal digests do not make equal bodies.
         units = b"" if others else _packed({name: first[name] for name in entries})
-        return replace(record, entries=entries, externals=frozenset(externals), units=units)
+        left_out = record.defined - {own_name(name) for name in entries}
+        causes = {name: self._cause(name, outlines, first) for name in sorted(left_out)}
+        return replace(record, entries=entries, externals=frozenset(externals), units=units, causes=causes)
+
+    def _cause(self, name: str, outlines: list[Outline], units: Mapping[str, ForeignUnit]) -> str:
+        if any(name in outline.linkage.defined and name not in outline.linkage.firm for outline in outlines):
+            return "is weak, renamed, or under an undecided `#if`"
+        unit = units.get(f"{name}@{EXTERN}" if name in self.shadowed else name)
+        return "could not be analysed" if len(outlines) == 1 or (unit and not _digest(unit)) else "differs by build"
 
     def _units(self, outline: Outline) -> dict[str, ForeignUnit]:
         linkage, units = outline.linkage, [*(unit for _, unit in outline.units), *outline.header_units]

@@ -25,7 +25,8 @@ _STATEMENT = r"(?:if|else|for|while|do|switch|case|return|sizeof)\b"
 _DECORATIONS = rf"(?>(?:\s++|(?!{_STATEMENT})\w++|{_PARENTHESES}|\[[^;{{}}]{{0,200}}\]|\)(?=\s*+[(\[])){{0,40}})"
 _OLD_STYLE = r"\([\s\w,]++\)(?>(?:\s*+[A-Za-z_][^;{}=]{1,400}+;){1,40})\s*+"
 _NAME = rf"(?<![\w:.$])(?!{_STATEMENT})([\w$]++)\s*+"
-_HEAD = re.compile(rf"{_NAME}(?:{_PARENTHESES}{_DECORATIONS}|{_OLD_STYLE})\{{")
+_TRAILING_RESULT = r"(?:->[\w\s:<>*&]{1,200}+)?"
+_HEAD = re.compile(rf"{_NAME}(?:{_PARENTHESES}{_DECORATIONS}{_TRAILING_RESULT}|{_OLD_STYLE})\{{")
 _BARE_HEAD = re.compile(r"^([A-Za-z_]\w*+)\s*+\{", re.MULTILINE)
 _BROKEN_HEAD = re.compile(r"^[A-Za-z_][\w \t*]{0,200}+\([^;\n]*+$", re.MULTILINE)
 _INDENTED = re.compile(r"[;{}]\s*\n[ \t]+")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from fuselens.analysis.context import Trait
 from fuselens.workspace.index.scanning import Scan
-from fuselens.workspace.sources import HEADER
+from fuselens.workspace.sources import HEADER, SOURCE
 
 _TEST_WORD = r"(unit_?)?(test|mock|stub|fake)(s|ing|suite)?"
 _TEST_CODE = re.compile(
@@ -73,12 +73,16 @@ class Survey:
         return found
 
     def irregular(self) -> list[str]:
-        """The C files in which macros may name or define functions. Only a full reading shows what those define."""
+        """The C files in which macros, or included files that are not skimmed, may name or define functions.
+
+        Only a full reading shows what those define.
+        """
         definers = self._definers
         found = {
             file
             for file, scan in self.scans.items()
             if any(name in self._macros or name.isupper() for name in scan.heads)
+            or any("." in name and not SOURCE.fullmatch(name) for name in scan.includes)
             or (definers and not HEADER.fullmatch(file) and not definers.isdisjoint(scan.words.split()))
         }
         new = found
