@@ -179,12 +179,8 @@ def of_removing(subject: Subject, stores: Iterable[ir.Node]) -> Hazard | None:
     if not has_floats(subject):
         return None
     section = whole(subject)
-    in_memory = [
-        one.node.span for one in function_model(subject).accesses if one.writes and not is_register(subject, one)
-    ]
-    spans = [
-        node.span for node in stores if nodes_of(subject, ir.Call, within=node) or any(map(node.span.covers, in_memory))
-    ]
+    in_memory = _storing_to_memory(subject)
+    spans = [node.span for node in stores if node in in_memory or nodes_of(subject, ir.Call, within=node)]
 
     def goes(node: ir.Node) -> bool:
         return any(span.covers(node.span) for span in spans)
@@ -197,12 +193,19 @@ def of_removing(subject: Subject, stores: Iterable[ir.Node]) -> Hazard | None:
         return False
 
     for course in open_courses(subject, section) if spans else ():
-        if not all(map(goes, course.ends)) and has_other_uses(course):
+        if course.stores and not all(map(goes, course.ends)) and has_other_uses(course):
             return hazard_in(subject, course)
     for one, other in twins(subject, section) if spans else ():
         if not goes(one.origin) and (goes(other.origin) or has_other_uses(other)):
             return hazard_of_sharing(subject, one, other)
     return next((hazard for hazard in motion.in_loops(subject, spans) if not hazard.is_within(spans)), None)
+
+
+@fact
+def _storing_to_memory(subject: Subject) -> set[ir.Node]:
+    """The nodes that are or hold a store to anything but a plain scalar."""
+    stores = (one.node for one in function_model(subject).accesses if one.writes and not is_register(subject, one))
+    return {holder for node in stores for holder in (node, *ancestors(subject, node))}
 
 
 def of_sharing(subject: Subject, symbols: Collection[ir.Symbol]) -> Hazard | None:

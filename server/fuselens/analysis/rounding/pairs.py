@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations
 
 from fuselens import ir
 from fuselens.analysis.flow import ancestors, depth_of, parents
 from fuselens.analysis.memory.access import Access, RootKind
 from fuselens.analysis.rounding import operations as op
 from fuselens.analysis.rounding.courses import Course, Section, are_near, barrier_around, courses, moves_with, whole
+from fuselens.analysis.rounding.likeness import lookalikes
 from fuselens.analysis.rounding.values import last_store, may_be_equal, read_at, sources, stored, type_of, values
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import assigned, plain_scalars
@@ -92,11 +92,22 @@ def twins_among(
     for course in courses(subject, section) if opened else ():
         if not course.excess:
             groups.setdefault(barrier_around(subject, section, course.origin), []).append(course)
-    for pair in (pair for group in groups.values() for pair in combinations(group, 2)):
+    for pair in (pair for group in groups.values() for pair in _likely_pairs(subject, section, group, opened)):
         wanted = [(one, other) for one, other in (pair, pair[::-1]) if one in opened and is_wanted(one, other)]
         first, second = pair[0].origin, pair[1].origin
         if wanted and not first.span.overlaps(second.span) and may_be_equal(subject, first, second, section.span):
             yield from wanted
+
+
+def _likely_pairs(
+    subject: Subject, section: Section, group: list[Course], opened: set[Course]
+) -> Iterator[tuple[Course, Course]]:
+    """Those with an open course in them whose factors do not plainly differ, in the order of the text."""
+    open_places = {at for at, course in enumerate(group) if course in opened}
+    alike = lookalikes(subject, [course.origin for course in group], section.span) if open_places else []
+    for at, others in enumerate(alike):
+        partners = others if at in open_places else others & open_places
+        yield from ((group[at], group[other]) for other in sorted(partners) if other > at)
 
 
 def _statement_of(subject: Subject, node: ir.Node) -> ir.Stmt | None:

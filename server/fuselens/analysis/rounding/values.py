@@ -21,7 +21,9 @@ from fuselens.analysis.rounding.operations import (
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
-_DEEPEST_COMPARISON = 6
+DEEPEST_COMPARISON = 6
+TOLERANCE = 1e-6
+"""Numbers that are this close, for their size, may be the same `float`."""
 
 
 def type_of(access: Access) -> ir.Type:
@@ -137,7 +139,7 @@ def read_at(subject: Subject, value: ir.Node) -> Access | None:
 def may_be_equal(subject: Subject, one: ir.Expr, other: ir.Expr, span: ir.Span, depth: int = 0) -> bool:
     """But for their signs, in some two iterations of the loops in `span`, once copies are seen through."""
     one, other = bare(one), bare(other)
-    if one is other or depth > _DEEPEST_COMPARISON:
+    if one is other or depth > DEEPEST_COMPARISON:
         return True
 
     def equal(ours: ir.Expr, theirs: ir.Expr, further: int = 0) -> bool:
@@ -150,10 +152,10 @@ def may_be_equal(subject: Subject, one: ir.Expr, other: ir.Expr, span: ir.Span, 
     if reads[0] and reads[1] and _may_be_one_place(reads[0], reads[1]):
         return True
     if any(reads):
-        copies = (
+        copied = (
             (w, rest) for r, rest in zip(reads, (other, one), strict=True) if r for w in _copied(subject, r, span)
         )
-        return any(equal(value, rest, 1) for value, rest in copies) or _may_be_one_number(one, other)
+        return any(equal(value, rest, 1) for value, rest in copied) or _may_be_one_number(one, other)
     if all(is_product(subject, side) for side in (one, other)):
         ours, theirs = _factors(one), _factors(other)
         if any(map(is_helper, (one, other))):
@@ -206,6 +208,12 @@ def _copied(subject: Subject, read: Access, span: ir.Span) -> list[ir.Expr]:
     return [value for value in found if span.covers(value.span) or isinstance(bare(value), ir.Literal | ir.Name)]
 
 
+def copies(subject: Subject, read: Access, span: ir.Span) -> list[ir.Expr]:
+    """The values that `may_be_equal` sees through a read."""
+    origin = _only_value(subject, read, span)
+    return [origin] if origin else _copied(subject, read, span)
+
+
 def _may_be_one_place(one: Access, other: Access) -> bool:
     if one.location.region.name != other.location.region.name:
         return False
@@ -229,15 +237,15 @@ def _may_be_one_number(one: ir.Expr, other: ir.Expr) -> bool:
     """Integer variables may be the indices of two loops, and a named constant may have any value."""
     if isinstance(one, ir.Literal) and isinstance(other, ir.Literal):
         numbers = [side.value for side in (one, other) if not isinstance(side.value, str)]
-        return len(numbers) == 2 and abs(numbers[0] - numbers[1]) <= 1e-6 * abs(numbers[0])
-    if _is_constant(one) and _is_constant(other):
+        return len(numbers) == 2 and abs(numbers[0] - numbers[1]) <= TOLERANCE * abs(numbers[0])
+    if is_constant(one) and is_constant(other):
         return True
     if not (isinstance(one, ir.Name) and isinstance(other, ir.Name)):
         return False
     return one.symbol is other.symbol or all(isinstance(side.type, ir.IntType) for side in (one, other))
 
 
-def _is_constant(value: ir.Expr) -> bool:
+def is_constant(value: ir.Expr) -> bool:
     if isinstance(value, ir.Name):
         is_fixed = value.type.const and value.symbol.storage is not ir.Storage.PARAMETER
         return is_fixed or value.symbol.storage in (ir.Storage.CONSTANT, ir.Storage.UNDECLARED)
