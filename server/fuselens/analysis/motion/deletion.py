@@ -25,9 +25,10 @@ def require_deletable(
     _require_no_other_part(subject, code)
 
 
-def require_deletable_once_empty(subject: Subject, holder: ir.If | ir.Loop, dead: Container[ir.Symbol] = ()) -> None:
-    """As `require_deletable`, for an `if` or a loop whose statements are all known to be deletable."""
-    header = [part for part in ir.children(holder) if not isinstance(part, ir.Block)]
+def require_deletable_once_empty(subject: Subject, holder: ir.Stmt, dead: Container[ir.Symbol] = ()) -> None:
+    """As `require_deletable`, for an `if`, a loop or a block whose statements are all known to be deletable."""
+    parts = () if isinstance(holder, ir.Block) else ir.children(holder)
+    header = [part for part in parts if not isinstance(part, ir.Block)]
     _require_no_effects(subject, header, dead, SideEffect.NONE)
     _require_no_other_part(subject, holder)
 

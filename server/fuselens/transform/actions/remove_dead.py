@@ -13,7 +13,7 @@ from functools import partial
 from fuselens import ir
 from fuselens.analysis import motion, rounding
 from fuselens.analysis.blocks import holder_of
-from fuselens.analysis.flow import ancestors
+from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.motion.purity import is_pure, may_report_outside
 from fuselens.analysis.operators import counted_loops
@@ -25,10 +25,11 @@ from fuselens.analysis.storage.dead import (
     unread_results,
     with_readers,
 )
-from fuselens.analysis.storage.def_use import why_not_followed
+from fuselens.analysis.storage.def_use import is_constant, why_not_followed
 from fuselens.analysis.storage.hosting import why_not_undeclared
 from fuselens.analysis.storage.mentions import variables
 from fuselens.analysis.subject import Subject
+from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned
 from fuselens.edit.draft import Draft
 from fuselens.transform.offer import Offer, Rewrite, Safety
@@ -49,8 +50,10 @@ def offers(subject: Subject) -> Iterator[Offer]:
         # One that reads an earlier dead store goes with that one.
         offer = offer if store.reads & seen else replace(offer, join=partial(_remove_all, subject))
         seen |= store.store.seen_by
-        offer = despite(subject, rounding.of_removing(subject, _nodes(subject, [store])), offer)
-        loses_errors = reporting and not reporting.isdisjoint(with_readers(subject, [store]))
+        group = with_readers(subject, [store])
+        offer = replace(offer, also_fixes=tuple((offer.code, one.node.span) for one in group if one is not store))
+        offer = despite(subject, rounding.of_removing(subject, [one.node for one in group]), offer)
+        loses_errors = not reporting.isdisjoint(group)
         yield offer.assuming(["no code out of sight reads the errno that it may set"] if loses_errors else [])
     for assignment in unread_results(subject):
         title = f"Remove the dead store to `{ir.excerpt(subject.function, assignment.target.span)}`, and keep the call"
@@ -64,15 +67,10 @@ def _keep_call(subject: Subject, assignment: ir.Assign) -> Rewrite:
     return Rewrite.of(draft)
 
 
-def _nodes(subject: Subject, stores: list[DeadStore]) -> Iterator[ir.Node]:
-    """Lazy, since most functions never need them."""
-    yield from (dead.node for dead in with_readers(subject, stores))
-
-
 def _remove_all(subject: Subject, chosen: Sequence[Offer]) -> Rewrite:
     places = {offer.span for offer in chosen}
     stores = [store for store in dead_stores(subject) if store.node.span in places]
-    if rounding.of_removing(subject, _nodes(subject, stores)):
+    if rounding.of_removing(subject, [one.node for one in with_readers(subject, stores)]):
         raise Refused("without all of them a compiler may round differently")
     return _remove(subject, stores)
 
@@ -80,11 +78,18 @@ def _remove_all(subject: Subject, chosen: Sequence[Offer]) -> Rewrite:
 def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
     group = with_readers(subject, stores)
     doomed: set[ir.Node] = {dead.node for dead in group}
-    for dead in group:
-        for holder in ancestors(subject, dead.node):
-            if isinstance(holder, ir.If | ir.For) and _is_emptied(subject, holder, doomed):
+    holders = {holder for node in doomed for holder in ancestors(subject, node) if _may_go_once_empty(subject, holder)}
+    while True:  # A loop that goes frees its index, whose declaration may be the last thing in a branch.
+        unused, size = _undeclared(subject, doomed), len(doomed)
+        declarations = (one for one in nodes_of(subject, ir.Declare) if one.declarators)
+        gone = doomed | {one for one in declarations if unused.issuperset(one.declarators)}
+        for holder in sorted(holders - doomed, key=lambda holder: holder.span.end - holder.span.start):
+            if isinstance(holder, ir.Stmt) and _is_emptied(subject, holder, gone):
                 doomed.add(holder)
-    unused, draft = _undeclared(subject, doomed), Draft(subject)
+                gone.add(holder)
+        if len(doomed) == size:
+            break
+    draft = Draft(subject)
     for node in doomed | unused:
         if isinstance(node, ir.Declarator) and node not in unused:
             draft.drop_initialiser(node)
@@ -97,8 +102,14 @@ def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
     return Rewrite.of(draft)
 
 
-def _is_emptied(subject: Subject, holder: ir.If | ir.For, doomed: set[ir.Node]) -> bool:
-    bodies = [child for child in ir.children(holder) if isinstance(child, ir.Block)]
+def _may_go_once_empty(subject: Subject, holder: ir.Node) -> bool:
+    is_inner_block = isinstance(holder, ir.Block) and isinstance(parents(subject).get(holder), ir.Block)
+    return isinstance(holder, ir.If | ir.For) or is_inner_block
+
+
+def _is_emptied(subject: Subject, holder: ir.Stmt, doomed: set[ir.Node]) -> bool:
+    parts = [holder] if isinstance(holder, ir.Block) else ir.children(holder)
+    bodies = [part for part in parts if isinstance(part, ir.Block)]
     if not all(doomed.issuperset(body.statements) for body in bodies):
         return False
     indices: set[ir.Symbol] = set()
@@ -122,7 +133,11 @@ def _undeclared(subject: Subject, doomed: set[ir.Node]) -> set[ir.Node]:
     found: set[ir.Node] = set()
     for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
         declarator = variable.declarator
-        if declarator is None or not (declarator in doomed or (variable.mentions and not declarator.value)):
+        if declarator is None:
+            continue
+        # An array's initialiser is never a dead store of its own, so nothing else would remove it.
+        is_bare = not declarator.value or (variable.is_array and is_constant(declarator.value))
+        if not (declarator in doomed or (variable.mentions and is_bare)):
             continue
         if why_not_followed(subject, variable) or why_not_undeclared(subject, variable):
             continue
