@@ -125,6 +125,17 @@ int main(void) {
     assert not after.offers("optimise")
 
 
+def test_a_pragma_does_not_join_a_continued_line():
+    text = """void kernel(int n, int m, int p, float *c, const float *a, const float *b) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) \\
+    for (int k = 0; k < p; k++) c[i * m + j] += a[i * p + k] * b[k * m + j];
+}
+"""
+    source = Source(text, flags=BuildFlags(target=target_of(["clang", "-O3"], "x86_64-linux-gnu")))
+    spliced = source.after(source.offers("optimise")[0]).text.replace("\\\n", "")
+    assert "#pragma GCC unroll 1" in map(str.strip, spliced.splitlines())
+
+
 def test_a_test_of_an_index_may_guard_nothing():
     text = f"void kernel(int n, float a[][64]) {{ {COLUMNS.format(64, '{ if (x < 9) {} a[y][x] = 1; }')} }}"
     assert any(version.index("y < n") < version.index("x < 64") for version in versions(text))

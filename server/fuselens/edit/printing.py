@@ -63,7 +63,10 @@ def above(subject: Subject, offset: int, items: Sequence[Item], column: int) -> 
     """Puts items before the code that starts at `offset`: on its line, if that holds other code and they fit there."""
     lines, text = layout(subject), printed(subject, items, column)
     if lines.starts_line(offset):
-        return ir.Edit(ir.Span(lines.line_start(offset), lines.line_start(offset)), text + lines.newline)
+        start = lines.line_start(offset)
+        is_continued = subject.function.text.endswith(("\\\n", "\\\r\n"), 0, start)
+        gap = lines.newline if is_continued and any(isinstance(item, Directive) for item in items) else ""
+        return ir.Edit(ir.Span(start, start), gap + text + lines.newline)
     if subject.function.language is ir.Language.C and not any(isinstance(item, Directive | Note) for item in items):
         return ir.Edit(ir.Span(offset, offset), " ".join(map(str.strip, text.split(lines.newline))) + " ")
     return ir.Edit(ir.Span(offset, offset), lines.newline + text + lines.newline + lines.margin(column))
