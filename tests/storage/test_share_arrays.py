@@ -187,6 +187,14 @@ def test_shared_arrays_stay_right_at_other_sizes_and_save_what_was_claimed():
 
 
 KEPT = {
+    "an attribute that is empty in this build": (
+        "#define ALIGNED\nunsigned a[N];\nunsigned bb[N] ALIGNED;\n" + life("a") + life("bb"),
+        "holds a macro that is empty",
+    ),
+    "an initialiser that a macro writes": (
+        "#define START {0}\nunsigned a[N], bb[N] = START;\n" + life("a") + "emit(bb[n]++); emit(total(bb, N));\n",
+        "",
+    ),
     "live together": (TWO + FILL_A + life("bb") + "emit(a[0]);\n", ""),
     "one element survives": (
         TWO + FILL_A + life("bb") + "for (int i = 1; i < N; i++) a[i] = 1;\nemit(total(a, N));\n",
@@ -292,6 +300,12 @@ def test_a_measured_array_does_not_move_into_one_that_grows():
     body = "unsigned a[N], c[N + 12 - M], bb[N];\n" + life("a") + life("c", "4") + life("bb") + "emit(sizeof bb);\n"
     source = kernel(body)
     assert len(set(results_of([source.text, source.settled("share").text], SIZES[2]))) == 1
+
+
+def test_a_union_does_not_repeat_the_comments_in_a_length():
+    matrix = "for (int i = 0; i < 4; i++) fill(m[i], M, n);\nemit(m[n & 3][n]);\n"
+    fixed = kernel("unsigned m[4][M // spare\n + 0], a[N];\n" + matrix + life("a")).settled("share").text
+    assert "union { unsigned m[4][M + 0]; unsigned a[N]; }" in fixed and fixed.count("spare") == 1
 
 
 def test_a_length_does_not_move_above_its_macro():

@@ -78,6 +78,8 @@ class Function:
     comments: list[Span] = field(default_factory=list)
     directives: list[Span] = field(default_factory=list)
     """Preprocessor lines other than pragmas, and the inactive branches. No edit may move or cross one."""
+    empty_macros: list[Span] = field(default_factory=list)
+    """The macro calls that expand to nothing in this configuration."""
     names: frozenset[str] = frozenset()
     """Every identifier in the text and in what its macros expand to."""
     macros: frozenset[str] = frozenset()

@@ -111,7 +111,7 @@ def _unite(draft: Draft, cell: Cell) -> None:
 
 def _dimensions(subject: Subject, array: Variable) -> str:
     written = (length.written for length in lengths(subject, array) if length.written)
-    return "".join(f"[{subject.function.text_of(length.span)}]" for length in written)
+    return "".join(f"[{Draft(subject).text_of(length)}]" for length in written)
 
 
 def _undeclare(

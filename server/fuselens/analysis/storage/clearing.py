@@ -17,6 +17,7 @@ def is_cleared(subject: Subject, array: Variable) -> bool:
     return (
         ir.is_scalar(ir.element_type(array.symbol.type))
         and isinstance(array.block, ir.Block)
+        and declarator.value.origin is ir.Origin.WRITTEN  # A macro may hold other values in another build.
         and all(mention.step is not array.declared_at for mention in array.mentions)
         and all(length.written for length in lengths(subject, array))
         and all(isinstance(one, ir.Initialiser) or (isinstance(one, ir.Literal) and one.value == 0) for one in parts)

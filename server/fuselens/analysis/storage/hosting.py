@@ -40,9 +40,17 @@ def why_kept_apart(subject: Subject, variable: Variable) -> str:
         return f"`{symbol.name}` is const"
     if attributes := sorted(symbol.attributes - _HARMLESS_ATTRIBUTES):
         return f"`{symbol.name}` has the attribute `{attributes[0]}`"
+    if variable.is_array and _holds_an_empty_macro(subject, variable):
+        return f"the declaration of `{symbol.name}` holds a macro that is empty in this configuration"
     if _type_key(element) is None or symbol.name in local_type_names(subject):
         return f"the type of `{symbol.name}` cannot be matched with another"
     return ""
+
+
+def _holds_an_empty_macro(subject: Subject, variable: Variable) -> bool:
+    """In another configuration the `ALIGNED` of `float a[N] ALIGNED;` is an attribute."""
+    statement = parents(subject)[variable.declarator] if variable.declarator else None
+    return statement is not None and any(map(statement.span.covers, subject.function.empty_macros))
 
 
 def names_a_channel(mention: Mention) -> bool:

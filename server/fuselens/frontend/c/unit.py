@@ -150,6 +150,7 @@ class CUnit:
             guessed=frozenset((guess.name, guess.value) for guess in guessed),
             comments=source.scan.comments,
             directives=source.directives(),
+            empty_macros=source.empty_macros(),
             names=names,
             macros=_split(self.file.macro_names),
             editable=not (broken or includes or doubt),

@@ -144,6 +144,9 @@ class WrittenSource(Source):
                 spans.update(calls)
         return sorted(spans)
 
+    def empty_macros(self) -> list[ir.Span]:
+        return [span for _, span in self._expansion.vanished]
+
     def unseen_after(self, offset: int) -> list[str]:
         """The names in inactive branches and in lost macro arguments."""
         words = {text for start, text in self._expander.lost if start >= offset}
