@@ -5,7 +5,7 @@ A sure sign is neither C nor a slip away from it. A likely sign could be a typo,
 
 import re
 from collections.abc import Container, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from fuselens import ir
@@ -30,9 +30,9 @@ _SURE = _signs(
     ("template", rf"\b(template\s*+<\s*+(?:(?:typename|class|{_BASIC})\s*+(?:\.\.\.)?\s*+\w|>))"),
     (
         "namespace",
-        rf"\b(using\s++namespace\s++\w++)|{_START}(?:inline\s++)?(namespace\b(?!\s*+\()[\w\s:]{{0,200}}+(?:(?<=\w)\(\w*\)\s*+)?\{{)",
+        rf"\b(using\s++namespace\s++\w++)|{_START}(?:inline\s++)?(namespace\b(?!\s*+[(:])[\w\s:]{{0,200}}+(?:(?<=\w)\(\w*\)\s*+)?\{{)",
     ),
-    ("class", rf"(?<![\w.>])(class(?>(?:\s++{_NAME}){{1,3}})\s*+(?:\{{|:\s*+{_NAME}))"),
+    ("class", rf"(?<![\w.>])(class(?>(?:\s++{_NAME}){{1,3}})\s*+(?:\{{|:\s*+{_NAME}(?=[^;{{}}]{{0,400}}+\{{)))"),
     ("extern", r'\b(extern\s*+" (?:  )?")'),
     ("_cast", r"\b((?:static|dynamic|reinterpret|const)_cast\s*+<)[\w\s:*&<>]{1,200}>\s*+\("),
     ("std", rf"\b(std::{_NAME})"),
@@ -55,12 +55,19 @@ _LIKELY = _signs(
 """The last is a member function, unless its brace closes at the margin: then the struct only lacks its own."""
 _HEADS = re.compile(
     rf"\s*+(?:\w++[\s*&]++){{1,8}}(?:(operator\s*+[-+*/%^&|~!=<>]{{1,3}}+)\s*+\(|\w*?[a-z]\w*+\s*+\([^()]{{0,400}}?"
-    rf"\b(\w++\s*+&&?\s*+(?:{_NAME}\s*+)?(?=[,)=])|\w++[\s*]++{_NAME}\s*+=))"
+    rf"\b((?:(?<=const )|(?={_BASIC})|(?!\w++(?:&&?\w| &&? \w)))\w++\s*+&&?\s*+(?:{_NAME}\s*+)?(?=[,)=])"
+    rf"|\w++[\s*]++{_NAME}\s*+=))"
 )
-"""A function at file scope that is an operator, or takes a reference or a default argument."""
-_FORWARD = re.compile(rf"\s*+(class\s++{_NAME})\s*+;")
+"""A function at file scope that is an operator, or takes a reference or a default argument.
+
+An evenly spaced `a & b` may be a macro's argument, unless `a` is plainly a type.
+"""
+_FORWARD = re.compile(r"\s*+(class\s++[A-Z]\w*+)\s*+;")
+"""With a small letter it may be a variable, whose type comes from a header that is missing."""
 _CLASS_AS_A_NAME = re.compile(r"\bclass\s*+;")
 _TAG = re.compile(r"\b(?:struct|union)\s++\Z")
+_COLONS_OF_C = re.compile(r"\b(?:__)?asm(?:__)?\b[^;{}]*+\Z|\[\[[^\]]*+\Z")
+"""In an `asm` statement and in an attribute, C has `::` too."""
 _ONLY_CPLUSPLUS = re.compile(r"ifndef __cplusplus|if !\s*defined[\s(]+__cplusplus[\s)]*")
 _HEADERS = re.compile(
     r"<(?:algorithm|array|atomic|bitset|chrono|deque|exception|functional|iomanip|iosfwd|iterator|list|map|mutex"
@@ -92,10 +99,9 @@ def _in_code(code: str, is_source: bool, macros: Container[str]) -> Iterator[ir.
     for word, pattern in _SURE if is_source else _SURE + _LIKELY:
         if word in code and word not in macros:
             spans = (ir.Span(*found.span(found.lastindex or 0)) for found in pattern.finditer(code))
-            if span := next(
-                (each for each in spans if not _TAG.search(code, max(0, each.start - 40), each.start)), None
-            ):
-                yield span
+            unless, reach = (_COLONS_OF_C, 2_000) if word in ("::", "std") else (_TAG, 40)
+            signs = (each for each in spans if not unless.search(code, max(0, each.start - reach), each.start))
+            yield from islice(signs, 1)
 
 
 def _in_directives(main: Inclusion, is_source: bool) -> Iterator[ir.Span]:
