@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fuselens import ir
 from fuselens.lsp.convert import line_edits
-from fuselens.workspace.suppression import Suppressions
+from fuselens.workspace.suppression import Suppressions, silencing_edit
 from fuselens.workspace.text import Text
 
 texts = st.text("a \n\r\f\u2028é😀\ud800", max_size=12)
@@ -71,3 +71,20 @@ def test_people_do_not_count_the_byte_order_mark():
 def test_suppression_comments(source, silenced):
     at = source.index("X")
     assert Suppressions(Text(source)).silences("contour", ir.Span(at, at + 1)) == silenced
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "written"),
+    [
+        (ir.Language.C, "#define F a \\\n  /X", "#define F a \\\n  / @ X"),
+        (ir.Language.C, "/* one\n two /* three */ X;", "/* one\n two /* three */ @ X;"),
+        (ir.Language.C, "if (a)\n#pragma omp for\n  X;", "if (a)\n#pragma omp for\n  @\n  X;"),
+        (ir.Language.PSEUDOCODE, "a = 1\ny = a + \\\n  X\n", "a = 1\n@\ny = a + \\\n  X\n"),
+        (ir.Language.PSEUDOCODE, " 9: y = a\r\n       - X\r\n", " @\r\n 9: y = a\r\n       - X\r\n"),
+    ],
+)
+def test_a_silencing_comment_breaks_no_line(language, source, written):
+    after = ir.apply_edits(source, [silencing_edit(Text(source), language, "contour", source.index("X"))])
+    comment = "/* fuselens: ignore[contour] */" if language is ir.Language.C else "# fuselens: ignore[contour]"
+    assert after == written.replace("@", comment)
+    assert Suppressions(Text(after)).silences("contour", ir.Span(0, 1).shifted(after.index("X")))

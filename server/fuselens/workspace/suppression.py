@@ -14,8 +14,11 @@ _DIRECTIVE = re.compile(r"fuselens:[ \t]*ignore[ \t]*\[([^\]\r\n]*)\]")
 _ATTEMPT = re.compile(r"fuselens:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
 _COMMENT_START = re.compile(r"//|/\*|[#▷]|%(?=\s*fuselens:)|^\s*\*\s")
 _WITHOUT_CODE = re.compile(
-    r"[\s\ufeff]*(?:(?:\d+[:.]?\s+)?(?://|[#▷])|%\s*fuselens:|\*\s[^;]*$|\*/\s*$|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)"
+    r"(?i)[\s\ufeff]*(?:(?:(?:step |line )?\(?\d+[:.)]?\s+)?(?://|[#▷])|%\s*fuselens:|\*\s[^;]*$|\*/\s*$"
+    r"|/\*(?:(?!\*/).)*(?:\*/\s*)?$|$)"
 )
+_OF_PSEUDOCODE = re.compile(r"[#▷%]\s*fuselens:")
+_MAX_CONTINUED_LINES = 20
 
 
 class Suppressions:
@@ -30,7 +33,9 @@ class Suppressions:
             listed = " ".join(_DIRECTIVE.findall(written, comment.end())) if comment else ""
             for code in re.findall(r"[\w-]+", listed):
                 if line not in self._lines[code]:
-                    self._lines[code].update(range(line, self._next_code(line) + 1))
+                    last = self._next_code(line)
+                    last = _statement_lines(text, last)[-1] if _OF_PSEUDOCODE.search(written) else last
+                    self._lines[code].update(range(line, last + 1))
 
     def __bool__(self) -> bool:
         return bool(self._lines)
@@ -48,16 +53,31 @@ class Suppressions:
         return not self._lines[code].isdisjoint(range(first, last + 1))
 
 
+def _statement_lines(text: Text, number: int) -> range:
+    """The lines of the pseudocode statement that starts or goes on in this one."""
+    from fuselens.frontend.pseudocode.listing.scanning import scan
+
+    starts, after = text.lines.starts, number + _MAX_CONTINUED_LINES
+    base = starts[max(number - _MAX_CONTINUED_LINES, 0)]
+    for line in scan(text.content[base : starts[after] if after < len(starts) else None], percent=False):
+        if base + line.span.end >= starts[number]:
+            return range(text.lines.number(base + line.span.start), text.lines.number(base + line.span.end) + 1)
+    return range(number, number + 1)
+
+
 def silencing_edit(text: Text, language: ir.Language, code: str, offset: int) -> ir.Edit:
     """Writes the comment for a finding that starts at `offset`, on a line of its own where that is safe."""
     number = text.lines.number(offset)
+    if language is not ir.Language.C:
+        number = _statement_lines(text, number)[0]
     start = text.lines.starts[number] + text.content.startswith("\ufeff", text.lines.starts[number])
     before, directive = text.content[start:offset], f"fuselens: ignore[{code}]"
     # C89 has no `//`.
     comment = f"/* {directive} */" if language is ir.Language.C else f"# {directive}"
     is_joined = number > 0 and text.line(number - 1).rstrip().endswith("\\")
-    if language is ir.Language.C and (is_joined or "*/" in before.partition("/*")[0]):
-        return ir.Edit(ir.Span(offset, offset), f"{comment} ")
+    if language is ir.Language.C and (is_joined or "*/" in before):
+        gap = " " * before.endswith("/")  # Or the two would start a `//` comment.
+        return ir.Edit(ir.Span(offset, offset), f"{gap}{comment} ")
     indentation = before[: len(before) - len(before.lstrip(" \t"))]
     return ir.Edit(ir.Span(start, start), f"{indentation}{comment}{ir.newline_of(text.content)}")
 
