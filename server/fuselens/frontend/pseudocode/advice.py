@@ -31,6 +31,7 @@ _ADVICE = (
     ),
     (_START + r"(?P<at>next\s+\w+\s*,)", "a `next` of its own for each loop"),
     (r"(?P<at>/\*)", "a comment in `/*` and `*/` to end its line"),
+    (r"^\W*for\b.*\s(?P<at>\[[^()\[\]]*\))", "`for i = 0 to n - 1` in place of a half-open range"),
     (r"[(\[][^()\[\]]*?(?P<at>:(?!=)|\.\.)[^()\[\]]*[)\]]", "one element, such as `a[i]`: for a slice, write a loop"),
     (r"(?P<at>\.[*/^])", "a loop over the elements in place of an operator on whole arrays"),
     (
@@ -41,6 +42,16 @@ _ADVICE = (
     (r"(?P<at>[∑Σ∏Π]\s*[_({]|[∑∏])", "a loop in place of a sum or product sign"),
     (r"(?P<at>[²³⁰¹⁴-⁹ⁿ])", "`^` before an exponent, as in `x^2`"),
     (r"(?P<at>[∈∉∪∩∅⊆⊂]|[=←]\s*[{\[])", "a call, such as `member(x, S)` or `list(1, 2)`, in place of a set or a list"),
+    (r"(?:^|\s)(?P<at>\{)[^{}]*\}$", "a statement with no braces, or `#` before a comment"),
+    (
+        r"\b(?P<at>0[xb][0-9a-f]+|\d+_\d+|\d+\.\d+[fl]|[\d.]+d\d+)\b",
+        "a plain decimal number, such as `1000` or `1.5e3`",
+    ),
+    (
+        r"(?:[/÷%^√]|\*\*|\b(?:div|mod))\s*[-−]?(?P<at>\d+(?!e\d)(?:[^\W\d]\w*|\()|\w*\([^()]*\)(?:[^\W\d]\w*|\())",
+        "`*` and parentheses, as in `1 / (2 * x)` or `(1 / 2) * x`",
+    ),
+    (r"\w[(\[][^()\[\]]*[)\]](?P<at>\(\w+\))", "`*` before a factor, or `a[i, j]` for an element"),
     (r"(?P<at>\\[a-zA-Z]{2,})", "the listing as it is printed, in place of its LaTeX source"),
     (
         _START + r"(?:int|float|double|real|integer|bool|long)(?P<at>\s)\s*\w+\s*(?:[=←;,\[]|$)",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -17,7 +18,7 @@ from fuselens.frontend.pseudocode.parsing import Parsed, descendants
 from fuselens.frontend.pseudocode.postfix import lower_postfix
 from fuselens.frontend.pseudocode.scopes import bind
 from fuselens.frontend.pseudocode.storage import assign_storage, resolve_calls
-from fuselens.frontend.pseudocode.uses import Uses, measures
+from fuselens.frontend.pseudocode.uses import Uses, measures, root_of
 from fuselens.limits import LimitExceeded
 
 NAMED_BLOCKS = ("procedure", "graph_block", "postfix_block")
@@ -97,7 +98,7 @@ def _resolve(draft: Draft, body: ir.Block, links: Links, notation: Notation, str
         wanted = "a subscript" if rank == 1 else f"{rank} subscripts"
         draft.reject(name.span, f"expected {wanted} on `{name.symbol.name}`, as elsewhere in the program")
     if strict:
-        _check_stores(draft, uses)
+        _check_stores(draft, body, uses)
     for given in draft.stated.inputs & draft.variables.keys():
         draft.variables[given].storage = ir.Storage.PARAMETER
     infer_types(uses, notation)
@@ -105,15 +106,28 @@ def _resolve(draft: Draft, body: ir.Block, links: Links, notation: Notation, str
     return [*uses.variables, *resolve_calls(uses, links)]
 
 
-def _check_stores(draft: Draft, uses: Uses) -> None:
+def _check_stores(draft: Draft, body: ir.Block, uses: Uses) -> None:
     """Rejects the assignments of a listing that do not mean what they would be taken for."""
     measured = {symbol.name.partition(".")[0]: symbol.name for symbol in uses.variables if measures(symbol)}
+    leading = set(takewhile(lambda statement: isinstance(statement, ir.Input), body.statements))
+    for node in uses.nodes:
+        stores = [node.target] if isinstance(node, ir.Assign) else []
+        for target in node.targets if isinstance(node, ir.Input) and node not in leading else stores:
+            root = root_of(target)
+            length = root and measured.get(root.symbol.name.partition(".")[0])
+            if length and (target is root or _may_append(target, length)):
+                draft.reject(target.span, f"expected a variable such as `n` in place of `{length}`, since it changes")
     for store in (node for node in uses.nodes if isinstance(node, ir.Assign)):
         target = store.target
-        if isinstance(target, ir.Name) and (length := measured.get(target.symbol.name.partition(".")[0])):
-            draft.reject(target.span, f"expected a variable such as `n` in place of `{length}`, since it changes")
-        elif isinstance(target, ir.Index) and draft.text[target.span.end - 1] == ")" and _defines_function(store, uses):
+        if isinstance(target, ir.Index) and draft.text[target.span.end - 1] == ")" and _defines_function(store, uses):
             draft.reject(target.span, "expected `function` to define a function, or square brackets for an element")
+
+
+def _may_append(target: ir.Expr, length: str) -> bool:
+    """As `A[A.length + 1]` does, and `A[A.length]` where arrays start at 0."""
+    index = target.index if isinstance(target, ir.Index) else None
+    terms = [index.left, index.right] if isinstance(index, ir.Binary) and index.operator == "+" else [index]
+    return any(isinstance(term, ir.Name) and term.symbol.name == length for term in terms)
 
 
 def _defines_function(store: ir.Assign, uses: Uses) -> bool:

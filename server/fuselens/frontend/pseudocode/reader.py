@@ -130,7 +130,7 @@ def _with_prose(parts: list[Section], listing: Listing) -> list[Section]:
     spans, starts = [part.span for part in parts], [part.span.start for part in parts]
     for line in listing.lines if parts else ():
         at = bisect_right(starts, line.code.start)
-        if line.kind is not Kind.PROSE or (at and line.code.start < spans[at - 1].end):
+        if not (line.kind is Kind.PROSE or line in listing.remarks) or (at and line.code.start < spans[at - 1].end):
             continue
         is_opening = re.match(r"(?i)algorithm|input|require|data", line.words) or at == 0
         if at == len(parts) or (not is_opening and line.span.start == spans[at - 1].end):

@@ -76,6 +76,17 @@ class Nesting:
         while self._open:
             self._end()
 
+    def overruns(self) -> list[tuple[Block, Line]]:
+        """The lines that their indentation puts after a block, and a bare `end` below them puts in it."""
+        found, indented = [], set[Block]()
+        for line, block in self.owners.items():
+            if block and block.closer and block.closer.role == Role("end") and not (line.is_label or line.role.closes):
+                if line.indent > block.header.indent:
+                    indented.add(block)
+                elif block in indented:
+                    found.append((block, line))
+        return found
+
     def _needs_no_end(self, block: Block) -> bool:
         return (
             not self.is_strict

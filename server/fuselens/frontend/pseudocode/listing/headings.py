@@ -7,7 +7,7 @@ from itertools import pairwise
 from fuselens import ir
 from fuselens.frontend.pseudocode.draft import Stated
 from fuselens.frontend.pseudocode.lines import MAX_EXPLAINED_LINE, NAME, Role, likely_role, role_of
-from fuselens.frontend.pseudocode.listing.phrases import BRACKETED
+from fuselens.frontend.pseudocode.listing.phrases import BRACKETED, is_statement
 from fuselens.frontend.pseudocode.listing.scanning import Kind, Line
 
 _NAMED = rf"(?P<name>{NAME}(?:-\w+)*)\s*(?P<parameters>(?=\(){BRACKETED})?"
@@ -24,10 +24,11 @@ _OUTPUTS = "outputs?|ensures?|results?|post-?conditions?|returns"
 SPECIFICATION = re.compile(rf"(?i)(?:(?P<input>{_INPUTS})|(?P<output>{_OUTPUTS})|purpose|method)\s*:(?!=)\s*")
 _UNPUNCTUATED = re.compile(r"(?:(?P<input>INPUT)|(?P<output>OUTPUT))\s+(?=(?!not\b)\w+\s+(?!(?:and|or|div|mod)\b)\w)")
 _SENTENCE = re.compile(r"(?i)(?!(?:for|while|if|set|let|loop|return|print|input|output)\b)[^\W\d]+(?:,? [^\W\d]+){2}")
+_RETURN = re.compile(r"(?i)return\b")
 _DECLARATION = re.compile(
     rf"(?i)(?:let\s.*\sbe\s(?:an?\s)?(?:new\s(?:\w+\s)?)?(?:arrays?|tables?|matrix|matrices|vectors?)"
     rf"(?:\sof\s(?:\S+\s(?:numbers|integers|reals|elements)|(?:size|length)\s\S+))?"
-    rf"|(?:declare|dim|var|array)\s+{NAME}(?:[^=←]*[^=←+*/-])?)[;.]?"
+    rf"|(?:declare|dim|var|array)\s+{NAME}(?!.*(?:[=←≔⟵⇐→]|<-|->))(?:.*[^+*/-])?)[;.]?"
 )
 
 
@@ -42,6 +43,13 @@ class Headings:
         self.names: set[str] = set()
         self.titles: set[Line] = set()
         self.stated = Stated()
+        self.remarks: set[Line] = set()
+        """The comments that are an `Input:` or an `Output:`."""
+        for line in (line for line in lines if line.kind is Kind.EMPTY):
+            remark = re.sub(r"\A\W+", "", text[slice(*line.comment)])
+            if (found := SPECIFICATION.match(remark)) and found.lastgroup:
+                self.remarks.add(line)
+                self._names_of(found).update(_named(remark[found.end() :]))
         self._after_blank = set[Line]()
         for line, below in pairwise(lines):
             if line.kind is Kind.EMPTY and (line.comment.start == line.comment.end or line in self._after_blank):
@@ -77,7 +85,7 @@ class Headings:
             line.kind = Kind.PROSE
         elif line in self._lead or self._goes_on(at, previous[0] if previous else None):
             line.kind, self._specification = Kind.PROSE, previous
-            (previous[1] if previous else set()).update(re.findall(NAME, words))
+            (previous[1] if previous else set()).update(_named(words))
 
     def _keyword_of_prose(self, words: str, has_begun: bool) -> re.Match[str] | None:
         if words.partition(":")[0].strip() in self._labels:
@@ -88,21 +96,28 @@ class Headings:
         """`Ensure: y = x` is a statement with a label, unless the lines around it show otherwise."""
         near = [other for other in self.lines[max(at - 1, 0) : at + 2] if other is not line]
         is_in_a_group = any(SPECIFICATION.match(other.words) and role_of(other.words, "") is None for other in near)
+        is_in_code = has_begun and self.lines[at - 1].kind is Kind.CODE and line not in self._after_blank
+        is_method = line.words[0] in "Mm" and found.end() < len(line.words)
+        if (is_in_code or is_method) and is_statement(line.words):
+            return
         if role_of(line.words, "") is not None:
             is_above_numbers = line.number is None and any(other.number == 1 for other in self.lines[at + 1 : at + 4])
             is_under_prose = at > 0 and self.lines[at - 1].kind is Kind.PROSE and not has_begun
             is_bare = not has_begun and found.end() == len(line.words)
             if not (is_in_a_group or is_above_numbers or is_under_prose or is_bare or line in self._lead):
                 return
-        elif has_begun and not is_in_a_group and self._is_statement(line, line.words[found.end() :]):
+        elif has_begun and not is_in_a_group and self._lists_values(line, line.words[found.end() :]):
             colon = line.words.index(":")
             line.respell(colon, colon + 1, " ")  # Among statements, `Output: s` is one.
             return
-        names = self.stated.inputs if found["input"] else self.stated.results if found["output"] else set()
-        names.update(re.findall(NAME, line.words[found.end() :]))
+        names = self._names_of(found)
+        names.update(_named(line.words[found.end() :]))
         line.kind, self._specification = Kind.PROSE, (line, names)
 
-    def _is_statement(self, line: Line, values: str) -> bool:
+    def _names_of(self, keyword: re.Match[str]) -> set[str]:
+        return self.stated.inputs if keyword["input"] else self.stated.results if keyword["output"] else set()
+
+    def _lists_values(self, line: Line, values: str) -> bool:
         """Whether an `Input:` or `Output:` among statements lists their variables, rather than describes them."""
         above = {name for each in self.lines[: self.lines.index(line)] for name in re.findall(NAME, each.words)}
         is_known = line.words[0] in "Ii" or above.issuperset(re.findall(NAME, values))
@@ -111,9 +126,10 @@ class Headings:
     def _goes_on(self, at: int, first: Line | None) -> bool:
         """Whether a line holds more of the prose that `first` starts, or is a sentence above such prose."""
         line = self.lines[at]
-        is_sentence = bool(_SENTENCE.match(line.words))
         if line.number is not None or not at or self.lines[at - 1].kind is Kind.CODE:
             return False
+        is_code = is_statement(line.words)
+        is_sentence = bool(_SENTENCE.match(line.words)) and not is_code
         if not first:
             below = self.lines[at + 1 : at + 6]
             return is_sentence and any(
@@ -122,11 +138,14 @@ class Headings:
         found = SPECIFICATION.match(first.words)
         if line in self._after_blank:
             return False
-        is_aligned = line.indent >= first.indent + (found.end() if found and found.end() < len(first.words) else 1)
+        width = found.end() if found and found.end() < len(first.words) else 0
+        is_aligned = line.indent >= first.indent + (width or 1)
+        if is_code and found and not (found.lastgroup and (width or re.match(rf"{NAME}\s*=", line.words))):
+            return False  # `Method:` and a bare `Output:` may stand above steps.
         is_prose = is_aligned or (is_sentence and line.indent > first.indent)
         for other in self.lines[at + 1 : at + 12]:
             if other.number is not None or SPECIFICATION.match(other.words):
-                return is_prose or (role_of(line.words, "") is None and not re.search("[←=]", line.words))
+                return is_prose or not (is_code or re.search("[←=]", line.words))
             if other.indent < line.indent:
                 return is_prose
         return False
@@ -144,13 +163,25 @@ class Headings:
                 return False
         elif above and above.kind is Kind.HEADING:
             return False
-        if found[0].endswith(":") or SPECIFICATION.match(below[0].words) or below[0].words.lower() == "begin":
+        if found[0].endswith(":") or below[0].words.lower() == "begin":
             return True
+        if SPECIFICATION.match(below[0].words):
+            return not all(SPECIFICATION.match(each.words) for each in self.lines[at + 1 : at + 12])
         if below[0].indent > line.indent:
             return True
         is_flush = found["name"][0].isupper() and line.number is None and (not at or self._has_flush_heading)
-        self._has_flush_heading |= is_flush and below[0] not in self._after_blank
-        return is_flush and below[0] not in self._after_blank
+        if not is_flush or below[0] in self._after_blank:
+            return False
+        self._has_flush_heading = True
+        if above and above.kind is Kind.CODE and not (above.indent <= line.indent and _RETURN.match(above.words)):
+            if below[0].number is not None or likely_role(above.words).closes == "procedure":
+                return True
+            message = (
+                f"expected `procedure` before a heading, or `call` before a call: `{found['name']}` could be either"
+            )
+            line.fault = line.code, message
+            return False
+        return True
 
     def _head(self, line: Line, found: re.Match[str], start: int = 0) -> None:
         """`found` is a match in the line's words, from `start` on."""
@@ -193,6 +224,13 @@ class Headings:
             line.respell(0, start, "procedure ")
             line.respell(start, end, "_")
             line.respell(end, len(line.words), "")
+
+
+def _named(prose: str) -> set[str]:
+    """The variables that prose may mean: `Sum` may be `sum`, and `x_i` and `x's` speak of `x`."""
+    words = set(re.findall(NAME, prose))
+    words |= {re.split("[_'′₀-₉ᵢⱼₖₙ]", word)[0] for word in words}
+    return words | {word[0].lower() + word[1:] for word in words if len(word) > 2}
 
 
 def _parameters(found: re.Match[str]) -> list[ir.Span] | None:

@@ -65,7 +65,8 @@ def numbering_of(text: str, lines: list[Line], is_plain: bool, is_expected: bool
     alignment = Alignment.RIGHT if len(set(ends)) == 1 else Alignment.LEFT if has_tabs else _alignment(marked, ends)
     for line, end in zip(marked, ends, strict=True):
         line.is_numbered = True
-        line.indent -= end - ends[0] if alignment is Alignment.NONE else 0
+        is_pushed = alignment is Alignment.NONE and "\t" not in text[line.mark.end : line.code.start]
+        line.indent -= end - ends[0] if is_pushed else 0
     steps = Counter(later - earlier for earlier, later in pairwise(numbers) if later > earlier)
     form = re.sub("[0-9]+", "{}", marks[0])
     end = ends[0] if alignment is Alignment.NONE else max(ends)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.lines import MAX_EXPLAINED_LINE, NAME, Role, fits, likely_role, role_of
-from fuselens.frontend.pseudocode.listing.scanning import LABEL, Line
+from fuselens.frontend.pseudocode.listing.scanning import BECOMES, LABEL, Line, scan
 
 
 def _nested(depth: int) -> str:
@@ -24,7 +24,6 @@ JUMP = _pattern(
     r"\b(?:go\s*(?:back\s+)?to|(?:jump|return)\s+to(?=\s+(?:step|line)))[\s\\]+(?:(?:step|line)\s+)?([0-9]{1,6})\b"
 )
 _PLACE = rf"{NAME}(?>(?:{BRACKETED})*)"
-_BECOMES = r"(?:[-+*/:]?=(?!=)|[←≔⟵⇐]|<-)"
 _PART = rf"(?>(?:[^()\[\]:,]|{BRACKETED})+)"
 
 _SEPARATOR = _pattern(
@@ -50,9 +49,13 @@ _STEPPED = _pattern(rf"for\s+{NAME}\s*=\s*{_PART}(:){_PART}(:){_PART}")
 _SIGNS = {"~=": "!=", "~": "!", "⇐": "←", ". .": "..", "++": "+= 1", "--": "-= 1"}
 _SIGN = _pattern(r"~=|~(?=[\w(])|⇐|(?<!\. )(?<!\.)\. \.(?! ?\.)|(?<=[\w\]])(?:\+\+|--)(?=\s*(?:;|\Z))")
 _PRODUCT = _pattern(
-    rf"(?<![\w./^])(?<![/^] )(?:[0-9]+(?:\.[0-9]+)?(?!e[-+−]?[0-9])(?![0-9])|(?:{NAME})?{BRACKETED})"
+    r"(?<![\w.])(?!0[xbo]|[0-9.]+(?:_|d[-+]?[0-9])|[0-9]+\.[0-9]+[fl]\b(?![(\[]))"
+    rf"(?:[0-9]+(?:\.[0-9]+)?(?!e[-+−]?[0-9])(?![0-9])|(?:{NAME})?{BRACKETED}(?!\(\w+\)))"
     r"(?=(?!(?:then|do|and|or|mod|div|to|goto|return|break|continue)\b)[^\W\d]|\()"
 )
+"""A first factor. `0x10`, `1_000` and `1.0f` have none, and `a(i)(j)` may be an element."""
+_BINDS_TIGHTER = _pattern(rf"(?:[/÷%^√]|\*\*|\b(?:div|mod))\s*(?:[-−+]\s*)?[\w.'′]*+(?:{BRACKETED})*+\Z")
+"""Before a factor, as in `1/2x`, where books differ on what the sign applies to."""
 
 
 def respell(line: Line, hyphenated: Collection[str]) -> None:
@@ -74,6 +77,13 @@ def respell(line: Line, hyphenated: Collection[str]) -> None:
     find_role(line)
 
 
+def is_statement(words: str) -> bool:
+    """Whether a line's code can be read, in a listing's spelling."""
+    line = scan(words, percent=False)[0]
+    respell(line, ())
+    return role_of(line.plain, "") is not None
+
+
 def find_role(line: Line) -> None:
     plain, is_short = line.plain, len(line.words) <= MAX_EXPLAINED_LINE
     line.role = (role_of(plain, "") if is_short else None) or likely_role(plain)
@@ -86,6 +96,8 @@ def _is_inline(plain: str, role: Role) -> bool:
     plain = plain.rstrip("; \t")
     if re.search(r"(?i)(?:\b(?:do|then|else|repeat)|:)\Z", plain):
         return False
+    if re.search(r"(?i)\breturn\Z", plain):  # It would take the word for its value.
+        return fits(plain, role, "")
     return fits(plain, role, "") and not any(fits(f"{plain} {word}", role, "") for word in ("do", "then"))
 
 
@@ -153,7 +165,7 @@ class _Statement:
         if not (each := _EACH.match(text, keyword.end())):
             return
         names, source = each.span("one") if each["one"] else each.span("several"), text[each.end() :]
-        enclosed = re.fullmatch(rf"\{{.*\}}|(?=\[){BRACKETED}", source)
+        enclosed = re.fullmatch(rf"\{{.*\}}|(?=\[){BRACKETED}(?<=\])", source)
         if each["one"] and _SERIES.search(source if enclosed else re.sub(BRACKETED, "", source)):
             self._put((keyword.end(), names[0]), "")
             self._put(
@@ -167,14 +179,14 @@ class _Statement:
             self._insert(end, ")..0")
 
     def _simple(self) -> None:
-        if found := self._match(rf"((?:set|let|var)\s+){_PLACE}(?:\s*{_BECOMES}|\s+(to)\s).*|(call\s+)\w.*"):
+        if found := self._match(rf"((?:set|let|var)\s+){_PLACE}(?:\s*{BECOMES}|\s+(to)\s).*|(call\s+)\w.*"):
             prefix = found.end(1 if found[1] else 3)
             self._put((0, prefix), "")
             if found[2]:
                 self._put(found.span(2), "=")
             self.start, self.text = self.start + prefix, self.text[prefix:]
         end = len(self.text)
-        if found := self._match(rf"{NAME}\s*(?=\()({BRACKETED})(?:\s*{_BECOMES}|\s+to\s).*"):
+        if found := self._match(rf"{NAME}\s*(?=\()({BRACKETED})(?:\s*{BECOMES}|\s+to\s).*"):
             self._subscripts(found.span(1))
         elif found := self._match(
             rf"(?:swap|exchange|interchange)(\s+){_PLACE}(\s+(?:and|with)\s+|\s*[,↔]\s*){_PLACE}"
@@ -189,7 +201,7 @@ class _Statement:
         elif found := self._match(r"(?:error|raise|throw)(\s+)[\"“'].*"):
             self._put(found.span(1), "(")
             self._insert(end, ")")
-        elif found := self._match(rf"(print|display|write|output)(?:(?=\s*\()\s*({BRACKETED})|\s+(?!{_BECOMES}).+)"):
+        elif found := self._match(rf"(print|display|write|output)(?:(?=\s*\()\s*({BRACKETED})|\s+(?!{BECOMES}).+)"):
             self._output(found)
         elif found := self._match(rf"return\s+((?:the\s+)?(?:array|matrix|vector|list)\s+){NAME}"):
             self._put(found.span(1), " " * len(found[1]))
@@ -235,11 +247,13 @@ def _expressions(line: Line) -> None:
     for found in re.finditer(r"\b(?:min|max) ?(\{)[^{}]*(\})", words):
         line.respell(*found.span(1), "(")
         line.respell(*found.span(2), ")")
-    for found in re.finditer(rf"√(?:(?=\()|({_PLACE}|[0-9]+))", words):
+    for found in re.finditer(rf"√(?:(?=\()|({_PLACE}|[0-9]+(?:\.[0-9]+)?))", words):
         line.respell(found.start(), found.start() + 1, "sqrt(" if found[1] else "sqrt", firm=True)
         line.respell(found.end(), found.end(), ")" if found[1] else "", firm=True)
     for at in range(len(words)):
-        if (factor := _PRODUCT.match(words, at)) and not re.search(r"(?i)\b(?:if|while|div|mod)\s*\Z", words[:at]):
+        factor = _PRODUCT.match(words, at)
+        is_test = factor and re.search(r"(?i)\b(?:if|while)\s*\Z", words[:at])
+        if factor and not (is_test or _BINDS_TIGHTER.search(words, 0, factor.end())):
             line.respell(factor.end(), factor.end(), "*", firm=True)
     _strings(line)
 

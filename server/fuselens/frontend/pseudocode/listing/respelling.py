@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from fuselens import ir
 from fuselens.frontend.outline import Note
-from fuselens.frontend.pseudocode.lines import Role, likely_role, role_of
+from fuselens.frontend.pseudocode.lines import Role, closer_of, likely_role, role_of
 from fuselens.frontend.pseudocode.listing import phrases
 from fuselens.frontend.pseudocode.listing.blocks import Block, Nesting, has_ends, is_closer
 from fuselens.frontend.pseudocode.listing.headings import SPECIFICATION, Headings
@@ -49,7 +49,7 @@ class Listing:
         """The numbered lines that a jump names."""
         self._ends: list[ir.Edit] = []
         headings = Headings(text, [] if habits.is_plain else self.lines, habits.is_run is True, habits.lead)
-        self.stated, self._titles = headings.stated, headings.titles
+        self.stated, self.remarks, self._titles = headings.stated, headings.remarks, headings.titles
         hyphenated = {name for name in headings.names if "-" in name}
         self.habits = replace(habits, hyphenated=tuple(sorted(hyphenated.union(habits.hyphenated))))
         for line in self.lines if habits.is_plain else ():
@@ -150,7 +150,7 @@ class Listing:
                 line.role = Role("procedure")
         body = lines[: self._extent(heading, lines)]
         is_strict = self._parses([heading, *lines])
-        nesting = self._nest(lines if is_strict else body, is_strict or self._parses(body))
+        nesting = self._nest(lines if is_strict else body, is_strict or self._parses(body), not is_strict)
         if nesting.left_over is not None:
             return lines[nesting.left_over + 1 :]
         if is_strict:
@@ -173,7 +173,7 @@ class Listing:
 
     def _read_run(self, lines: list[Line], may_end: bool) -> None:
         for _ in range(MAX_ERRORS):  # Each round but the last stops at a stray `end`.
-            at = self._nest(lines, self._parses(lines)).left_over
+            at = self._nest(lines, self._parses(lines), may_end).left_over
             if at is None:
                 return
             if may_end and at == len(lines) - 1 and lines[at].role == Role("end"):
@@ -183,9 +183,16 @@ class Listing:
     def _parses(self, lines: list[Line]) -> bool:
         return self.habits.is_plain or parse("\n".join(line.plain for line in lines)) is not None
 
-    def _nest(self, lines: list[Line], is_strict: bool) -> Nesting:
+    def _nest(self, lines: list[Line], is_strict: bool, may_end: bool) -> Nesting:
+        """With `may_end`, a bare `end` may be the program's, so one that is missing must not go unseen."""
+        may_end &= not (self.habits.is_draft or self.habits.is_plain)
+        if may_end and is_strict and not has_ends(lines) and Nesting(lines, False, True).overruns():
+            is_strict = False
         by_indentation = not is_strict and (self.habits.is_indented or not has_ends(lines))
         nesting = Nesting(lines, by_indentation, is_strict)
+        for block, line in nesting.overruns()[:1] if may_end and nesting.left_over is None else ():
+            message = f"expected `{closer_of(block.kind)}` above this line, or the line to be indented like its block"
+            line.fault = line.fault or (line.code, message)
         self.blocks += nesting.blocks
         self.owners |= nesting.owners
         for block in nesting.blocks:
@@ -202,12 +209,17 @@ class Listing:
 
     def _check_tabs(self, lines: list[Line]) -> None:
         """How a tab compares with spaces depends on the editor."""
-        margins = [(line, self.text[line.span.start : line.code.start]) for line in lines if line.number is None]
-        indented = [(line, margin[0]) for line, margin in margins if margin[:1] in (" ", "\t")]
-        for (_, one), (line, other) in pairwise(indented) if not self.habits.is_draft else ():
-            if one != other:
-                line.fault = line.code, "expected only tabs or only spaces, since the indentation ends the blocks"
-                return
+        margins = [(line, self.text[line.span.start : line.code.start]) for line in lines]
+        indented = [(line, margin[0]) for line, margin in margins if line.number is None and margin[:1] in (" ", "\t")]
+        mixed = [line for (_, one), (line, other) in pairwise(indented) if one != other]
+        for (above, one), (line, other) in pairwise(margins):
+            gain = [len(margin.expandtabs(TAB)) - len(margin.expandtabs(2)) for margin in (one, other)]
+            wide = line.indent - above.indent
+            narrow = wide - gain[1] + gain[0]
+            if ("\t" in one) != ("\t" in other) and wide * narrow <= 0 and wide != narrow:
+                mixed.append(line)
+        for line in () if self.habits.is_draft else mixed[:1]:
+            line.fault = line.code, "expected only tabs or only spaces, since the indentation ends the blocks"
 
     def label_of(self, line: Line) -> str:
         return re.sub(r"\D", "", self.text[slice(*line.mark)]) + ":"

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
 
 from fuselens import ir
 from fuselens.frontend.pseudocode.lines import BLANKS, MAX_EXPLAINED_LINE, NAME, Role, role_of
 
 TAB = 8
 TRIANGLES = "▷▹⊳⊲▶►▸"
+BECOMES = r"(?:[-+*/:−×]?=(?!=)|[←≔⟵⇐]|<-)"
 LABEL = re.compile(rf"(?!(?:else|do|then|repeat)\b){NAME}[ \t]*:(?!=)[ \t]*", re.IGNORECASE)
 
 _BLANKS = re.compile(rf"[{BLANKS}]*+")
@@ -21,14 +21,30 @@ _MARK = re.compile(
 )
 _PLAIN_MARK = re.compile(r"(?P<number>[0-9]{1,6})[ \t]*:")
 _STRING = r""""(?:[^"\\\r\n]|\\[^\r\n])*"|“[^”\r\n]*”|(?<![\w)\]'′.])'[^'\r\n]*'"""
-_STOP = re.compile(rf"(?P<string>{_STRING})|\\[ \t]*(?:\r\n|\r|\n)|//|/\*|[〈⟨\u2329]{{2}}|[#%{{{TRIANGLES}\r\n]|\Z")
+_STOP = re.compile(
+    rf"(?P<string>{_STRING})|\\[ \t]*(?:\r\n|\r|\n)|//|/\*|(?<=[ \t])--(?=[ \t]+[^\W\d])|[〈⟨\u2329]{{2}}"
+    rf"|[#%{{{TRIANGLES}\r\n]|\Z"
+)
 _REST = re.compile(r"[^\r\n]*")
-_REMARK = re.compile(r"(?:(?i:rem)\b(?![ \t]*(?:[-+*/:]?=|[←≔\[(:]|<-))|--[ \t])(?![^\r\n]*(?:->|→))")
+_REMARK = re.compile(
+    rf"(?:(?i:rem)\b(?![ \t]*(?:{BECOMES}|[\[(:↔]|(?:\+\+|--)(?![-+]|[ \t]*\w)))|--[ \t])(?![^\r\n]*(?:->|→))"
+)
 _ENCLOSED = re.compile(r"(?:(?>/\*.{0,5000}?\*/)|\{[^{}\r\n]*\})(?=[ \t;]*(?:[\r\n]|\Z))", re.DOTALL)
 _KEYWORDS = "and|or|not|div|mod|then|do|to|downto|step|by|else|in|from|goto|break|continue|return"
-_OPERAND_END = re.compile(rf"(?:[)\]⌋⌉]|(?<![\w'′])(?!(?:{_KEYWORDS}|end\w*|repeat)\b)[\w'′]++) ?\Z", re.IGNORECASE)
-_WORD = re.compile(rf"(?<!\w)(?!(?:{_KEYWORDS})\b){NAME}", re.IGNORECASE)
-_TWO_WORDS = re.compile(rf"(?<!\w)(?!(?:{_KEYWORDS})\b)\w++[ \t]+(?!(?:{_KEYWORDS})\b)\w|\d[^\W\deE]", re.IGNORECASE)
+_OPERAND_END = re.compile(rf"(?i)(?:[)\]}}⌋⌉|‖]|(?<![\w'′])(?!(?:{_KEYWORDS}|end\w*|repeat)\b)[\w'′]++) ?\Z")
+_TWO_WORDS = re.compile(rf"(?i)(?<!\w)(?!(?:{_KEYWORDS})\b)\w++[ \t]+(?!(?:{_KEYWORDS})\b)\w|\d(?:st|nd|rd|th)\b")
+_TEST = re.compile(r"(?i)\b(?:if|elif|elsif|elseif|while|until|for|return)\b")
+_COMPARISON = re.compile("[=<>≤≥≠]")
+_AFTER_TEST = re.compile(r"(?i):|\b(?:then|do|go\s*to|break|continue|return|is\s+(?:even|odd))\b")
+_NO_DIVIDEND = re.compile(
+    rf"(?i)(?!(?:if|elif|elsif|elseif|while|until|return|output|print)\b)"
+    rf"{NAME}(?:-\w+)*(?:\((?:[^()]|\([^()]*\))*\))? ?"
+    r"|(?:end\w*|next|call|input|read|swap|exchange|declare|dim|algorithm|procedure|function) (?![-+*/:]?[=←]).*"
+    rf"|let .* be .*|.*\b(?:true|false|go ?to (?:step |line )?\w+|end (?:if|for|while)"
+    rf"|for (?:each|all) \w+ in {NAME}) ?"
+)
+"""Code that no `div` could follow."""
+_PHRASE = re.compile(r"(?i)\b(?:to|by|in|from) (?!(?:and|or|div|mod)\b)\w|\A(?:and|or|not) |[.?!]\Z|:\s")
 _ANY_COMMENT = re.compile(rf"(?://|/\*|[#%{TRIANGLES}]).*")
 _MATLAB = re.compile(r"(?im)^[ \t]*for \w+ ?= ?[^:\s]+ ?: ?\w"), re.compile(r"(?m)^[ \t]*\w+\(.{,80}\) ?= ")
 _ENDS_OPEN = re.compile(r"(?:[-+*/,(\[−–×·∧∨]|\b(?:and|or)|(?<=[-+*/,(] )\.\.\.)\Z", re.IGNORECASE)
@@ -105,9 +121,19 @@ def has_percent_comments(text: str) -> bool:
         return False
     for line in scan(text, percent=False):
         before, found, after = line.words[:MAX_EXPLAINED_LINE].partition("%")
-        if found and line.kind is Kind.CODE and (not _OPERAND_END.search(before.rstrip()) or _TWO_WORDS.search(after)):
+        is_between_operands = _OPERAND_END.search(before.rstrip()) and not _TWO_WORDS.search(_operand(before, after))
+        if found and line.kind is Kind.CODE and not is_between_operands:
             return True
     return all(sign.search(text) for sign in _MATLAB)
+
+
+def _operand(code: str, rest: str) -> str:
+    """As much of `rest` as would belong to the expression, if an operator stood between it and `code`."""
+    rest = _ANY_COMMENT.sub("", rest).strip()
+    if not _TEST.search(code):
+        return re.sub(r"\sif\s.*\selse\s.*", "", rest)
+    rest = _AFTER_TEST.split(rest)[0]
+    return rest if _COMPARISON.search(code) else _COMPARISON.split(rest)[0]
 
 
 def scan(text: str, percent: bool, is_plain: bool = False) -> list[Line]:
@@ -154,7 +180,7 @@ class _Scanner:
             is_read = inside != "postfix" and len(words) <= MAX_EXPLAINED_LINE
             if stop[0] in ("", "\r", "\n", "#") or (is_read and self._starts_comment("" if inside else words, stop)):
                 break
-            if stop[0] in ("//", "%") and not inside:
+            if stop[0] in ("//", "%", "--") and not (inside or self.is_plain):
                 fault = fault or self._doubt(stop)
             words += f"{stop[0][0]}{'_' * (len(stop[0]) - 2)}{stop[0][-1]}" if stop["string"] else stop[0]
             done = stop.end()
@@ -188,34 +214,36 @@ class _Scanner:
         return sign[0] in f"{TRIANGLES}〈⟨\u2329"
 
     def _may_be_operator(self, code: str, stop: re.Match[str]) -> bool:
-        """Whether what follows a `//` or `%` reads as an operand, in the program's own names."""
+        """Whether what follows a `//` or `%` reads as an operand. Any name may be a free input."""
         if sum(map(code.count, "([")) > sum(map(code.count, ")]")) and _OPERAND_END.search(code.rstrip()):
             return True
         rest = _REST.match(self.text, stop.end(), stop.end() + MAX_EXPLAINED_LINE)
         assert rest
-        operand = _ANY_COMMENT.sub("", rest[0]).strip()
-        if not _OPERAND_END.search(code[-80:]) or not re.match(r"[-−]?[\w(⌊⌈]", operand) or _TWO_WORDS.search(operand):
+        operand = _operand(code, rest[0])
+        if not _OPERAND_END.search(code[-80:]) or not re.match(r"[-−]?(?:[\w(⌊⌈|√]|\.\d)", operand):
             return False
-        is_test = re.search(r"(?i)\b(?:if|elif|elseif|while|until|for|return)\b", code)
-        if not (is_test or operand[0].isdigit()) and re.search(r"[=<>≤≥≠←]", operand):
+        if _TWO_WORDS.search(operand) or (_PHRASE.search(operand) and not re.search(r"(?i)\b(?:for|loop)\b", code)):
             return False
-        return all(len(name) == 1 or name in self._names for name in _WORD.findall(operand))
-
-    @cached_property
-    def _names(self) -> set[str]:
-        """Those that the code uses. The words of a title or an `Input:` are none."""
-        code = re.sub(r"(?im)^[ \t\d:.]*+(?:algorithm ?\d|\w{4,} ?: +\w+ +\w).*", "", _ANY_COMMENT.sub("", self.text))
-        return {*_WORD.findall(code), "min", "max", "abs", "len", "length", "sqrt"}
+        if not (_TEST.search(code) or operand[0].isdigit()) and re.search(r"[=<>≤≥≠←]", re.sub("->", "", operand)):
+            return False
+        if _NO_DIVIDEND.fullmatch(code):
+            return bool(re.search("->|→", operand))
+        # Nobody divides a lone 0 or 1 by a word, as in `s = 0 // sum`.
+        return not (re.search(rf"{BECOMES} ?[01] ?\Z", code) and re.match(r"[^\W\d]{3}", operand))
 
     def _doubt(self, stop: re.Match[str]) -> tuple[ir.Span, str] | None:
-        span = ir.Span(*stop.span())
+        span, after = ir.Span(*stop.span()), self._past_blanks(stop.end())
+        if stop[0] == "--":
+            return span, "expected `#` before a comment, or `+`: this `--` could be either"
         if stop[0] == "//":
             return span, "expected `div` to divide, or `#` or two blanks before a comment: this `//` could be either"
-        if self.percent and not self.text[self._past_blanks(span.end) :][:1].isdigit():
-            return (
-                span,
-                "expected `mod` for a remainder, or `#` or two blanks before a comment: this `%` could be either",
-            )
+        if re.match(r"[0-9]++(?!-?[^\W\d])", self.text[after : after + 20]):
+            return None
+        if self.percent:
+            message = "expected `mod` for a remainder, or `#` or two blanks before a comment: this `%` could be either"
+            return span, message
+        if self.text.endswith(("  ", "\t"), 0, span.start):
+            return span, "expected `mod` for a remainder, or `#` before a comment: this `%` could be either"
         return None
 
     def _continues(self, line: Line, below: Line) -> bool:
@@ -242,4 +270,7 @@ def _is_operand(code: str, text: str) -> bool:
 
 
 def _is_statement(text: str) -> bool:
+    found = re.match(rf"(?i)\s*(?:print\s|{NAME}(?:[(\[].*?[)\]])?\s*{BECOMES})", text)
+    if found and not _TWO_WORDS.search(text, found.end()):
+        return True
     return bool(text.strip()) and (text.rstrip().endswith((";", "++", "--")) or role_of(text, "") is not None)
