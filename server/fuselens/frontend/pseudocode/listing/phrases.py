@@ -54,7 +54,7 @@ _PRODUCT = _pattern(
     r"(?=(?!(?:then|do|and|or|mod|div|to|goto|return|break|continue)\b)[^\W\d]|\()"
 )
 """A first factor. `0x10`, `1_000` and `1.0f` have none, and `a(i)(j)` may be an element."""
-_BINDS_TIGHTER = _pattern(rf"(?:[/÷%^√]|\*\*|\b(?:div|mod))\s*(?:[-−+]\s*)?[\w.'′]*+(?:{BRACKETED})*+\Z")
+_BINDS_TIGHTER = _pattern(rf"(?:[/÷%^√]|\*\*|\b(?:div|mod))\s*(?:[-−+]\s*)?[\w.'′]*+(?>(?:{BRACKETED})*)\Z")
 """Before a factor, as in `1/2x`, where books differ on what the sign applies to."""
 
 
