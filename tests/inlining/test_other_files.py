@@ -86,6 +86,8 @@ def amplify(before, value):
         (amplify("enum { K = 2 };", "K") | {"main.c": "enum { K = 3 };\n" + MAIN}, "does not define `K`"),
         (amplify("#include <stdint.h>", "(int8_t)n") | {"main.c": "typedef int int8_t;\n" + MAIN}, "something else"),
         ({"main.c": "static int y1, exp;\n" + MAIN}, "needs `<math.h>`"),
+        ({"main.c": "static float gamma;\n" + MAIN}, "declares its own `gamma`"),
+        ({"main.c": "#ifndef M_PI\n#define M_PI 3.14f\n#endif\n" + MAIN}, "declares its own `M_PI`"),
         ({"dsp.h": HEADER.replace("return v >", "static int calls; return v + calls >")}, "`clip` is private"),
         (amplify("#pragma STDC FP_CONTRACT OFF", "1"), "other options"),
     ],
@@ -95,6 +97,12 @@ def test_a_stage_that_uses_what_the_caller_cannot_name_is_refused(tmp_path, chan
     source = in_project(tmp_path, FILES | changes)
     assert not inlining(source, list(Safety))
     assert any(cause in refusal for refusal in source.refusals()), source.refusals()
+
+
+def test_a_header_that_gives_only_size_t_does_not_stand_for_stddef(tmp_path):
+    changes = amplify("#include <stddef.h>", "(ptrdiff_t)n") | {"main.c": "#include <stdio.h>\n" + MAIN}
+    source = in_project(tmp_path, FILES | changes)
+    assert "#include <stddef.h>" in text_after(source, inlining(source)[0])
 
 
 def test_a_stage_that_is_compiled_with_other_flags_is_refused(tmp_path):

@@ -37,6 +37,28 @@ def first(body, head="int *o, const int *x, int n", result="static void"):
 
 LOOP = "for (int i = 0; i < n; i++) o[i] = x[i]"
 
+
+def given(body, argument, parameter="int k", above="", **more):
+    """A first stage with one more parameter."""
+    stage = first(body, f"int *o, const int *x, int n, {parameter}")
+    return feeding(f"{above}\n{stage}", f"first(t, x, n, {argument});", **more)
+
+
+def summed(name, guard="", above="", add=ADD):
+    return f"""{above}\n{add}static int total(const int *x, int n) {{
+  {guard}
+  int s = 0;
+  for (int i = 0; i < n; i++) s += x[i];
+  return s;
+}}
+{RUN}  int t[300];
+  add(t, x, 1, n);
+  int {name} = total(t, n);
+  return {name};
+}}
+"""
+
+
 FUSED = {
     "plain": PLAIN,
     "pointers that may overlap": PLAIN.replace(RUN, OPEN_RUN),
@@ -209,6 +231,18 @@ static signed char total(const int *x, _Bool b, short n) {{
     + "#ifdef MORE\nvoid other(int *y) { twice(y, y, 4); }\n#endif\n",
     "a stage below its caller": f"static void add(int *, const int *, int, int);\n{PLAIN.replace(ADD, '')}{ADD}",
     "no temporary": f"{ADD}{RUN}  add(y, x, 1, n);\n  add(y, y, n, n);\n  return 0;\n}}\n",
+    "a variable with the name of an earlier stage": PLAIN.replace(RUN, OPEN_RUN).replace(
+        TWICE, TWICE.replace("2 *", "add *").replace("  for", "  int add = 2;\n  for")
+    ),
+    "a result with the name of an earlier stage's index": summed("i"),
+    "a result with the name of an earlier stage's global": summed("e", "", "int e = 4;", ADD.replace("+ k", "+ k + e")),
+    "a number that ends like an exponent": given(f"int m = k+1;\n  {LOOP} * m;", "0xFE"),
+    "a star against a keyword": given(
+        f"{LOOP};\n  if (n > 9) *k = 3; else*k = 2;", "&s", "int *k", before=" int s = 1;", after="return s;"
+    ),
+    "a length in code that does not run": given(
+        f"if (k > 1) {{ int w[k - 2]; w[0] = n; g = w[0]; }}\n  {LOOP};", "1", above="int g;"
+    ),
     "carriage returns": PLAIN.replace("\n", "\r\n"),
 }
 
@@ -247,6 +281,30 @@ REFUSED = [
     (feeding(first(f"\n#pragma STDC FP_CONTRACT OFF\n  {LOOP};")), "other options"),
     (feeding(first(f"{LOOP};\n#ifdef CLEAR\n  clear();\n#endif")), "may give it other code"),
     (feeding(f"#ifdef B\n{first(f'{LOOP} + 1;')}\n#else\n{first(f'{LOOP};')}\n#endif"), "defines it otherwise"),
+    (feeding(first(f"{LOOP} + (char)n;") + "\n#define char short"), "`char` is a macro at the caller"),
+    (
+        feeding(first(f"struct p {{ char c; int v; }};\n  {LOOP} + sizeof(struct p);") + "\n#pragma pack(1)"),
+        "`#pragma pack`",
+    ),
+    (
+        given(
+            f"{LOOP} + k->a;", "(void *)&g", "struct k *k", "struct k { int b, a; } g;", before=" struct k { int a; };"
+        ),
+        "own `k` hides",
+    ),
+    (summed("e", "if (n < 3) return -1;", "int e;", ADD.replace("+ k", "+ k + e")), "declaration of `e` is in the way"),
+    (
+        given(f"{LOOP} + m[0][i];", "(void *)x", "int m[][n]", before=" if (n < 2) goto out;", after="out: return 0;"),
+        "may not pass the declaration of `m`",
+    ),
+    (
+        feeding(
+            first(f"typedef int row[n];\n  {LOOP} + sizeof(row);"),
+            before=" if (n < 2) goto out;",
+            after="out: return 0;",
+        ),
+        "may not pass the declaration of `row`",
+    ),
     (feeding(first(f"if (x[0] < 0) return;\n  {LOOP};")), "returns early if `x[0] < 0`"),
     (feeding(first("for (int i = 0; i < n; i++) { if (!x[i]) return; o[i] = x[i]; }")), "may leave early"),
     (feeding(first(f"int room[9000];\n  room[n & 7] = 1;\n  {LOOP} + room[n & 7];")), "the caller's stack"),
@@ -287,6 +345,10 @@ def test_a_call_keeps_a_product_from_a_sum_so_the_safe_action_takes_strips():
         ("float a = k + 1;\n  for (int i = 0; i < n; i++) o[i] = x[i] / 3 - a;", "g * g"),
         ("float a = expf(k);\n  for (int i = 0; i < n; i++) o[i] = x[i] - a;", "0.3f"),
         ("for (int i = 0; i < n; i++) o[i] = k * x[i] + g * w[i];", "1.0f"),
+        ("for (int i = 0; i < n; i++) o[i] = x[i] * w[i] * k + g;", "1.0f"),
+        ("for (int i = 0; i < n; i++) o[i] = x[i] * w[i] - k + g;", "0.0f"),
+        ("for (int i = 0; i < n; i++) o[i] = x[i] + k * k;", "0.77f"),
+        ("for (int i = 0; i < n; i++) o[i] = powf(x[i], k) + g * w[i];", "-1.0f"),
     ],
 )
 def test_inlining_alone_may_change_a_rounding(stage, argument):
@@ -300,7 +362,8 @@ void run(float *restrict y, float *restrict x, int n, float unknown) {{
   last(y, t, n);
 }}"""
     source = Source(text)
-    assert not inlining(source) and inlining(source, [Safety.ASSUMING])
+    assert not inlining(source)
+    assert ("round correctly" if "f(" in stage else "multiply-add") in inlining(source, [Safety.ASSUMING])[0].title
     assert inlining(Source(text.replace(f"x, {argument}, n", "x, unknown, n")))
 
 
@@ -316,6 +379,31 @@ def test_without_a_gain_there_is_an_action_and_no_finding(text):
     source = Source(text, flags=EXACT)
     assert not findings(source)
     assert [offer.code for offer in inlining(source)] == [""]
+
+
+def test_a_task_gets_a_pointer_since_it_would_copy_an_array():
+    body = f"{{\n#pragma omp taskloop\n  for (int j = 0; j < 2; j++) k[j] = 7;\n  }}\n  {LOOP};"
+    text = given(body, "w", "int *k", before=" int w[2] = {0};", after="return w[0];")
+    source = Source(text, flags=built_with("-fopenmp"))
+    assert "int *k = w;" in text_after(source, inlining(source)[0])
+
+
+@pytest.mark.parametrize(
+    ("above", "handling", "kept"),
+    [
+        ("static void oops(void) { /* counted */ }", "oops();", "(void)oops;"),
+        ("static int errors;", "errors++;", "(void)first;"),
+    ],
+)
+def test_a_function_stays_if_a_comment_or_the_last_use_of_a_variable_would_go_with_it(above, handling, kept):
+    source = Source(given(f"if (k < 1) {{ {handling} return; }}\n  {LOOP} + k;", "3", above=above), flags=EXACT)
+    after = text_after(source, inlining(source)[0])
+    assert above in after and kept in after
+
+
+def test_a_guard_compares_a_void_pointer_as_one():
+    source = Source(given(f"if (k == x) return;\n  {LOOP};", "c", "const void *k", before=" char *c = (char *)y;"))
+    assert "if ((const void *)c != x)" in text_after(source, inlining(source)[0])
 
 
 def test_stages_that_do_not_fuse_get_no_finding():

@@ -1,5 +1,6 @@
 """How each argument reaches an inlined body: in the parameter's place, or through a variable."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -24,6 +25,8 @@ from fuselens.analysis.usage import addressed, assigned, is_watched, named, plai
 
 _ARITHMETIC = ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "~")
 _MOST_NODES_REPEATED = 3
+_COPIES_VARIABLES = re.compile(r"acc\b|omp\b.*\b(task|target|default\s*\()")
+"""Such a region takes its own copy of a variable that it names: of a pointer, but of the whole of an array."""
 
 
 class Form(Enum):
@@ -168,11 +171,18 @@ def _form(
     is_measured = any(isinstance(parents(callee)[one], ir.SizeOf) for one in uses)
     if parameter in assigned(callee, body) | addressed(callee) or is_measured or (is_hidden and not keeps_its_name):
         return Form.COPY
+    around = [one for use in uses for one in ancestors(callee, use)]
+    if any(isinstance(one, ir.Pragma) and _COPIES_VARIABLES.match(one.text) for one in around):
+        return Form.COPY
     if isinstance(parameter.type, ir.PointerType):
         is_same = _points_alike(caller, parameter.type.target, pointee(argument.type), given)
         return _form_of_pointer(caller, callee, argument, uses) if is_same else Form.COPY
     if isinstance(parameter.type, ir.RecordType):
         return Form.VALUE if isinstance(argument, ir.Name) and _is_private(caller, argument.symbol) else Form.COPY
+    inner = (one for one in around if isinstance(one, ir.Declarator) and parents(callee)[one] not in body.statements)
+    is_constant = all(one.storage is ir.Storage.CONSTANT for one in named(argument))
+    if is_constant and parameter in named(*(length for one in inner for length in one.lengths)):
+        return Form.COPY  # A constant length must be positive even in code that does not run.
     is_short = len(uses) == 1 or len([*ir.walk(argument)]) <= _MOST_NODES_REPEATED
     return (
         Form.VALUE

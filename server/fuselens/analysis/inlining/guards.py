@@ -80,7 +80,7 @@ def bounded(test: ir.Expr) -> tuple[ir.Expr, int] | None:
     return (value, limit - (operator == "<")) if is_a_bound else None
 
 
-def _tested_for_null(test: ir.Expr) -> ir.Expr | None:
+def tested_for_null(test: ir.Expr) -> ir.Expr | None:
     match test:
         case ir.Unary(operator="!", operand=pointer):
             return pointer
@@ -105,7 +105,7 @@ def _never_holds(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
         return (
             is_a_macro and is_wide and found[1] < 1 and any(one and ir.same_expression(one, value) for one in lengths)
         )
-    pointer = _tested_for_null(test)
+    pointer = tested_for_null(test)
     value = given.get(pointer.symbol) if isinstance(pointer, ir.Name) else None
     is_an_address = isinstance(value, ir.Unary) and value.operator == "&"
     place = value.operand if isinstance(value, ir.Unary) and is_an_address else value

@@ -7,7 +7,6 @@ from fuselens import ir
 from fuselens.analysis.conditionals import DIRECTIVE, code_of
 from fuselens.analysis.flow import ancestors, declarators, parents
 from fuselens.analysis.inlining.stages import Stage
-from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.local_types import local_type_names, name_declarations, names_in_types
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
@@ -43,14 +42,11 @@ def require_same_meaning(caller: Subject, statement: ir.Stmt, names: Collection[
         raise Refused("the caller defines macros of its own")
 
 
-def require_room(caller: Subject, statement: ir.Stmt, stage: Stage) -> None:
+def require_room(caller: Subject, statement: ir.Stmt, stage: Stage, taken: Collection[str]) -> None:
     """The stage's declarations may join the block of the statement."""
     own = {one.name for one in name_declarations(stage.subject, stage.function.body) if one.name}
-    for name in sorted(own & used_names(caller)):
+    for name in sorted(own.intersection(taken)):
         raise Refused(f"it declares `{name}`, which the caller uses too")
-    if nodes_of(caller, ir.Goto, ir.Case):
-        for symbol in (one for one in outermost(stage) if has_variable_length(one.type)):
-            raise Refused(f"a jump of the caller may not pass the declaration of `{symbol.name}`")
     for pragma in (one for one in ancestors(caller, statement) if isinstance(one, ir.Pragma)):
         if _OWN_RULES.match(pragma.text) or nodes_of(stage.subject, ir.Pragma):
             raise Refused(f"its code would come under `#pragma {pragma.text}`")

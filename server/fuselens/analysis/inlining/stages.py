@@ -90,8 +90,12 @@ class Stage:
     def missing(self) -> dict[str, str]:
         """The names that it needs and the caller lacks, each with the cause."""
         members = {one.name for one in nodes_of(self.subject, ir.Member)}
+        code, start = code_of(self.subject), self.function.body.span.start
+        only_in_head = words_of(code[:start]) - words_of(code[start:]) - words_of(self.function.result.spelling)
+        keywords = dict(self.fit.macros).keys() - self.function.names - only_in_head  # As in `#define double float`.
+        needed = self.free_names | members | keywords
         found = {word: cause for word, cause in self.fit.declarations if word in self.free_names}
-        return found | {word: cause for word, cause in self.fit.macros if word in self.free_names or word in members}
+        return found | {word: cause for word, cause in self.fit.macros if word in needed}
 
 
 def words_of(text: str) -> set[str]:
@@ -184,6 +188,8 @@ def _require_plain_code(subject: Subject) -> None:
     for one in name_declarations(subject, function.body):
         if one.kind is ir.NameKind.EXTERNAL:
             raise Refused(f"it declares `{one.name}` for itself")
+        if one.kind is ir.NameKind.TAG and function.target.packs:
+            raise Refused("it defines a type, which `#pragma pack` may lay out otherwise in the caller")
 
 
 def _require_plain_variables(subject: Subject) -> None:

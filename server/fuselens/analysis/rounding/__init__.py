@@ -4,7 +4,7 @@ gcc makes one instruction of a product and a sum if every use of the product is 
 statements they are in. The x87 rounds a value only when it goes through memory. So it matters what meets what.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from itertools import chain
@@ -41,7 +41,7 @@ from fuselens.analysis.rounding.pairs import (
 from fuselens.analysis.rounding.sinking import is_needed, may_be_sunk
 from fuselens.analysis.rounding.unrolling import folded, of_unrolling
 from fuselens.analysis.rounding.values import values
-from fuselens.analysis.rounding.wording import EARLY, Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
+from fuselens.analysis.rounding.wording import EARLY, Folding, Hazard, hazard_in, hazard_of_folding, hazard_of_sharing
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 
@@ -49,14 +49,14 @@ __all__ = ["Hazard", "assumptions", "has_floats", "regardless"]
 
 
 @fact
-def assumptions(subject: Subject) -> list[str]:
-    """Under which there is no hazard. Each follows "assuming that"."""
-    kinds = ["fused multiply-add"] * bool(products(subject)) + [
-        "excess precision"
-    ] * subject.function.target.excess_precision
+def assumptions(subject: Subject, others: tuple[Hazard, ...] = ()) -> list[str]:
+    """Under which it has no hazard, and the `others` are none. Each follows "assuming that"."""
+    contracts = bool(products(subject)) or not all(isinstance(one, Folding) for one in others)
+    kinds = ["fused multiply-add"] * contracts + ["excess precision"] * subject.function.target.excess_precision
     section = replace(whole(subject), opened=frozenset(nodes_of(subject, ir.Loop)))
     calls = inexact_calls(subject)
     folds = any(not varies(subject, call, 0) or steadying_hops(subject, section, call) is not None for call in calls)
+    folds = folds or any(isinstance(one, Folding) for one in others)
     found = [f"the compiler uses no {' and no '.join(kinds)}"] * bool(kinds)
     return found + ["the library's mathematical functions round correctly"] * (folds or not found)
 
@@ -98,6 +98,11 @@ def of_fusing(subject: Subject, statements: tuple[ir.Stmt, ...], loops: Iterable
 def of_inlining(subject: Subject, statements: Sequence[ir.Stmt], fused: Sequence[ir.Loop]) -> Hazard | None:
     """Of having put these statements of callees in the place of their calls."""
     return _first(inlining.hazards(subject, statements, fused)) if has_floats(subject) else None
+
+
+def of_passing(caller: Subject, callee: Subject, given: Mapping[ir.Symbol, ir.Expr]) -> list[Hazard]:
+    """Of showing a callee's code the arguments of one call."""
+    return [*inlining.of_arguments(caller, callee, given)] if has_floats(callee) else []
 
 
 def of_retiming(subject: Subject, loop: ir.Loop) -> Hazard | None:

@@ -19,6 +19,10 @@ class Hazard(Refused):
         return any(all(span.covers(place) for place, _ in self.related) for span in spans)
 
 
+class Folding(Hazard):
+    """It comes from the library's rounding, and not from the machine's."""
+
+
 def _quoted(subject: Subject, node: ir.Node) -> str:
     return f"`{ir.excerpt(subject.function, node.span)}`"
 
@@ -52,4 +56,4 @@ def hazard_of_folding(subject: Subject, call: ir.Call, where: str = "") -> Hazar
     cause = (
         f"the compiler may work out {_quoted(subject, call)} itself{where}, and round it better than the library does"
     )
-    return Hazard(cause, call.span, [(call.span, "the call")])
+    return Folding(cause, call.span, [(call.span, "the call")])

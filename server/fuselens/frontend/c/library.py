@@ -168,6 +168,31 @@ _DECLARED_IN = {
     ),
 }
 
+_ALSO_DECLARED_IN = {
+    "math.h": re.compile(
+        r"([jy][01n]|[lt]?gamma|drem|finite|significand|scalb|sincos|exp10|pow10|nan|nexttoward|isinf|isnan)[fl]?"
+        r"|signgam|signbit|fpclassify|(float|double)_t"
+    ),
+    "stdlib.h": re.compile(
+        r"s?rand(om|_r)?|[dejlmns]rand48|seed48|(init|set)state|l{0,2}div(_t)?|ato(f|i|ll?)|strto(f|d|ld|u?ll?)"
+        r"|qsort|bsearch|system|(get|put|set|unset|clear)env|(at|on_|quick_)exit|(aligned_|v)alloc|posix_memalign"
+        r"|[efg]cvt|mk[sd]?temp|realpath|p?select|u_?(int|long|short)|u_char|int(8|16|32|64)_t|(s?size|off|time|id|key)_t"
+    ),
+    "string.h": re.compile(r"str(r?chr|str|tok|sep|c?spn|pbrk|error|coll|xfrm|signal|lcpy|lcat)|stpn?cpy"),
+    "stddef.h": re.compile(r"(wchar|max_align)_t"),
+}
+"""What C, POSIX or the usual libraries put there, beyond the names of `header_of`."""
+
+
+def may_declare(header: str, name: str) -> bool:
+    """Whether including the header may give the name a meaning."""
+    return (
+        header_of(name) == header
+        or bool(header in _ALSO_DECLARED_IN and _ALSO_DECLARED_IN[header].fullmatch(name))
+        or may_define([header], name)
+        or any(macro.name == name for macro in macros(header, ir.LP64))
+    )
+
 
 def header_of(name: str) -> str | None:
     """The header that declares one of the names that numeric code commonly uses."""

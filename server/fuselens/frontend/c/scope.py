@@ -24,7 +24,7 @@ _OPTION = re.compile(
     r"|(STDC|float_control|fenv_access|fp_contract|optimize|code_seg)\b"
 )
 _OWN_OPTIONS = frozenset({"optimize", "optnone", "target", "target_clones", "naked"})
-_PROOF_OF_HEADER = {"math.h": "HUGE_VAL", "stdint.h": "INT32_MAX", "stdlib.h": "RAND_MAX", "stddef.h": "NULL"}
+_PROOF_OF_HEADER = {"math.h": "HUGE_VAL", "stdint.h": "INT32_MAX", "stdlib.h": "RAND_MAX", "stddef.h": "offsetof"}
 
 
 class _Place(NamedTuple):
@@ -221,7 +221,7 @@ class _Comparison:
         ours, types = self._names.definitions.get(name, {}), self._types(name)
         values = [] if only_types else [each for each in self._declared.get(name, ()) if each not in types]
         if not (types or values):
-            return "" if self._home else self._of_undeclared(name, bool(ours))
+            return ("" if self._home else self._of_undeclared(name, bool(ours))) or self._of_header(name)
         visible = [each for each, at in ours.items() if at <= self._here.start]
         if self._home:
             needed = [each for each in (*types, *values) if ours.get(each, 0) <= self._home.start]
@@ -244,14 +244,22 @@ class _Comparison:
         header = library.header_of(name)
         if header is None:
             return f"the caller's file may not include the header of `{name}`"
-        if self._missing_header(name):
-            for own in (one for one in self._names.definitions if library.header_of(one) == header):
+        return ""
+
+    def _of_header(self, name: str) -> str:
+        """A new `#include` must leave the file's own names alone, such as `gamma`, or `M_PI` under `#ifndef`."""
+        if header := self._missing_header(name):
+            standard = {None, *library.macros(header, self._callee.file.target.models[0])}
+            changes = self._names.maker.history.changes
+            defined = (word for word, each in changes.items() if any(macro not in standard for _, macro in each))
+            for own in (one for one in (*self._names.definitions, *defined) if library.may_declare(header, one)):
                 return f"`{name}` needs `<{header}>`, and the caller's file declares its own `{own}`"
         return ""
 
     def _missing_header(self, name: str) -> str | None:
         header = None if name in self._declared else library.header_of(name)
-        return header if header and not self._lookup(_PROOF_OF_HEADER.get(header, "")) else None
+        proof = "NULL" if name == "size_t" else _PROOF_OF_HEADER.get(header or "", "")  # Many headers give both.
+        return None if self._lookup(proof) else header
 
     def _has_a_twin(self, name: str) -> bool:
         """Whether a header gives the caller's file the same `static` function, and that keeps no state."""

@@ -1,10 +1,12 @@
 """Puts the body of a stage in the place of one call."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
 from fuselens import ir
+from fuselens.analysis import rounding
 from fuselens.analysis.flow import declarators, parents
 from fuselens.analysis.inlining import guards, names
 from fuselens.analysis.inlining.arguments import (
@@ -18,8 +20,10 @@ from fuselens.analysis.inlining.arguments import (
 )
 from fuselens.analysis.inlining.stages import Stage, words_of
 from fuselens.analysis.labels import named_in_pragmas
+from fuselens.analysis.local_types import local_type_names
 from fuselens.analysis.loops.index import IndexExpr, split_constant
 from fuselens.analysis.memory.arithmetic import NEGATED
+from fuselens.analysis.memory.roots import pointee
 from fuselens.analysis.motion.purity import is_pure
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
@@ -66,9 +70,10 @@ class Inliner:
         if not runs_first(caller, statement, call):
             raise Refused(f"`{ir.excerpt(caller.function, statement.span)}` does more than use its result")
         names.require_same_meaning(caller, statement, stage.free_names)
-        names.require_room(caller, statement, stage)
+        names.require_room(caller, statement, stage, names.used_names(caller).union(reserved))
         self._passings = passings(caller, call, stage)
         self._given = {one.parameter: one.argument for one in self._passings}
+        self.hazards = rounding.of_passing(caller, stage.subject, self._given)
         self._taken = names.used_names(caller).union(reserved, stage.free_names)
         self._new: dict[ir.Symbol, str] = {}
         self._excerpt = Excerpt(stage.subject)
@@ -149,6 +154,9 @@ class Inliner:
             for one in (ours, theirs)
         )
         is_free = ours not in named(self._call) and (ours.type.const or not theirs.type.const)
+        # Its declaration will have to rise above the earlier stages.
+        earlier = takewhile(lambda one: one is not self._statement, ir.children(parents(self._caller)[self._statement]))
+        is_free &= all(one.name != ours.name for one in named(*earlier))
         alone = (one.declarators for one in self._stage.statements if isinstance(one, ir.Declare))
         is_alone = any([one.symbol for one in each] == [theirs] for each in alone)
         return (theirs, ours.name) if is_plain and is_free and is_alone else None
@@ -206,9 +214,12 @@ class Inliner:
     def _put(self, excerpt: Excerpt, nodes: Sequence[ir.Expr], value: Spelled) -> None:
         callee = self._stage.subject
         for node in nodes:
-            is_glued = not callee.function.text[node.span.start - 1].isspace() and value.text[0] in "+-*&"
-            is_glued &= callee.function.text[node.span.start - 1] not in "(["
-            excerpt.replace(node, value.at(Binding.POSTFIX if is_glued else binding_needed(callee, node)))
+            before, after = callee.function.text[node.span.start - 1], callee.function.text[node.span.end]
+            is_glued = value.text[0] in "+-*&" and not before.isspace() and before not in "(["
+            text = value.at(Binding.POSTFIX if is_glued else binding_needed(callee, node))
+            # Blanks keep `else*p` from becoming one word, and `0xFE+1` one number.
+            ends_as_an_exponent = after in "+-" and re.search(r"\b0[xX]\w*[eE]$", text)
+            excerpt.replace(node, " " * before.isalnum() + text + " " * bool(ends_as_an_exponent))
 
     def _dereference(self, passing: Passing) -> None:
         assert isinstance(passing.argument, ir.Unary)
@@ -290,6 +301,8 @@ class Inliner:
             raise Refused(causes[word])
         if words.isdisjoint(("struct", "union", "enum")):
             names.require_same_meaning(self._caller, self._statement, words)
+        else:  # A variable hides no tag.
+            names.require_same_meaning(self._caller, self._statement, words & local_type_names(self._caller))
 
     # Results and guards
 
@@ -331,7 +344,12 @@ class Inliner:
         for use in (one for one in ir.find(ir.Name, test) if one.symbol in self._given):
             argument, type_ = self._given[use.symbol], use.symbol.type
             value = self._text(argument)
-            if not (isinstance(type_, ir.PointerType) or is_alike(type_, argument.type)):
+            if isinstance(type_, ir.PointerType):
+                is_void = [isinstance(pointee(one), ir.VoidType) for one in (type_, argument.type)]
+                is_converted = is_void[0] != is_void[1] and use not in (test, guards.tested_for_null(test))
+            else:
+                is_converted = not is_alike(type_, argument.type)
+            if is_converted:
                 self._require_nameable(type_)
                 value = Spelled(f"({type_.spelling}){value.at(Binding.PREFIX)}", Binding.PREFIX)
             self._put(excerpt, [use], value)

@@ -6,9 +6,13 @@ from functools import partial
 
 from fuselens import ir
 from fuselens.analysis.fusion.partition import MOST_LOOPS
+from fuselens.analysis.inlining.names import used_names
 from fuselens.analysis.inlining.runs import Run
 from fuselens.analysis.inlining.stages import Stage, as_written, function_of, stage_call, stage_of
+from fuselens.analysis.lengths import has_variable_length
+from fuselens.analysis.local_types import lengths_read
 from fuselens.analysis.refusal import Refused, outcome
+from fuselens.analysis.rounding import Hazard
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, named
@@ -36,6 +40,8 @@ class Expansion:
     stages: dict[Path, Stage] = field(default_factory=dict)
     refusals: dict[Path, str] = field(default_factory=dict)
     exits: list[tuple[Path, EarlyExit]] = field(default_factory=list)
+    hazards: list[Hazard] = field(default_factory=list)
+    """The roundings that constant arguments may change."""
 
     @property
     def block(self) -> ir.Block:
@@ -102,6 +108,7 @@ class _Expander:
             return
         inliner, found.subject = step
         found.stages[path], self._copies = stage, inliner.copies
+        found.hazards += inliner.hazards
         found.exits += [(path, one) for one in inliner.exits]
         count = len(found.block.statements) - before + 1
         found.owners[at : at + 1] = [path] * count
@@ -141,15 +148,20 @@ def _cannot(name: str, cause: str) -> str:
 
 @fact
 def _reserved(subject: Subject) -> frozenset[str]:
-    """A variable of one stage must not hide what a later one takes from the file."""
+    """A variable of one stage must not hide what a later one takes from the file, nor what a fallback's calls name."""
     functions = (function_of(subject, body.name) for body in (subject.bodies.callees if subject.bodies else ()))
-    return frozenset(as_written(one.name) for each in functions if each for one in each.symbols if not one.declared)
+    outer = (one for each in functions if each for one in each.symbols if not one.declared)
+    return used_names(subject).union(as_written(one.name) for one in outer)
 
 
 def _require_as_meant(before: Subject, after: Subject, block: ir.Block, stage: Stage) -> None:
     """What only the front end can tell of the new text."""
-    if not after.function.editable or len(nodes_of(after, ir.Opaque)) > len(nodes_of(before, ir.Opaque)):
+    opaque = [len(nodes_of(one, ir.Opaque, ir.OpaqueExpr)) for one in (before, after)]
+    if not after.function.editable or opaque[1] > opaque[0]:
         raise Refused("its text would not be understood in the caller")
+    if nodes_of(before, ir.Goto, ir.Case):
+        for name in sorted(_variably_modified(after, block) - used_names(before)):
+            raise Refused(f"a jump of the caller may not pass the declaration of `{name}`")
     old = {one.name for one in before.function.symbols}
     for declarator in (one for each in block.statements if isinstance(each, ir.Declare) for one in each.declarators):
         if declarator.symbol.name not in old and getattr(declarator.symbol.type, "restrict", False):
@@ -158,6 +170,17 @@ def _require_as_meant(before: Subject, after: Subject, block: ir.Block, stage: S
     for symbol in (one for one in stage.function.symbols if not one.declared and one.name in outer):
         if _is_complete(symbol.type) and not _is_complete(outer[symbol.name].type):
             raise Refused(f"the caller's declaration of `{symbol.name}` says less than its own")
+
+
+def _variably_modified(subject: Subject, block: ir.Block) -> set[str]:
+    """The block's variables and typedefs whose types have a length of run time."""
+    found = set[str]()
+    for statement in block.statements:
+        own = statement.declarators if isinstance(statement, ir.Declare) else []
+        found.update(one.symbol.name for one in own if has_variable_length(one.symbol.type))
+        if statement.name_declarations and (lengths_read(subject, statement) or named(statement)):
+            found.update(one.name for one in statement.name_declarations if one.kind is ir.NameKind.TYPEDEF)
+    return found
 
 
 def _is_complete(type_: ir.Type) -> bool:

@@ -9,7 +9,7 @@ from fuselens.analysis.contraction.temporaries import mentions, temporaries
 from fuselens.analysis.flow import ancestors, declarators, depth_of, parents
 from fuselens.analysis.inlining.guards import Ceiling, does_nothing
 from fuselens.analysis.inlining.screen import is_a_loop
-from fuselens.analysis.local_types import local_type_names
+from fuselens.analysis.local_types import local_type_names, names_in_types
 from fuselens.analysis.memory.access import Root, RootKind
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.roots import pointers
@@ -57,7 +57,7 @@ def _declared_among(found: Expansion) -> list[ir.Symbol]:
     if any(nodes_of(found.subject, ir.Label, ir.Case, within=one) for one in found.statements):
         raise Refused("a stage returns early, and a label is in the way of that test")
     own = [one for each in found.replaced if isinstance(each, ir.Declare) for one in each.declarators]
-    earlier: set[str] = set()
+    earlier = {name for stage in found.stages.values() for name in stage.free_names}
     for statement in found.replaced:
         for declarator in (one for one in own if parents(found.original)[one] is statement):
             symbol = declarator.symbol
@@ -69,7 +69,9 @@ def _declared_among(found: Expansion) -> list[ir.Symbol]:
                 )
         if statement.name_declarations or any(ir.find(ir.Initialiser, statement)):
             raise Refused("a stage returns early, and a declaration between the stages is in the way of that test")
-        earlier |= {one.name for one in named(statement)}
+        earlier |= {one.name for one in named(statement)} | {
+            one.name for one in names_in_types(found.original, statement)
+        }
     return [one.symbol for one in own]
 
 

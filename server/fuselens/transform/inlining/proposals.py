@@ -159,7 +159,9 @@ def _checked(staged: Staged) -> Staged:
     """Inlining alone may change a rounding."""
     found, way = staged.expansion, staged.way
     inlined = [one for one, path in found.owner_of.items() if path in found.stages]
-    hazard = way.hazard or rounding.of_inlining(found.subject, inlined, way.plan.nodes)
+    hazard = (
+        way.hazard or next(iter(found.hazards), None) or rounding.of_inlining(found.subject, inlined, way.plan.nodes)
+    )
     return replace(staged, way=replace(way, hazard=hazard))
 
 

@@ -40,7 +40,7 @@ def assumptions(staged: Staged) -> list[str]:
     way = staged.way
     return [
         *filter(None, [way.overlap]),
-        *(rounding.assumptions(staged.expansion.subject) if way.hazard else ()),
+        *(rounding.assumptions(staged.expansion.subject, tuple(staged.expansion.hazards)) if way.hazard else ()),
         *staged.guesses,
     ]
 

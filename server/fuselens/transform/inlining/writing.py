@@ -88,7 +88,8 @@ def with_dependants_retired(subject: Subject, rewrite: Rewrite, dependants: Sequ
     def is_unused(one: Dependant) -> bool:
         return not _uses(result.function, one.name) and users(one) <= gone.keys()
 
-    while new := [one for one in dependants if one.is_removable and one.name not in gone and is_unused(one)]:
+    removable = [one for one in dependants if one.is_removable and _lives_on(function_of(subject, one.name), result)]
+    while new := [one for one in removable if one.name not in gone and is_unused(one)]:
         gone |= {one.name: one for one in new}
     comments = [line for one in dependants if one.name in gone for line in _comments_of(subject, one)]
     if comments:
@@ -102,6 +103,18 @@ def with_dependants_retired(subject: Subject, rewrite: Rewrite, dependants: Sequ
             next(one for one in result.function.body.statements if not isinstance(one, ir.Declare)), stranded
         )
     return replace(rewrite, edits=draft.edits_from(subject), retired=tuple(gone))
+
+
+def _lives_on(function: ir.Function | None, result: Subject) -> bool:
+    """Whether the fused code has its comments and uses its file's variables. That of a guard that went is not there."""
+    if function is None:
+        return False
+    kept = {"".join(result.function.text_of(one).split()) for one in result.function.comments}
+    comments = (function.text_of(one) for one in function.comments if function.body.span.covers(one))
+    variables = (one.name for one in function.symbols if one.storage is ir.Storage.FILE)
+    return all("".join(one.split()) in kept for one in comments) and all(
+        _uses(result.function, one) for one in variables
+    )
 
 
 def _uses(function: ir.Function, name: str) -> bool:
