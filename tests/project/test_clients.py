@@ -6,7 +6,7 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from tests.support.editor import editor
-from tests.support.probing import COMMAND, until
+from tests.support.probing import COMMAND, Probes, until
 from tests.support.projects import output_of_folder, write
 
 CALLER = """\
@@ -22,15 +22,20 @@ PURE, COUNTING = "int gain(int v) { return 3 * v; }\n", "int gain(int v) { stati
 
 
 @pytest.mark.asyncio
-async def test_an_editor_is_told_of_callees_and_gets_no_stale_fix(tmp_path):
+async def test_an_editor_is_told_of_callees_and_gets_no_stale_fix(tmp_path, tmp_path_factory):
     others = {f"lib/f{at}.c": PURE.replace("gain", f"f{at}") for at in range(30)}
     write(tmp_path, {".git": "", "a.c": CALLER, "b.c": PURE} | others)
-    async with editor([tmp_path]) as started:
+    probes = Probes(tmp_path_factory.mktemp("probes"))
+    async with editor([tmp_path], environment=probes.environment | {"PROBE_HOLDS_WORKERS": "1"}) as started:
         caller = started.open(tmp_path / "a.c", CALLER)
         reports = started.client.progress_reports
-        await until(
-            lambda: any("indexing" in each[0].message and each[-1].kind == "end" for each in reports.values() if each)
-        )
+
+        def indexing():
+            return [each[-1].kind for each in reports.values() if each and "indexing" in each[0].message]
+
+        await until(indexing)
+        probes.release()
+        await until(lambda: "end" in indexing())
         assert await caller.diagnostics("fusable-loops")
 
         callee = started.open(tmp_path / "b.c", PURE)

@@ -29,7 +29,10 @@ class Probes:
         return dict(self.analysed())[name]
 
     def release(self):
-        """Lets the analysis of functions named `waits`, and the rewriting of `todo_held`, go on."""
+        """Lets the analysis of functions named `waits`, and the rewriting of `todo_held`, go on.
+
+        With PROBE_HOLDS_WORKERS in its environment, no worker starts before this.
+        """
         (self.folder / "go").touch()
 
 
