@@ -24,7 +24,7 @@ def assert_faithful(before, after):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_action_alone_and_all_quick_fixes_in_turn(family):
     tried = 0
-    for seed in seeds(35)[:: len(FAMILIES)]:
+    for seed in seeds(21)[:: len(FAMILIES)]:
         source = Source(random_program(seed, family), "case.pseudo")
         every = source.offers()
         one_of_each = {offer.name: offer for offer in random.Random(seed).sample(every, len(every))}

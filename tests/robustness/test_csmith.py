@@ -57,6 +57,7 @@ def test_no_action_changes_a_checksum(tmp_path):
     kinds = {action.__module__.rpartition(".")[2].replace("_", "-") for action in actions()}
     # csmith writes no OpenMP, and its loops are too short for a plan to gain anything. The steps are all tried.
     kinds -= {"optimise", "repair-race"}
+    kinds.remove("fuse-calls")  # Its actions are named `fuse` and `contract`.
     applied, programs = Counter(), 0
     for position, seed in enumerate([*seeds(4), *range(samples(4), MOST_SEEDS_TO_REACH_ALL)]):
         if position >= samples(4) and {name for name, _ in applied} >= kinds:

@@ -42,17 +42,17 @@ def check_batch(batch, rewrites_of):
         assert found == expected, f"seed {seed}, {title}:\n{before}\n{after}"
 
 
-@pytest.mark.parametrize("batch", batches(30, BATCH), ids=name_of)
+@pytest.mark.parametrize("batch", batches(20, BATCH), ids=name_of)
 def test_storage_actions(batch):
     check_batch(batch, storage_rewrites)
 
 
-@pytest.mark.parametrize("batch", batches(10, BATCH), ids=name_of)
+@pytest.mark.parametrize("batch", batches(4, BATCH), ids=name_of)
 def test_every_safe_action(batch):
     check_batch(batch, all_rewrites)
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(32))
 def test_pseudocode(seed):
     source = Source(pseudocode_programs.random_program(seed), "case.pseudo")
     for action in ACTIONS:

@@ -3,7 +3,7 @@
 import os
 
 VARYING_SEED = int(os.environ.get("FUSELENS_SEED", 0))
-"""CI derives it from the commit, so that each commit meets some programs that no earlier one did."""
+"""CI derives it from the server's source, so that each change meets some programs that no earlier one did."""
 
 
 def samples(default):
