@@ -1,6 +1,6 @@
 # The VS Code extension, and the tests that drive real editors.
 
-.PHONY: vsix lint-extension test-editors
+.PHONY: vsix lint-extension test-editors test-neovim test-vscode
 
 EXTENSION = vscode-extension
 NODE_MODULES = $(EXTENSION)/node_modules/.package-lock.json
@@ -18,8 +18,13 @@ vsix: setup $(NODE_MODULES)
 lint-extension: $(NODE_MODULES)
 	cd $(EXTENSION) && npm run --silent lint
 
-# .ci/editors installs the editors into .editors/.
+# .ci/editors installs the editors into .editors/. The tests mostly wait, so several run at once.
 test-editors: vsix
 	bash .ci/editors
+	$(MAKE) --jobs 2 --output-sync test-neovim test-vscode
+
+test-neovim:
 	$(VENV)/bin/pytest -m editors tests/editors
-	FUSELENS_NO_CACHE=1 FUSELENS=$(abspath $(VENV))/bin/fuselens node --test --test-concurrency=1 --test-reporter=spec tests/editors/*.test.mjs
+
+test-vscode:
+	FUSELENS_NO_CACHE=1 FUSELENS=$(abspath $(VENV))/bin/fuselens node --test --test-concurrency=2 --test-reporter=spec tests/editors/*.test.mjs

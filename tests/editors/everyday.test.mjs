@@ -151,7 +151,7 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.goTo(19, 3);
     await code.panel.getByRole("tab", { name: "Stack" }).click();
     await code.panel.getByText("outer needs about 8,2").waitFor();
-    await code.panel.locator("[data-line='11']").click();
+    await code.panel.locator("[data-line='11'] text").first().click();
     await code.cursorAt(11);
   });
 
@@ -177,10 +177,11 @@ describe("everyday work, in a workspace of two folders", () => {
     await code.page.keyboard.type("WHILE x > 0 \nif x = 3 break \nx = x + i");
     await code.run("Trigger Suggest");
     await code.page.locator(".suggest-widget.visible .monaco-list-row").first().waitFor();
-    await code.page.keyboard.type("\ny = 7 ");
+    await code.page.keyboard.type("\ny = 7 \n8");
     // VS Code outdents only once it has coloured the lines above. Text without a colour has the class mtk1.
-    await code.line("= 7").locator("[class^=mtk]:not(.mtk1)", { hasText: "7" }).waitFor();
-    await code.page.keyboard.type("\nend");
+    await code.line("8").locator("[class^=mtk]:not(.mtk1)", { hasText: "8" }).waitFor();
+    await code.page.keyboard.press("Backspace");
+    await code.page.keyboard.type("end");
     const saved = await code.saved("first/empty.pseudo");
     assert.deepEqual(
       saved.split("\n").map((line) => line.trimEnd()),
