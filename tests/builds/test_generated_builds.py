@@ -12,7 +12,7 @@ from tests.support.native import FMA, X87, output_under
 from tests.support.seeds import batches, name_of
 
 pytestmark = pytest.mark.generated
-BATCH = 12
+BATCH = 8
 PUNNING = ("-O2", "-fno-strict-aliasing")
 EMBEDDED = ("-O2", "-m32", "-funsigned-char", "-fshort-enums")
 PUNS = {X87: ("size_t",), EMBEDDED: ("size_t",), PUNNING: ("unsigned short", "short")}

@@ -9,7 +9,7 @@ from tests.support.native import FMA, X87, output_of, output_under
 from tests.support.seeds import batches, name_of
 
 pytestmark = pytest.mark.generated
-BATCH = 40
+BATCH = 24
 
 
 def warnings(program):

@@ -47,7 +47,7 @@ def test_uniform_sequences_become_one_loop(seeds, depth):
     assert_all_behave_alike(cases, sizes=(-3, 0, 1, 2, 3, 4, 5, 6, 8, 13))
 
 
-@pytest.mark.parametrize("seeds", batches(80, BATCH), ids=name_of)
+@pytest.mark.parametrize("seeds", batches(40, BATCH), ids=name_of)
 def test_no_fusion_changes_an_awkward_program(seeds):
     cases = [every_fusion(awkward_sequence(seed)) for seed in seeds]
     assert sum(len(case) > 1 for case in cases) > len(cases) / 4

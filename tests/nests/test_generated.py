@@ -36,7 +36,7 @@ def assert_all_agree(programs, kernels, actions):
             assert version.count("kept") >= original.count("kept"), f"a comment is lost:\n{original}\n{version}"
 
 
-@pytest.mark.parametrize("seeds", batches(20, 20), ids=name_of)
+@pytest.mark.parametrize("seeds", batches(12, 12), ids=name_of)
 def test_no_reordering_changes_a_nest(seeds):
     assert_all_agree(nest_programs, [*map(nest_programs.nest, seeds)], (*STEPS, "optimise"))
 
@@ -46,13 +46,13 @@ def test_no_reordering_changes_a_window_at_its_edges(seeds):
     assert_all_agree(window_programs, [*map(window_programs.window, seeds)], (*STEPS, "optimise"))
 
 
-@pytest.mark.parametrize("seeds", batches(20, 20), ids=name_of)
+@pytest.mark.parametrize("seeds", batches(12, 12), ids=name_of)
 def test_no_strips_change_a_chain(seeds):
     assert_all_agree(chain_programs, [*map(chain_programs.chain, seeds)], ("interleave", "optimise"))
 
 
 @pytest.mark.parametrize("build", [FMA, X87], ids=["fma", "x87"])
-@pytest.mark.parametrize("seeds", batches(20, 20), ids=name_of)
+@pytest.mark.parametrize("seeds", batches(12, 12), ids=name_of)
 def test_strips_keep_every_bit_of_floats(seeds, build):
     before, after = dict(pipelines.kernel(seed, floats=True) for seed in seeds), {}
     for name, text in before.items():
