@@ -49,6 +49,7 @@ def test_a_carried_loop_is_refused():
     [
         (f"{I} f[i] = 2 * g[i];", "It can vectorise, in 4 lanes."),
         (f"static float *p[64], *q[64]; {I} p[i] = q[i];", "It can vectorise, in 2 lanes."),
+        (f"static float *p[64]; {I} f[i] = p[i] != 0;", "It can vectorise, in 2 lanes."),
         (f"{I} p[i] = q[i];", "It can vectorise under the same condition"),
         (f"{I} f[i + 1] = f[i] * 2;", "It cannot vectorise: each iteration waits for `f[i + 1]`."),
         (f"{I} sum += f[i];", "only by accumulating `sum` in another order"),

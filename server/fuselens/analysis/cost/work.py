@@ -59,7 +59,7 @@ class Work:
     obstacle: ir.Node | None = None
     """A call, a branch or a loop that keeps compilers from using vectors."""
     widest: int = 1
-    """The bytes of its widest value."""
+    """The bytes of its widest value. A pointer counts where it is copied or compared, not where it leads to a value."""
 
 
 def guessed(subject: Subject, value: Poly, known: dict[Atom, float] | None = None) -> float:
@@ -106,6 +106,8 @@ def work_of(subject: Subject, nest: LoopNest, leaf: Leaf) -> Work:
             reference = work.references.get(access.location) or _reference(subject, nest, leaf, access, node)
             work.references[access.location] = reference
             reference.writes |= access.writes
+            if reference.strides and not isinstance(parents(subject)[node], ir.Index | ir.Member):
+                work.widest = max(work.widest, reference.bytes)
             if not (access.writes or reference.writes):
                 reference.reads, reference.latency = True, max(reference.latency, _latency(subject, node))
         elif symbol and access.writes:
@@ -122,7 +124,7 @@ def work_of(subject: Subject, nest: LoopNest, leaf: Leaf) -> Work:
 
 def _reference(subject: Subject, nest: LoopNest, leaf: Leaf, access: Access, element: ir.Expr) -> Reference:
     subscripts = tuple(nest.in_indices(part) for part in access.location.path if isinstance(part, Poly))
-    size = ir.scalar_bytes(element.type) or 8
+    size = ir.scalar_bytes(element.type, subject.function.target) or 8
     units, node = list[float](), element
     while isinstance(node, ir.Index | ir.Member) and len(units) < len(subscripts):
         if isinstance(node, ir.Index) or node.arrow:

@@ -53,11 +53,7 @@ def _sentence(subject: Subject, loop: ir.For) -> str:
         return f"Its dependences let it vectorise, but {quote(subject, obstacle)} may stop a compiler."
     if kernel.strided:
         return f"Vectors gain it little: it {stride_of(nest, kernel, kernel.strided)}."
-    # The estimate counts the width of numbers only, and a loop may also copy pointers or structs.
-    touched = (one for leaf in nest.leaves for one in work_of(subject, nest, leaf).references.values())
-    widest = max((one.bytes for one in touched if kernel.loop in one.strides), default=1)
-    lanes = min(kernel.lanes, machine_of(function.target).vector_bytes // widest)
-    return f"It can vectorise{condition}{f', in {lanes:.0f} lanes' * (lanes >= 2)}."
+    return f"It can vectorise{condition}{f', in {kernel.lanes:.0f} lanes' * (kernel.lanes >= 2)}."
 
 
 def _copied_for_lanes(function: ir.Function, found: Verdict) -> str:
