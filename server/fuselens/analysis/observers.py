@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from fuselens.analysis.context import WRITES_ANYTHING, Summary, Trait
 from fuselens.analysis.digests import Digest
+from fuselens.analysis.reach import reachable
 from fuselens.analysis.traits import named_traits, seen_by_reads
 
 OF_THE_THREAD = Trait.READS_FLAGS | Trait.SETS_MODES | Trait.SETS_LOCALE | Trait.FORKS
 _OF_THE_FILE = OF_THE_THREAD | Trait.OPENS_MEMORY | Trait.OPENS_CALLBACKS
 """The traits that every context gets from its file. Others would only make every context change with each edit."""
+_ANY_POINTER = "a call through a pointer"
 
 
 class Observers:
@@ -73,13 +75,10 @@ class Observers:
 
     def _below(self, starts: Iterable[str]) -> set[str]:
         """These functions, and all that they may call."""
-        seen, pending = set(), list(starts)
-        is_indirect = False
-        while pending:
-            name = pending.pop()
-            if name not in seen and (one := self._digests.get(name)):
-                seen.add(name)
-                pending += one.names
-                if one.calls_indirectly and not is_indirect:
-                    pending, is_indirect = pending + self._exposed, True
-        return seen
+
+        def callees(name: str) -> Iterable[str]:
+            if not (one := self._digests.get(name)):
+                return self._exposed if name == _ANY_POINTER else ()
+            return one.names | {_ANY_POINTER} if one.calls_indirectly else one.names
+
+        return self._digests.keys() & reachable(starts, callees)

@@ -7,13 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, islice
 
 from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
 from fuselens.analysis.inlining.screen import stages_among
 from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
 from fuselens.analysis.observers import Observers
+from fuselens.analysis.reach import reachable
 from fuselens.analysis.summaries import Callees, allocates, summarise
 
 __all__ = ["Digest", "Elsewhere", "digest", "link", "opaque_digest", "summaries_of"]
@@ -173,7 +174,7 @@ class _Linker:
     def recursive(self) -> set[str]:
         callees = {name: its & self.calling.keys() for name, its in self.calling.items()}
         # Unknown code may call whatever is exposed.
-        entered = _reachable(self.exposed & callees.keys(), callees)
+        entered = reachable(self.exposed & callees.keys(), callees.__getitem__)
         found = {name for name in entered if WRITES_ANYTHING in self.summaries[name].effects}
         return found | self.cycles | {name for name, its in callees.items() if name in its}
 
@@ -192,26 +193,13 @@ class _Linker:
 
         # Once the functions that lead to no cycle are gone, few are left to search from.
         _settle(list(callees), strip)
-        return {name for name in callees if name in _reachable(callees[name], callees)}
-
-
-def _reachable(starts: Collection[str], callees: Mapping[str, set[str]]) -> set[str]:
-    seen, pending = set(starts), list(starts)
-    while pending:
-        new = callees[pending.pop()] - seen
-        seen |= new
-        pending += new
-    return seen
+        return {name for name in callees if name in reachable(callees[name], callees.__getitem__)}
 
 
 def _few_reachable(start: str, callees: Mapping[str, set[str]]) -> list[str]:
-    """Empty if they are many, so that linking them apart for each caller stays cheap."""
-    found = [start]
-    for name in found:
-        found += sorted(callees.get(name, set()).difference(found))
-        if len(found) > _MOST_LINKED_APART:
-            return []
-    return found[::-1]
+    """With callees first. Empty if they are many, so that linking them apart for each caller stays cheap."""
+    found = list(islice(reachable([start], lambda name: callees.get(name, ())), _MOST_LINKED_APART + 1))
+    return found[::-1] if len(found) <= _MOST_LINKED_APART else []
 
 
 def _buffer_effects(digests: Iterable[Digest]) -> frozenset[Effect]:

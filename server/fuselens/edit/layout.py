@@ -20,7 +20,7 @@ class Layout:
         self.function = subject.function
         self.text = subject.function.text
         self.newline = ir.newline_of(self.text)
-        self._lines = ir.Lines(self.text)
+        self._lines = subject.function.lines
         self._comments = sorted(subject.function.comments)
         self._tabs = bool(re.search(r"[\r\n]\t+[^\s*/]", self.text))
         self.step = self._commonest_step(statements(subject))

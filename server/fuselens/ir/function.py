@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from fuselens.ir.lines import Lines
 from fuselens.ir.source import Span
 from fuselens.ir.statements import Block
 from fuselens.ir.symbols import Symbol
@@ -96,6 +97,12 @@ class Function:
     graph: Graph | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     """Where analyses keep what follows from this function alone."""
+    _lines: Lines | None = field(default=None, init=False, repr=False)
+
+    @property
+    def lines(self) -> Lines:
+        self._lines = self._lines or Lines(self.text)
+        return self._lines
 
     def text_of(self, span: Span) -> str:
         return self.text[span.start : span.end]

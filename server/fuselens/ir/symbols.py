@@ -50,3 +50,8 @@ class Symbol:
     @property
     def automatic(self) -> bool:
         return self.storage in (Storage.LOCAL, Storage.PARAMETER)
+
+
+def own_name(name: str) -> str:
+    """As the source writes it. What is private to another file is called `name@file`, to tell it from its namesakes."""
+    return name.partition("@")[0]

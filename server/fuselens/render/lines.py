@@ -7,21 +7,15 @@ server numbers the marks as it sends the text.
 import re
 from collections.abc import Iterable
 
-from fuselens import ir
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject
 from fuselens.render import markdown
 
 _MARK = re.compile("\0([0-9]{1,9})\0")
 
 
-@fact
-def _lines(subject: Subject) -> ir.Lines:
-    return ir.Lines(subject.function.text)
-
-
 def line_of(subject: Subject, offset: int) -> int:
     """Within the function, from 0."""
-    return _lines(subject).number(offset)
+    return subject.function.lines.number(offset)
 
 
 def line(subject: Subject, offset: int, linked: bool = True) -> str:

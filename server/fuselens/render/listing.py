@@ -9,7 +9,7 @@ from fuselens.analysis.graph.dependences import branch_numbers
 from fuselens.analysis.graph.exclusion import alternatives, branching, outer_closures
 from fuselens.analysis.graph.sets import numbers_in, union
 from fuselens.analysis.operators import Operator, operator_at, operators, weight
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject
 from fuselens.limits import LimitExceeded
 from fuselens.render.view import Json, ViewRequest
 
@@ -23,19 +23,14 @@ MATRIX_MEANINGS = {
 }
 
 
-@fact
-def _lines(subject: Subject) -> ir.Lines:
-    return ir.Lines(subject.function.text)
-
-
 def line_of(subject: Subject, request: ViewRequest, span: ir.Span) -> int:
-    return request.first_line + _lines(subject).number(span.start)
+    return request.first_line + subject.function.lines.number(span.start)
 
 
 def place_of(subject: Subject, request: ViewRequest, span: ir.Span) -> Json:
     """The line and the column at which the span starts."""
-    number = _lines(subject).number(span.start)
-    column = span.start - _lines(subject).starts[number] + (1 if number else request.first_column)
+    number = subject.function.lines.number(span.start)
+    column = span.start - subject.function.lines.starts[number] + (1 if number else request.first_column)
     return {"line": request.first_line + number, "column": column}
 
 

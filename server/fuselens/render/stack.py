@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from fuselens.analysis.stack.depth import Compiled, Program, depth, plain_name
+from fuselens import ir
+from fuselens.analysis.stack.depth import Compiled, Program, depth
 from fuselens.analysis.stack.frames import Routine
 from fuselens.render import markdown
 from fuselens.render.view import Json
@@ -19,7 +20,7 @@ def stack_json(program: Program) -> Json:
 
     def place(name: str, line: int) -> Json:
         first = routines[name].first_line
-        return {"function": plain_name(name), "file": routines[name].file, "line": first and first + line}
+        return {"function": ir.own_name(name), "file": routines[name].file, "line": first and first + line}
 
     def frame_json(frame: Compiled) -> Json:
         arrays = [
@@ -32,12 +33,12 @@ def stack_json(program: Program) -> Json:
             "bytes": frame.bytes,
             "arrays": arrays,
             "other_bytes": frame.bytes - end,
-            "inlined": [*dict.fromkeys(map(plain_name, frame.inlined))],
+            "inlined": [*dict.fromkeys(map(ir.own_name, frame.inlined))],
         }
 
     return {
         "bytes": found.frames[0].depth,
-        "chain": [plain_name(name) for name in found.chain],
+        "chain": [ir.own_name(name) for name in found.chain],
         "complete": not found.gaps,
         "target": routines[root].frame.triple,
         "compiler": routines[root].frame.compiler.name,

@@ -23,7 +23,7 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
     question = caller.key, [(name, one and (one.key, _is_foreign(one))) for name, one in reached.items()]
     latest = _latest.setdefault(scope, {})
     if caller.name not in latest or latest[caller.name][0] != question:
-        units = {name.partition("@")[0]: as_written(one.unit) for name, one in reached.items() if one}
+        units = {ir.own_name(name): as_written(one.unit) for name, one in reached.items() if one}
         try:
             wide = scope.widened(caller, units.values())
         except LimitExceeded:
@@ -48,7 +48,7 @@ def _reached(scope: Scope, stages: Iterable[str], callees: Callees) -> dict[str,
     """The stages and what they may call. An edit of any other callee leaves the caller's results alone."""
     by_word: dict[str, list[str]] = {}
     for name in callees:
-        by_word.setdefault(name.partition("@")[0], []).append(name)
+        by_word.setdefault(ir.own_name(name), []).append(name)
     found: dict[str, Inputs | None] = {}
     pending, room = sorted(name for name in stages if name in callees), CALLEE_CHARACTERS
     for name in (name for name in pending if name not in found):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fuselens.analysis.context import Context
 from fuselens.analysis.program import Digest, Elsewhere, link, opaque_digest
+from fuselens.analysis.reach import callees_in, reachable
 from fuselens.frontend.outline import Outline, Unit
 from fuselens.workspace.memo import Memo
 from fuselens.workspace.threads import Lane
@@ -87,11 +88,5 @@ class Preview:
         every = {**digests, **{name: opaque_digest(self._words[name]) for name in sorted(unread)}}
         every[_THE_REST] = opaque_digest(rest)
         contexts = link(every, outline.exposed | {_THE_REST}, outline.removable, outline.mentioned, Elsewhere())
-        return {name: Early(contexts[name], unread.isdisjoint(_below(name, digests))) for name in shown}
-
-
-def _below(name: str, digests: Mapping[str, Digest]) -> list[str]:
-    found = [name]
-    for each in found:
-        found += {site.callee for site in digests[each].calls}.difference(found) if each in digests else ()
-    return found
+        callees = callees_in(digests)
+        return {name: Early(contexts[name], unread.isdisjoint(reachable([name], callees))) for name in shown}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
-from fuselens.analysis.stack.depth import plain_name
 from fuselens.analysis.stack.frames import Frame, Routine
 from fuselens.analysis.subject import Options, Subject
 from fuselens.render.annotation import Hover
@@ -81,7 +80,7 @@ async def _named_once(revision: Revision, path: Path | None, names: list[str]) -
         with suppress(OSError):
             text = _contents(path, stamp(path))
     uses = await in_front_end_thread(partial(_uses, text or ""))
-    return frozenset(name for name in names if uses[plain_name(name)] == 1)
+    return frozenset(name for name in names if uses[ir.own_name(name)] == 1)
 
 
 @lru_cache(maxsize=8)

@@ -60,7 +60,7 @@ def validated(old: ir.Function, new: ir.Function, context: Context, callees: Cal
     try:
         before = version_of(old, callees)
         # Code from another file calls this file's copy of a header's `static` function.
-        twins = {name.partition("@")[0]: one for name, one in before.callees.items()}
+        twins = {ir.own_name(name): one for name, one in before.callees.items()}
         return validate.compare(before, validate.Version(new, {**twins, **before.callees}), promises_of(context))
     except Exception as error:
         failure = failure_from(error, "the validator")

@@ -33,11 +33,6 @@ _OWN = (ir.Storage.LOCAL, ir.Storage.PARAMETER, ir.Storage.STATIC_LOCAL)
 _WORD = re.compile(r"\w+")
 
 
-def as_written(name: str) -> str:
-    """Summaries call what is private to another file `name@file`."""
-    return name.partition("@")[0]
-
-
 @dataclass(frozen=True, eq=False)
 class Stage:
     subject: Subject
@@ -52,7 +47,7 @@ class Stage:
 
     @property
     def name(self) -> str:
-        return as_written(self.function.name)
+        return ir.own_name(self.function.name)
 
     @property
     def is_kept_apart(self) -> bool:
@@ -71,7 +66,7 @@ class Stage:
     @cached_property
     def inner_stages(self) -> dict[str, str]:
         """The stages that it calls, by the names that it writes."""
-        return {as_written(name): name for name, summary in self.subject.context.callees if sweeps(summary.sketch)}
+        return {ir.own_name(name): name for name, summary in self.subject.context.callees if sweeps(summary.sketch)}
 
     @cached_property
     def free_names(self) -> frozenset[str]:
@@ -81,7 +76,7 @@ class Stage:
         others = {one.name for one in nodes_of(subject, ir.Member)} | {one.name for one in nodes_of(subject, ir.Label)}
         others.add(self.name)
         in_types = {one.name for one in names_in_types(subject, function.body) if one.is_tag or one.name not in own}
-        outer = {as_written(one.name) for one in function.symbols if one.storage not in _OWN and not one.declared}
+        outer = {ir.own_name(one.name) for one in function.symbols if one.storage not in _OWN and not one.declared}
         specifiers = words_of(code_of(subject)[: function.name_span.start]) - words_of(function.result.spelling)
         specifiers -= words_of(code_of(subject)[function.name_span.end :])
         return frozenset(function.names - own - others - specifiers | in_types | outer)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fuselens import ir
 from fuselens.analysis.stack.frames import Call, Cause, Frame, Gap, Life, Routine
 from fuselens.analysis.stack.slots import Held, Inlining, Placed, overlapped
 
@@ -45,11 +46,6 @@ class Depth(NamedTuple):
     """Each with the function that holds it."""
 
 
-def plain_name(name: str) -> str:
-    """Without the file that tells a `static` function from its namesakes."""
-    return name.partition("@")[0]
-
-
 def depth(program: Program, root: str) -> Depth:
     """A call that leads back to a function on its own chain counts as nothing."""
     search = _Search(program, root)
@@ -82,14 +78,14 @@ class _Search:
         frame = self._routines[name].frame
         self.gaps += [(name, gap) for gap in frame.gaps]
         for call in frame.calls:
-            callee, shown = self._program.get(call.callee), plain_name(call.callee)
+            callee, shown = self._program.get(call.callee), ir.own_name(call.callee)
             if not isinstance(callee, Routine):
                 is_library = "library" in call.attributes
                 why = callee or ("is a library function" if is_library else "is not in sight")
                 self.gaps += [] if call.is_light else [(name, Gap(Cause.CALLEE, call.line, f"`{shown}` {why}"))]
             elif call.callee in path:
                 self._backward.add((name, call.callee))
-                cycle = " → ".join(f"`{plain_name(one)}`" for one in (*path[path.index(call.callee) :], shown))
+                cycle = " → ".join(f"`{ir.own_name(one)}`" for one in (*path[path.index(call.callee) :], shown))
                 self.gaps.append((name, Gap(Cause.RECURSION, call.line, f"recursion: {cycle}")))
             else:
                 if "weak" in call.attributes:

@@ -64,13 +64,8 @@ def frame(subject: Subject) -> Frame:
     )
 
 
-@fact
-def _lines(subject: Subject) -> ir.Lines:
-    return ir.Lines(subject.function.text)
-
-
 def _line(subject: Subject, span: ir.Span) -> int:
-    return _lines(subject).number(span.start)
+    return subject.function.lines.number(span.start)
 
 
 def slot_of(subject: Subject, one: Object) -> Slot:

@@ -8,7 +8,7 @@ from fuselens import ir
 from fuselens.analysis.fusion.partition import MOST_LOOPS
 from fuselens.analysis.inlining.names import used_names
 from fuselens.analysis.inlining.runs import Run
-from fuselens.analysis.inlining.stages import Stage, as_written, function_of, stage_call, stage_of
+from fuselens.analysis.inlining.stages import Stage, function_of, stage_call, stage_of
 from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.local_types import lengths_read
 from fuselens.analysis.refusal import Refused, outcome
@@ -130,7 +130,7 @@ class _Expander:
                 raise Refused(cause)
         inliner = Inliner(caller, statement, call, stage, _reserved(self._original), self._copies)
         result = inliner.applied()
-        summaries = {as_written(name): one for name, one in stage.subject.context.callees} | dict(
+        summaries = {ir.own_name(name): one for name, one in stage.subject.context.callees} | dict(
             caller.context.callees
         )
         result.context = replace(caller.context, callees=tuple(sorted(summaries.items())))
@@ -143,7 +143,7 @@ def _obscured(subject: Subject) -> set[ir.Symbol]:
 
 
 def _cannot(name: str, cause: str) -> str:
-    return f"`{as_written(name)}` cannot be inlined: {cause}"
+    return f"`{ir.own_name(name)}` cannot be inlined: {cause}"
 
 
 @fact
@@ -151,7 +151,7 @@ def _reserved(subject: Subject) -> frozenset[str]:
     """A variable of one stage must not hide what a later one takes from the file, nor what a fallback's calls name."""
     functions = (function_of(subject, body.name) for body in (subject.bodies.callees if subject.bodies else ()))
     outer = (one for each in functions if each for one in each.symbols if not one.declared)
-    return used_names(subject).union(as_written(one.name) for one in outer)
+    return used_names(subject).union(ir.own_name(one.name) for one in outer)
 
 
 def _require_as_meant(before: Subject, after: Subject, block: ir.Block, stage: Stage) -> None:

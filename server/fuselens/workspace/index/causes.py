@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from fuselens import ir
 from fuselens.workspace.index.imports import Imports
-from fuselens.workspace.index.records import own_name
 
 _MOST_NAMED = 3
 _CALLEE = re.compile(r"the call to `(\w+)`")
@@ -15,7 +15,7 @@ def about_calls(imports: Imports, verdict: str) -> Sequence[str]:
     blamed = _CALLEE.findall(verdict)
     unknown = [name for name in imports.reached_from(blamed) if name in imports.causes]
     return [
-        f"`{own_name(name)}`{'' if name in blamed else ', which it leads to,'} is not followed, because "
+        f"`{ir.own_name(name)}`{'' if name in blamed else ', which it leads to,'} is not followed, because "
         f"{imports.causes[name]}."
         for name in unknown[:_MOST_NAMED]
     ]

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from fuselens import ir
 from fuselens.analysis.context import WRITES_ANYTHING, Trait
 from fuselens.analysis.interfaces import Declared
 from fuselens.analysis.memory.library import UNKNOWN_CALL, declared_summary
 from fuselens.analysis.program import Digest, Elsewhere
+from fuselens.analysis.reach import callees_in, reachable
 from fuselens.frontend.outline import Linkage
 from fuselens.workspace.index.library import Library, Surveyed
-from fuselens.workspace.index.records import EXTERN, INACTIVE, Record, StoredUnit, digest_in, own_name
+from fuselens.workspace.index.records import INACTIVE, Record, StoredUnit, digest_in, is_external
 from fuselens.workspace.subjects import Inputs, Site
 
 MAX_DEPTH = 12
@@ -68,15 +70,9 @@ class Imports:
     files: frozenset[str] = field(default=frozenset(), compare=False)
     """Those that were read for it, headers included."""
 
-    def reached_from(self, names: Iterable[str]) -> Iterable[str]:
+    def reached_from(self, names: Iterable[str]) -> list[str]:
         """All that these functions may come to call through other files, whichever file defines it."""
-        found = dict.fromkeys(names)
-        for name in (pending := list(found)):
-            calls = self.elsewhere.digests[name].calls if name in self.homes else ()
-            new = sorted({site.callee for site in calls} - found.keys())
-            pending += new
-            found |= dict.fromkeys(new)
-        return found
+        return list(reachable(names, callees_in(self.elsewhere.digests)))
 
     def inputs(self, name: str, seconds: float) -> Inputs | None:
         """None if its file's builds may differ on its body."""
@@ -99,7 +95,7 @@ async def imports(library: Library, file: Path, needs: Needs) -> Imports:
 
 def _is_unknown(name: str) -> bool:
     """A name of the library keeps its standard meaning."""
-    return declared_summary(own_name(name), frozenset()) is UNKNOWN_CALL
+    return declared_summary(ir.own_name(name), frozenset()) is UNKNOWN_CALL
 
 
 class _NotFollowed(Exception):
@@ -131,7 +127,7 @@ class _Agreement:
 
     def admits(self, declared: Iterable[Declared]) -> bool:
         """If they agree with all before them, they count from now on."""
-        shared = [each for each in declared if each.name.partition("@")[2] in ("", EXTERN)]
+        shared = [each for each in declared if is_external(each.name)]
         agrees = all(self._meanings.get(name, {meaning}) == {meaning} for name, meaning in self._claims(shared))
         self._add(shared if agrees else ())
         return agrees
@@ -162,7 +158,7 @@ class _Walk:
             files, called = dict[str, str](), set[str]()
             for name in sorted(wanted):
                 with self._noting(name):
-                    files[name] = self._definer(own_name(name))
+                    files[name] = self._definer(ir.own_name(name))
             distinct = list(dict.fromkeys(files.values()))
             records = dict(zip(distinct, await asyncio.gather(*map(self._record, distinct)), strict=True))
             for name, file in files.items():
@@ -194,9 +190,9 @@ class _Walk:
         for name in filter(_is_unknown, set(called) - self._needs.defined):
             with self._noting(name):
                 self._agreement.require_a_type(name)
-                if f"__wrap_{own_name(name)}" in self._needs.defined:
+                if f"__wrap_{ir.own_name(name)}" in self._needs.defined:
                     raise _NotFollowed("the linker may redirect it")
-                if self._is_included and self._survey.may_be_private(own_name(name)):
+                if self._is_included and self._survey.may_be_private(ir.own_name(name)):
                     raise _NotFollowed("a file that includes this one may have its own")
                 wanted.add(name)
         return wanted
@@ -264,7 +260,7 @@ class _Walk:
         if not record:
             raise _NotFollowed(f"{where} cannot be read, is too large, or has a malformed command")
         if first not in record.entries:
-            raise _NotFollowed(f"its definition in {where} {record.causes.get(own_name(first), INACTIVE)}")
+            raise _NotFollowed(f"its definition in {where} {record.causes.get(ir.own_name(first), INACTIVE)}")
         if self._is_interposable(file, record.entries[first].visibility):
             raise _NotFollowed("a shared library exports it, so another may replace it")
         called: list[str] = []
@@ -275,7 +271,7 @@ class _Walk:
                 one = self._admit(name, Home(file, record))
                 is_opaque = WRITES_ANYTHING in one.known.effects and not one.as_read
                 for callee in () if is_opaque else sorted({site.callee for site in one.calls}):
-                    (called if callee.partition("@")[2] in ("", EXTERN) else pending).append(callee)
+                    (called if is_external(callee) else pending).append(callee)
         return called
 
     def _admit(self, name: str, home: Home) -> Digest:
@@ -287,7 +283,7 @@ class _Walk:
             raise _NotFollowed("it uses an object that may have a second name")
         if not self._agreement.admits(one.interface):
             raise _NotFollowed(f"{self._named(home.file)} and its callers differ on a declaration or a struct")
-        if name.partition("@")[2] in ("", EXTERN) and self._has_variants(own_name(name)):
+        if is_external(name) and self._has_variants(ir.own_name(name)):
             one, key = _configured(one), key + b"#if"
         self._digests[name], self._homes[name], self._keys[name] = one, home, key
         return one
@@ -300,9 +296,9 @@ class _Walk:
         callees = {site.callee for site in one.calls}
         for each in one.interface:
             is_other = each.name not in callees and each.name in one.names and "library" not in each.attributes
-            if is_other and (not each.type or self._survey.is_redirected(own_name(each.name), but=self._file)):
+            if is_other and (not each.type or self._survey.is_redirected(ir.own_name(each.name), but=self._file)):
                 return False
-        if not self._is_included or not any(own_name(name) in self._needs.internal for name in one.names):
+        if not self._is_included or not any(ir.own_name(name) in self._needs.internal for name in one.names):
             return True
         # A file that includes this one shares its statics.
         return all(self._library.sources.real_path(path) != self._real_path for path, seen in record.headers if seen)

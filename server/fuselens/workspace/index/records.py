@@ -28,8 +28,9 @@ _RECENT_DIGESTS = 2_000
 _recent: OrderedDict[bytes, tuple[bytes, frozenset[str]] | None] = OrderedDict()
 
 
-def own_name(name: str) -> str:
-    return name.partition("@")[0]
+def is_external(name: str) -> bool:
+    """Whether every file that has this name means the same thing by it."""
+    return name.partition("@")[2] in ("", EXTERN)
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ class ReadRecord(Job[Record]):
                 pending += sorted((found[1] & first.keys()).difference(pending))
         # Equal digests do not make equal bodies.
         units = b"" if others else _packed({name: first[name] for name in entries})
-        left_out = record.defined - {own_name(name) for name in entries}
+        left_out = record.defined - {ir.own_name(name) for name in entries}
         causes = {name: self._cause(name, outlines, first) for name in sorted(left_out)}
         return replace(record, entries=entries, externals=frozenset(externals), units=units, causes=causes)
 
