@@ -3,12 +3,6 @@ local M = {}
 
 local scratch
 
---- A view's notes name the flags of `fuselens show`. In C, no word can follow `--set`.
-local function in_own_syntax(text, view)
-  local command = "`:Fuselens " .. view
-  return (text:gsub("%-%-set (%a)", command .. " NAME=N` %1"):gsub("%-%-format (%a+)", command .. " %1`"))
-end
-
 local function open_text(text, name, modifiers)
   if not (scratch and vim.api.nvim_buf_is_valid(scratch)) then
     scratch = vim.api.nvim_create_buf(false, true)
@@ -48,15 +42,16 @@ function M.show(request, modifiers)
     return
   end
   local cursor = vim.lsp.util.make_position_params(0, client.offset_encoding)
-  local params = vim.tbl_extend("force", cursor, { format = "text" }, request)
+  local command = "`:Fuselens " .. request.view
+  local spelling = { set = command .. " NAME=N`", json = command .. " json`" }
+  local params = vim.tbl_extend("force", cursor, { format = "text", spelling = spelling }, request)
   client:request("fuselens/view", params, function(failure, result)
     if failure or type(result.refusal) == "string" then
       vim.notify("Fuselens: " .. (failure and failure.message or result.refusal), vim.log.levels.WARN)
     elseif params.format == "svg" then
-      open_picture(in_own_syntax(result.text, request.view))
+      open_picture(result.text)
     else
-      local text = params.format == "text" and in_own_syntax(result.text, request.view) or result.text
-      open_text(text or vim.json.encode(result.data), request.view .. "/" .. result["function"], modifiers)
+      open_text(result.text or vim.json.encode(result.data), request.view .. "/" .. result["function"], modifiers)
     end
   end, 0)
 end

@@ -90,7 +90,7 @@ class Source:
         return next(subject for subject, its_start in self.starts.items() if its_start == start)
 
     def callees(self, name=None):
-        return _run(self.revision.callees_of(self._function(name)))
+        return self.revision.callees_of(self._function(name))
 
     def findings(self, code, function=None):
         (rule,) = [rule for rule in all_rules() if rule.code == code]

@@ -90,7 +90,7 @@ class Project:
 
     def callees(self, name="a.c"):
         revision = self.revision(name)
-        return run(revision.callees_of(revision.functions[-1]))
+        return revision.callees_of(revision.functions[-1])
 
     def offers(self, name="a.c"):
         revision = self.revision(name)

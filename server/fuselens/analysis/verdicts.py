@@ -53,6 +53,11 @@ class Verdict:
     def condition(self) -> str:
         return condition_of(self.assumptions)
 
+    @property
+    def blamed(self) -> tuple[str, ...]:
+        """The called functions that keep it from being parallel."""
+        return self.dependence.callees if self.dependence else ()
+
 
 @fact
 def verdicts(subject: Subject) -> list[Verdict]:

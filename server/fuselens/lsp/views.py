@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from fuselens.analysis.refusal import Refused
 from fuselens.lsp.protocol import Json, request_failed
 from fuselens.lsp.session import Asked, Session
-from fuselens.render.view import ViewRequest
+from fuselens.render.view import Spelling, ViewRequest
 from fuselens.workspace import queries
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.jobs import ListViews
@@ -39,11 +39,13 @@ async def view(session: Session, params: Json) -> Json:
     if kind not in MATRIX_KINDS or not 1 <= workers <= MAX_COUNT or not 1 <= width <= MAX_WIDTH:
         raise JsonRpcInvalidParams("`kind`, `workers` or `width` is out of range")
     file = unquote(urlsplit(uri).path).rpartition("/")[2]
+    typed = member("spelling", dict[str, str], {})
+    spelling = Spelling(typed.get("set", defaults.spelling.set), typed.get("json", defaults.spelling.json))
 
     async def shown(asked: Asked) -> Json:
         offset = asked.places.offset(position) if position else None
         function_name, sizes = member("function", str, None), member("sizes", dict[str, int], {})
-        query = queries.ViewQuery(name, format_, function_name, offset, kind, workers, sizes, file, width)
+        query = queries.ViewQuery(name, format_, function_name, offset, kind, workers, sizes, file, width, spelling)
         result = {"view": name, "format": format_, "version": asked.places.version, "function": None}
         try:
             function = await queries.choose_function(asked.revision, query)

@@ -46,6 +46,10 @@ class Hover:
     """Its links come from `markdown.link`; the workspace points them at the file's lines."""
     details: tuple[str, ...] = ()
     """Items of a list below it, the best first. They are shown as far as the screen has room."""
+    blamed: tuple[str, ...] = ()
+    """The called functions that it blames for a dependence. The workspace adds why any of them is not followed."""
+    is_up_to_callers: bool = False
+    """It gives a verdict with a condition that a caller may keep or break. The workspace adds which do."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def arc_sentence(function: ir.Function, arc: Arc, source: str, sink: str) -> str
         verb = "read" if arc.kind == "flow" else "overwrite"
         deed, where = ("read", "from") if arc.kind == "anti" else ("wrote", "to")
         text = f"{sink} {f'{verb}s' if arc.exact else f'may {verb}'} what {'it' if source == sink else source} {deed}"
-        if not arc.assumption.endswith("not overlap"):  # Else the two use different names, which the condition gives.
+        if not (arc.assumption and arc.assumption.is_of_overlap):  # Else the condition gives the two names.
             text += f" {where} {markdown.code(arc.variable)}"
         text += _when(arc) + _doubt(arc) + _example(function, arc)
     return f"{text[0].upper()}{text[1:]}."

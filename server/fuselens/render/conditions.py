@@ -11,7 +11,7 @@ def conditional(claim: str, assumptions: Collection[Assumption]) -> Iterator[str
     """Ways to put it, the most telling first. All that is assumed of overlap counts as one condition."""
     yield f"{claim} if {condition_of(assumptions)}"
     texts = {assumption.text for assumption in assumptions}
-    others = [text for text in texts if not text.endswith("not overlap")]
+    others = sorted({assumption.text for assumption in assumptions if not assumption.is_of_overlap})
     if not others:
         yield f"{claim} unless pointers overlap"
     elif len(texts) == 1:

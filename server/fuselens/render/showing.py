@@ -28,7 +28,7 @@ def shown(view: View, format: str, subject: Subject, request: ViewRequest) -> Js
     if format == "json":
         return data
     if format in view.formats:
-        return view.formats[format](data)
+        return view.formats[format](data | {"spelling": request.spelling})
     source = f"{function.name} in {request.file}" if request.file else function.name
     setting = Setting(source, _caveats(subject, causes), request.width, cursor_line(subject, request))
     return pictures.draw(view.name, data, format, setting)

@@ -15,6 +15,21 @@ DEFAULT_WIDTH = 720
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """What the reader would type, for the notes of a view's text."""
+
+    set: str = "--set"
+    """To give a size a value."""
+    json: str = "--format json"
+
+    @staticmethod
+    def of(data: Json) -> "Spelling":
+        """`shown` adds the request's to the data that it gives to a format."""
+        found: Spelling = data.get("spelling", Spelling())
+        return found
+
+
+@dataclass(frozen=True)
 class ViewRequest:
     first_line: int = 1
     """The line of the file, from 1, on which the function's text starts."""
@@ -30,6 +45,7 @@ class ViewRequest:
     """The file's name, for a picture's heading."""
     width: int = DEFAULT_WIDTH
     """The pixels that a picture should keep to, where it can."""
+    spelling: Spelling = field(default_factory=Spelling)
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ async def compare(old: Revision, new: Revision, name: str | None = None) -> dict
 
 async def _callees(revision: Revision, function: Function) -> tuple[dict[str, Inputs | None], dict[str, Inputs | None]]:
     """Those in its own file and headers, and those in other files."""
-    found, foreign = await revision.callees_of(function), revision.memo.linker.imports.homes
+    found, foreign = revision.callees_of(function), revision.memo.linker.imports.homes
     own = {name: inputs for name, inputs in found.items() if name not in foreign}
     return own, {name: inputs for name, inputs in found.items() if name in foreign}
 

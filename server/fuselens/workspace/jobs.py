@@ -287,15 +287,12 @@ class Describe(FunctionJob[tuple[list[Hover], list[Failure]]]):
         return [hover for each in all_annotators() if each.hover for hover in section(each.hover)], failures
 
 
-@dataclass(frozen=True)
 class FindHeaders(FunctionJob[list[ir.Span]]):
-    """The headers of the loops that touch a line."""
-
-    line: ir.Span
+    """Those of the loops that the user wrote."""
 
     def run(self) -> list[ir.Span]:
         loops = ir.find(ir.Loop, function_of(self.inputs).body)
-        return [loop.header for loop in loops if loop.origin is ir.Origin.WRITTEN and loop.header.overlaps(self.line)]
+        return [loop.header for loop in loops if loop.origin is ir.Origin.WRITTEN]
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,12 @@ class Memo:
             del self._tickets[job]
         return tickets
 
+    async def result(self, job: FunctionJob[R]) -> R | Failure:
+        """For a job that a request is waiting for."""
+        (ticket,) = self.start([job], Priority.URGENT)
+        await self.wait([ticket])
+        return ticket.result()
+
     def _ticket(self, job: FunctionJob[R], priority: Priority, new: list[Ticket[R]]) -> Ticket[R]:
         ticket = self._tickets.pop(job, None)
         if ticket is None or ticket.outcome.cancelled():

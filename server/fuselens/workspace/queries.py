@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuselens import ir
@@ -10,7 +10,7 @@ from fuselens.analysis.refusal import Refused
 from fuselens.render import markdown
 from fuselens.render.annotation import Hint, Hover, Lens
 from fuselens.render.fitting import joined
-from fuselens.render.view import DEFAULT_WIDTH, Json, ViewRequest
+from fuselens.render.view import DEFAULT_WIDTH, Json, Spelling, ViewRequest
 from fuselens.rules import syntax_error
 from fuselens.rules.rule import Level
 from fuselens.transform.offer import Safety, is_asked_for, leading_key, place_of
@@ -78,8 +78,9 @@ async def header_beside(revision: Revision, span: ir.Span) -> ir.Span | None:
     functions = await revision.analysed(line, patient=False) if line.covers(span) else []
     headers: list[ir.Span] = []
     for function in (function for function in functions if not function.failed):
-        found = await revision.memo.pool.run(FindHeaders(function.inputs, line.shifted(-function.span.start)))
+        found = await revision.memo.result(FindHeaders(function.inputs))
         headers += [] if isinstance(found, Failure) else [header.shifted(function.span.start) for header in found]
+    headers = [header for header in headers if header.overlaps(line)]
     if not headers or any(header.covers(span) for header in headers):
         return None
     nearest = min(headers, key=lambda header: max(header.start - span.end, span.start - header.end))
@@ -137,7 +138,7 @@ async def _action(revision: Revision, function: Function, key: str) -> Action | 
 async def _built(revision: Revision, function: Function, key: str) -> list[ir.Edit]:
     outline, text = revision.outline, revision.text.content
     static = dependants.dependants(outline, text, function.inputs.bodies)
-    rewrite = await revision.memo.pool.run(Build(function.inputs, key, await revision.callees_of(function), static))
+    rewrite = await revision.memo.pool.run(Build(function.inputs, key, revision.callees_of(function), static))
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     for header in set(rewrite.includes) - revision.outline.system_headers:
@@ -159,9 +160,7 @@ async def verdicts(revision: Revision, function: Function) -> list[tuple[ir.Span
     await revision.memo.wait([function.ticket])
     if function.failed:
         return function.report.failures[0]
-    (ticket,) = revision.memo.start([ListVerdicts(function.inputs)], Priority.URGENT)
-    await revision.memo.wait([ticket])
-    return ticket.result()
+    return await revision.memo.result(ListVerdicts(function.inputs))
 
 
 def start_annotating(revision: Revision, functions: Sequence[Function]) -> dict[Function, Ticket[Annotations]]:
@@ -231,10 +230,11 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     hovers = [*hovers, *([] if is_early else await stack.hover(revision, function, offset - base))]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)
-    causes = about_calls(revision.memo.linker.imports, " ".join(each.markdown for each in hovers))
+    causes = about_calls(revision.memo.linker.imports, [name for each in hovers for name in each.blamed])
     if causes and not is_early:
         hovers.append(Hover(span, markdown.prose(" ".join(causes))))
-    if hovers and not is_early and (callers := await about_callers(revision, function, offset - base)):
+    is_up_to_callers = not is_early and any(each.is_up_to_callers for each in hovers)
+    if is_up_to_callers and (callers := await about_callers(revision, function, offset - base)):
         hovers.insert(sum(each.span == hovers[0].span for each in hovers), Hover(span, callers))  # After the loop's.
     hovers += [Hover(span, markdown.prose(f"Not analysed: {failure.cause}")) for failure in failures]
     return (base, Hover(span, joined(hovers))) if hovers else None
@@ -258,6 +258,7 @@ class ViewQuery:
     sizes: Mapping[str, int]
     file: str = ""
     width: int = DEFAULT_WIDTH
+    spelling: Spelling = field(default_factory=Spelling)
 
 
 async def choose_function(revision: Revision, query: ViewQuery) -> Function:
@@ -291,7 +292,7 @@ async def view(revision: Revision, function: Function, query: ViewQuery) -> Json
             raise Refused(f"there is a syntax error on line {lines.number(note.span.start) + 1}: {note.message}")
     cursor, line = None if query.offset is None else query.offset - start, lines.number(start)
     request = ViewRequest(line + 1, query.kind, query.workers, cursor, file=query.file, width=query.width)
-    request = replace(request, first_column=start - lines.starts[line] + 1)
+    request = replace(request, first_column=start - lines.starts[line] + 1, spelling=query.spelling)
     inputs = replace(inputs, options=replace(inputs.options, sizes=tuple(sorted(query.sizes.items()))))
     if query.view == "stack":
         request = replace(request, program=await stack.program(revision, function, inputs.options))

@@ -242,7 +242,7 @@ class Revision:
         end = bisect_right(self.functions, span.end, key=lambda function: function.span.start)
         return [function for function in self.functions[:end] if span.start <= function.span.end]
 
-    async def callees_of(self, function: Function, through: Set[str] | None = None) -> dict[str, Inputs | None]:
+    def callees_of(self, function: Function, through: Set[str] | None = None) -> dict[str, Inputs | None]:
         """The functions in sight that it may come to call, and perhaps a few more. None where two share a name.
 
         One from another file has that file in its `site`. Once it is lowered, the symbols that this file cannot name,
@@ -393,7 +393,7 @@ class Revision:
             for (start, unit), summary in zip(self.outline.units, summaries, strict=False)
         ]
         for function in (function for function in functions if function.inputs.context.stages):
-            callees = await self.callees_of(function, through=function.inputs.context.stages)
+            callees = self.callees_of(function, through=function.inputs.context.stages)
             bodies = bodies_for(function.inputs, callees, self.outline.scope)
             function.inputs = replace(function.inputs, bodies=bodies)
         current = {function.inputs.key: function.inputs for function in functions}

@@ -43,7 +43,7 @@ async def program(
     """The function comes first. Each of the others has its frame, or the reason why not. Raises `Refused`."""
     start, own = function.span.start, function.inputs
     site = Site(None, start, revision.text.lines.number(start) + 1)
-    known = await revision.callees_of(function) | {function.name: Inputs(own.unit, own.key, own.seconds, site=site)}
+    known = revision.callees_of(function) | {function.name: Inputs(own.unit, own.key, own.seconds, site=site)}
     found: dict[str, Routine | str] = {}
     level: dict[str, Path | None] = {function.name: None}  # A header's function counts as its caller's file's.
     while level:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fuselens.analysis.memory.access import Assumption
 from fuselens.analysis.polyhedral.dependences import Dependence
 from fuselens.analysis.polyhedral.witness import Witness
 
@@ -19,8 +20,8 @@ class Arc(NamedTuple):
     distance: Distance = ()
     branch: int | None = None
     """The branch of the test that a control arc leaves by."""
-    assumption: str = ""
-    """The assumption that would remove the arc, in words that follow "unless"."""
+    assumption: Assumption | None = None
+    """What would remove the arc."""
     exact: bool = True
     """False if the arc could only not be ruled out. Until `certainty` has weighed it, True promises no witness."""
     doubt: str = ""
@@ -32,7 +33,7 @@ class Arc(NamedTuple):
     @property
     def condition(self) -> str:
         """What a possible arc hangs on."""
-        return f"unless {self.assumption}" if self.assumption else self.doubt
+        return f"unless {self.assumption.text}" if self.assumption else self.doubt
 
 
 def fitted(distance: Distance, depth: int) -> Distance:

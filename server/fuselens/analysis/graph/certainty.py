@@ -28,7 +28,7 @@ def _weighed(subject: Subject, arc: Arc) -> Arc:
             return arc._replace(witness=found)
         unproved = found or unproved
     if unproved.assumption:
-        return arc._replace(exact=False, assumption=unproved.assumption.text)
+        return arc._replace(exact=False, assumption=unproved.assumption)
     return arc._replace(exact=False, doubt=unproved.cause)
 
 

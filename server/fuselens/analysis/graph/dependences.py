@@ -104,7 +104,7 @@ def _rank(arc: Arc) -> tuple[object, ...]:
         arc.variable,
         arc.branch,
         str(arc.distance),
-        arc.assumption,
+        arc.assumption.text if arc.assumption else "",
         arc.doubt,
         (arc.dependence.source.order, arc.dependence.sink.order) if arc.dependence else (),
     )

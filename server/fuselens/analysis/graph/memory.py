@@ -97,9 +97,8 @@ class MemoryArcs:
             found = [each for each in every if self._is_on_a_path(each, source, sink)]
             name = _name(first, second)
             for each in found:
-                assumption = each.assumption.text if each.assumption else ""
-                arc = Arc(source, sink, each.kind, name, fitted(each.distance, depth), None, assumption, each.exact)
-                yield arc._replace(doubt=each.doubt, dependence=each)
+                arc = Arc(source, sink, each.kind, name, fitted(each.distance, depth), None, each.assumption)
+                yield arc._replace(exact=each.exact, doubt=each.doubt, dependence=each)
             if not found and self._jumping_to(sink) >> source & 1:
                 # Subscripts are compared only along loops, so a backward jump may bring any two together.
                 doubt = "a jump backwards may bring any two elements together"

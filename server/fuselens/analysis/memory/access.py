@@ -259,6 +259,12 @@ class Assumption:
     """A clause that can follow "if", such as "`x` and `y` do not overlap"."""
     regions: frozenset[Region] = frozenset()
     """The two regions that must not overlap, where it is of that kind."""
+    of_rows: bool = False
+    """It says that the rows of one table do not overlap."""
+
+    @property
+    def is_of_overlap(self) -> bool:
+        return self.of_rows or bool(self.regions)
 
 
 def _by_rows(pairs: list[frozenset[Region]]) -> list[str]:
@@ -272,13 +278,14 @@ def _by_rows(pairs: list[frozenset[Region]]) -> list[str]:
 
 def condition_of(assumptions: Iterable[Assumption]) -> str:
     """The assumptions as one clause. Several pairs of pointers are listed as one set."""
-    pairs = {assumption.text: assumption.regions for assumption in assumptions}
+    by_text = {assumption.text: assumption for assumption in assumptions}
+    pairs = {text: assumption.regions for text, assumption in by_text.items()}
     names = sorted({f"`{region.name}`" for regions in pairs.values() for region in regions})
     if sum(map(bool, pairs.values())) < 2:
         return (" and " if len(pairs) < 3 else ", and ").join(sorted(pairs))
     others = sorted(text for text, regions in pairs.items() if not regions)
     if len(names) > _MOST_NAMES and (tables := _by_rows([*filter(None, pairs.values())])):
-        names, others = tables, [text + " each other" * text.endswith("not overlap") for text in others]
+        names, others = tables, [text + " each other" * by_text[text].of_rows for text in others]
     overlap = f"{', '.join(names[:-1])} and {names[-1]} do not overlap"
     return ", and ".join([overlap, *others])
 

@@ -59,7 +59,7 @@ def meetings(subject: Subject, one: Access, other: Access, shared: int) -> list[
         return [Meeting(assumption=Assumption(f"{names} do not overlap", frozenset({first, second})))]
     if not slots or all(left == right and left.depth <= shared for left, right in slots):
         return [Meeting(doubt=f"the pointer `{first.name}` may change")]
-    apart = Meeting(assumption=Assumption(f"the rows of `{_table(first).name}` do not overlap"))
+    apart = Meeting(assumption=Assumption(f"the rows of `{_table(first).name}` do not overlap", of_rows=True))
     within = _equations(one.location, other.location)
     return [apart] if within is None else [Meeting(slots + within, doubt=doubt), apart]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fuselens import ir
 from fuselens.analysis.memory.access import Access, Assumption, Guard, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.meetings import Meeting, meetings
@@ -38,6 +39,12 @@ class Dependence:
     @property
     def exact(self) -> bool:
         return not self.doubt and not self.assumption
+
+    @property
+    def callees(self) -> tuple[str, ...]:
+        """The functions whose calls are its ends."""
+        calls = (end.node for end in (self.source, self.sink) if isinstance(end.node, ir.Call))
+        return tuple(dict.fromkeys(call.function.name for call in calls if call.function))
 
 
 def kind_of(source: Access, sink: Access) -> str:

@@ -5,6 +5,7 @@ C is told by lines. Pseudocode is told by operators and branch labels, as its ma
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, zip_longest
 from math import inf
 
@@ -46,7 +47,8 @@ def hover(subject: Subject, offset: int) -> Hover | None:
     if operator.node and not paths(subject).is_reached(paths(subject).step_of[operator.position]):
         return Hover(span, "No run reaches this statement.")
     page = (_ByLines if subject.function.language is ir.Language.C else _ByOperators)(subject, operator)
-    return Hover(span, "  \n".join(filter(None, page.rows())), tuple(filter(None, page.details())))
+    text, details = "  \n".join(filter(None, page.rows())), tuple(filter(None, page.details()))
+    return Hover(span, text, details, page.blamed())
 
 
 class _Page:
@@ -96,6 +98,17 @@ class _Page:
         return ", and ".join(parts + ([f"{_PERHAPS}{self._set(mask & ~certain)}"] if mask & ~certain else []))
 
     def details(self) -> Iterator[str]:
+        for arc in self._arcs:
+            ends = (arc.source, arc.sink)
+            source, sink = ("this" if end == self._position else self._set(1 << end) for end in ends)
+            yield arc_sentence(self._subject.function, arc, source, sink)
+
+    def blamed(self) -> tuple[str, ...]:
+        doubtful = (arc.dependence for arc in self._arcs if arc.dependence and arc.doubt)
+        return tuple(name for dependence in doubtful for name in dependence.callees)
+
+    @cached_property
+    def _arcs(self) -> list[Arc]:
         """One arc of each kind to the nearest neighbours, from both sides in turn. The certain ones come first."""
         position, graph = self._position, self._graph
         incoming = [(other, position) for other in self._nearest(graph.sources(position))]
@@ -105,9 +118,7 @@ class _Page:
         unlike: dict[object, Arc] = {}
         for arc in sorted(arcs, key=lambda arc: not arc.exact):
             unlike.setdefault((arc.sink == position, arc.kind, arc.variable), arc)
-        for arc in [*unlike.values()][:_MOST_ARCS]:
-            source, sink = ("this" if end == position else self._set(1 << end) for end in (arc.source, arc.sink))
-            yield arc_sentence(self._subject.function, arc, source, sink)
+        return [*unlike.values()][:_MOST_ARCS]
 
     def _nearest(self, mask: int) -> list[int]:
         return sorted(members(mask), key=lambda other: abs(other - self._position))[:_MOST_NEIGHBOURS]

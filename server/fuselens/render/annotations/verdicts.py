@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fuselens import ir
+from fuselens.analysis.callers import callers_conditions
 from fuselens.analysis.flow import statements
 from fuselens.analysis.graph.wording import distance
 from fuselens.analysis.memory.access import Access
@@ -37,7 +38,8 @@ def _hover(subject: Subject, offset: int) -> Hover | None:
     if loop is None:
         return None
     found = verdict(subject, loop)
-    return Hover(loop.header, markdown.prose(sentences(subject, found)[-1]), tuple(_details(subject, found)))
+    text, details = markdown.prose(sentences(subject, found)[-1]), tuple(_details(subject, found))
+    return Hover(loop.header, text, details, found.blamed, bool(callers_conditions(subject, loop)))
 
 
 def _details(subject: Subject, found: Verdict) -> Iterator[str]:

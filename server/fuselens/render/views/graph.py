@@ -35,7 +35,7 @@ def _arc_json(subject: Subject, arc: Arc, numbers: list[int]) -> Json:
         "distance": list(arc.distance) or None,
         "variable": arc.variable or None,
         "label": None if arc.branch is None else f"{numbers[arc.source]}.{arc.branch}",
-        "assumption": arc.assumption or None,
+        "assumption": arc.assumption and arc.assumption.text,
         "exact": arc.exact,
         "condition": arc.condition or None,
         "witness": witness_json(subject.function, arc.witness) if arc.witness and any(arc.distance) else None,

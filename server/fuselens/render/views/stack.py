@@ -7,7 +7,7 @@ from fuselens.analysis.stack.measure import frame
 from fuselens.analysis.subject import Subject
 from fuselens.render.listing import sections, table
 from fuselens.render.stack import amount, build, size_of, stack_json, where
-from fuselens.render.view import Json, View, ViewRequest
+from fuselens.render.view import Json, Spelling, View, ViewRequest
 
 _MOST_OTHERS, _MOST_GAPS = 10, 30
 
@@ -37,13 +37,13 @@ def _text(data: Json) -> str:
     gaps = [f"{gap['function']}, {where(gap)}: {gap['text']}" for gap in data["gaps"]]
     return f"{data['chain'][0]} needs {amount(data)} of stack ({build(data)})\n\n" + sections(
         (f"Deepest chain: {' -> '.join(data['chain'])}", _rows(data["frames"])),
-        ("Other frames with arrays", [*_rows(others[:_MOST_OTHERS]), *_more(len(others) - _MOST_OTHERS)]),
-        ("Not counted", [*gaps[:_MOST_GAPS], *_more(len(gaps) - _MOST_GAPS)]),
+        ("Other frames with arrays", [*_rows(others[:_MOST_OTHERS]), *_more(data, len(others) - _MOST_OTHERS)]),
+        ("Not counted", [*gaps[:_MOST_GAPS], *_more(data, len(gaps) - _MOST_GAPS)]),
     )
 
 
-def _more(count: int) -> list[str]:
-    return [f"{count} more; --format json has all"] if count > 0 else []
+def _more(data: Json, count: int) -> list[str]:
+    return [f"{count} more; {Spelling.of(data).json} has all"] if count > 0 else []
 
 
 VIEW = View("stack", "the bytes of each frame along the deepest chain of calls", _data, {"text": _text})

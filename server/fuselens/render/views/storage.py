@@ -11,13 +11,13 @@ from fuselens.analysis.storage.hosting import why_kept_apart
 from fuselens.analysis.storage.shapes import lengths, size_text, weight
 from fuselens.analysis.storage.webs import incompatible, lifetime
 from fuselens.analysis.subject import Subject
-from fuselens.render.view import Json, View, ViewRequest
+from fuselens.render.view import Json, Spelling, View, ViewRequest
 
 
 def _data(subject: Subject, request: ViewRequest) -> Json:
     if subject.function.graph:
         raise Refused("a graph has no variables")
-    found, lines = allocation(subject), ir.Lines(subject.function.text)
+    found, lines = allocation(subject), subject.function.lines
 
     def line(offset: int) -> int:
         return request.first_line + lines.number(offset)
@@ -83,7 +83,7 @@ def _span_of(statement: ir.Stmt, node: ir.Node | None) -> ir.Span:
 
 
 def _text(data: Json) -> str:
-    guess = "; sizes known only at run time are guessed, unless --set gives them" * data["estimated"]
+    guess = f"; sizes known only at run time are guessed, unless {Spelling.of(data).set} gives them" * data["estimated"]
     summary = (
         f"cells: {data['cells_before']} as written, {data['cells_after']} shared, lower bound {data['lower_bound']}"
     )

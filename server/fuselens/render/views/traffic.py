@@ -16,7 +16,7 @@ from fuselens.analysis.traffic.formula import Formula
 from fuselens.analysis.traffic.trips import Trips
 from fuselens.render.listing import line_of, table
 from fuselens.render.traffic import STAGES, caveats, contractible, improvable, in_the_model, meaning_of
-from fuselens.render.view import Json, View, ViewRequest
+from fuselens.render.view import Json, Spelling, View, ViewRequest
 from fuselens.transform.actions import contract, fuse, retime, share
 from fuselens.transform.offer import Offer, Safety, best_first
 
@@ -90,7 +90,7 @@ def _text(data: Json) -> str:
     notes = [
         f"energy: an estimate in relative units, reads x {weights['read']:g} + writes x {weights['write']:g}",
         "cost: values kept across iterations" + "; bytes: of temporary arrays" * ("bytes" in measures),
-        *caveats(data, "; --set gives a size a value"),
+        *caveats(data, f"; {Spelling.of(data).set} gives a size a value"),
         *map(meaning_of, data["unknowns"]),
     ]
     return "\n".join([*table([["", *STAGES.values()], *rows]), "", *notes, ""])

@@ -57,17 +57,6 @@ def _calls(subject: Subject, callee: str, *, is_foreign: bool) -> list[_Call]:
 
 
 @dataclass(frozen=True)
-class _IsUpToCallers(FunctionJob[bool]):
-    offset: int
-
-    def run(self) -> bool:
-        from fuselens.analysis.callers import callers_conditions
-
-        subject = subject_of(self.inputs)
-        return bool((loop := _loop_at(subject, self.offset)) and callers_conditions(subject, loop))
-
-
-@dataclass(frozen=True)
 class _ListCalls(FunctionJob[list[_Call]]):
     callee: str
 
@@ -129,9 +118,9 @@ class _Judge(FunctionJob[list[tuple[bool | None, str]]]):
 
 
 async def about_callers(revision: Revision, function: Function, offset: int) -> str | None:
-    """Markdown for a hover at this offset in the function. None unless a verdict there depends on the callers."""
+    """Markdown for the hover of a loop whose verdict is up to the callers, at this offset in the function."""
     pool, neighbours = revision.memo.pool, revision.memo.linker.neighbours
-    if not neighbours or await pool.run(_IsUpToCallers(function.inputs, offset)) is not True:
+    if not neighbours:
         return None
     is_external = function.name in revision.outline.linkage.defined
     (own, own_unread), (foreign, unread) = await asyncio.gather(
