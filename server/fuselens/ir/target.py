@@ -65,3 +65,7 @@ class Target:
     """These are the macros that the compiler is sure to predefine, each written as it would be after `#define`."""
     undefined: frozenset[str] = frozenset()
     """Reserved names that it is sure not to predefine. An `#if` on any other reserved name may go either way."""
+
+    @property
+    def macro_names(self) -> set[str]:
+        return {macro.partition(" ")[0] for macro in self.macros}

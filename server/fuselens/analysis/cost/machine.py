@@ -58,7 +58,7 @@ def machine_of(target: ir.Target) -> Machine:
         return Machine()
     if not (target.triple.startswith(_HOSTED) or "linux" in target.triple):
         return _MICROCONTROLLER
-    macros = {macro.partition(" ")[0] for macro in target.macros}
+    macros = target.macro_names
     usual = 16 if target.triple.startswith(("x86_64", "aarch64", "arm64")) else 0
     vector_bytes = next((size for macro, size in _VECTOR_BYTES if macro in macros), usual)
     is_clang = "__clang__" in macros

@@ -49,12 +49,8 @@ _I386 = Processor(4, 16, 4, 3, 4, 0, 0)
 _ARM = Processor(4, 8, 0, 5, 8, 16, 16)
 
 
-def macros_of(target: ir.Target) -> set[str]:
-    return {macro.partition(" ")[0] for macro in target.macros}
-
-
 def compiler_of(target: ir.Target) -> Compiler:
-    return CLANG if "__clang__" in macros_of(target) else GCC
+    return CLANG if "__clang__" in target.macro_names else GCC
 
 
 def processor_of(target: ir.Target) -> Processor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fuselens import ir
-from fuselens.analysis.stack.compilers import Compiler, compiler_of, macros_of
+from fuselens.analysis.stack.compilers import Compiler, compiler_of
 from fuselens.analysis.stack.frames import Slot
 from fuselens.analysis.stack.kept import kept, life_of, may_be_folded
 from fuselens.analysis.stack.layout import layout
@@ -19,7 +19,7 @@ def compilers_for(subject: Subject) -> tuple[Compiler, Compiler]:
     plain = compiler_of(function.target)
     thorough = plain._replace(parts_outermost=False)
     may_be_inlined = "static" in function.text[: function.name_span.start].lower()
-    return thorough if may_be_inlined or "__OPTIMIZE__" in macros_of(function.target) else plain, thorough
+    return thorough if may_be_inlined or "__OPTIMIZE__" in function.target.macro_names else plain, thorough
 
 
 @fact
