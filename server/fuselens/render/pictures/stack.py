@@ -27,6 +27,7 @@ def draw(data: Json, picture: Picture) -> None:
         x, width = left + start * scale, max(item["bytes"] * scale, 2)
         tip = f"{item.get('type') or item['function']}, {where(item)}"
         with canvas.item(Target(item["line"], tip=tip, file=item["file"])):
+            canvas.row(0, y, canvas.width, _ROW, False)
             canvas.text(0 if is_frame else 12, y + _ROW / 2, label, bold=is_frame)
             canvas.box(x, y + 2, width, _ROW - 4, Pen(role, "" if item.get("exact", True) else "3 2"), tint=0.25)
             canvas.text(x + width + 6, y + _ROW / 2, size, "" if is_frame else "muted")
