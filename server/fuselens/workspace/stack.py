@@ -22,7 +22,6 @@ from fuselens.workspace.text import read_text, stamp
 
 MOST_FUNCTIONS, MOST_FOR_A_HOVER = 5000, 300
 
-_NO_CODE = re.compile(r"""/\*.*?\*/|//[^\r\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 _ATTRIBUTE = r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)"
 _DECLARED = re.compile(rf"\bstatic\b(?:{_ATTRIBUTE}|[^;{{}}()=]){{0,200}}?\b(?!__attribute__)(\w+)\s*\(")
 
@@ -79,8 +78,8 @@ async def _named_once(revision: Revision, path: Path | None, names: list[str]) -
     if text is None and path:
         with suppress(OSError):
             text = _contents(path, stamp(path))
-    uses = await in_front_end_thread(partial(_uses, text or ""))
-    return frozenset(name for name in names if uses[ir.own_name(name)] == 1)
+    once = await in_front_end_thread(partial(named_once, text or ""))
+    return frozenset(name for name in names if ir.own_name(name) in once)
 
 
 @lru_cache(maxsize=8)
@@ -89,10 +88,13 @@ def _contents(path: Path, _stamp: object) -> str:
 
 
 @lru_cache(maxsize=8)
-def _uses(text: str) -> Counter[str]:
-    """How often a file has each word, other than to declare a `static` function."""
-    code = _NO_CODE.sub(" ", text)
-    return Counter(re.findall(r"\w+", code)) - Counter(_DECLARED.findall(code))
+def named_once(text: str) -> frozenset[str]:
+    """The words that a file has once, other than to declare a `static` function."""
+    from fuselens.frontend.c.lexing import scan
+
+    code = scan(text).inactive_text(0, len(text))
+    uses = Counter(re.findall(r"\w+", code)) - Counter(_DECLARED.findall(code))
+    return frozenset(word for word, count in uses.items() if count == 1)
 
 
 async def hover(revision: Revision, function: Function, offset: int) -> list[Hover]:
