@@ -18,7 +18,7 @@ from fuselens.workspace import checking
 from fuselens.workspace.document import Document
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.project import Configuration
-from fuselens.workspace.revision import Placed
+from fuselens.workspace.results import Placed
 from fuselens.workspace.text import Text
 
 FORMAT_VERSION = 1

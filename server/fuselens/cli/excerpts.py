@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from fuselens import ir
 from fuselens.cli.terminal import coloured, printable
 from fuselens.rules.rule import Level
-from fuselens.workspace.revision import Placed
+from fuselens.workspace.results import Placed
 from fuselens.workspace.text import Text
 
 _STYLES = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.INFORMATION: "1;34", Level.HINT: "36"}

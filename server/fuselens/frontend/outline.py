@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -152,6 +153,19 @@ class Outline:
     """The start of a line before the first function where an `#include` may be added."""
     scope: Scope | None = field(default=None, compare=False)
     linkage: Linkage = field(default_factory=Linkage)
+
+    @property
+    def all_units(self) -> list[Unit]:
+        """The file's own, and then those of its headers."""
+        return [*(unit for _, unit in self.units), *self.header_units]
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Unit | None]:
+        """None where several share a name."""
+        units: dict[str, Unit | None] = {}
+        for unit in self.all_units:
+            units[unit.name] = None if unit.name in units else unit
+        return units
 
     def file_edits(self, includes: Iterable[str], unused: Iterable[str], newline: str) -> list[ir.Edit]:
         """What a rewrite changes outside its function."""

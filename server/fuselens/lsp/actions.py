@@ -16,7 +16,7 @@ from fuselens.rules import invalid_ignore, syntax_error
 from fuselens.transform.offer import Safety
 from fuselens.workspace import fixing, queries
 from fuselens.workspace.queries import Offered
-from fuselens.workspace.revision import Function, Placed
+from fuselens.workspace.results import Function, Placed
 from fuselens.workspace.settings import known_codes
 from fuselens.workspace.suppression import silencing_edit
 from fuselens.workspace.text import Text

@@ -17,7 +17,8 @@ from fuselens.workspace import queries
 from fuselens.workspace.held_hints import HeldHints
 from fuselens.workspace.jobs import Annotations
 from fuselens.workspace.preview import LARGE_CHARACTERS
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.workspace import OpenFile
 
 HIGHLIGHT = "fuselens.highlight"
@@ -64,7 +65,7 @@ async def _early(revision: Revision, span: ir.Span | None, patient: bool) -> dic
     found, whole = await queries.annotated(revision, functions, patient=patient) if functions else ({}, True)
     if revision.is_linked or not functions or (patient and not (whole and len(found) == len(functions))):
         return None
-    return {one: _as_unsure(each) if one.name in revision.unsure else each for one, each in found.items()}
+    return {one: _as_unsure(each) if one.is_unsure else each for one, each in found.items()}
 
 
 def _as_unsure(annotations: Annotations) -> Annotations:

@@ -10,7 +10,7 @@ from fuselens import ir
 from fuselens.lsp.capabilities import Capabilities
 from fuselens.lsp.protocol import Json
 from fuselens.rules.rule import Level
-from fuselens.workspace.revision import Placed
+from fuselens.workspace.results import Placed
 from fuselens.workspace.text import Text
 
 SOURCE = "fuselens"

@@ -6,7 +6,7 @@ import re
 from fuselens.lsp.convert import Places
 from fuselens.lsp.protocol import Encoded
 from fuselens.rules.rule import Finding
-from fuselens.workspace.revision import Placed
+from fuselens.workspace.results import Placed
 
 _LINE = re.compile(r'\{"line":(\d+)')
 """It cannot match inside a string, where quotes are escaped."""

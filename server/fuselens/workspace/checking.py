@@ -11,7 +11,8 @@ from fuselens.workspace.document import Document
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.index.imports import Imports, Needs
 from fuselens.workspace.index.neighbours import Neighbours
-from fuselens.workspace.revision import Function, Placed, Revision
+from fuselens.workspace.results import Function, Placed
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.text import encode
 
 

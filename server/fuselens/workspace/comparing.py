@@ -11,7 +11,8 @@ from fuselens.validate import Answer, Result
 from fuselens.workspace import validation
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.jobs import Job
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.settings import unknown
 from fuselens.workspace.subjects import Inputs, function_of
 

@@ -16,7 +16,8 @@ from fuselens.workspace import queries
 from fuselens.workspace.document import Document
 from fuselens.workspace.jobs import Action, Check, Report
 from fuselens.workspace.queries import Offered
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.settings import known_codes
 from fuselens.workspace.text import Text
 

@@ -10,7 +10,8 @@ from fuselens.render.annotation import Hint
 from fuselens.rules import syntax_error
 from fuselens.workspace.jobs import Report
 from fuselens.workspace.project import Configuration
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 
 _CAVEAT = "*This is from before the line that is being typed.*"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\r\n]*", re.DOTALL)

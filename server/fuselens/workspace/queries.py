@@ -31,7 +31,8 @@ from fuselens.workspace.jobs import (
     Report,
     Show,
 )
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.settings import unknown
 from fuselens.workspace.tickets import Priority, Ticket
 
@@ -226,7 +227,7 @@ async def hover(revision: Revision, offset: int) -> tuple[int, Hover] | None:
     base = function.span.start
     result = await revision.memo.pool.run(Describe(function.inputs, offset - base))
     hovers, failures = ([], [result]) if isinstance(result, Failure) else result
-    is_early = function is revision.early.get(function.name)  # Its callers and callees are not all known.
+    is_early = function.is_early  # Its callers and callees are not all known.
     hovers = [*hovers, *([] if is_early else await stack.hover(revision, function, offset - base))]
     here = ir.Span(offset - base, offset - base)
     span = min((each.span for each in hovers), key=lambda span: span.end - span.start, default=here)

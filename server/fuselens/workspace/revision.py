@@ -10,10 +10,10 @@ import re
 import time
 from bisect import bisect_right
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from fuselens import ir
 from fuselens.analysis.context import Context
@@ -30,6 +30,7 @@ from fuselens.workspace.pool import OVERDUE_SECONDS
 from fuselens.workspace.preview import LARGE_CHARACTERS, Preview
 from fuselens.workspace.project import Configuration
 from fuselens.workspace.reading import Read
+from fuselens.workspace.results import Function, Placed
 from fuselens.workspace.subjects import Inputs, Site
 from fuselens.workspace.suppression import Suppressions, invalid_ignores
 from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
@@ -46,60 +47,8 @@ _T = TypeVar("_T")
 _serials = itertools.count(1)
 _WORD = re.compile(r"\w+")
 _NO_CONTEXT = Context()
-_PENDING = Report()
 _NOTED = {rule.code: rule for rule in (invalid_ignore.RULE, syntax_error.RULE)}
 _TOO_LARGE = Failure(f"it is past the limit of {MAX_CHARACTERS:,} characters")
-
-
-@dataclass(eq=False, slots=True)
-class Function:
-    span: ir.Span
-    inputs: Inputs
-    ticket: Ticket[Any]
-    """Of its analysis, or of its summary if that is overdue or failed."""
-
-    @property
-    def name(self) -> str:
-        return self.inputs.unit.name
-
-    @property
-    def name_span(self) -> ir.Span:
-        """Within the function, found without the ir, which a failure may have cost."""
-        found = re.search(rf"\b{re.escape(self.name)}\b", self.inputs.unit.text)
-        return ir.Span(*found.span()) if found else ir.Span(0, 0)
-
-    @property
-    def report(self) -> Report:
-        """Empty while it is pending."""
-        result = self.ticket.peek()
-        if isinstance(result, Failure):
-            return Report(failures=(result,))
-        return result if isinstance(result, Report) else _PENDING
-
-    @property
-    def failed(self) -> bool:
-        """Nothing could be done with it, so asking for more would only fail in the same way."""
-        return isinstance(self.ticket.peek(), Failure)
-
-    def notes(self) -> list[Note]:
-        """What was not done, placed at the function's name."""
-        report = self.report
-        extent = "not analysed" if self.failed else "not fully analysed"
-        endings = ["is still being analysed"] if report is _PENDING else []
-        endings += [f"was {extent}: {failure.cause}" for failure in report.failures]
-        return [Note(not_analysed.CODE, self.name_span, f"`{self.name}` {ending}") for ending in endings]
-
-
-class Placed(NamedTuple):
-    """A finding, whose spans count from `base`."""
-
-    base: int
-    finding: Finding
-    level: Level
-
-    @property
-    def level_in_editor(self) -> Level:
-        return Level.INFORMATION if self.level is Level.HINT and self.finding.is_worth_doing else self.level
 
 
 class Revision:
@@ -110,10 +59,6 @@ class Revision:
         self.text, self.configuration, self.open_files, self.memo = text, configuration, open_files, memo
         self.outline = Outline(())
         self.functions: list[Function] = []
-        self.early: dict[str, Function] = {}
-        """Those that were on screen before a large file was linked. Their contexts are safe, and may yet get better."""
-        self.unsure: set[str] = set()
-        """Those of them that call functions which had not been summarised."""
         self.is_large = False
         self.failure: Failure | None = None
         """Why the whole file was skipped."""
@@ -182,20 +127,8 @@ class Revision:
         await self._is_read.wait()
         if self.is_linked or not self._preview or span.end - span.start > _SCREEN_CHARACTERS:
             return []
-        spans = ((ir.Span(start, start + len(unit.text)), unit) for start, unit in self.outline.units)
-        shown = [(place, unit) for place, unit in spans if place.start <= span.end and span.start <= place.end]
-        if new := [(place, unit) for place, unit in shown if unit.name not in self.early]:
-            found = await self._preview.of([unit.name for _, unit in new], self.memo)
-            if self.is_linked:
-                return []
-            for place, unit in (each for each in new if each[1].name in found):
-                inputs = self._inputs(unit, {unit.name: found[unit.name].context})
-                self.early[unit.name] = Function(place, inputs, *self._check([inputs]))
-            self.unsure |= {name for name, early in found.items() if not early.knows_callees}
-        functions = [self.early[unit.name] for _, unit in shown if unit.name in self.early]
-        self.memo.hurry(function.ticket for function in functions)
-        await self.memo.wait((function.ticket for function in functions), patient=False)
-        return [] if self.is_linked or len(functions) < len(shown) else functions
+        functions = await self._preview.functions_in(span)
+        return [] if self.is_linked else functions
 
     async def promptly(self, work: Awaitable[_T]) -> _T | None:
         """None if a large file keeps it waiting for so long that what is known so far should be shown."""
@@ -210,7 +143,11 @@ class Revision:
             task.cancel()
 
     def on_screen(self) -> list[Function]:
-        return self.functions_in(self.memo.screen or _TOP) if self.is_linked else [*self.early.values()]
+        return self.functions_in(self.memo.screen or _TOP) if self.is_linked else self._early
+
+    @property
+    def _early(self) -> list[Function]:
+        return self._preview.functions if self._preview else []
 
     def has_failures(self) -> bool:
         """Whether any step was cut short."""
@@ -249,7 +186,7 @@ class Revision:
         such as that file's statics, are called `name@file`. So are the keys of such functions. `through` leaves out
         those of its own callees that are not named, and what only they lead to.
         """
-        units, contexts, imports = self._units_by_name, self.memo.linker.latest, self.memo.linker.imports
+        units, contexts, imports = self.outline.by_name, self.memo.linker.latest, self.memo.linker.imports
         seconds, found = self.configuration.time_limit, dict[str, Inputs | None]()
         pending = [function.inputs.unit]
         for caller in pending:
@@ -274,13 +211,6 @@ class Revision:
         return {unit.name: start for start, unit in self.outline.units}
 
     @cached_property
-    def _units_by_name(self) -> dict[str, Unit | None]:
-        units: dict[str, Unit | None] = {}
-        for unit in (*(unit for _, unit in self.outline.units), *self.outline.header_units):
-            units[unit.name] = None if unit.name in units else unit
-        return units
-
-    @cached_property
     def suppressions(self) -> Suppressions:
         return Suppressions(self.text)
 
@@ -294,12 +224,12 @@ class Revision:
         headers_matter = bool(lacks_headers) and any(each.report.misses_declarations for each in self.functions)
         notes = [*self.outline.notes, *(self.outline.unread if headers_matter else ())]
         found = [*self._placed(0, notes, headers_matter), *self._invalid_ignores]
-        sure = (function for name, function in self.early.items() if name not in self.unsure)
+        sure = (function for function in self._early if not function.is_unsure)
         waiting = len(self.outline.units)
         for function in self.functions if self.is_linked else sure:
-            report, base = function.report, function.span.start
-            if report is _PENDING and not function.ticket.settled.done():
+            if function.is_due:
                 continue
+            report, base = function.report, function.span.start
             waiting -= 1
             found += [Placed(base, finding, level) for finding, level in report.findings]
             if not report.whole:
@@ -334,8 +264,7 @@ class Revision:
         self.outline = self._skipped(outline) if isinstance(outline, Failure) else outline
         self._header_stamps = {path: stamp(path) for path in self.outline.headers}
 
-        units = [*(unit for _, unit in self.outline.units), *self.outline.header_units]
-        all_inputs = [Inputs(unit, unit.key, seconds) for unit in units]
+        all_inputs = [Inputs(unit, unit.key, seconds) for unit in self.outline.all_units]
         keys = {inputs.key for inputs in all_inputs}
         self.memo.withdraw(lambda job: job.inputs.key not in keys)
         jobs = [Summarise(inputs, inputs.unit.name in self.outline.called) for inputs in all_inputs]
@@ -344,7 +273,7 @@ class Revision:
         edited = [(unit, summary) for (_, unit), summary in own if not summary.outcome.done()]
         self.is_large = len(text) > LARGE_CHARACTERS
         if sum(len(unit.text) for unit, _ in edited) > LARGE_CHARACTERS and self.configuration.findings:
-            self._preview = Preview(self.outline, units, summaries)
+            self._preview = Preview(self.outline, summaries, self.memo, self._outlined, self._started)
         self._is_read.set()
         await self.memo.wait(summaries, patient=False)
         await self._check_ahead([unit for unit, summary in edited if isinstance(summary.peek(), Digest)])
@@ -371,6 +300,10 @@ class Revision:
 
     def _check(self, all_inputs: Iterable[Inputs]) -> list[Ticket[Report]]:
         return self.memo.start([Check(inputs, self.configuration.levels) for inputs in all_inputs])
+
+    def _started(self, span: ir.Span, unit: Unit, context: Context) -> Function:
+        inputs = self._inputs(unit, {unit.name: context})
+        return Function(span, inputs, self._check([inputs])[0])
 
     def _skipped(self, failure: Failure) -> Outline:
         raise_if_strict(failure)

@@ -16,7 +16,8 @@ from fuselens.render.stack import as_markdown, stack_json
 from fuselens.workspace.failure import Failure
 from fuselens.workspace.jobs import FunctionJob
 from fuselens.workspace.reading import in_front_end_thread
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.subjects import Inputs, Site, function_of
 from fuselens.workspace.text import read_text, stamp
 

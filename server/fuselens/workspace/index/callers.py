@@ -18,7 +18,8 @@ from fuselens.workspace.failure import Failure
 from fuselens.workspace.index.library import MAX_RECORDED_BYTES
 from fuselens.workspace.index.neighbours import PATIENCE_SECONDS, Neighbours
 from fuselens.workspace.jobs import FunctionJob, Job
-from fuselens.workspace.revision import Function, Revision
+from fuselens.workspace.results import Function
+from fuselens.workspace.revision import Revision
 from fuselens.workspace.subjects import subject_of
 
 MAX_FILES = 20
@@ -95,8 +96,7 @@ class _ListCallsInFile(Job[list[tuple[int, _Call]]]):
 
 
 def _contexts(outline: Outline) -> Mapping[str, Context]:
-    units = [*(unit for _, unit in outline.units), *outline.header_units]
-    digests = {unit.name: digest(unit.lower(), is_called=False) for unit in units}
+    digests = {unit.name: digest(unit.lower(), is_called=False) for unit in outline.all_units}
     return link(digests, outline.exposed, outline.removable, outline.mentioned, Elsewhere())
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 import zlib
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -191,12 +191,11 @@ class ReadRecord(Job[Record]):
         return "could not be analysed" if len(outlines) == 1 or (unit and not _digest(unit)) else "differs by build"
 
     def _units(self, outline: Outline) -> dict[str, ForeignUnit]:
-        linkage, units = outline.linkage, [*(unit for _, unit in outline.units), *outline.header_units]
-        counts = Counter(unit.name for unit in units)
+        linkage = outline.linkage
         found = (
             ForeignUnit(unit, self.label, unit.name in linkage.internal, self.shadowed)
-            for unit in units
-            if counts[unit.name] == 1 and unit.name != "main"
+            for unit in outline.by_name.values()
+            if unit and unit.name != "main"
             if unit.name in linkage.firm or (unit.name in linkage.internal and unit.name in outline.called)
         )
         return {unit.name: unit for unit in found}
