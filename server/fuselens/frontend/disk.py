@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 UNREAD, UNREADABLE = b"", b"?"
 """Stand in the place of a file's hash."""
+SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
+CLOCK_GRAIN = 20_000_000
+"""In nanoseconds: a file system may give one time to all the changes within so long."""
 
-_SKIPPED_FOLDERS = frozenset(["node_modules", "__pycache__", "site-packages"])
-_CLOCK_GRAIN = 20_000_000
 _LARGEST_HASHED = 2**26
 
 
@@ -33,7 +34,7 @@ def on_disk(path: Path | str) -> OnDisk | None:
     except (OSError, ValueError):
         return None
     # A second change within one tick of the file system's clock would leave the same times.
-    is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_GRAIN
+    is_recent = 0 <= time.time_ns() - status.st_ctime_ns < CLOCK_GRAIN
     version = object() if is_recent else (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
     return OnDisk(status.st_size, status.st_mode, version)
 
@@ -119,4 +120,4 @@ def _listing(folder: str, version: OnDisk | None, most: int) -> tuple[frozenset[
         return frozenset(), ()
     folders = {entry.name for entry in entries if entry.is_dir(follow_symlinks=False)}
     names = frozenset(entry.name for entry in entries) - folders
-    return names, tuple(os.path.join(folder, name) for name in sorted(folders - _SKIPPED_FOLDERS))
+    return names, tuple(os.path.join(folder, name) for name in sorted(folders - SKIPPED_FOLDERS))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from fuselens import ir, validate
 from fuselens.analysis.refusal import Refused
+from fuselens.frontend.c.lexing import without_comments
 from fuselens.validate import Answer, Result
 from fuselens.workspace import validation
 from fuselens.workspace.failure import Failure
@@ -19,7 +20,6 @@ from fuselens.workspace.subjects import Inputs, function_of
 _SECONDS = 120.0
 """The validator counts steps, and stays far below this."""
 _CALLEE_CHARACTERS = 400_000
-_COMMENT = re.compile(r"""("(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)')|/\*.*?\*/|//[^\n]*""", re.DOTALL)
 _INITIALISER = re.compile(r"\b(\w++)\s*+(?>(?:\[[^\]]*+\]\s*+)*)=(?=([^=;][^;]*+);)")
 
 
@@ -78,7 +78,7 @@ async def compare(old: Revision, new: Revision, name: str | None = None) -> dict
     async def one(before: Function | None, after: Function | None) -> Result:
         if not (before and after):
             return Result(Answer.UNCHECKED, f"only the {'old' if before else 'new'} version has it")
-        (own, far), (new_own, new_far) = await _callees(old, before), await _callees(new, after)
+        (own, far), (new_own, new_far) = _callees(old, before), _callees(new, after)
         job = Compare(before.inputs, after.inputs, own, new_own, changed)
         result = await old.memo.pool.run(job)
         if isinstance(result, Result) and result.answer is Answer.DIFFERS and (far or new_far):
@@ -93,7 +93,7 @@ async def compare(old: Revision, new: Revision, name: str | None = None) -> dict
     )
 
 
-async def _callees(revision: Revision, function: Function) -> tuple[dict[str, Inputs | None], dict[str, Inputs | None]]:
+def _callees(revision: Revision, function: Function) -> tuple[dict[str, Inputs | None], dict[str, Inputs | None]]:
     """Those in its own file and headers, and those in other files."""
     found, foreign = revision.callees_of(function), revision.memo.linker.imports.homes
     own = {name: inputs for name, inputs in found.items() if name not in foreign}
@@ -103,5 +103,4 @@ async def _callees(revision: Revision, function: Function) -> tuple[dict[str, In
 def _initialisers(revision: Revision) -> set[tuple[str, str]]:
     """Each name that is given a value outside the functions, with the rest of its declaration less blanks."""
     outside = ir.apply_edits(revision.text.content, [ir.Edit(each.span, ";") for each in revision.functions])
-    code = _COMMENT.sub(lambda found: found[1] or " ", outside)
-    return {(found[1], "".join(found[2].split())) for found in _INITIALISER.finditer(code)}
+    return {(found[1], "".join(found[2].split())) for found in _INITIALISER.finditer(without_comments(outside))}

@@ -14,7 +14,6 @@ from fuselens.workspace.results import Function
 from fuselens.workspace.revision import Revision
 
 _CAVEAT = "*This is from before the line that is being typed.*"
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\r\n]*", re.DOTALL)
 _WHOLE_LINE = re.compile(r"|#.*|.*(?:[;{}):]|\belse|\bdo)", re.DOTALL)
 
 
@@ -66,10 +65,12 @@ def _is_broken(revision: Revision, function: Function) -> bool:
 
 def _runs_on(old: str, new: str) -> bool:
     """Whether a new statement lacks its end. It may still parse, as `s =` does with the statement below it."""
+    from fuselens.frontend.c.lexing import without_comments
+
     edits = ir.line_edits(old, new)
     if len(edits) != 1 or old[slice(*edits[0].span)].strip():
         return False
-    above, added = (_COMMENT.sub("", text).strip() for text in (old[: edits[0].span.start], edits[0].text))
+    above, added = (without_comments(text).strip() for text in (old[: edits[0].span.start], edits[0].text))
     return above.endswith((";", "{", "}", ")")) and not _WHOLE_LINE.fullmatch(added)
 
 

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from hashlib import blake2b
 from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
 
+from fuselens.frontend.disk import CLOCK_GRAIN, SKIPPED_FOLDERS, hash_of
 from fuselens.workspace.compilation import Database
 from fuselens.workspace.text import BYTES_PAST_THE_LIMIT, decode, encode, read_bytes, stamp
 
@@ -22,9 +22,7 @@ MAX_BYTES = 500 * 2**20
 HEADER = re.compile(r".*\.(h|hh|hpp|hxx|inc|inl|ipp|def|in)", re.IGNORECASE)
 NOT_C_LIKE = re.compile(r".*\.(s|sx|asm|f|for|f90|f95|f03|f08)", re.IGNORECASE)
 SOURCE = re.compile(rf".*\.(c|cc|cpp|cxx|c\+\+|cu|m|mm|ino|y|l)|{HEADER.pattern}|{NOT_C_LIKE.pattern}", re.IGNORECASE)
-_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 _SOURCE_FOLDERS = ("src", "source", "sources", "lib")
-_CLOCK_GRAIN = 20_000_000
 
 
 class Stamp(NamedTuple):
@@ -104,7 +102,7 @@ class Sources:
     def stamp(self, file: str) -> Stamp | None:
         if file not in self._stamps:
             status, now = stamp(file), time.time_ns()
-            self._stamps[file] = status and Stamp(status, now if 0 <= now - status[1] < _CLOCK_GRAIN else 0)
+            self._stamps[file] = status and Stamp(status, now if 0 <= now - status[1] < CLOCK_GRAIN else 0)
         return self._stamps[file]
 
     def real_path(self, file: str) -> str:
@@ -133,10 +131,6 @@ class Sources:
         """Whether one of these has changed since it was looked at."""
         seen = ((file, self._stamps[file]) for file in files if file in self._stamps and self.held(file) is None)
         return any(stamp(file) != (was and was.status) for file, was in seen)
-
-
-def hash_of(data: bytes) -> bytes:
-    return blake2b(data, digest_size=16).digest()
 
 
 def hash_on_disk(file: str) -> bytes | None:
@@ -169,7 +163,7 @@ def _sources_in(top: Path) -> list[str] | None:
                 entries += 1
                 if not entry.is_dir(follow_symlinks=False):
                     sources += [entry.path] if SOURCE.fullmatch(entry.name) else []
-                elif goes_down and not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS:
+                elif goes_down and not entry.name.startswith(".") and entry.name not in SKIPPED_FOLDERS:
                     pending.append(entry.path)
                 if entries > MAX_ENTRIES or len(sources) > MAX_SOURCES:
                     return None

@@ -151,6 +151,11 @@ def blanked(code: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join(pieces) + code[done:]
 
 
+def without_comments(text: str) -> str:
+    """Blanks stand in their place. Those within directives stay."""
+    return blanked(text, scan(text).comments)
+
+
 def tokens_of(text: str, code: str, start: int, end: int) -> list[Token]:
     """The tokens in a range of `Scan.text` and `Scan.code`."""
     bounds.TEXT_SIZE.check(end - start)

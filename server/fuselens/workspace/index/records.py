@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.program import Digest, digest
+from fuselens.frontend.disk import hash_of
 from fuselens.frontend.outline import BuildFlags, Outline, Unit
 from fuselens.limits import LimitExceeded
 from fuselens.workspace.cache import plain
 from fuselens.workspace.jobs import Job
-from fuselens.workspace.sources import hash_of, hash_on_disk
+from fuselens.workspace.sources import hash_on_disk
 from fuselens.workspace.text import encode, stamp
 
 EXTERN = "extern"
