@@ -2,11 +2,13 @@
 
 import random
 import shutil
+import time
 from argparse import Namespace
 
 import pytest
 
 from fuselens.cli import batch
+from fuselens.frontend.c import CReader
 from fuselens.workspace import checking
 from fuselens.workspace.cache import entries
 from tests.support.analyse import InlinePool
@@ -18,6 +20,8 @@ FUNCTIONS = ["f", "g", "h"]
 PROTOTYPES = "".join(f"void {name}(int *x, int i);\n" for name in FUNCTIONS)
 HEADERS = [f"#define STEP {step}\n{PROTOTYPES}" for step in ("0", "1", "(i / 2)")] + ["#define STEP 0\n"]
 BODIES = ["x[i] += 2;", "x[i] = x[i + STEP];", "state = state * 3 + x[i];", "x[i] = state;", "CALL(x, i);", "x[i] = ;"]
+CALLER = "void f(int *, int);\nvoid run(int *x) { for (int i = 0; i < 40; i++) f(x, i); }\n"
+CALLEE = "void f(int *x, int i) { x[i] += 2; }\n"
 
 
 def source(rng, name):
@@ -103,9 +107,8 @@ def test_kept_results_equal_fresh_ones(project, tmp_path, monkeypatch, seed):
 
 
 def test_each_kind_of_change_reaches_the_caller(project):
-    caller = "void f(int *, int);\nvoid run(int *x) { for (int i = 0; i < 40; i++) f(x, i); }\n"
     own, shifted = (f"void f(int *x, int i) {{ x[i] += x[i + {step}]; }}\n" for step in (0, 1))
-    opened = project({"a.c": caller, "b.c": own})
+    opened = project({"a.c": CALLER, "b.c": own})
     steps = [
         (lambda: None, "parallel"),
         (lambda: opened.open("b.c", shifted), "carried"),
@@ -132,3 +135,51 @@ def test_an_open_caller_stops_inlining_what_is_now_built_otherwise(project, kind
     else:
         opened.change(database({"a.c": "", "b.c": ["", "-DNDEBUG"]}))
     assert not opened.offers()
+
+
+def test_a_callee_that_moves_has_its_new_line_and_costs_no_revision(project):
+    opened = project({"a.c": CALLER, "b.c": CALLEE})
+    revision = opened.revision("a.c")
+    opened.open("b.c", "\n\n" + CALLEE)
+    assert opened.callees()["f"].site.line == 3
+    assert opened.revision("a.c") is revision
+
+
+def test_an_emptied_buffer_defines_nothing(project):
+    opened = project({"a.c": CALLER, "b.c": CALLEE, "c.c": CALLEE})
+    assert opened.verdicts() == ["unknown"]
+    opened.open("c.c", "")
+    assert opened.verdicts() == ["parallel"]
+
+
+def test_a_rival_definition_goes_and_no_watcher_tells(project):
+    opened = project({"a.c": CALLER, "b.c": CALLEE, "c.c": CALLEE})
+    assert opened.verdicts() == ["unknown"]
+    write(opened.folder, {"c.c": None})
+    assert opened.verdicts() == ["parallel"]
+
+
+def test_the_command_of_a_callee_changes_and_no_watcher_tells(project):
+    callee = "void f(int *x, int i) { x[i] += x[i + STEP]; }\n"
+    opened = project({"a.c": CALLER, "b.c": callee} | database({"a.c": "", "b.c": "-DSTEP=i*0"}))
+    assert opened.verdicts() == ["parallel"]
+    write(opened.folder, database({"a.c": "", "b.c": "-DSTEP=1+i*0"}))
+    opened.do(opened.workspace.refresh, opened.workspace.files["a.c"])  # As the server does every second.
+    assert opened.verdicts() == ["carried"]
+
+
+def test_a_header_that_changes_while_it_is_read_is_read_again(project, monkeypatch):
+    caller = '#include "step.h"\nvoid run(int *x) { for (int i = 0; i < 40; i++) x[i] += x[NEXT]; }\n'
+    opened, read = project({"a.c": caller, "step.h": "#define NEXT i\n"}), CReader.read
+
+    def read_and_change(*arguments):
+        outline, started = read(*arguments), time.time_ns()
+        while (opened.folder / "step.h").stat().st_ctime_ns < started:  # The file system's clock is coarse.
+            write(opened.folder, {"step.h": "#define NEXT i + 1\n"})
+        return outline
+
+    with monkeypatch.context() as patch:
+        patch.setattr(CReader, "read", read_and_change)
+        assert opened.verdicts() == ["parallel"]
+    opened.do(opened.workspace.refresh, opened.workspace.files["a.c"])
+    assert opened.verdicts() == ["carried"]

@@ -38,6 +38,16 @@ class Linker:
         """What it last asked of its neighbours."""
         return self._needs[1] if self._needs else None
 
+    async def is_stale(self, *, patient: bool) -> bool:
+        """Whether what it took from other files has changed. A callee that has only moved gets its new place."""
+        if not self.neighbours:
+            return False
+        if await self.neighbours.are_stale(patient=patient):
+            return True
+        if (given := self.neighbours.given) and given == self.imports:
+            self.imports = given
+        return False
+
     async def contexts(
         self, outline: Outline, units: Sequence[Unit], digests: Sequence[Digest | None]
     ) -> Mapping[str, Context] | Failure:

@@ -33,7 +33,7 @@ from fuselens.workspace.reading import Read
 from fuselens.workspace.results import Function, Placed
 from fuselens.workspace.subjects import Inputs, Site
 from fuselens.workspace.suppression import Suppressions, invalid_ignores
-from fuselens.workspace.text import MAX_CHARACTERS, Text, stamp
+from fuselens.workspace.text import MAX_CHARACTERS, Text, changed_since, stamp
 from fuselens.workspace.tickets import Ticket
 
 _SCREEN_CHARACTERS = 30_000
@@ -49,6 +49,12 @@ _WORD = re.compile(r"\w+")
 _NO_CONTEXT = Context()
 _NOTED = {rule.code: rule for rule in (invalid_ignore.RULE, syntax_error.RULE)}
 _TOO_LARGE = Failure(f"it is past the limit of {MAX_CHARACTERS:,} characters")
+
+
+def _stamp_as_read(header: Path, started: int) -> object:
+    """One that changed during the reading gets a stamp that no file has, and so is read again."""
+    seen = stamp(header)
+    return object() if changed_since(seen, started) else seen
 
 
 class Revision:
@@ -260,9 +266,10 @@ class Revision:
         await self._wanted.wait()
         text, seconds = self.text.content, self.configuration.time_limit
         too_large = len(text) > MAX_CHARACTERS
+        started = time.time_ns()
         outline = _TOO_LARGE if too_large else await read(text, self.configuration.flags, self.open_files)
         self.outline = self._skipped(outline) if isinstance(outline, Failure) else outline
-        self._header_stamps = {path: stamp(path) for path in self.outline.headers}
+        self._header_stamps = {path: _stamp_as_read(path, started) for path in self.outline.headers}
 
         all_inputs = [Inputs(unit, unit.key, seconds) for unit in self.outline.all_units]
         keys = {inputs.key for inputs in all_inputs}

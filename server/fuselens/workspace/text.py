@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import time
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -106,3 +107,8 @@ def stamp(path: Path | str) -> tuple[int, int, int] | None:
     except (OSError, ValueError):
         return None
     return status.st_ino, status.st_ctime_ns, status.st_size
+
+
+def changed_since(seen: tuple[int, int, int] | None, nanoseconds: int) -> bool:
+    """For a `stamp`. A time in the future comes from another machine's clock, and tells nothing."""
+    return seen is not None and nanoseconds <= seen[1] <= time.time_ns()

@@ -37,6 +37,15 @@ class OpenFile:
     def neighbours(self) -> Neighbours | None:
         return self.document.memo.linker.neighbours
 
+    def close(self) -> None:
+        self.document.close()
+        if self.neighbours:
+            self.neighbours.close()
+
+
+def _is_same_build(one: Configuration, other: Configuration) -> bool:
+    return one == other and one.project == other.project
+
 
 class Workspace:
     def __init__(self, pool: Pool, on_revision: Callable[[OpenFile, bool], None]) -> None:
@@ -71,30 +80,29 @@ class Workspace:
 
     def close(self, name: str) -> None:
         if file := self.files.pop(name, None):
-            file.document.close()
-            if file.neighbours:
-                file.neighbours.close()
+            file.close()
             self._refresh_users(file.document.path, None)
 
     def stop(self) -> None:
         for file in self.files.values():
-            file.document.close()
-            if file.neighbours:
-                file.neighbours.close()
+            file.close()
         self.library.close()
 
     def refresh(self, file: OpenFile) -> None:
         """Analyses it again if its settings or headers have changed, in the editor or on disk."""
         path, revision = file.document.path, file.document.revision
         self._notice_callees(file)
-        if self._configuration(path) != revision.configuration or revision.headers_changed(self._unsaved(but=path)):
+        configuration = self._configuration(path)
+        # A new database may build its callees otherwise, even if its own command is as it was.
+        if file.neighbours and not _is_same_build(configuration, self.library.configuration(str(path))):
+            self._look_again()
+        if configuration != revision.configuration or revision.headers_changed(self._unsaved(but=path)):
             self._revise(file, revision.text)
 
     def refresh_all(self) -> None:
-        self._sources.rescan()
+        self._look_again()
         for file in self.files.values():
             self.refresh(file)
-        self._catch_up_soon()
 
     def projects(self) -> list[Project]:
         """Those of the open C files, or before there is one, of the folders."""
@@ -105,7 +113,7 @@ class Workspace:
     async def catch_up(self, file: OpenFile, *, patient: bool = False) -> None:
         """Analyses it again if what it takes from other files has changed."""
         self._notice_callees(file)
-        if file.neighbours and await file.neighbours.are_stale(patient=patient) and not file.document.closed:
+        if await file.document.memo.linker.is_stale(patient=patient) and not file.document.closed:
             self._revise(file, file.document.revision.text)
 
     async def catch_up_all(self) -> None:
@@ -113,17 +121,19 @@ class Workspace:
 
     async def confirm(self, file: OpenFile) -> None:
         """Before a rewrite is handed out. Not every editor watches files, and any file may have gained a definition."""
-        self._sources.rescan()
+        self._look_again()
         self.refresh(file)
-        self._catch_up_soon()
         with suppress(Superseded):
             await file.document.ask(file.document.revision.linked(patient=False))
         await self.catch_up(file, patient=True)
 
     def _notice_callees(self, file: OpenFile) -> None:
         if file.neighbours and file.neighbours.differ_on_disk():
-            self._sources.rescan()
-            self._catch_up_soon()
+            self._look_again()
+
+    def _look_again(self) -> None:
+        self._sources.rescan()
+        self._catch_up_soon()
 
     def _catch_up_soon(self) -> None:
         async def soon() -> None:

@@ -19,7 +19,7 @@ def edition() -> bytes:
     top = os.path.dirname(fuselens.__file__)
     for folder, folders, files in os.walk(top):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
-        for name in sorted(name for name in files if name.endswith((".py", ".txt"))):
+        for name in sorted(name for name in files if name.endswith((".py", ".txt", ".so"))):
             with suppress(OSError), open(f"{folder}/{name}", "rb", buffering=0) as file:
                 digest.update(b"%a\0%b\0" % (f"{folder[len(top) :]}/{name}", file.read()))
     return digest.digest()

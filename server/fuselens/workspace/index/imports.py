@@ -207,6 +207,7 @@ class _Walk:
         records = await asyncio.gather(*(self._library.record(each, self._survey, in_full=False) for each in irregular))
         for file, record in zip(irregular, records, strict=True):
             if not record:
+                self._files.add(file)
                 return f"{self._named(file)} cannot be read, and may define it"
             for name in record.defined:
                 self._by_macros[name].append(file)
@@ -217,6 +218,7 @@ class _Walk:
 
     def _definer(self, name: str) -> str:
         files = sorted({*self._survey.definers(name, but=self._file), *self._by_macros.get(name, ())})
+        self._files.update(files)  # A rival that goes makes the call one to follow.
         if self._survey.is_redirected(name, but=self._file):
             raise _NotFollowed("the linker may redirect it, or another language may define it")
         if not files:

@@ -152,8 +152,7 @@ class Library:
         entries = dict(zip(stale, cache.look_up_all(questions), strict=True))
         self._scans |= {file: (hashes[file], entry.value) for file, entry in entries.items() if entry.value}
         if missing := [file for file, entry in entries.items() if not entry.value]:
-            texts = [(self.sources.held(file) or legible(file) or "", file) for file in missing]
-            job = ScanTexts([(text, not NOT_C_LIKE.fullmatch(file)) for text, file in texts])
+            job = ScanTexts([(self._to_skim(file), not NOT_C_LIKE.fullmatch(file)) for file in missing])
             self.pool.add(ticket := Ticket(job, Priority.ORDINARY))
             await ticket.outcome
             result = ticket.result()
@@ -164,6 +163,10 @@ class Library:
         elif stale:
             await asyncio.sleep(0)
         return {file: self._scan_of(file, hashes.get(file)) for file in files}
+
+    def _to_skim(self, file: str) -> str:
+        held = self.sources.held(file)
+        return (legible(file) or "") if held is None else held
 
     def _scan_of(self, file: str, hashed: bytes | None) -> Scan | None:
         if hashed is None:

@@ -37,21 +37,31 @@ class Neighbours:
         self._used = None
 
     async def imports(self, needs: Needs) -> Imports:
-        found = await self._latest(needs, patient=not self._on_news)
-        self._used = needs, found or Imports()
-        self._files = self._used[1].files | (frozenset() if self._on_news else self._files)
-        return self._used[1]
+        return self._use(needs, await self._latest(needs, patient=not self._on_news) or Imports())
+
+    def _use(self, needs: Needs, found: Imports) -> Imports:
+        self._used = needs, found
+        self._files = found.files if self._on_news else found.files | self._files
+        return found
 
     def differ_on_disk(self) -> bool:
         """Whether a file that was relied on has been changed, and nobody has said so."""
         return self.library.sources.differ_on_disk(self._files)
 
+    @property
+    def given(self) -> Imports | None:
+        return self._used and self._used[1]
+
     async def are_stale(self, *, patient: bool) -> bool:
-        """Whether the imports that were last given out no longer hold."""
+        """Whether the imports that were last given out no longer hold. If they do, `given` has them as they lie now."""
         while used := self._used:
-            found = await self._latest(used[0], patient=patient)
+            found = await self._latest(used[0], patient=patient) or Imports()
             if self._used is used:
-                return (found or Imports()) != used[1]
+                if found != used[1]:
+                    return True
+                if found is not used[1]:
+                    self._use(used[0], found)
+                break
         return False
 
     async def _latest(self, needs: Needs, *, patient: bool) -> Imports | None:

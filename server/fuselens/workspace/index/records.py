@@ -18,7 +18,7 @@ from fuselens.limits import LimitExceeded
 from fuselens.workspace.cache import plain
 from fuselens.workspace.jobs import Job
 from fuselens.workspace.sources import hash_on_disk
-from fuselens.workspace.text import encode, stamp
+from fuselens.workspace.text import changed_since, encode, stamp
 
 EXTERN = "extern"
 """Stands for the file in the name of something with external linkage, where the caller has a static of that name."""
@@ -161,7 +161,7 @@ class ReadRecord(Job[Record]):
             return hash_of(encode(self.open_files[header]))
         found, seen = hash_on_disk(os.fspath(header)), stamp(header)
         # No content has an empty hash, so a header that changed while it was read will be read again.
-        return b"" if seen and started <= seen[1] <= time.time_ns() else found
+        return b"" if changed_since(seen, started) else found
 
     def _filled(self, record: Record, outlines: list[Outline]) -> Record:
         """A function counts only if all the file's builds give it one digest."""
