@@ -8,8 +8,8 @@ from fuselens.analysis.memory.access import Access, Assumption, Guard, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.meetings import Meeting, meetings
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.polyhedral.matrices import Bounds
 from fuselens.analysis.polyhedral.problem import Answer, Problem
-from fuselens.analysis.polyhedral.system import Bounds
 from fuselens.analysis.subject import Subject, fact
 
 _SAME: tuple[int | str, ...] = (0,)

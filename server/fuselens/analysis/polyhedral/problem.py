@@ -11,9 +11,10 @@ from fuselens.analysis.memory.meetings import Equations, Groups, Meeting, confli
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.polyhedral.budget import MOST_CHOICES
 from fuselens.analysis.polyhedral.digits import Digits
+from fuselens.analysis.polyhedral.matrices import Bounds
 from fuselens.analysis.polyhedral.products import implied_by_zero
 from fuselens.analysis.polyhedral.signs import degree
-from fuselens.analysis.polyhedral.system import Bounds, Premises, is_defined
+from fuselens.analysis.polyhedral.system import Premises, is_defined
 from fuselens.analysis.subject import Subject, fact
 
 

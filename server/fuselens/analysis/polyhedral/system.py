@@ -1,16 +1,17 @@
 """Hands constraints on symbolic integers to isl, in a form that does not depend on the user's names."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import islpy as isl
 
 from fuselens.analysis.memory.access import Guard
+from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.polynomial import Atom, Monomial, Poly
 from fuselens.analysis.polyhedral.budget import within_budget
-
-Bounds = tuple[int | None, int | None]
-"""The least and the greatest value; None where there is no bound."""
+from fuselens.analysis.polyhedral.matrices import Bounds, Case, Row, Terms, as_number, bounds_in
 
 _LARGEST_MODULUS = 1 << 16
 
@@ -93,21 +94,92 @@ class System:
         return " and ".join(self.constraints) or "true"
 
 
+class _Matrix:
+    """As `System`, but in numbers, which suits a question that has no parameters. Each variable is a column."""
+
+    def __init__(self, columns: Mapping[Monomial, int]) -> None:
+        self.columns = dict(columns)
+        self._definitions: list[Guard] = []
+
+    def case(self, guards: Iterable[Guard]) -> Case:
+        """With the definitions of the variables that are new."""
+        return self._case(chain(guards, self._definitions))
+
+    def _case(self, guards: Iterable[Guard]) -> Case:
+        rows: list[Row] = []
+        choices: list[tuple[Case, ...]] = []
+        for guard in guards:
+            if guard.parts and isinstance(first := guard.parts[0], Poly):
+                rows.append((guard.operator == ">=", first.offset, self.terms(first)))
+                continue
+            parts = (part for part in guard.parts if isinstance(part, Guard))
+            if guard.operator == "or":
+                choices.append(tuple(self._case([part]) for part in parts))
+            else:
+                inner = self._case(parts)
+                rows += inner.rows
+                choices += inner.choices
+        return Case(tuple(rows), tuple(choices))
+
+    def terms(self, value: Poly) -> Terms:
+        columns, found = self.columns, []
+        for monomial, factor in value.terms.items():
+            if monomial:
+                if monomial not in columns:
+                    columns[monomial] = len(columns)
+                    self._definitions += _defining(monomial[0]) if len(monomial) == 1 else ()
+                found.append((columns[monomial], factor))
+        return tuple(found)
+
+
+def _defining(atom: Atom) -> list[Guard]:
+    """What `System` says of the atom, without `floor` and `mod`."""
+    if not (atom.counter or is_defined(atom)):
+        return []
+    own = Poly.of(atom)
+    if atom.counter:
+        return [at_least_zero(own)]
+    value, constant = atom.operands[0], atom.operands[-1].offset
+    match atom.operator:
+        case "min" | "max":
+            gaps = [(operand - own) * (1 if atom.operator == "min" else -1) for operand in atom.operands]
+            return [*map(at_least_zero, gaps), Guard("or", tuple(Guard("=", (gap,)) for gap in gaps))]
+        case "&":
+            return _remainder(own, value, constant + 1)
+        case "wrap":
+            return _remainder(own - atom.operands[1].offset, value - atom.operands[1].offset, constant)
+    form = _remainder if atom.operator in ("%", "mod") else _quotient
+    positive = form(own, value, 1 << constant if atom.operator == ">>" else constant)
+    if value.interval()[0] >= 0:
+        return [*positive, at_least_zero(own)]
+    if atom.operator not in ("/", "%"):
+        return positive
+    sides = [at_least_zero(value), *positive], [at_least_zero(-value - 1), *form(-own, -value, constant)]
+    return [Guard("or", tuple(Guard("and", tuple(side)) for side in sides))]
+
+
+def _quotient(own: Poly, value: Poly, divisor: int) -> list[Guard]:
+    rest = value - own * divisor
+    return [at_least_zero(rest), at_least_zero(-rest + (divisor - 1))]
+
+
+def _remainder(own: Poly, value: Poly, divisor: int) -> list[Guard]:
+    quotient = Poly.of(Atom("quotient", 0))
+    return [Guard("=", (value - quotient * divisor - own,)), *_quotient(quotient, value, divisor)]
+
+
 class Premises:
-    """Guards that many questions share, put into isl's words once."""
+    """Guards that many questions share, put into numbers once."""
 
     def __init__(self, guards: Iterable[Guard]) -> None:
-        system = System()
-        system.require(guards)
-        self._variables, self._text = system.variables, system.conjunction()
+        matrix = _Matrix({})
+        self._given, self._columns = _given(matrix.case(guards)), matrix.columns
 
     def bounds(self, guards: Iterable[Guard], objectives: Sequence[Poly] = ()) -> tuple[Bounds, ...] | None:
         """The range of each objective where these guards hold too, or None if they never do."""
-        system = System()
-        system.variables.update(self._variables)
-        goals = tuple(map(system.linear, objectives))
-        system.require(guards)
-        return _solved(self._text, system.conjunction(), goals, len(system.variables))
+        matrix = _Matrix(self._columns)
+        goals = tuple((value.offset, matrix.terms(value)) for value in objectives)
+        return _solved(self._given, matrix.case(guards), goals, len(matrix.columns))
 
     def allow(self, guards: Iterable[Guard]) -> bool:
         return self.bounds(guards) is not None
@@ -117,14 +189,24 @@ def is_possible(guards: Iterable[Guard]) -> bool:
     return Premises(()).allow(guards)
 
 
+@dataclass(frozen=True, eq=False)
+class _Given:
+    """One object for equal premises, so that a question need not hash them."""
+
+    case: Case
+
+
+_given = lru_cache(maxsize=5_000)(_Given)
+
+
 @lru_cache(maxsize=20_000)
-def _solved(premises: str, question: str, goals: tuple[str, ...], variables: int) -> tuple[Bounds, ...] | None:
-    dimensions = [*(f"d{at}" for at in range(len(goals))), *(f"v{at}" for at in range(variables))]
-    constraints = [*(f"d{at} = {goal}" for at, goal in enumerate(goals)), question, premises]
-    points = isl.Set(f"{{ [{', '.join(dimensions)}] : {' and '.join(constraints)} }}")
-    if points.is_empty():
-        return None
-    return tuple((as_number(points.dim_min_val(at)), as_number(points.dim_max_val(at))) for at in range(len(goals)))
+def _solved(
+    given: _Given, question: Case, goals: tuple[tuple[int, Terms], ...], width: int
+) -> tuple[Bounds, ...] | None:
+    columns = range(width, width + len(goals))
+    named = [(False, constant, (*terms, (at, -1))) for at, (constant, terms) in zip(columns, goals, strict=True)]
+    case = Case((*named, *question.rows, *given.case.rows), question.choices + given.case.choices)
+    return bounds_in(case, columns.stop, columns)
 
 
 def smallest(guards: Iterable[Guard], atoms: Sequence[Atom]) -> tuple[int, ...] | None:
@@ -157,7 +239,3 @@ def _smallest(constraints: str, names: tuple[str, ...], variables: int) -> tuple
         return tuple(int(point.get_coordinate_val(isl.dim_type.set, at).to_str()) for at in places)
 
     return within_budget(search, share=10)
-
-
-def as_number(value: isl.Val) -> int | None:
-    return int(value.to_str()) if value.is_int() else None

@@ -12,9 +12,9 @@ import islpy as isl
 from fuselens.analysis.memory.access import Access
 from fuselens.analysis.polyhedral.budget import MOST_CASES, within_budget
 from fuselens.analysis.polyhedral.dependences import common_loops
+from fuselens.analysis.polyhedral.matrices import Bounds, as_number
 from fuselens.analysis.polyhedral.patterns import may_precede, never_meet
 from fuselens.analysis.polyhedral.relations import elements, parsed_map
-from fuselens.analysis.polyhedral.system import Bounds, as_number
 from fuselens.analysis.polyhedral.timeline import Timeline
 from fuselens.analysis.subject import Subject, fact
 
