@@ -36,6 +36,8 @@ static void clear(counts *x, int i) { for (int j = 0; j < x->cols; j++) x->data[
 static void narrowed(matrix x, int i) { x.cols--; by_value(x, i); }
 static void shrink(matrix *x) { x->cols = 0; }
 static void shrunk(matrix *x, int i) { shrink(x); row_of(x, i); }
+static void cramp(matrix *x) { if (x->data[0] < 0) x->cols = 0; }
+static void cramped(matrix *x, int i) { cramp(x); row_of(x, i); }
 static void global_row(int i) { for (int j = 0; j < width; j++) buffer[i * width + j] = 1; }
 static void vla_row(int n, float x[][n], int i) { for (int j = 0; j < n; j++) x[i][j] = 1; }
 static void table_row(float **x, int i, int n) { for (int j = 0; j < n; j++) x[i][j] = 1; }
@@ -90,7 +92,7 @@ CASES = {
     f"{EACH} checked(a + i * n, n);": "parallel if no assertion fails",
     f"{EACH} {{ assert(a[i] > 0); a[i] = 1; }}": "parallel if no assertion fails",
     f"{EACH} checked(a + i, n);": "unknown",
-    f"{EACH} {{ checked(a + i * n, n); strict(y + i, 1); }}": "unknown",
+    f"{EACH} {{ checked(a + i * n, n); strict(y + i, 1); }}": "parallel if …",
     f"{EACH} scale(a + i * n, n + 1);": "carried: a",
     f"{EACH} scale(a + i, n);": "carried: a",
     f"{EACH} block(a + i * n, 2, n);": "carried: a",
@@ -102,7 +104,8 @@ CASES = {
     f"{EACH} again(a + i * n, n);": "unknown",
     f"{EACH} leaking(a + i * n, n);": "unknown",
     f"{EACH} narrowed(*x, i);": "unknown",
-    f"{EACH} shrunk(x, i);": "unknown",
+    f"{EACH} shrunk(x, i);": "carried: x",
+    f"{EACH} cramped(x, i);": "unknown",
     f"{EACH} {{ vla_row(k, v, i); v[i][0] = 2; }}": "unknown",
     f"{EACH} {{ wipe(p->one + i, 1); y[i] = p->two[0]; }}": "unknown",
     f"char *q = p->one; {EACH} {{ erase(&q); y[i] = p->two[0]; }}": "unknown",

@@ -156,7 +156,7 @@ def test_what_other_files_do_to_threads(project, files, assumption):
         ("return i > 70 && rand();", "unknown"),
         ("static int spare; if (spare) { spare = 0; return 1; } spare = rand() % 2 + 1; return 0;", "carried"),
         ("static int seen; if (rand_r(0) > seen) return 1; seen = 1; return 0;", "unknown"),
-        ('puts("a"); exit(1);', "unknown"),
+        ('puts("a"); exit(1);', "carried"),
     ],
 )
 def test_a_callee_that_surely_uses_the_librarys_state_carries_its_loop(project, body, expected):

@@ -63,6 +63,23 @@ class Surely(Flag):
     """It ends the program."""
 
 
+class Failure(Flag):
+    """How a call may cut its caller short."""
+
+    NONE = 0
+    ASSERTION = auto()
+    EXIT = auto()
+    """It calls a function that never returns, such as `exit`."""
+
+
+class Store(NamedTuple):
+    """To a lasting scalar of this name, or to these members of what the parameter at this position points to."""
+
+    parameter: int = -1
+    name: str = ""
+    members: tuple[str, ...] = ()
+
+
 LARGE_STACK = 16 * 1024
 """Bytes of local arrays and records that any thread has room for."""
 
@@ -89,7 +106,7 @@ class Effect:
         return self.writes, self.root, self.parameter, self.name, self.alias_class, self.single, self.extent
 
 
-WRITES_ANYTHING = Effect(True, "anything")
+READS_ANYTHING, WRITES_ANYTHING = Effect(False, "anything"), Effect(True, "anything")
 
 
 @dataclass(frozen=True)
@@ -101,8 +118,8 @@ class Summary:
     """It returns memory that nothing else points to."""
     returns: bool = True
     """False if it may exit, abort, jump away or run for ever."""
-    only_asserts: bool = False
-    """A failed `assert` is all that may end it, and all that it may print."""
+    failures: Failure = Failure.NONE
+    """Set if nothing else may keep it from returning, and it has side effects only on its way to one of these."""
     configured: bool = False
     """An inactive `#if` branch could give it other effects."""
     volatile: bool = False
@@ -122,8 +139,8 @@ class Summary:
     unsketched: frozenset[Effect] = frozenset()
     """The effects that the sketch does not stand for."""
     surely: Surely = Surely.NONE
-    sure_stores: frozenset[str] = frozenset()
-    """The lasting scalars that it sets on every path."""
+    sure_stores: frozenset[Store] = frozenset()
+    """Those that it makes on every path that returns, in the configuration that was read."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.certainty import sure_symbols
-from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Summary, Trait
+from fuselens.analysis.certainty import last_calls, sure_calls_and_stores
+from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Failure, Summary, Trait
 from fuselens.analysis.inlining.screen import Neighbours, neighbours
 from fuselens.analysis.interfaces import Declared, interface
 from fuselens.analysis.memory.access import Root, RootKind
@@ -51,6 +51,8 @@ class CallSite(NamedTuple):
     callee: str
     attributes: frozenset[str]
     arguments: tuple[Argument, ...]
+    followed_by: str = ""
+    """A function that is called next or soon, whatever happens."""
 
 
 class OutsideAccess(NamedTuple):
@@ -116,6 +118,7 @@ class _Digester:
         self.subject = Subject(function, lambda _: function)
         self.pointers = Pointers(self.subject, lambda call: CONSTANT if call.function else UNKNOWN_CALL)
         self.numbers: dict[object, int] = {}
+        self._last_calls = last_calls(self.subject)
 
     def sources(self, roots: Roots | set[Root]) -> frozenset[Source]:
         return frozenset(self._source(root) for root in roots if root.kind is not RootKind.RESTRICTED)
@@ -195,14 +198,12 @@ class _Digester:
         return Argument(sources, self._is_unmoved(value), stream=stream_of(self.subject, value))
 
     def call_site(self, call: ir.Call, callee: ir.Symbol) -> CallSite:
-        return CallSite(callee.name, callee.attributes, tuple(map(self._argument, call.arguments)))
+        arguments = tuple(map(self._argument, call.arguments))
+        return CallSite(callee.name, callee.attributes, arguments, self._last_calls.get(call, ""))
 
-    def _may_halt(self, calls: list[ir.Call]) -> bool:
-        for call, callee in ((call, call.function) for call in calls if call.function):
-            is_own = callee.name == self.function.name
-            if "noreturn" in callee.attributes or (is_own and not descends(self.subject, call)):
-                return True
-        return endless(self.subject) is not None
+    def _may_not_end(self, calls: list[ir.Call]) -> bool:
+        own = (call for call in calls if call.function and call.function.name == self.function.name)
+        return not all(descends(self.subject, call) for call in own) or endless(self.subject) is not None
 
     def _sketched(self) -> Sketched | None:
         from fuselens.analysis.memory.sketching import sketched  # The server imports this module, and not isl.
@@ -231,25 +232,27 @@ class _Digester:
         threaded = [directive for pragma in nodes_of(subject, ir.Pragma) if (directive := directive_of(pragma))]
         waits = any(directive.construct[0] not in ("parallel", "simd") for directive in threaded)
         threaded = [directive for directive in threaded if directive.construct != ("simd",)]
-        halts = self._may_halt(calls)  # Whether it comes back is as plain to see as output.
-        sure = sure_symbols(function) if any(not one.automatic for one in function.symbols) else frozenset()
-        stores = (one for one in sure if one.storage is not ir.Storage.FUNCTION and not function.directives)
+        hangs = self._may_not_end(calls)  # Whether it comes back is as plain to see as output.
+        exits = any(call.function and "noreturn" in call.function.attributes for call in calls)
+        is_loud = bool(volatile or threaded or hangs)
+        sure_calls, sure_stores = sure_calls_and_stores(subject)
         known = Summary(
-            frozenset([WRITES_WORLD] if volatile or threaded or halts else [MAY_HANG] if unproved(subject) else []),
-            returns=not halts,
+            frozenset([WRITES_WORLD] if is_loud or exits else [MAY_HANG] if unproved(subject) else []),
+            returns=not (hangs or exits),
+            failures=Failure.EXIT if exits and not is_loud else Failure.NONE,
             configured=bool(function.directives),
             volatile=volatile,
             per_thread=any("thread_local" in symbol.attributes for symbol in function.symbols),
             synchronises=waits,
-            sure_stores=frozenset(linked_name(function, one) for one in stores),
         )
         traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
         traits |= Trait.NONE if all(may_be_dropped(subject, cycle) for cycle in unproved(subject)) else Trait.HANGS
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
+        stack = stack_bytes(subject)
         found = Digest(
             frozenset(symbol.name for symbol in outside),
             frozenset(symbol.name for symbol in outside if symbol in exposed or symbol.obscured),
-            replace(UNKNOWN_CALL if opaque else known, traits=traits, stack=stack_bytes(subject)),
+            replace(UNKNOWN_CALL if opaque else known, traits=traits, stack=stack, sure_stores=sure_stores),
             self.uses(),
             frozenset(self.call_site(call, call.function) for call in calls if call.function),
             self.sources(self.pointers.escaped),
@@ -262,15 +265,15 @@ class _Digester:
             any(call.function is None for call in calls),
             sketched=self._sketched() if is_called and not opaque else None,
             neighbours=neighbours(subject),
-            sure_calls=frozenset(one.name for one in sure if one.storage is ir.Storage.FUNCTION),
+            sure_calls=sure_calls,
             interface=interface(function),
             guessed=function.guessed,
         )
         if not function.guesses:
             return found
         # Read another way, it may do anything, and pass anything to its callees.
-        worst = replace(UNKNOWN_CALL, traits=traits, stack=found.known.stack)
-        vague = replace(found, addressed=found.names, known=worst, sketched=None, sure_calls=frozenset())
+        worst = replace(UNKNOWN_CALL, traits=traits, stack=stack, sure_stores=sure_stores)
+        vague = replace(found, addressed=found.names, known=worst, sketched=None)
         return replace(vague, as_read=None if opaque else found)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations, islice
 
-from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Summary, Trait
+from fuselens.analysis.context import LARGE_STACK, WRITES_ANYTHING, Context, Effect, Failure, Summary, Trait
 from fuselens.analysis.digests import CallSite, Digest, Source, digest, opaque_digest
 from fuselens.analysis.inlining.screen import stages_among
 from fuselens.analysis.memory.library import CONSTANT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
@@ -122,7 +122,7 @@ class _Linker:
     def _summarise(self, name: str) -> list[str]:
         summary = summarise(self.digests[name], self._callees(name))
         if name in self.cycles:  # The digest has judged only a function's calls of itself.
-            summary = replace(summary, returns=False, only_asserts=False, effects=summary.effects | {WRITES_WORLD})
+            summary = replace(summary, returns=False, failures=Failure.NONE, effects=summary.effects | {WRITES_WORLD})
         if name in self.cycles or name in self.calling.get(name, ()):
             summary = replace(summary, stack=LARGE_STACK + 1, sketch=None, unsketched=frozenset())
         if self.is_vague(name, summary):

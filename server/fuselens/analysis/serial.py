@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.memory.access import Access, Model, Nest
-from fuselens.analysis.memory.calls import only_asserts, summary_of
+from fuselens.analysis.memory.access import Access, Guard, Model, Nest
+from fuselens.analysis.memory.calls import failures_of, fatal_calls, summary_of
 from fuselens.analysis.memory.polynomial import Poly
 from fuselens.analysis.polyhedral.reaching import exits
 from fuselens.analysis.polyhedral.system import is_possible
@@ -27,9 +27,14 @@ def serial_control(subject: Subject, model: Model, nest: Nest) -> Control | None
     volatile = [access for access in accesses if access.volatile]
     if seen := next((access for access in volatile if not (access.unseen or access.through)), None):
         return Control(f"{describe_volatile(function, seen)}, so its accesses keep their order")
-    for jump in exits(subject, loop):
-        if not isinstance(jump, ir.Opaque) and is_possible(g for g in model.guards[jump] if g.operator != "or"):
-            return Control(f"`{ir.excerpt(function, jump.span)}` may end it early")
+    ends: dict[ir.Node, tuple[Guard, ...]] = {
+        jump: model.guards[jump] for jump in exits(subject, loop) if not isinstance(jump, ir.Opaque)
+    }
+    if fatal := fatal_calls(subject, loop):
+        ends |= {access.node: access.guards for access in accesses if access.node in fatal}
+    for end, guards in ends.items():
+        if is_possible(guard for guard in guards if guard.operator != "or"):
+            return Control(f"`{ir.excerpt(function, end.span)}` may end it early")
     if loop.test is None and not nest.exit:
         return Control("it has no test")
     if cycle := endless(subject, loop):
@@ -42,7 +47,7 @@ def serial_control(subject: Subject, model: Model, nest: Nest) -> Control | None
         return ending
     if volatile:
         return Control(describe_volatile(function, volatile[0]), is_shown=False)
-    calls = (one.node for one in accesses if isinstance(one.node, ir.Call) and not only_asserts(subject, one.node))
+    calls = (one.node for one in accesses if isinstance(one.node, ir.Call) and not failures_of(subject, one.node))
     halting = next((call for call in calls if not summary_of(subject, call).returns), None)
     if ender := nest.exit if isinstance(nest.exit, ir.Stmt) else halting:
         code = ir.excerpt(function, ender.span)

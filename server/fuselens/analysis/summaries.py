@@ -6,10 +6,13 @@ from dataclasses import replace
 from fuselens.analysis.context import (
     ANY_COUNT,
     LARGE_STACK,
+    READS_ANYTHING,
     TYPED,
     WRITES_ANYTHING,
     Count,
     Effect,
+    Failure,
+    Store,
     Summary,
     Surely,
     Trait,
@@ -96,6 +99,43 @@ def _surely(one: Digest, callees: Callees) -> Surely:
     return found
 
 
+def _sure_stores(one: Digest, callees: Callees) -> frozenset[Store]:
+    found = set(one.known.sure_stores)
+    for name in (name for name in one.sure_calls if callees[name].sure_stores):
+        # It is not known which of the calls is the sure one.
+        sites = [site for site in one.calls if site.callee == name]
+        found |= set.intersection(*({*_stores_at(site, callees[name].sure_stores)} for site in sites))
+    return frozenset(found)
+
+
+def _stores_at(site: CallSite, stores: Iterable[Store]) -> Iterator[Store]:
+    for store in stores:
+        if store.name:
+            yield store
+        elif store.parameter < len(site.arguments) and (argument := site.arguments[store.parameter]).unmoved:
+            yield from (store._replace(parameter=s.number) for s in argument.sources if s.kind == "parameter")
+
+
+def _is_loud(part: Summary) -> bool:
+    return not part.returns or WRITES_WORLD in part.effects
+
+
+def _failures(one: Digest, callees: Callees) -> Failure:
+    found = one.known.failures
+    if _is_loud(one.known) and not found:
+        return Failure.NONE
+    ending = {s.callee for s in one.calls if "noreturn" in s.attributes or Surely.ENDS in callees[s.callee].surely}
+    for site in one.calls:
+        callee = callees[site.callee]
+        if site.callee in ending or site.followed_by in ending:
+            found |= Failure.EXIT
+        elif callee.failures:
+            found |= callee.failures
+        elif _is_loud(callee) or READS_ANYTHING in callee.effects:  # Such a read would pass for that of `exit`.
+            return Failure.NONE
+    return found
+
+
 def _passed_on(site: CallSite, effects: Iterable[Effect], callees: Callees) -> Iterator[Effect]:
     """Some of a callee's effects, as effects of its caller."""
     for effect in effects:
@@ -122,14 +162,12 @@ def _effects(one: Digest, callees: Callees) -> frozenset[Effect]:
 
 def _summary(one: Digest, callees: Callees) -> Summary:
     parts = [one.known, *callees.values()]
-    loud = [part for part in parts if not part.returns or WRITES_WORLD in part.effects]
     captures = {source.number for source in _kept(one, callees) | one.returned if source.kind == "parameter"}
-    in_every_build = () if one.known.configured else one.sure_calls
     summary = Summary(
         _effects(one, callees),
         frozenset(captures) | one.known.captures,
         returns=all(part.returns for part in parts),
-        only_asserts=bool(loud) and all(part.only_asserts for part in loud),
+        failures=_failures(one, callees),
         configured=any(part.configured for part in parts),
         volatile=any(part.volatile for part in parts),
         per_thread=any(part.per_thread for part in parts),
@@ -138,10 +176,11 @@ def _summary(one: Digest, callees: Callees) -> Summary:
         traits=_traits(one, callees),
         streams=_streams(one, callees),
         surely=_surely(one, callees),
-        sure_stores=one.known.sure_stores.union(*(callees[name].sure_stores for name in in_every_build)),
+        sure_stores=_sure_stores(one, callees),
         stack=min(one.known.stack + max((part.stack for part in callees.values()), default=0), LARGE_STACK + 1),
     )
-    is_bounded = WRITES_ANYTHING not in summary.effects and not summary.streams
+    # A stream may write to a buffer that the function's own run did not know of, but nothing follows a failure.
+    is_bounded = WRITES_ANYTHING not in summary.effects and (summary.failures or not summary.streams)
     return _with_sketch(summary, one.sketched, callees) if one.sketched and is_bounded else summary
 
 
@@ -151,7 +190,7 @@ def _with_sketch(summary: Summary, own: Sketched, callees: Callees) -> Summary:
     calls, size = [], own.sketch.size
     for call, site in zip(own.sketch.calls, own.sites, strict=True):
         callee = callees[site.callee]
-        if call.repeats and not (callee.returns or callee.only_asserts):
+        if call.repeats and not (callee.returns or callee.failures):
             return summary  # The function's run has taken the loop around it to reach its end.
         inner = callee.sketch if call.arguments is not None else None
         if inner and size + inner.size >= LARGEST_SKETCH:

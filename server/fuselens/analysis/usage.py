@@ -9,7 +9,6 @@ from fuselens.analysis.tree import bare_text, nodes_of, tree
 
 _RETURNS_TWICE = re.compile(r"setjmp|vfork|getcontext")
 _CLAUSES_THAT_DO_NOT_READ = re.compile(r"\b(?:private|shared)\s*\([^)]*\)")
-_MERE_USES = ("==", "!=", "[", "->")
 _KEEP_ARRAYS = (ir.Index, ir.SizeOf)
 _MAY_DECAY = (ir.ArrayType, ir.UnknownType)
 
@@ -211,14 +210,17 @@ def plain_scalars(subject: Subject) -> frozenset[ir.Symbol]:
 
 
 def _keeps_its_argument(subject: Subject, symbol: ir.Symbol) -> bool:
-    """Whether it is a pointer parameter that no text can set, as where `CHECK(p != q)` is turned off.
+    """Whether it is a pointer parameter that no text can set, as where `CHECK(p != q)` is turned off, or an inactive
+    branch uses `p->count`.
 
     A macro that is given the bare name could assign it.
     """
     type_, function = symbol.type, subject.function
     if symbol.storage is not ir.Storage.PARAMETER or not isinstance(type_, ir.PointerType) or type_.volatile:
         return False
-    if function.directives or symbol in assigned(subject, function.body) or nodes_of(subject, ir.Opaque, ir.OpaqueExpr):
+    if symbol in assigned(subject, function.body) or symbol.name in function.named_by_macros:
+        return False
+    if nodes_of(subject, ir.Opaque, ir.OpaqueExpr) or not function.editable:
         return False
     code = bare_text(subject)
     shown = {name.span.start for name in nodes_of(subject, ir.Name) if name.origin is ir.Origin.WRITTEN}
@@ -226,8 +228,12 @@ def _keeps_its_argument(subject: Subject, symbol: ir.Symbol) -> bool:
     hidden = [
         (code[: one.start()].rstrip(), code[one.end() :].lstrip()) for one in mentions if one.start() not in shown
     ]
-    return bool(hidden) and all(
-        not (before.endswith(("++", "--", "&")) or after.startswith(("++", "--")))
-        and (before.endswith(("==", "!=")) or after.startswith(_MERE_USES))
-        for before, after in hidden
-    )
+    return bool(hidden) and all(_is_mere_use(before, after) for before, after in hidden)
+
+
+def _is_mere_use(before: str, after: str) -> bool:
+    """Whether a pointer's name between these texts is only followed or compared."""
+    if after.startswith(("[", "->")):
+        return True
+    is_changed = before.endswith(("++", "--", "&")) or after.startswith(("++", "--"))
+    return not is_changed and (before.endswith(("==", "!=")) or after.startswith(("==", "!=")))

@@ -1,15 +1,17 @@
 """What can be said of each loop: parallel, a reduction, carried by a dependence, or unknown."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from fuselens import ir
 from fuselens.analysis.carriers import carriers
+from fuselens.analysis.context import Failure
 from fuselens.analysis.flow import statements
-from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, condition_of
-from fuselens.analysis.memory.calls import only_asserts
+from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Assumption, Model, condition_of
+from fuselens.analysis.memory.calls import failures_of
 from fuselens.analysis.memory.inductions import move_of
-from fuselens.analysis.memory.model import hopeful_model
+from fuselens.analysis.memory.model import hopeful_model, presuming_model
+from fuselens.analysis.memory.presumption import presumed_for
 from fuselens.analysis.polyhedral.dependences import Dependence
 from fuselens.analysis.polyhedral.reaching import can_repeat
 from fuselens.analysis.polyhedral.witness import Witness
@@ -21,6 +23,8 @@ from fuselens.analysis.sharing.set_aside import set_aside
 from fuselens.analysis.sharing.work_areas import WorkArea
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.usage import plain_scalars
+
+_NO_FAILURE = {Failure.ASSERTION: Assumption("no assertion fails"), Failure.EXIT: Assumption("no call ends it early")}
 
 
 class Kind(Enum):
@@ -67,6 +71,23 @@ def verdicts(subject: Subject) -> list[Verdict]:
 @fact
 def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     model = hopeful_model(subject, (loop,))
+    found = _judged(subject, model, loop)
+    has_calls = any(one.writes and isinstance(one.node, ir.Call) for one in repeated(model, model.nests[loop]))
+    return (found.kind is Kind.UNKNOWN and has_calls and _whatever_calls_do(subject, loop)) or found
+
+
+def _whatever_calls_do(subject: Subject, loop: ir.Loop) -> Verdict | None:
+    model = presuming_model(subject, loop)
+    found = _judged(subject, model, loop) if model else None
+    if not (model and found and found.witness and found.dependence):
+        return None
+    if names := presumed_for(model, found.dependence.source, found.dependence.sink):
+        listed = " or ".join(f"`{name}`" for name in names) if len(names) < 3 else f"a value such as `{names[0]}`"
+        return replace(found, reason=f"{found.reason}, or else an iteration changes {listed}, which others read")
+    return found
+
+
+def _judged(subject: Subject, model: Model, loop: ir.Loop) -> Verdict:
     nest = model.nests[loop]
     if nest.entered:
         return Verdict(loop, Kind.UNKNOWN, "a jump from outside lands in its body")
@@ -76,7 +97,7 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     accesses = repeated(model, nest)
     own = private | nest.inductions.keys() | _lost_indices(loop, accesses)
     accesses = [access for access in accesses if access.location.region.variable not in own]
-    checks = {a for a in accesses if a.writes and a.location.region.roots == WORLD and only_asserts(subject, a.node)}
+    checks = {access for access in accesses if _is_failure(subject, access)}
     accesses = [access for access in accesses if access not in checks]
     aside = set_aside(subject, model, nest, accesses, private)
     found = carriers(subject, model, nest, accesses, aside)
@@ -105,7 +126,7 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
         *map(Assumption, subject.function.guesses),
         *found.assumptions,
         *aside.assumptions,
-        *[Assumption("no assertion fails")] * bool(checks),
+        *(_NO_FAILURE[failure] for access in checks for failure in failures_of(subject, access.node)),
     }
     kind = Kind.REDUCTION if aside.reductions else Kind.PARALLEL
     conditions = tuple(sorted(assumptions, key=lambda assumption: assumption.text))
@@ -117,6 +138,12 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
         private=aside.private,
         work_areas=aside.work_areas,
     )
+
+
+def _is_failure(subject: Subject, access: Access) -> bool:
+    """A call that fails prints, and `exit` runs handlers that may read anything."""
+    roots = WORLD if access.writes else ANYTHING
+    return access.location.region.roots == roots and bool(failures_of(subject, access.node))
 
 
 def _lost_indices(loop: ir.Loop, accesses: list[Access]) -> set[ir.Symbol]:

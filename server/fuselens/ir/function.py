@@ -94,6 +94,8 @@ class Function:
     named_otherwise: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """This maps a word of the text to the function's names and the jumps that it expands to only in another
     configuration."""
+    named_by_macros: frozenset[str] = frozenset()
+    """The obscured parameters that a macro may name of itself, in some configuration."""
     graph: Graph | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     """Where analyses keep what follows from this function alone."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from fuselens import ir
-from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Summary, Surely
+from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Store, Summary, Surely
 from fuselens.analysis.memory.access import WORLD, Guards, Location, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
@@ -28,11 +28,12 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
         found = _touched(machine, call, summary.unsketched, values)
         replayed = replay(machine, call, summary.sketch, values, found)
     found = [*replayed.touched, *found] if replayed else _touched(machine, call, summary.effects, values)
-    for one in [*sorted(found, key=attrgetter("rank")), *_sure_stores(machine, summary, found)]:
+    sure = [*_sure_stores(machine, call, summary, values, found)]
+    for one in [*sorted(found, key=attrgetter("rank")), *sure]:
         access = machine.record(one.writes, one.extent.place, one.touch, call)
         access.guards = Guards([*access.guards, *one.extent.guards]) if one.extent.guards else access.guards
         access.through, access.volatile = f"the call to `{name}`", summary.volatile
-        access.partial, access.certain = one.extent.partial, one.extent.certain and summary.returns
+        access.partial, access.certain = one.extent.partial, one.extent.certain and (summary.returns or one in sure)
         if summary.surely is Surely.ACTS and one.writes and one.touch.roots == WORLD:
             access.partial, access.certain = False, True
     machine.note_write(written_by(machine.subject, call))
@@ -55,13 +56,31 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
     return _looked_up(machine, call, values, reads) if reads else None
 
 
-def _sure_stores(machine: Machine, summary: Summary, found: list[Touched]) -> Iterator[Touched]:
-    """Stores that each only may happen can still cover all paths between them."""
-    for name in sorted(summary.sure_stores):
-        place = machine.everywhere(aliasing(machine.subject).effect_roots(Effect(True, "global", name=name)))
-        stores = [one for one in found if one.writes and one.extent.place == place]
-        if stores and not any(one.extent.certain for one in stores):
-            yield Touched(True, stores[0].alias_class, Extent(place, certain=True))
+def _sure_stores(
+    machine: Machine, call: ir.Call, summary: Summary, values: list[Value], found: list[Touched]
+) -> Iterator[Touched]:
+    """Stores that each only may happen can still cover all paths between them.
+
+    Outside the search for a loop's witness, only those to a named scalar count, and only if all else is known.
+    """
+    if machine.presumption and Surely.ENDS not in summary.surely:
+        stores = sorted(summary.sure_stores)
+    else:
+        stores = sorted(one for one in summary.sure_stores if one.name and summary.returns and not summary.configured)
+    for place in filter(None, (_stored_at(machine, call, store, values) for store in stores)):
+        alike = [one for one in found if one.writes and one.extent.place == place]
+        if machine.presumption or (alike and not any(one.extent.certain for one in alike)):
+            yield Touched(True, alike[0].alias_class if alike else "", Extent(place, certain=True))
+
+
+def _stored_at(machine: Machine, call: ir.Call, store: Store, values: list[Value]) -> Location | None:
+    if store.name:
+        return machine.everywhere(aliasing(machine.subject).effect_roots(Effect(True, "global", name=store.name)))
+    at, declared = store.parameter, _parameters(call)
+    if at >= min(len(declared), len(values)):
+        return None
+    pointer = machine.converted(values[at], call.arguments[at].type, declared[at])
+    return Location(pointer.region, (*pointer.path, *store.members)) if isinstance(pointer, Location) else None
 
 
 def _looked_up(machine: Machine, call: ir.Call, values: list[Value], reads: list[Touched]) -> Value:

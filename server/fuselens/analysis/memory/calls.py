@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fuselens import ir
-from fuselens.analysis.context import Effect, Summary, Trait
+from fuselens.analysis.context import Effect, Failure, Summary, Surely, Trait
 from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.library import ANY_STREAM, EVERY_ARGUMENT, UNKNOWN_CALL, WRITES_WORLD, declared_summary
 from fuselens.analysis.memory.streams import buffer_effects, stream_of
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.traits import is_errno, own_traits, prints_errno, seen_by_reads, sightings
+from fuselens.analysis.tree import nodes_of
 
 _COUNTING_FORMAT = re.compile(r"%[-+ #\d.*hlzjt]*n")
 _READS_ERRNO, _WRITES_ERRNO = (Effect(writes, "global", name="errno", single=True) for writes in (False, True))
@@ -70,9 +71,16 @@ def summary_of(subject: Subject, call: ir.Call) -> Summary:
     return _with(summary, effects) if effects else summary
 
 
-def only_asserts(subject: Subject, node: ir.Node) -> bool:
-    """Whether it is a call that ends the program, or prints, only if an `assert` fails."""
-    return isinstance(node, ir.Call) and summary_of(subject, node).only_asserts
+def failures_of(subject: Subject, node: ir.Node) -> Failure:
+    """Those of a call that returns and has no side effects, unless one of them comes about."""
+    return summary_of(subject, node).failures if isinstance(node, ir.Call) else Failure.NONE
+
+
+@fact
+def fatal_calls(subject: Subject, loop: ir.Loop) -> list[ir.Call]:
+    """The calls of the program's own functions that never return, whether or not they are declared so."""
+    calls = nodes_of(subject, ir.Call, within=loop.body)
+    return [call for call in calls if Surely.ENDS in summary_of(subject, call).surely]
 
 
 def _with(summary: Summary, effects: frozenset[Effect]) -> Summary:

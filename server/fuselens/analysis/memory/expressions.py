@@ -27,7 +27,7 @@ from fuselens.analysis.memory.call_effects import evaluate_call
 from fuselens.analysis.memory.history import Value
 from fuselens.analysis.memory.machine import Machine
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
-from fuselens.analysis.memory.roots import pointee, record_of, touch_of
+from fuselens.analysis.memory.roots import path_name, pointee, touch_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned
 
@@ -151,10 +151,9 @@ class Evaluator(Machine):
                 return self.variable(lvalue.symbol)
             case ir.Unary(operator="*", operand=operand):
                 return self._pointer(operand)
-            case ir.Member(base=base, name=name, arrow=arrow):
-                owner, record = self._pointer(base) if arrow else self.place(base), record_of(lvalue)
-                shares = record is None or record.overlapping or record.union
-                return Location(owner.region, (*owner.path, f"|{name}" if shares else name))
+            case ir.Member(base=base, arrow=arrow):
+                owner = self._pointer(base) if arrow else self.place(base)
+                return Location(owner.region, (*owner.path, path_name(lvalue)))
         self.value(lvalue)
         return Location(Region(ir.excerpt(self.function, lvalue.span), UNKNOWN, self.depth))
 

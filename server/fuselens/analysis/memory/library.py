@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fuselens import ir
-from fuselens.analysis.context import ANY_COUNT, WRITES_ANYTHING, Count, Effect, Summary, Trait
+from fuselens.analysis.context import ANY_COUNT, READS_ANYTHING, WRITES_ANYTHING, Count, Effect, Failure, Summary, Trait
 
 EVERY_ARGUMENT = -2
 """A position that stands for all pointer arguments, however many there are."""
@@ -16,9 +16,9 @@ MAY_HANG = Effect(False, "world")
 _READS_ARGUMENTS = Effect(False, "parameter", EVERY_ARGUMENT)
 
 CONSTANT = Summary(frozenset())
-PURE = Summary(frozenset({Effect(False, "anything"), _READS_ARGUMENTS}))
+PURE = Summary(frozenset({READS_ANYTHING, _READS_ARGUMENTS}))
 UNKNOWN_CALL = Summary(
-    frozenset({Effect(False, "anything"), WRITES_ANYTHING, WRITES_WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
+    frozenset({READS_ANYTHING, WRITES_ANYTHING, WRITES_WORLD}), frozenset({EVERY_ARGUMENT}), returns=False
 )
 
 _PARTIAL_MATHS = "acos acosh asin cos fmod remainder sin sqrt tan"
@@ -110,8 +110,8 @@ _GROUPS: list[tuple[str, Summary]] = [
         "abort __assert_fail _Exit __builtin_trap __builtin_unreachable",
         Summary(frozenset({WRITES_WORLD}), returns=False),
     ),
-    ("assert", Summary(frozenset({WRITES_WORLD}), returns=False, only_asserts=True)),
-    ("exit", Summary(frozenset({WRITES_WORLD, Effect(False, "anything")}), returns=False)),
+    ("assert", Summary(frozenset({WRITES_WORLD}), returns=False, failures=Failure.ASSERTION)),
+    ("exit", Summary(frozenset({WRITES_WORLD, READS_ANYTHING}), returns=False)),
 ]
 _SUMMARIES = {name: summary for names, summary in _GROUPS for name in names.split()}
 

@@ -26,6 +26,7 @@ from fuselens.analysis.memory.access import (
 from fuselens.analysis.memory.arithmetic import Arithmetic, is_doubted, is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.history import Update, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
+from fuselens.analysis.memory.presumption import Presumption
 from fuselens.analysis.memory.roots import Roots, pointers, touch_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.usage import assigned, holds_volatile, plain_scalars
@@ -77,6 +78,7 @@ class Machine(ABC):
         self.statement: ir.Stmt = self.function.body
         self.quiet = False
         self.hopeful, self.trusting = hopeful, trusting
+        self.presumption: Presumption | None = None
         self._horizon = state.history.serial
         self.hopes: list[tuple[Access, Value]] = []
         """The loads that outlived a write, or that would have in a hopeful run."""
@@ -218,12 +220,20 @@ class Machine(ABC):
             return self.unknown(type_, ir.excerpt(self.function, access.node.span))
         change = first = self.state.history.last_write(self.subject, place, touch)
         would_hope = place.depth < self.depth and change.is_avoidable(self.subject, place, touch)
-        while self.hopeful and change.serial > self._horizon and change.is_avoidable(self.subject, place, touch):
+        is_presumed = False
+        while self.hopeful and change.serial > self._horizon:
+            if not change.is_avoidable(self.subject, place, touch):
+                if not (self.presumption and self.presumption.outlives(change, place, touch)):
+                    break
+                is_presumed = place.region.variable not in self.presumption.unreached
             assert change.previous
             change = change.previous.last_write(self.subject, place, touch)
         value = change.value if change.place == place and change.value else self._loaded(access, type_, change, name)
         if change is not first or (would_hope and not self.hopeful):
             self.hopes.append((access, value))
+        if is_presumed and value:
+            parts = [value.region.whole] if isinstance(value, Location) else value.atoms()
+            self.model.presumed |= dict.fromkeys(parts, name or ir.excerpt(self.function, access.node.span))
         return value
 
     def _loaded(self, access: Access, type_: ir.Type, change: Update, name: str) -> Value:

@@ -7,6 +7,7 @@ from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.machine import Names, State
 from fuselens.analysis.memory.meetings import meetings
 from fuselens.analysis.memory.polynomial import Atom, Poly
+from fuselens.analysis.memory.presumption import Presumption, presumption
 from fuselens.analysis.memory.statements import Runner
 from fuselens.analysis.subject import Subject, fact
 
@@ -42,10 +43,22 @@ def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     return runner.model
 
 
-def _run_again(subject: Subject, statements: tuple[ir.Stmt, ...], hopeful: bool) -> Runner:
+def presuming_model(subject: Subject, loop: ir.Loop) -> Model | None:
+    """A model of a loop that serves only to find a witness: its calls make the stores that they surely make in the
+    configuration that was read, and leave the pointers and sizes in memory as they are."""
+    if _has_landings(subject, (loop,)):
+        return None
+    depth = function_model(subject).nests[loop].depth - 1
+    return _run_again(subject, (loop,), hopeful=True, presumed=presumption(subject, loop, depth)).model
+
+
+def _run_again(
+    subject: Subject, statements: tuple[ir.Stmt, ...], hopeful: bool, presumed: Presumption | None = None
+) -> Runner:
     whole = _whole_run(subject)
     state, nest = whole.entries[statements[0]]
     runner = Runner(subject, whole.names, state.copy(), nest, hopeful, trusting=True)
+    runner.presumption = presumed
     for statement in statements:
         runner.run(statement)
     return runner

@@ -42,6 +42,12 @@ def record_of(member: ir.Member) -> ir.Record | None:
     return owner.record if isinstance(owner, ir.RecordType) and owner.record.members else None
 
 
+def path_name(member: ir.Member) -> str:
+    """The member as a step of a `Location`'s path."""
+    record = record_of(member)
+    return f"|{member.name}" if record is None or record.overlapping or record.union else member.name
+
+
 def touch_of(place: ir.Expr, roots: Roots) -> Touch:
     innermost, part = None, place
     while isinstance(part, (ir.Member, ir.Index)):

@@ -8,7 +8,7 @@ from fuselens import ir
 from fuselens.analysis import sketch as s
 from fuselens.analysis.context import Context
 from fuselens.analysis.gotos import gotos_of
-from fuselens.analysis.memory.access import WORLD, Access, Guard, Location, Region, Root, RootKind, Touch
+from fuselens.analysis.memory.access import ANYTHING, WORLD, Access, Guard, Location, Region, Root, RootKind, Touch
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.extents import in_row
 from fuselens.analysis.memory.history import Update, Value
@@ -101,7 +101,8 @@ class _Sketcher:
         found: dict[s.Reach, int] = {}
         for access in self._accesses:
             region = access.location.region
-            if _is_own(region) or region.roots == WORLD or access.node in self._at_calls:
+            # The effects keep what falls on the world or on anything.
+            if _is_own(region) or region.roots in (WORLD, ANYTHING) or access.node in self._at_calls:
                 continue
             try:
                 reach = self._reach(access)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from itertools import product
 
 from fuselens import ir
+from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.access import Guard, Location, Model, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
+from fuselens.analysis.memory.calls import fatal_calls
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.polyhedral.instances import Instance, chosen_value, is_size
 from fuselens.analysis.polyhedral.points import (
@@ -87,7 +89,10 @@ def carrier_of(source: Instance, sink: Instance, shared: int) -> Nest | None:
 def _left_after(subject: Subject, model: Model, source: Instance, carrier: Nest) -> str:
     """Why no iteration may follow the one that the source is in."""
     function, access = subject.function, source.access
-    if not can_repeat(subject, model, carrier.loop, access.statement):
+    fatal = (parents(subject)[call] for call in fatal_calls(subject, carrier.loop))
+    later = (one for one in fatal if isinstance(one, ir.Evaluate) and access.node.span.start < one.span.end)
+    is_doomed = any(parents(subject)[one].span.covers(access.node.span) for one in later)
+    if is_doomed or not can_repeat(subject, model, carrier.loop, access.statement):
         return f"the loop ends after {describe(function, access)}"
     for onward, test in product(later_exits(subject, access, carrier.loop), source.tests):
         is_alike = isinstance(test.node, ir.Expr) and isinstance(onward.node, ir.Expr)

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from fuselens import ir
+from fuselens.analysis.context import Summary
 from fuselens.analysis.memory import rows
 from fuselens.analysis.memory.access import WORLD, Access, Assumption, Guard, Location, Model, Nest, Region
 from fuselens.analysis.memory.arithmetic import at_least_zero, comparison
+from fuselens.analysis.memory.calls import summary_of
 from fuselens.analysis.memory.inductions import range_guards
+from fuselens.analysis.memory.library import WRITES_WORLD
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.polyhedral.dependences import common_loops
@@ -76,7 +79,7 @@ def witness(
         return None
     if answer.assumption:
         return Unproved(f"they meet unless {answer.assumption.text}", answer.assumption)
-    if cause := answer.doubt or _uncertain(subject.function, problem):
+    if cause := answer.doubt or _uncertain(subject, problem):
         return Unproved(cause)
     model, shared = model or function_model(subject), problem.second.shared
     if assumption := _unless_rows_fit(subject, model, problem, order):
@@ -127,13 +130,16 @@ def later_in(problem: Problem, loop: Nest) -> Guard:
     return at_least_zero(problem.second.of(counter) - counter - 1)
 
 
-def _uncertain(function: ir.Function, problem: Problem) -> str:
+def _uncertain(subject: Subject, problem: Problem) -> str:
     """Why equal subscripts would not show that the two meet."""
+    function = subject.function
     for access in (problem.source, problem.sink):
         if isinstance(access.node, ir.Loop | ir.Goto):
             return f"it is not known whether {quote(function, access.node)} ends"
         if isinstance(access.node, ir.Pragma):
             return f"`{ir.excerpt(function, access.node.span)}` makes threads wait for each other"
+        if not is_made(access) and access.location.region.roots == WORLD and isinstance(access.node, ir.Call):
+            return f"{access.vague} may {_side_effect(summary_of(subject, access.node))}"
         if not is_made(access):
             return f"{access.vague} may {'write' if access.writes else 'read'} `{access.location.region.name}`"
     one, other = problem.source.location, problem.sink.location
@@ -144,6 +150,14 @@ def _uncertain(function: ir.Function, problem: Problem) -> str:
         if is_opaque(atom, problem.second.shared):
             return f"a subscript of `{one.region.name}` holds a value that is not known"
     return ""
+
+
+def _side_effect(summary: Summary) -> str:
+    if summary.streams:
+        return "do input or output"
+    if summary.volatile:
+        return "access a volatile or atomic object"
+    return "have side effects" if summary.returns and WRITES_WORLD in summary.effects else "not return"
 
 
 def is_made(access: Access) -> bool:

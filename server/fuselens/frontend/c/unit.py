@@ -113,12 +113,14 @@ class CUnit:
         body = _body(state, source, nodes[len(head) :], len(text))
         includes = "#include" in state.texts
         hidden = set(source.unseen_after(body.span.start))
+        pasted = set[str]()
         if source.scan.directives:
             known = [
                 *(symbol.name for symbol in state.symbols),
                 *(name for each in self.definitions for name in each.names),
             ]
-            hidden.update(pasting.made_of(known, source.unseen_pieces()))
+            pasted.update(pasting.made_of(known, source.unseen_pieces()))
+            hidden |= pasted
         otherwise = frozenset[str]().union(*self.named_otherwise.values())
         _obscure(state, hidden | state.unseen | (otherwise - keywords.LOCAL_JUMPS), includes)
         otherwise = otherwise.union(*(macro.words for macro in self.macros if macro.name in hidden))
@@ -157,6 +159,7 @@ class CUnit:
             broken=bool(broken),
             may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
             named_otherwise=self.named_otherwise,
+            named_by_macros=otherwise.union(pasted).intersection(one.name for one in parameters if one.obscured),
         )
 
     def _guessed(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> Doubt:
