@@ -68,3 +68,12 @@ def test_a_fusion_that_would_cost_storage_is_no_quick_fix():
     source = Source(example("share_arrays.c"))
     assert [offer.kind for offer in source.offers("fuse")] == ["refactor.rewrite.fuselens.fuse"]
     assert not source.findings("fusable-loops")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reuses"), [("n", "n", True), ("n", "n - k", True), ("m", "n", False), ("n / 2", "n", False)]
+)
+def test_reading_one_array_is_reuse_only_where_the_ranges_are_likely_to_meet(first, second, reuses):
+    loops = f"for (int i = 0; i < {first}; i++) x[i] = a[i];\n  for (int i = k; i < {second}; i++) y[i] = a[i];"
+    source = Source(f"int a[999], x[999], y[999];\nvoid kernel(int n, int m, int k) {{\n  {loops}\n}}\n")
+    assert ("reuses cached data" in source.offers("fuse")[0].title) == reuses

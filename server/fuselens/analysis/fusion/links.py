@@ -55,8 +55,9 @@ class Link:
     assumptions: set[Assumption] = field(default_factory=set)
 
     @cached_property
-    def reuse(self) -> int:
-        return len({arrow.sink for arrow in (*self.arrows, *self.shared_reads) if arrow.reuses})
+    def reusing(self) -> set[Access]:
+        """The later loop's reads that find their element already touched."""
+        return {arrow.sink for arrow in (*self.arrows, *self.shared_reads) if arrow.reuses}
 
     def require(self, lag: int) -> None:
         self.least = lag if self.least is None else max(self.least, lag)
@@ -80,7 +81,7 @@ class _Linker:
     """Asks of each dependence problem between two loops how far the source's iteration may lead the sink's."""
 
     def __init__(self, subject: Subject, first: CountedLoop, second: CountedLoop, by_index: bool) -> None:
-        self.subject, self.first, self.second = subject, first, second
+        self.subject, self.first, self.second, self.by_index = subject, first, second, by_index
         self.shared = first.nest.depth - 1
         self.link = Link()
         self.lead = (axis(first, by_index) - twins(subject, self.shared).of(axis(second, by_index)),)
@@ -105,7 +106,8 @@ class _Linker:
         self._rigid(earlier, kept(second.footprint.header))
         for problem in problems(self.subject, earlier, later, self.shared):
             self._constrain(problem)
-        self.link.shared_reads = list(self._shared_reads())
+        if not self.by_index or _likely_to_meet(first, second):
+            self.link.shared_reads = list(self._shared_reads())
         return self.link
 
     def _keeps_last_value(self, symbol: ir.Symbol) -> bool:
@@ -202,6 +204,18 @@ class _Linker:
                     if high is not None and self._is_steady(low, high) and abs(high - self.natural_lead) <= _NEARBY:
                         return [Arrow(source, sink, low, high)]
         return []
+
+
+def _likely_to_meet(first: CountedLoop, second: CountedLoop) -> bool:
+    """Whether two ranges with unlike starts have a size in common at one end, as `0..n` and `k..n - k` have.
+
+    Those of `0..start` and `end..n` meet only for odd values, so reading the same array gains them nothing.
+    """
+    ends = (first.range.start, second.range.start), (first.range.limit, second.range.limit)
+    return any(
+        (one - other).number is not None or any(term in other.terms for term in one.terms if term)
+        for one, other in ends
+    )
 
 
 def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:

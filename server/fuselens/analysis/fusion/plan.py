@@ -37,7 +37,7 @@ class Plan(Alignment):
     @cached_property
     def reuse(self) -> int:
         """How many reads find their element already touched by another of the loops."""
-        return len({a.sink for one in self.links.values() for a in (*one.arrows, *one.shared_reads) if a.reuses})
+        return len({read for between in self.links.values() for read in between.reusing})
 
     def lag(self, earlier: int, later: int) -> int:
         """By how many iterations the later loop lags, measured as in the link between the two."""
@@ -63,7 +63,7 @@ class Group:
 
     @property
     def reuse(self) -> int:
-        return sum(between.reuse for between in self.links.values())
+        return sum(len(between.reusing) for between in self.links.values())
 
     def assumptions(self, bystanders: Sequence[Bystander]) -> frozenset[Assumption]:
         parts = [*(one.assumptions for one in self.links.values()), *(one.assumptions for one in bystanders)]
