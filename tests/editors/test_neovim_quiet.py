@@ -21,7 +21,7 @@ def test_the_list_the_hints_and_silencing(nvim):  # noqa: F811
 
     nvim.go_to("+= a[k];")
     nvim.type("K")
-    nvim.sees("Depends on line 18 (its row of the dependence matrices S and S_T)")
+    nvim.sees("Depends on line 18")
     nvim.type("ob[k] = +")
     nvim.type("<Esc>")
     nvim.until(lambda: "not-analysed" in nvim.findings())

@@ -49,7 +49,7 @@ def test_a_hover_in_c_leads_with_the_answer_and_names_lines():
         "A run can also reach line 5 without passing this test."
     )
     shown = hover(operator, text, "a[2]")
-    assert shown.startswith("Depends on line 3 (its row")
+    assert shown.startswith("Depends on line 3  \n") and shown.count("S_T") == 1
     assert "Never in the same pass as lines 2, 4–5" in shown and "- Line 3 decides whether this runs." in shown
     assert "perator" not in shown
 

@@ -188,13 +188,16 @@ async def test_a_hint_is_in_words_and_cut_only_with_an_ellipsis(vs_code, tmp_pat
         "if (a[i]) break;": "not parallel",
         "a[a[i]] = i;": "not known to be parallel",
         "s += a[i];": "reduction into s",
+        f"s += a[i]; {long}[0] += a[i];": "reduction into s, a_name_that_goes_on…",
+        f"s += a[i]; {long}[0] += a[i]; t += a[i];": "reduction into s and 2 more",
+        f"x[i * {long}_too] = 0;": "parallel under 1 condition",
         "x[i] = y[i];": "parallel if x and y do not overlap",
         f"x[i] = {long}[i];": "parallel unless pointers overlap",
         "x[i * m] = y[i];": "parallel under 2 conditions",
     }
     header = "for (int i = 0; i < n; i++) {"
     body = "".join(f"{header}\n{case}\n}}\n" for case in cases)
-    text = f"int a[99], s, {long}[99];\nvoid f(int n, int m, int *x, int *y) {{\n{body}}}"
+    text = f"int a[99], s, t, {long}[99];\nvoid f(int n, int m, int *x, int *y, int {long}_too) {{\n{body}}}"
     assert await hints(await opened(vs_code, tmp_path, text)) == [(header, f"«{label}»") for label in cases.values()]
 
 

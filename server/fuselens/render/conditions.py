@@ -3,18 +3,16 @@
 from collections.abc import Collection, Iterator
 
 from fuselens.analysis.memory.access import Assumption, condition_of
-from fuselens.render.annotation import LONGEST_HINT
-from fuselens.render.fitting import cut
+from fuselens.plurals import counted
 
 
 def conditional(claim: str, assumptions: Collection[Assumption]) -> Iterator[str]:
-    """Ways to put it, the most telling first. All that is assumed of overlap counts as one condition."""
+    """Ways to put it, the most telling first. A condition is never cut, since a part of it would claim too much.
+
+    All that is assumed of overlap counts as one.
+    """
     yield f"{claim} if {condition_of(assumptions)}"
-    texts = {assumption.text for assumption in assumptions}
-    others = sorted({assumption.text for assumption in assumptions if not assumption.is_of_overlap})
-    if not others:
-        yield f"{claim} unless pointers overlap"
-    elif len(texts) == 1:
-        yield cut(f"{claim} if {others[0]}".replace("`", ""), LONGEST_HINT)
+    if count := len({one.text for one in assumptions if not one.is_of_overlap}):
+        yield f"{claim} under {counted(count + any(one.is_of_overlap for one in assumptions), 'condition')}"
     else:
-        yield f"{claim} under {len(others) + (len(others) < len(texts))} conditions"
+        yield f"{claim} unless pointers overlap"

@@ -1,4 +1,4 @@
-"""Fits lenses to the editor's width, and a hover to the height that it gets without scrolling."""
+"""Fits hints and lenses to the editor's width, and a hover to the height that it gets without scrolling."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from math import ceil
 
 from fuselens.analysis.subject import Subject
 from fuselens.render import lines
-from fuselens.render.annotation import Hover, Lens
+from fuselens.render.annotation import LONGEST_HINT, Hover, Lens
 
 _LENS_COLUMNS = 84
 """For all the lenses of one line."""
@@ -19,6 +19,15 @@ _UNSEEN = re.compile(r"\]\(offset:\d+\)|\[(?=\0)|[*`\\]")
 
 def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def naming(lead: str, names: Sequence[str]) -> str:
+    """A hint with as many whole names as fit, and a count of the rest. Only a first name that is too long is cut."""
+    for shown in range(len(names), 0, -1):
+        rest = f" and {len(names) - shown} more" * (shown < len(names))
+        if len(label := f"{lead} {', '.join(names[:shown])}{rest}") <= LONGEST_HINT:
+            return label
+    return cut(f"{lead} {names[0]}", LONGEST_HINT - len(rest)) + rest
 
 
 def fitted(subject: Subject, lenses: Iterable[Lens]) -> list[Lens]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.races.judgement import Judgement, Status
 from fuselens.analysis.races.wording import story
-from fuselens.render.annotation import LONGEST_HINT
 from fuselens.render.conditions import conditional
-from fuselens.render.fitting import cut
+from fuselens.render.fitting import naming
 from fuselens.render.view import Json
 
 UNCHECKED = "pragma not checked"
@@ -16,7 +15,7 @@ UNCHECKED = "pragma not checked"
 def pragma_labels(found: Judgement) -> Iterator[str]:
     """For a directive that was checked: ways to put it, the most telling first."""
     if found.status is Status.RACE:
-        yield cut(f"data race on {', '.join(dict.fromkeys(race.name for race in found.races))}", LONGEST_HINT)
+        yield naming("data race on", [*dict.fromkeys(race.name for race in found.races)])
     elif found.assumptions:
         yield from conditional("pragma is right", found.assumptions)
     else:

@@ -13,16 +13,15 @@ from fuselens.analysis.subject import Subject
 from fuselens.analysis.verdicts import Kind, Verdict, verdicts
 from fuselens.render.annotation import LONGEST_HINT
 from fuselens.render.conditions import conditional
-from fuselens.render.fitting import cut
+from fuselens.render.fitting import cut, naming
 from fuselens.render.pragmas import UNCHECKED, pragma_json, pragma_labels, pragma_sentence
 from fuselens.render.view import Json
 
 _LONGEST_NAME = LONGEST_HINT - len("not parallel because of ")
 
 
-def _accumulators(function: ir.Function, verdict: Verdict) -> str:
-    names = (f"`{ir.excerpt(function, reduction.target.span, 20)}`" for reduction in verdict.reductions)
-    return ", ".join(dict.fromkeys(names))
+def _accumulators(function: ir.Function, verdict: Verdict) -> list[str]:
+    return [*dict.fromkeys(ir.excerpt(function, reduction.target.span, 20) for reduction in verdict.reductions)]
 
 
 def _labels(function: ir.Function, verdict: Verdict) -> Iterator[str]:
@@ -41,8 +40,7 @@ def _labels(function: ir.Function, verdict: Verdict) -> Iterator[str]:
         yield from conditional(verdict.kind.value, verdict.assumptions)
     else:
         if verdict.reductions:
-            yield f"reduction into {_accumulators(function, verdict)}"
-            yield cut(f"reduction into {_accumulators(function, verdict).replace('`', '')}", LONGEST_HINT)
+            yield naming("reduction into", _accumulators(function, verdict))
         yield verdict.kind.value
 
 
@@ -54,10 +52,8 @@ def sentence(function: ir.Function, verdict: Verdict) -> str:
         case Kind.PARALLEL:
             return f"Parallel{condition}: {verdict.reason or 'no iteration depends on another'}{copies}."
         case Kind.REDUCTION:
-            return (
-                f"A reduction{condition}: iterations share only what accumulates in {_accumulators(function, verdict)}"
-                f"{copies}."
-            )
+            names = ", ".join(f"`{name}`" for name in _accumulators(function, verdict))
+            return f"A reduction{condition}: iterations share only what accumulates in {names}{copies}."
         case Kind.CARRIED:
             return f"Not parallel: {verdict.reason}."
     return f"Not known to be parallel: {verdict.reason}."

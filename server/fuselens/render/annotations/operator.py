@@ -71,13 +71,14 @@ class _Page:
         if cause := why_undefined(subject):
             yield f"{cause}."
         elif rivals := incompatible(subject, position):
-            yield f"**Never in the same pass as** {self._set(rivals)} *(its row of the exclusion matrix L)*"
+            yield f"**Never in the same pass as** {self._set(rivals)}{self._aside('its row of the exclusion matrix L')}"
         yield from self._closing()
 
     def _matrix_rows(self) -> Iterator[str]:
         subject, position = self._subject, self._position
         if not (every := ancestors(subject, position)):
-            yield f"**Depends on** no other {self._NOUN} *(its rows of the dependence matrices S and S_T are zero)*"
+            aside = self._aside("its rows of the dependence matrices S and S_T are zero")
+            yield f"**Depends on** no other {self._NOUN}{aside}"
             return
         is_few = every.bit_count() <= _MOST_WEIGHED
         direct = self._row(False, certain_sources(subject, position) if is_few else None)
@@ -85,10 +86,10 @@ class _Page:
         is_possible = direct.startswith(_PERHAPS) and "; " not in direct
         lead = f"**May depend on** {direct.removeprefix(_PERHAPS)}" if is_possible else f"**Depends on** {direct}"
         if direct == indirect:
-            yield f"{lead} *(its row of the dependence matrices S and S_T)*"
+            yield lead + self._aside("its row of the dependence matrices S and S_T")
         else:
-            yield f"{lead} *(its row of the dependence matrix S)*"
-            yield f"**Directly or through others, on** {indirect} *(the same for matrix S_T)*"
+            yield lead + self._aside("its row of the dependence matrix S")
+            yield f"**Directly or through others, on** {indirect}{self._aside('the same for matrix S_T')}"
 
     def _hedged(self, mask: int, certain: int | None) -> str:
         """`certain` is None where there were too many to weigh."""
@@ -126,6 +127,10 @@ class _Page:
     def _widths(self) -> list[str]:
         return [*map(_width, results(self._subject, self._operator.statement, self._operator.node)[:3])]
 
+    def _aside(self, text: str) -> str:
+        """Names a row's matrix, for a reader who came for the matrices."""
+        raise NotImplementedError
+
     def _opening(self) -> Iterator[str]:
         raise NotImplementedError
 
@@ -145,6 +150,9 @@ class _Page:
 class _ByLines(_Page):
     _NOUN = "statement"
 
+    def _aside(self, text: str) -> str:
+        return ""
+
     def _opening(self) -> Iterator[str]:
         subject, position = self._subject, self._position
         if not (sides := choice(subject, position, linked=True)):
@@ -160,6 +168,7 @@ class _ByLines(_Page):
     def _closing(self) -> Iterator[str]:
         cost = f"Costs about {counted(weight(self._subject, self._operator), 'simple operation')}"
         yield " · ".join([cost, *([] if self._operator.logical else self._widths())])
+        yield "*The Matrices view shows this for every statement: S is direct, S_T also through others.*"
 
     def _set(self, mask: int) -> str:
         return lines_of(self._subject, mask, _MOST_RUNS)
@@ -188,6 +197,9 @@ class _ByLines(_Page):
 
 class _ByOperators(_Page):
     _NOUN = "operator"
+
+    def _aside(self, text: str) -> str:
+        return f" *({text})*"
 
     def _opening(self) -> Iterator[str]:
         subject, operator = self._subject, self._operator
