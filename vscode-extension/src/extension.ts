@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { activeEditor, isServed } from "./documents";
 import { Fixes } from "./fixes";
+import { registerIndentation } from "./indent";
 import { OwnCopy } from "./install";
 import { registerLenses } from "./lenses";
 import { Panel } from "./panel";
@@ -24,6 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     panel,
     previews,
+    registerIndentation(),
     registerLenses(server, panel, fixes, previews),
     registerStatus(server, context.extension.packageJSON as Manifest),
     vscode.commands.registerCommand("fuselens.fixFile", () => fixFile(fixes)),
