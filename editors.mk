@@ -18,7 +18,7 @@ vsix: setup $(NODE_MODULES)
 lint-extension: $(NODE_MODULES)
 	cd $(EXTENSION) && npm run --silent lint
 
-# .ci/editors installs the editors into .editors/. The tests mostly wait, so several run at once.
+# .ci/editors installs the editors into .editors/. The two editors' tests run side by side, which saves a little.
 test-editors: vsix
 	bash .ci/editors
 	$(MAKE) --jobs 2 --output-sync test-neovim test-vscode

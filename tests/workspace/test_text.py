@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuselens import ir
-from fuselens.lsp.convert import line_edits
 from fuselens.workspace.suppression import Suppressions, silencing_edit
 from fuselens.workspace.text import Text
 
@@ -31,7 +30,7 @@ def test_an_edited_text_has_the_lines_of_a_fresh_one(content, new, one, other):
 @settings(deadline=None, derandomize=True)
 @given(texts, texts)
 def test_line_edits_turn_one_text_into_the_other(old, new):
-    assert ir.apply_edits(old, line_edits(Text(old), Text(new))) == new
+    assert ir.apply_edits(old, ir.line_edits(old, new)) == new
 
 
 def test_columns():

@@ -9,7 +9,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from fuselens import ir
 from fuselens.analysis.refusal import Refused
 from fuselens.lsp import handover
-from fuselens.lsp.convert import SOURCE, line_edits
+from fuselens.lsp.convert import SOURCE
 from fuselens.lsp.protocol import Json, content_modified, request_failed
 from fuselens.lsp.session import Asked, Session
 from fuselens.rules import invalid_ignore, syntax_error
@@ -19,7 +19,6 @@ from fuselens.workspace.queries import Offered
 from fuselens.workspace.results import Function, Placed
 from fuselens.workspace.settings import known_codes
 from fuselens.workspace.suppression import silencing_edit
-from fuselens.workspace.text import Text
 from fuselens.workspace.workspace import OpenFile
 
 APPLY_FIX = "fuselens.applyFix"
@@ -144,7 +143,7 @@ async def _edit(session: Session, asked: Asked, data: Json) -> Json:
         fixed = await session.files.fix_all(asked.file.document, revision)
         for problem in fixed.problems:
             session.log(problem)
-        edits = line_edits(revision.text, Text(fixed.text))
+        edits = ir.line_edits(revision.text.content, fixed.text)
     return asked.places.workspace_edit(edits, versioned=bool(session.can("workspace.workspace_edit.document_changes")))
 
 

@@ -97,7 +97,3 @@ def _lines_of(text: Text) -> list[str]:
     """With their ends. The last has none, and may be empty."""
     content = text.content
     return [content[start:end] for start, end in pairwise([*text.lines.starts, len(content)])]
-
-
-def line_edits(old: Text, new: Text) -> list[ir.Edit]:
-    return ir.line_edits(old.content, new.content)
