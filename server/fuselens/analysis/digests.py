@@ -101,7 +101,7 @@ class Digest:
     latest: list[tuple[Mapping[str, Summary], Summary]] = field(
         default_factory=list, init=False, compare=False, repr=False
     )
-    """Its callees' summaries and its own, once known: an edit changes one digest, and all are linked again."""
+    """Its latest summaries, each with its callees': an edit changes one digest, and all are linked again."""
 
 
 def opaque_digest(words: frozenset[str] = frozenset()) -> Digest:

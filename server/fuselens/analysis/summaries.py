@@ -23,14 +23,18 @@ from fuselens.analysis.memory.library import ANY_STREAM, WRITES_WORLD, advances
 from fuselens.analysis.sketch import LARGEST_SKETCH
 
 Callees = Mapping[str, Summary]
+_REMEMBERED = 6
+"""Linking summarises a function in several rounds, and does so again for each file that reaches it."""
 _LARGEST_FACTOR = 1 << 24
 """A limit on the factor of a count of bytes, which a recursive call could otherwise multiply for ever."""
 
 
 def summarise(one: Digest, callees: Callees) -> Summary:
-    if not one.latest or one.latest[0][0] != callees:
-        one.latest[:] = [(callees, _summary(one, callees))]
-    return one.latest[0][1]
+    found = next((summary for given, summary in one.latest if given == callees), None)
+    if found is None:
+        found = _summary(one, callees)
+        one.latest[:] = [(callees, found), *one.latest[: _REMEMBERED - 1]]
+    return found
 
 
 def allocates(one: Digest, callees: Callees) -> bool:
