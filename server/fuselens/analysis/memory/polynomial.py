@@ -40,10 +40,15 @@ class Atom:
 
 
 Monomial = tuple[Atom, ...]
+_Term = tuple[Monomial, int]
 
 
 def _product(left: Monomial, right: Monomial) -> Monomial:
     return tuple(sorted(left + right, key=lambda atom: atom.serial)) if left and right else left or right
+
+
+def _rank_of_term(term: _Term) -> tuple[int, list[int]]:
+    return _rank(term[0])
 
 
 def _rank(monomial: Monomial) -> tuple[int, list[int]]:
@@ -175,12 +180,24 @@ class Poly:
 
     def divided(self, divisor: Poly) -> tuple[Poly, Poly]:
         """A quotient and a remainder, by long division."""
+        if len(divisor.terms) == 1:
+            return self._divided_by_a_term(*next(iter(divisor.terms.items())))
         lead = max(divisor.terms, key=_rank)
         quotient, rest = ZERO, self
         while steps := [step for term in rest.terms.items() if (step := _over(*term, lead, divisor.terms[lead]))]:
-            step = max(steps, key=lambda step: _rank(*step.terms))
-            quotient, rest = quotient + step, rest - step * divisor
+            first = Poly(dict([max(steps, key=_rank_of_term)]))
+            quotient, rest = quotient + first, rest - first * divisor
         return quotient, rest
+
+    def _divided_by_a_term(self, divisor: Monomial, divisor_factor: int) -> tuple[Poly, Poly]:
+        """No step then changes another term, so one pass does."""
+        steps, rest = [], {}
+        for monomial, factor in self.terms.items():
+            if step := _over(monomial, factor, divisor, divisor_factor):
+                steps.append(step)
+            else:
+                rest[monomial] = factor
+        return (Poly(dict(sorted(steps, key=_rank_of_term, reverse=True))), Poly(rest)) if steps else (ZERO, self)
 
     def interval(self) -> tuple[float, float]:
         """Bounds that follow from the atoms' limits alone."""
@@ -197,13 +214,13 @@ class Poly:
         return low, high
 
 
-def _over(monomial: Monomial, factor: int, divisor: Monomial, divisor_factor: int) -> Poly | None:
+def _over(monomial: Monomial, factor: int, divisor: Monomial, divisor_factor: int) -> _Term | None:
     rest = list(monomial)
     for atom in divisor:
         if atom not in rest:
             return None
         rest.remove(atom)
-    return None if factor % divisor_factor else Poly({tuple(rest): factor // divisor_factor})
+    return None if factor % divisor_factor else (tuple(rest), factor // divisor_factor)
 
 
 def _tight(name: str) -> str:
