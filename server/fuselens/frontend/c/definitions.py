@@ -36,7 +36,7 @@ class Definition:
     has_body: bool = field(compare=False)
 
     def words(self) -> set[str]:
-        return {*filter(is_word, self.code.split("\n"))} - keywords.ALL
+        return {*filter(is_word, {*self.code.split("\n")} - keywords.ALL)}
 
     def __reduce__(self) -> tuple[Callable[[bytes], Definition], tuple[bytes]]:
         """Each function of a large file goes to a worker with hundreds of the same ones, so each is packed once."""

@@ -205,13 +205,17 @@ class _Comparison:
         seen = [word]
         for name in seen:
             if (key := (name, name != word)) not in self._steps:
-                inner = {one for each in self._declared.get(name, ()) for one in each.words() & self._declared.keys()}
-                self._steps[key] = self._of_name(*key), set(filter(self._types, inner))
+                inner = {one for each in self._declared.get(name, ()) for one in each.words() & self._type_names}
+                self._steps[key] = self._of_name(*key), inner
             cause, types = self._steps[key]
             if cause:
                 return cause
             seen += sorted(types.difference(seen))
         return ""
+
+    @cached_property
+    def _type_names(self) -> set[str]:
+        return set(filter(self._types, self._declared))
 
     def _types(self, name: str) -> list[Definition]:
         """The definitions that make it a type, a tag or an enumerator."""
