@@ -6,7 +6,7 @@ from itertools import repeat
 from fuselens import ir
 from fuselens.analysis.dataflow import solve
 from fuselens.analysis.flow import Step, control_flow
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, fact, shared_fact
 from fuselens.analysis.usage import addressed, is_watched, plain_scalars, returns_twice, uses
 
 
@@ -44,7 +44,7 @@ class Liveness:
         return solve((flow.backward | {flow.exit.number: [flow.entry.number]}).items(), reads, kept).outgoing
 
 
-@fact
+@shared_fact
 def liveness(subject: Subject) -> Liveness:
     return Liveness(subject, plain_scalars(subject))
 

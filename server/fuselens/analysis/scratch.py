@@ -10,7 +10,7 @@ from fuselens.analysis.memory.access import Access, Model, Nest
 from fuselens.analysis.memory.meetings import conflicting, distinct
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.polyhedral.dependences import Dependence, carried
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, shared_fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars, uses
 
@@ -32,7 +32,7 @@ def is_always_set(subject: Subject, loop: ir.Loop, symbol: ir.Symbol) -> bool:
     return symbol not in _scratch(subject, loop)[1]
 
 
-@fact
+@shared_fact
 def _scratch(subject: Subject, loop: ir.Loop) -> tuple[frozenset[ir.Symbol], frozenset[ir.Symbol]]:
     """The private scalars, and those of them that some way through the body does not set."""
     model, plain = function_model(subject), plain_scalars(subject)

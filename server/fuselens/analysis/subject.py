@@ -15,6 +15,7 @@ from fuselens.analysis.inlining.bodies import Bodies
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _UNKNOWN: Any = object()
+_ORIGINAL = object()
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Subject:
         """This function after some edits, so that one rewrite can build on another."""
         return replace(self, function=self.lower(ir.apply_edits(self.function.text, edits)), facts={})
 
+    def rounding_otherwise(self, convert: Callable[[ir.Function], ir.Function]) -> Subject:
+        """The same code under other rules of rounding, which `convert` gives it and each rewrite of it."""
+        function, lower = convert(self.function), self.lower
+        function.facts = self.function.facts
+        return replace(self, function=function, lower=lambda text: convert(lower(text)), facts={_ORIGINAL: self})
+
 
 def fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
     """Computes a function of a subject, and of hashable positional arguments, at most once."""
@@ -48,6 +55,17 @@ def fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenat
 def own_fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
     """A `fact` that reads neither the context nor the options, so that the digest and the rules share it."""
     return _cached(compute, on_function=True)
+
+
+def shared_fact(compute: Callable[Concatenate[Subject, _P], _R]) -> Callable[Concatenate[Subject, _P], _R]:
+    """A `fact` that asks nothing about rounding, so that `rounding_otherwise` shares it. `lint-imports` holds that."""
+    cached = fact(compute)
+
+    @wraps(compute)
+    def shared(subject: Subject, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return cached(subject.facts.get(_ORIGINAL, subject), *args, **kwargs)
+
+    return shared
 
 
 def _cached(

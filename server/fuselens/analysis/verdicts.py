@@ -21,7 +21,7 @@ from fuselens.analysis.scratch import private_scalars, repeated
 from fuselens.analysis.serial import serial_control
 from fuselens.analysis.sharing.set_aside import set_aside
 from fuselens.analysis.sharing.work_areas import WorkArea
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, fact, shared_fact
 from fuselens.analysis.usage import plain_scalars
 
 _NO_FAILURE = {Failure.ASSERTION: Assumption("no assertion fails"), Failure.EXIT: Assumption("no call ends it early")}
@@ -68,7 +68,7 @@ def verdicts(subject: Subject) -> list[Verdict]:
     return [verdict(subject, loop) for loop in statements(subject) if isinstance(loop, ir.Loop)]
 
 
-@fact
+@shared_fact
 def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     model = hopeful_model(subject, (loop,))
     found = _judged(subject, model, loop)

@@ -18,7 +18,7 @@ from fuselens.analysis.polyhedral.problem import problems, twins
 from fuselens.analysis.polyhedral.wording import blocked_by
 from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.scratch import private_scalars
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, shared_fact
 from fuselens.analysis.tree import nodes_of
 
 _LONGEST_BOUNDARY = 8
@@ -34,7 +34,7 @@ def _declared(statement: ir.Stmt) -> set[str]:
     return {one.symbol.name for one in statement.declarators} if isinstance(statement, ir.Declare) else set()
 
 
-@fact
+@shared_fact
 def _accesses(subject: Subject, model: Model, statement: ir.Stmt) -> tuple[list[Access], frozenset[ir.Symbol]]:
     """A statement's accesses, and the scalars that it uses only as its own scratch."""
     scratch: set[ir.Symbol] = set()
@@ -45,7 +45,7 @@ def _accesses(subject: Subject, model: Model, statement: ir.Stmt) -> tuple[list[
     return distinct(model.within(statement)), frozenset(scratch)
 
 
-@fact
+@shared_fact
 def _tie(subject: Subject, model: Model, loop: CountedLoop, statement: ir.Stmt) -> _Tie:
     later = statement.span.start < loop.site.span.start
     accesses, scratch = _accesses(subject, model, statement)
@@ -90,7 +90,7 @@ def _reach(cause: Refused, loop: CountedLoop, later: bool, head: int | None, tai
     return Reach(cause, head, tail if near and tail != -(loop.trips.number or 0) else None, head)
 
 
-@fact
+@shared_fact
 def _order_between(
     subject: Subject, model: Model, first: ir.Stmt, second: ir.Stmt, shared: int
 ) -> list[Dependence] | None:

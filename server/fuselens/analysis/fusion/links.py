@@ -17,7 +17,7 @@ from fuselens.analysis.polyhedral.privacy import last_iterations, raise_one_flag
 from fuselens.analysis.polyhedral.problem import Answer, Problem, problems, twins
 from fuselens.analysis.polyhedral.wording import blocked_by
 from fuselens.analysis.refusal import Refused, outcome
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, shared_fact
 from fuselens.analysis.usage import named
 
 LONGEST_SHIFT = 64
@@ -226,6 +226,6 @@ def _why_unbounded(source: Access, sink: Access, answer: Answer) -> str:
     return ", at a distance that no constant shift covers"
 
 
-@fact
+@shared_fact
 def link(subject: Subject, first: CountedLoop, second: CountedLoop, by_index: bool) -> Link | Refused:
     return outcome(_Linker(subject, first, second, by_index).run)

@@ -18,7 +18,7 @@ from fuselens.analysis.openmp import directive_of
 from fuselens.analysis.polyhedral.wording import describe
 from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.scratch import private_scalars
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, shared_fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned, named, plain_scalars
 
@@ -261,7 +261,7 @@ def _steady_header(subject: Subject, loop: CountedLoop) -> frozenset[Assumption]
     return frozenset(clash.assumption for clash in found if clash.assumption)
 
 
-@fact
+@shared_fact
 def with_any_limit(subject: Subject, model: Model, site: Site) -> CountedLoop | Refused:
     """For rewrites that take a limit which the header does not spell out, as that of `i + taps <= n`
     or `k < taps && k <= i`."""

@@ -9,10 +9,10 @@ from fuselens.analysis.memory.meetings import meetings
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.memory.presumption import Presumption, presumption
 from fuselens.analysis.memory.statements import Runner
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, shared_fact
 
 
-@fact
+@shared_fact
 def _whole_run(subject: Subject) -> Runner:
     runner = Runner(subject, Names(), State({}, Update(None, 0, None)), None, hopeful=False, trusting=False)
     runner.run(subject.function.body)
@@ -23,7 +23,7 @@ def function_model(subject: Subject) -> Model:
     return _whole_run(subject).model
 
 
-@fact
+@shared_fact
 def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     """A model of neighbouring statements, the first a loop, in which bounds and pointers held in memory stay fixed
     if some pointers do not overlap, and in which nothing is volatile for lack of a header. Its `assumptions` say

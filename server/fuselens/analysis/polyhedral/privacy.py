@@ -15,7 +15,7 @@ from fuselens.analysis.scratch import private_scalars
 from fuselens.analysis.sharing.afterwards import is_confined
 from fuselens.analysis.sharing.selections import common_constant
 from fuselens.analysis.sharing.work_areas import by_object, work_area
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, fact, shared_fact
 
 
 def private_loop(subject: Subject, symbol: ir.Symbol, loops: Sequence[Nest]) -> Nest | None:
@@ -27,7 +27,7 @@ def private_loop(subject: Subject, symbol: ir.Symbol, loops: Sequence[Nest]) -> 
     return next(dead, private[0] if private else None)
 
 
-@fact
+@shared_fact
 def is_scratch(subject: Subject, loop: ir.Loop, symbol: ir.Symbol) -> bool:
     """Whether each iteration fills all that it reads of an array or a struct, and nothing reads it after the loop."""
     if not isinstance(symbol.type, ir.ArrayType | ir.RecordType):

@@ -64,14 +64,13 @@ def assumptions(subject: Subject, others: tuple[Hazard, ...] = ()) -> list[str]:
 @fact
 def regardless(subject: Subject) -> Subject:
     """The function as if those assumptions held."""
-    lower = subject.lower
 
     def plain(function: ir.Function) -> ir.Function:
         return replace(
             function, target=Assumed(**{one.name: getattr(function.target, one.name) for one in fields(ir.Target)})
         )
 
-    return replace(subject, function=plain(subject.function), lower=lambda text: plain(lower(text)), facts={})
+    return subject.rounding_otherwise(plain)
 
 
 def of_fusing(subject: Subject, statements: tuple[ir.Stmt, ...], loops: Iterable[ir.Loop]) -> Hazard | None:

@@ -1,6 +1,7 @@
 """Follows each value that the compiler may leave unrounded, through copies, to the operations that would notice."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fuselens import ir
 from fuselens.analysis.context import Trait
@@ -24,7 +25,7 @@ class Section:
     statements: tuple[ir.Stmt, ...]
     opened: frozenset[ir.Loop] = frozenset()
 
-    @property
+    @cached_property
     def span(self) -> ir.Span:
         return ir.Span(self.statements[0].span.start, self.statements[-1].span.end)
 
@@ -167,9 +168,13 @@ def _survives(course: Course, type_: ir.Type) -> bool:
 
 @fact
 def readers_of(subject: Subject, section: Section, write: Access) -> list[Access]:
-    depth = depth_of(subject, section.statements[0])
-    reads = (read for _, read in conflicting(subject, [write], values(subject).reads))
+    depth, reads = depth_of(subject, section.statements[0]), _reads_like(subject, write)
     return [read for read in reads if are_near(subject, section, write, read) and reaches(subject, write, read, depth)]
+
+
+@fact
+def _reads_like(subject: Subject, write: Access) -> list[Access]:
+    return [read for _, read in conflicting(subject, [write], values(subject).reads)]
 
 
 def are_near(subject: Subject, section: Section, write: Access, read: Access) -> bool:
