@@ -9,7 +9,7 @@ from fuselens.rules.rule import Finding, Level, Related, Rule
 from fuselens.transform.fusion.proposals import outlook
 from fuselens.transform.fusion.wording import details, headline, traffic_gain
 from fuselens.transform.inlining import wording
-from fuselens.transform.inlining.proposals import across_calls
+from fuselens.transform.inlining.proposals import worth_telling
 
 _MOST_ARROWS = 4
 
@@ -32,7 +32,7 @@ def gain_of(subject: Subject, plan: Plan) -> float:
 
 def staged_findings(subject: Subject, code: str) -> Iterator[Finding]:
     """Those about the loops that calls hide, and that have this code."""
-    found = [one for one in across_calls(subject).staged if one.is_worth_telling]
+    found = worth_telling(subject).staged
     for staged in (one for one in found if wording.code_of(one) == code):
         if staged.is_safe or not any(other.is_safe and other.span.overlaps(staged.span) for other in found):
             first, *others = wording.places(staged)

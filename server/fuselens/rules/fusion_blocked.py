@@ -7,15 +7,15 @@ from fuselens.analysis.rounding import Hazard, regardless
 from fuselens.analysis.subject import Subject
 from fuselens.rules.fusable_loops import staged_findings
 from fuselens.rules.rule import Finding, Level, Related, Rule
-from fuselens.transform.fusion.proposals import Blocked, outlook
+from fuselens.transform.fusion.proposals import Blocked, outlook, outlook_beside
 from fuselens.transform.fusion.splitting import after_splitting
-from fuselens.transform.inlining.proposals import across_calls
+from fuselens.transform.inlining.proposals import worth_telling
 from fuselens.transform.nests.wording import listed
 
 
 def _check(subject: Subject) -> Iterator[Finding]:
     yield from staged_findings(subject, RULE.code)
-    for apart in (one for one in across_calls(subject).apart if one.is_worth_telling):
+    for apart in worth_telling(subject).apart:
         yield Finding(
             RULE.code, apart.place, f"Does not fuse with its neighbour: {apart.cause}.", default_level=Level.OFF
         )
@@ -44,7 +44,8 @@ def _only_rounds(subject: Subject, blocked: Blocked) -> bool:
     if not isinstance(blocked.refusal, Hazard):
         return False
     loops = {blocked.first.loop, blocked.second.loop}
-    return any(loops <= set(proposal.plan.nodes) for proposal in outlook(regardless(subject)).proposals)
+    proposals = outlook_beside(regardless(subject), blocked.first.loop).proposals
+    return any(loops <= set(proposal.plan.nodes) for proposal in proposals)
 
 
 RULE = Rule(

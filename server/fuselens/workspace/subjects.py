@@ -2,7 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -80,9 +81,23 @@ _analysed = _Recent[Subject](30_000, _release)
 
 
 def function_of(inputs: Inputs) -> ir.Function:
-    function = _lowered.take(inputs.key) or inputs.unit.lower()
-    _lowered.put(inputs.key, function, function.text)
+    return _lowered_once(inputs.key, inputs.unit.lower)
+
+
+def _lowered_once(key: bytes, lower: Callable[[], ir.Function]) -> ir.Function:
+    function = _lowered.take(key) or lower()
+    _lowered.put(key, function, function.text)
     return function
+
+
+def _remembering(inputs: Inputs) -> Bodies | None:
+    """Many functions call the same stages, and an edit of one leaves those as they were."""
+    if not inputs.bodies:
+        return None
+    kept = (
+        replace(one, lower=one.lower and partial(_lowered_once, one.key, one.lower)) for one in inputs.bodies.callees
+    )
+    return replace(inputs.bodies, callees=tuple(kept))
 
 
 def subject_of(inputs: Inputs) -> Subject:
@@ -92,7 +107,7 @@ def subject_of(inputs: Inputs) -> Subject:
         if subject:
             _release(subject)
         function = subject.function if subject else _lowered.take(inputs.key) or inputs.unit.lower()
-        subject = Subject(function, inputs.unit.lower, inputs.context, inputs.options, bodies=inputs.bodies)
+        subject = Subject(function, inputs.unit.lower, inputs.context, inputs.options, bodies=_remembering(inputs))
     _analysed.put(inputs.key, subject, subject.function.text)
     return subject
 

@@ -12,9 +12,9 @@ from fuselens.analysis.inlining.bodies import Body
 from fuselens.analysis.inlining.screen import own_calls, sweeps
 from fuselens.analysis.labels import is_idle
 from fuselens.analysis.local_types import name_declarations, names_in_types
-from fuselens.analysis.program import digest, opaque_digest, summaries_of
+from fuselens.analysis.program import Digest, digest, opaque_digest, summaries_of
 from fuselens.analysis.refusal import Refused, outcome
-from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.subject import Subject, fact, own_fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed
 
@@ -106,8 +106,17 @@ def _functions(caller: Subject) -> dict[str, tuple[Body, ir.Function | None]]:
 @fact
 def _summaries(caller: Subject) -> dict[str, Summary]:
     """The caller's context holds only those of the functions that it calls itself."""
-    functions = _functions(caller)
-    return summaries_of({name: digest(one, True) if one else opaque_digest() for name, (_, one) in functions.items()})
+    return summaries_of({name: _digest(one) for name, (_, one) in _functions(caller).items()})
+
+
+def _digest(function: ir.Function | None) -> Digest:
+    return _own_digest(Subject(function, lambda _: function)) if function else opaque_digest()
+
+
+@own_fact
+def _own_digest(callee: Subject) -> Digest:
+    """It stays with the lowered callee, which a worker keeps for other callers and for the next edit."""
+    return digest(callee.function, True)
 
 
 def function_of(caller: Subject, name: str) -> ir.Function | None:

@@ -6,14 +6,14 @@ from fuselens.analysis.subject import Subject
 from fuselens.render import markdown
 from fuselens.render.annotation import Annotator, Hover, Lens
 from fuselens.transform.actions.fuse_calls import offer_for
-from fuselens.transform.inlining.proposals import across_calls
+from fuselens.transform.inlining.proposals import apart_at, worth_telling
 from fuselens.transform.inlining.wording import places
 
 
 def _lenses(subject: Subject) -> Iterator[Lens]:
     """A click never applies an assumption."""
-    for staged in across_calls(subject).staged:
-        if staged.is_worth_telling and staged.is_safe:
+    for staged in worth_telling(subject).staged:
+        if staged.is_safe:
             offer, place = offer_for(staged), next(places(staged))
             title = f"Fuse {len(staged.way.plan.loops)} loops across calls"
             tooltip = f"{offer.title}. A click puts the code of the calls here, with the same results."
@@ -22,8 +22,8 @@ def _lenses(subject: Subject) -> Iterator[Lens]:
 
 
 def _hover(subject: Subject, offset: int) -> Hover | None:
-    for apart in across_calls(subject).apart:
-        if apart.is_worth_telling and apart.place.holds(offset):
+    for apart in apart_at(subject, offset):
+        if apart.is_worth_telling:
             return Hover(apart.place, markdown.prose(f"Does not fuse with its neighbour: {apart.cause}."))
     return None
 

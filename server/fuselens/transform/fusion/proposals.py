@@ -1,6 +1,6 @@
 """The fusions worth proposing in a function, and the neighbours that do not fuse."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -52,13 +52,38 @@ class Outlook:
 @fact
 def outlook(subject: Subject) -> Outlook:
     found = Outlook()
-    function = subject.function
-    for block in blocks_of(subject) if function.editable or function.language is ir.Language.PSEUDOCODE else ():
+    for block in _searched(subject):
         part = outlook_of(subject, block)
         found.proposals += part.proposals
         found.blocked += part.blocked
         found.met_a_hazard |= part.met_a_hazard
     return found
+
+
+def outlook_beside(subject: Subject, loop: ir.Loop) -> Outlook:
+    """Of the block in which the loop has its site. The function's other blocks cost nothing."""
+    block = _block_with(subject, loop)
+    return outlook_of(subject, block) if block else Outlook()
+
+
+def outlook_among(subject: Subject, loops: Sequence[ir.Loop]) -> Outlook:
+    """Of these neighbours alone."""
+    block = _block_with(subject, loops[0])
+    return _outlook(subject, block, [site for site in _sites(block) if site.loop in loops]) if block else Outlook()
+
+
+def _block_with(subject: Subject, loop: ir.Loop) -> ir.Block | None:
+    around = (block for block in _searched(subject) if block.span.covers(loop.span))
+    return next((block for block in around if any(site.loop is loop for site in _sites(block))), None)
+
+
+def _searched(subject: Subject) -> Iterable[ir.Block]:
+    function = subject.function
+    return blocks_of(subject) if function.editable or function.language is ir.Language.PSEUDOCODE else ()
+
+
+def _sites(block: ir.Block) -> list[Site]:
+    return [site for position in range(len(block.statements)) if (site := site_at(block, position))]
 
 
 def blocks_of(subject: Subject) -> Iterator[ir.Block]:
@@ -69,7 +94,10 @@ def blocks_of(subject: Subject) -> Iterator[ir.Block]:
 
 @fact
 def outlook_of(subject: Subject, block: ir.Block) -> Outlook:
-    sites = [site for position in range(len(block.statements)) if (site := site_at(block, position))]
+    return _outlook(subject, block, _sites(block))
+
+
+def _outlook(subject: Subject, block: ir.Block, sites: Sequence[Site]) -> Outlook:
     if len(sites) < 2:
         return Outlook()
     model = function_model(subject)
@@ -93,7 +121,7 @@ def outlook_of(subject: Subject, block: ir.Block) -> Outlook:
 @fact
 def widest_proposals(subject: Subject, block: ir.Block) -> list[Proposal]:
     """The groups that gain most if no pointers overlap, even where a smaller one needs no such test."""
-    sites = [site for position in range(len(block.statements)) if (site := site_at(block, position))]
+    sites = _sites(block)
     found = _hopeful_partition(subject, block, sites).best(gainful=True) if len(sites) > 1 else []
     return [
         *filter(None, (_tightened(subject, block, Proposal(plan, _is_worthwhile(subject, plan))) for plan in found))

@@ -7,7 +7,7 @@ from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import plain_scalars
-from fuselens.transform.fusion.proposals import Blocked, Proposal, outlook
+from fuselens.transform.fusion.proposals import Blocked, Proposal, outlook_among, outlook_beside
 from fuselens.transform.renaming import split_within
 
 _MOST_SPLITS = 3
@@ -34,14 +34,13 @@ def after_splitting(subject: Subject, blocked: Blocked) -> Unblocked | None:
         except Refused:
             return None
         names.append(symbol.name)
-        loops, found = {nodes_of(subject, ir.Loop)[position] for position in positions}, outlook(subject)
-        for proposal in found.proposals:
-            if loops <= set(proposal.plan.nodes) and not proposal.plan.assumptions:
-                return Unblocked(tuple(names), subject, proposal)
-        still = next((one for one in found.blocked if {one.first.loop, one.second.loop} == loops), None)
-        if still is None:
-            return None
-        blocked = still
+        loops = [nodes_of(subject, ir.Loop)[position] for position in positions]
+        # Most pairs stay apart for another cause, which shows without a search of their whole block.
+        if not (still := outlook_among(subject, loops).blocked):
+            proposals = outlook_beside(subject, loops[0]).proposals
+            both = (one for one in proposals if {*loops} <= {*one.plan.nodes} and not one.plan.assumptions)
+            return next((Unblocked(tuple(names), subject, proposal) for proposal in both), None)
+        (blocked,) = still
     return None
 
 

@@ -1,6 +1,6 @@
 """The fusions across calls that a function is offered, and the calls that stay apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,14 +9,16 @@ from fuselens.analysis import rounding
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.inlining.names import outermost
 from fuselens.analysis.inlining.runs import Run, runs_in, runs_once
+from fuselens.analysis.inlining.stages import stage_call, stage_of
 from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.sizes import bytes_of
 from fuselens.analysis.storage.frame import stack_budget
 from fuselens.analysis.subject import Subject, fact
+from fuselens.analysis.tree import nodes_of
 from fuselens.transform.fusion.proposals import blocks_of, outlook_of
 from fuselens.transform.inlining.expansion import Expansion, Path, expanded
 from fuselens.transform.inlining.fallbacks import behind_its_guards
-from fuselens.transform.inlining.ways import Way, ways
+from fuselens.transform.inlining.ways import Way, is_plainly_short, ways
 
 _MOST_RUNS, _MOST_PLAIN_RUNS = 8, 3
 """Each costs an analysis of the whole function. A plain run passes no temporary, and so has less to gain."""
@@ -68,15 +70,54 @@ class Prospect:
     apart: list[Apart] = field(default_factory=list)
 
 
-@fact
 def across_calls(subject: Subject) -> Prospect:
-    found = Prospect()
+    return _joined(subject, _runs(subject))
+
+
+@fact
+def worth_telling(subject: Subject) -> Prospect:
+    """Every edit waits for this, so it inlines only where that could gain."""
+    found = _joined(subject, (run for run in _runs(subject) if not _is_brief(subject, run)))
+    staged = [one for one in found.staged if one.is_worth_telling]
+    return Prospect(staged, [one for one in found.apart if one.is_worth_telling])
+
+
+def apart_at(subject: Subject, offset: int) -> list[Apart]:
+    near = (run for run in _runs(subject) if run.passes_a_temporary and _span_of(run).holds(offset))
+    return [one for one in _joined(subject, near).apart if one.place.holds(offset)]
+
+
+@fact
+def _runs(subject: Subject) -> list[Run]:
     blocks = blocks_of(subject) if subject.bodies and subject.function.editable else ()
     runs = [run for block in blocks for run in runs_in(subject, block)]
     plain = [run for run in runs if not run.passes_a_temporary]
-    for run in [run for run in runs if run.passes_a_temporary][:_MOST_RUNS] + plain[:_MOST_PLAIN_RUNS]:
-        if isinstance(refusal := outcome(partial(_consider, subject, run, found)), Refused):
-            found.apart.append(_apart(run, run.members[-1], str(refusal), is_worth_telling=False))
+    return [run for run in runs if run.passes_a_temporary][:_MOST_RUNS] + plain[:_MOST_PLAIN_RUNS]
+
+
+def _is_brief(subject: Subject, run: Run) -> bool:
+    """Whether all the loops that it could fuse, its own and its stages', are too short to be worth a copy."""
+    for statement in (one for one in run.block.statements if _span_of(run).covers(one.span)):
+        owner, code = subject, statement
+        if (call := stage_call(subject, statement, subject.context.stages)) and call.function:
+            if isinstance(stage := stage_of(subject, call.function.name), Refused) or stage.inner_stages:
+                return False
+            owner, code = stage.subject, stage.function.body
+        if not all(is_plainly_short(owner, loop) for loop in nodes_of(owner, ir.Loop, within=code)):
+            return False
+    return True
+
+
+def _joined(subject: Subject, runs: Iterable[Run]) -> Prospect:
+    parts = [_prospect_of(subject, run) for run in runs]
+    return Prospect([one for part in parts for one in part.staged], [one for part in parts for one in part.apart])
+
+
+@fact
+def _prospect_of(subject: Subject, run: Run) -> Prospect:
+    found = Prospect()
+    if isinstance(refusal := outcome(partial(_consider, subject, run, found)), Refused):
+        found.apart.append(_apart(run, run.members[-1], str(refusal), is_worth_telling=False))
     return found
 
 
@@ -174,5 +215,8 @@ def _blocked(found: Expansion) -> Iterator[tuple[ir.Stmt, str, bool]]:
 
 
 def _apart(run: Run, statement: ir.Stmt, cause: str, is_worth_telling: bool) -> Apart:
-    span = ir.Span(run.members[0].span.start, run.members[-1].span.end)
-    return Apart(span, getattr(statement, "header", statement.span), cause, is_worth_telling)
+    return Apart(_span_of(run), getattr(statement, "header", statement.span), cause, is_worth_telling)
+
+
+def _span_of(run: Run) -> ir.Span:
+    return ir.Span(run.members[0].span.start, run.members[-1].span.end)

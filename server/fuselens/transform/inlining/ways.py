@@ -13,7 +13,7 @@ from fuselens.analysis.contraction.prospects import prospects
 from fuselens.analysis.contraction.sizes import whole_size
 from fuselens.analysis.contraction.temporaries import Temporary
 from fuselens.analysis.cost.passes import Passes
-from fuselens.analysis.cost.trips import trips_of
+from fuselens.analysis.cost.trips import Trips, trips_of
 from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.memory.access import condition_of
 from fuselens.analysis.nests.nest import nest_at
@@ -167,13 +167,24 @@ def _in_strips(subject: Subject, own: Subject, plan: Plan) -> Iterator[Way]:
     yield replace(way, hazard=hazard_of_strips(subject, plan))
 
 
+def is_plainly_short(subject: Subject, loop: ir.Loop) -> bool:
+    """Whether it is not worth a copy, whatever function it is put in."""
+    trips = _trips(subject, loop)
+    return _are_few(trips) and all(one.is_constant for one in trips)
+
+
+def _trips(subject: Subject, loop: ir.Loop) -> list[Trips]:
+    nest = nest_at(subject, loop)
+    return [] if isinstance(nest, Refused) else [*trips_of(subject, nest).values()]
+
+
+def _are_few(trips: Sequence[Trips]) -> bool:
+    return bool(trips) and prod(one.likely for one in trips) < _LEAST_ITERATIONS
+
+
 def _is_worth_a_copy(subject: Subject, plan: Plan) -> bool:
     """Not for a few iterations, nor where a nest gains more from another order in its own function."""
-    for nest in (nest_at(subject, loop) for loop in plan.nodes[:1]):
-        if (
-            not isinstance(nest, Refused)
-            and prod(one.likely for one in trips_of(subject, nest).values()) < _LEAST_ITERATIONS
-        ):
-            return False
+    if _are_few(_trips(subject, plan.nodes[0])):
+        return False
     others = map(nests.speedup_of, nests.plans(subject)) if any(loop.is_nest for loop in plan.loops) else ()
     return not any(one.is_worth_telling and one.span.overlaps(plan.span) for one in others)
