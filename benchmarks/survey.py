@@ -12,7 +12,17 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-COLUMNS = ["functions", "analysed", "for loops", "parallel", "reduction", "carried", "conditional", "unknown"]
+COLUMNS = [
+    "functions",
+    "analysed",
+    "for loops",
+    "parallel",
+    "reduction",
+    "carried",
+    "conditional",
+    "unknown",
+    "for a call",
+]
 FUSION_CODES = ["fusable-loops", "fusable-if-disjoint", "fusion-blocked"]
 
 
@@ -32,6 +42,7 @@ def tally(files):
             for loop in function["loops"]:
                 if loop["keyword"] == "for":
                     counts.update(["for loops", "conditional" if loop["conditions"] else loop["verdict"]])
+                    counts["for a call"] += loop["verdict"] == "unknown" and "the call to `" in loop["message"]
     return counts
 
 

@@ -114,6 +114,8 @@ def test_label(body, expected):
             "unknown(); s->scratch[0] = 0;",
             "wrote 1 iteration before, or else an iteration changes `s->scratch`, which others read.",
         ),
+        ("for (int j = 0; j < s->n; j++) a[j] = 0; unknown();", "wrote in an earlier iteration."),
+        ("if (s->n) s->buffer[0] = i; unknown();", "changes `s->buffer` or `s->n`, which others read."),
         ("tick(s);", "Not parallel: the call to `tick` overwrites what the call to `tick` wrote 1 iteration before."),
         ('if (a[i] < 0) die("no");', 'Not parallel: `die("no")` may end it early.'),
         ('if (a[i] < 0) { puts("bad"); s->n = 0; give_up(s); }', "Not parallel: `give_up(s)` may end it early."),

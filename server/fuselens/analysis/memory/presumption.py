@@ -53,7 +53,7 @@ def _may_be_private(region: Region) -> bool:
 
 
 def presumed_for(model: Model, *ends: Access) -> list[str]:
-    """The names of the presumed values that place or guard these accesses."""
+    """The names of the presumed values that place or guard these accesses. A witness may choose any trip count."""
     values: list[Region | Atom] = []
     for end in ends:
         place: Location | None = end.location
@@ -61,5 +61,8 @@ def presumed_for(model: Model, *ends: Access) -> list[str]:
             values.append(place.region.whole)
             values += (atom for part in place.path if isinstance(part, Poly) for atom in part.atoms())
             place = place.region.whole.loaded_from
-    values += (atom for end in ends for guard in end.guards for part in guard.polynomials() for atom in part.atoms())
+        loops = (nest.loop for nest in end.nests if nest.loop in model.guards)
+        bounds = {guard for loop in loops for guard in model.guards[loop.body][len(model.guards[loop]) :]}
+        tests = (part for guard in end.guards if guard not in bounds for part in guard.polynomials())
+        values += (atom for part in tests for atom in part.atoms())
     return list(dict.fromkeys(model.presumed[value] for value in values if value in model.presumed))
