@@ -181,11 +181,16 @@ describe("everyday work, in a workspace of two folders", () => {
     // VS Code outdents only once it has coloured the lines above. Text without a colour has the class mtk1.
     await code.line("8").locator("[class^=mtk]:not(.mtk1)", { hasText: "8" }).waitFor();
     await code.page.keyboard.press("Backspace");
+    await code.page.keyboard.type("endpoint");
+    await code.page.locator(".view-line", { hasText: /^\s\sendpoint/ }).waitFor();
+    await code.page.keyboard.type(" = 7 \n8");
+    await code.line("8").locator("[class^=mtk]:not(.mtk1)", { hasText: "8" }).waitFor();
+    await code.page.keyboard.press("Backspace");
     await code.page.keyboard.type("end");
     const saved = await code.saved("first/empty.pseudo");
     assert.deepEqual(
       saved.split("\n").map((line) => line.trimEnd()),
-      ["WHILE x > 0", "  if x = 3 break", "  x = x + i", "  y = 7", "end"],
+      ["WHILE x > 0", "  if x = 3 break", "  x = x + i", "  y = 7", "  endpoint = 7", "end"],
     );
   });
 
