@@ -53,6 +53,8 @@ class Kernel(NamedTuple):
     cycles: float
     computing: float
     """The cycles that it would take if memory kept up."""
+    serial: float
+    """The share of those that goes to calls, which no other order shortens."""
     loop: CountedLoop
     """The innermost loop that the compiler leaves a loop."""
     lanes: float
@@ -190,7 +192,9 @@ class _Body:
         pace = chain if paced > busy else None
         is_doubted = lanes > 1 and self._alias_checks(moving) > machine.alias_checks
         total = overlapped(computing, stalled) * (_PROMISE if is_doubted else 1)
-        return Kernel(self.leaves, total, computing, self.loop, lanes, strided, pace, stalled > computing, is_doubted)
+        serial = self._serial() / max(busy, paced)
+        waits = stalled > computing
+        return Kernel(self.leaves, total, computing, serial, self.loop, lanes, strided, pace, waits, is_doubted)
 
     def _alias_checks(self, moving: list[Reference]) -> float:
         """The pairs of rows that might overlap, for all that the compiler knows."""
@@ -245,7 +249,10 @@ class _Body:
             operations / machine.arithmetic,
             divisions * machine.division,
         )
-        return max(issued, *units) + sum(work.serial for work in self.works) * copies
+        return max(issued, *units) + self._serial()
+
+    def _serial(self) -> float:
+        return sum(work.serial for work in self.works) * prod(self.copies.values())
 
     def _scopes(self, symbol: ir.Symbol) -> tuple[CountedLoop, ...]:
         """The loops that give each iteration its own value of a scalar."""

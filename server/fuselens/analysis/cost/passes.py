@@ -25,6 +25,8 @@ _LEAST_MAPPED = 128 << 10
 """A `malloc` of so many bytes gets fresh pages."""
 _TURNS = 1.1
 """What starting each loop again for every strip adds."""
+_AS_ONE = 0.7
+"""What is left of a loop's own work once it shares its counting and its loads."""
 _FREE_ARITHMETIC = 12
 """So many additions for each element hide behind the wait for memory."""
 _ERROR = 1.2
@@ -73,17 +75,18 @@ class Passes:
         return self._together(sum(self._computing) * _TURNS, shrunk)
 
     def as_one_loop(self, shrunk: Collection[Temporary]) -> float:
-        """Each loop loses its own counting, and the loads of what another has at hand."""
+        """Each loop loses its own counting, and the loads of what another has at hand. Its calls stay."""
         plan, lanes = self._plan, min(one.lanes for one in self._kernels)
         hidden = {element for one in shrunk for element in one.elements}
         carried = [arrow for arrow in plan.carried_arrows() if arrow.kind == "flow"]
         own = list(zip(self._computing, self._kernels, strict=False))
         chains = [cycles for cycles, kernel in own if kernel.chain]
-        serial = max([sum(cycles * kernel.lanes for cycles, kernel in own if not kernel.chain) * 0.7, *chains])
+        others = (cycles * one.lanes * (_AS_ONE + (1 - _AS_ONE) * one.serial) for cycles, one in own if not one.chain)
+        serial = max([sum(others), *chains])
         in_lanes = sum(cycles * copies for cycles, copies in zip(self._computing, _copies(plan), strict=True))
         if lanes == 1 or not all(arrow.source.node in hidden for arrow in carried):
             in_lanes = inf
-        return self._together(min(serial, in_lanes * (1 if carried else 0.7)), shrunk)
+        return self._together(min(serial, in_lanes * (1 if carried else _AS_ONE)), shrunk)
 
     def _together(self, computing: float, shrunk: Collection[Temporary]) -> float:
         gone = {self._regions.get(element) for one in shrunk for element in one.elements}
