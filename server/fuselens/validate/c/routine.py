@@ -158,7 +158,7 @@ class CRoutine(Expressions, Routine):
         slot, is_array = self.slots[symbol], isinstance(symbol.type, ir.ArrayType)
         set_lengths = self._setter([*filter(_varies, declarator.lengths)], must_be_positive=is_array)
         if symbol not in self.in_memory:
-            while isinstance(given, ir.Initialiser) and given.items:
+            while isinstance(given, ir.Initialiser) and given.items and not isinstance(given.type, ir.ArrayType):
                 given = given.items[0]
             value = self.converted(given, self.layout.kind(symbol.type)) if given else None
 
@@ -216,7 +216,8 @@ class CRoutine(Expressions, Routine):
         """Initialises one object from the first items, and gives the number of its elements that this reached."""
         (block, offset), (_, given), layout = place, items[0], self.layout
         is_aggregate = isinstance(type_, ir.ArrayType | ir.RecordType)
-        if isinstance(given, ir.Initialiser) and (is_aggregate or given.items):
+        decays = not is_aggregate and isinstance(given.type, ir.ArrayType)
+        if isinstance(given, ir.Initialiser) and (is_aggregate or given.items) and not decays:
             items.popleft()
             inner = deque(zip(given.designators or [""] * len(given.items), given.items, strict=True))
             if not is_aggregate or (len(inner) == 1 and _is_text_for(type_, given.items[0])):
