@@ -10,7 +10,10 @@ from tests.support.projects import Project, database, run, write
 from tests.support.stage_programs import hashing_program
 
 EXACT = built_with("-O2", "-ffp-contract=off")
-WARNINGS = ("-Werror=unused-function", "-Werror=unused-variable", "-Werror=address")
+WARNINGS = (
+    *("-Werror=unused-function", "-Werror=unused-variable", "-Werror=address"),
+    *("-Werror=div-by-zero", "-Werror=shift-count-negative", "-Werror=tautological-compare"),
+)
 CODES = ("fusable-loops", "fusable-if-disjoint", "fusion-blocked")
 
 

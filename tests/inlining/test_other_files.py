@@ -69,6 +69,13 @@ def test_an_edit_of_a_stage_in_another_file_reaches_the_caller(tmp_path):
     assert any("`__LINE__`" in refusal for refusal in source.refusals())
 
 
+PAIR = "struct pair { char c; int v; };"
+
+
+def above(line):
+    return {"main.c": f"{line}\n{MAIN}"}
+
+
 def amplify(before, value):
     return {
         "amplify.c": AMPLIFY.replace("void amplify", f"{before}\nvoid amplify").replace("floor_level;", f"{value};")
@@ -90,6 +97,24 @@ def amplify(before, value):
         ({"main.c": "#ifndef M_PI\n#define M_PI 3.14f\n#endif\n" + MAIN}, "declares its own `M_PI`"),
         ({"dsp.h": HEADER.replace("return v >", "static int calls; return v + calls >")}, "`clip` is private"),
         (amplify("#pragma STDC FP_CONTRACT OFF", "1"), "other options"),
+        (amplify("#ifdef LOUD\n#define K 9\n#else\n#define K 2\n#endif", "K") | above("#define K 2"), "one of the two"),
+        (amplify("#define _USE_MATH_DEFINES\n#include <math.h>", "M_PI") | above("#define _POSIX_SOURCE"), "`M_PI`"),
+        (amplify("#include <assert.h>", "(assert(n), 1)") | above("#define NDEBUG"), "the macro `assert`"),
+        (
+            amplify(f"#pragma pack(1)\n{PAIR}", "sizeof(struct pair)") | above(f"#pragma pack(2)\n{PAIR}"),
+            "may lay out `pair` otherwise",
+        ),
+        ({"amplify.c": AMPLIFY.replace("floor_level;", "1; /* \xe9 */").encode("latin-1")}, "not in UTF-8"),
+        (
+            {
+                "dsp.h": HEADER.replace("static inline", "#ifndef OWN\nstatic inline").replace(
+                    "extern", "#endif\nextern"
+                ),
+                "amplify.c": "#define OWN\nstatic float clip(float v) { return -v; }\n" + AMPLIFY,
+                "root.c": ROOT.replace("fabsf(", "clip("),
+            },
+            "`clip` is private to the callee's file",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -105,8 +130,38 @@ def test_a_header_that_gives_only_size_t_does_not_stand_for_stddef(tmp_path):
     assert "#include <stddef.h>" in text_after(source, inlining(source)[0])
 
 
-def test_a_stage_that_is_compiled_with_other_flags_is_refused(tmp_path):
-    source = in_project(tmp_path, FILES, {"main.c": "-O2", "root.c": "-O2", "amplify.c": "-O2 -fwrapv"})
+def test_the_headers_of_standard_macros_are_added(tmp_path):
+    headers = "".join(f"#include <{name}.h>\n" for name in ("assert", "float", "limits", "math", "stdbool", "stddef"))
+    stage = amplify(headers, "M_PI * true + FLT_MIN * SHRT_MAX")["amplify.c"]
+    stage = stage.replace("    for", "    assert(amp != NULL);\n    for")
+    source = in_project(tmp_path, FILES | {"amplify.c": stage, "driver.c": DRIVER})
+    expected = output_of_folder(tmp_path)
+    write(tmp_path, {"main.c": text_after(source, inlining(source)[0])})
+    assert output_of_folder(tmp_path) == expected
+
+
+def test_a_packed_struct_that_no_stage_uses_does_not_matter(tmp_path):
+    main = f"#pragma pack(1)\n{PAIR}\n#pragma pack()\n" + MAIN.replace("amplify(amp, ", "root(")
+    assert inlining(in_project(tmp_path, FILES | {"main.c": main}))
+
+
+def test_a_macro_that_only_some_builds_of_math_h_have_needs_its_stand_in(tmp_path):
+    stage = amplify("#include <math.h>\n#ifndef M_PI\n#define M_PI 3.14\n#endif", "M_PI")
+    source = in_project(tmp_path, FILES | stage | above("#include <math.h>"), "-O2 -std=c99")
+    assert any("may not define `M_PI`" in refusal for refusal in source.refusals())
+
+
+def test_two_files_may_each_have_a_private_stage_of_one_name(tmp_path):
+    other = ROOT.replace("root", "offset").replace("sqrtf(fabsf(in[i]))", "in[i] + BIAS")
+    header = HEADER + "#define BIAS 2\nvoid offset(float *out, const float *in, int n);\n"
+    main = MAIN.replace("amplify(amp, ", "offset(")
+    source = in_project(tmp_path, FILES | {"dsp.h": header, "offset.c": other, "main.c": main})
+    assert "float t = x[i] + BIAS;" in text_after(source, inlining(source)[0])
+
+
+@pytest.mark.parametrize("flag", ["-fwrapv", "-ffinite-math-only", "-fsingle-precision-constant"])
+def test_a_stage_that_is_compiled_with_other_flags_is_refused(tmp_path, flag):
+    source = in_project(tmp_path, FILES, {"main.c": "-O2", "root.c": "-O2", "amplify.c": f"-O2 {flag}"})
     assert not inlining(source, list(Safety))
     assert any("compiled with other flags" in refusal for refusal in source.refusals())
 

@@ -44,6 +44,10 @@ def given(body, argument, parameter="int k", above="", **more):
     return feeding(f"{above}\n{stage}", f"first(t, x, n, {argument});", **more)
 
 
+def either(macro, inactive, active):
+    return f"\n#ifdef OTHER\n#define {macro} {inactive}\n#else\n#define {macro} {active}\n#endif\n"
+
+
 def summed(name, guard="", above="", add=ADD):
     return f"""{above}\n{add}static int total(const int *x, int n) {{
   {guard}
@@ -243,6 +247,26 @@ static signed char total(const int *x, _Bool b, short n) {{
     "a length in code that does not run": given(
         f"if (k > 1) {{ int w[k - 2]; w[0] = n; g = w[0]; }}\n  {LOOP};", "1", above="int g;"
     ),
+    "a guard with a parameter in parentheses": summed("e", "if ((k) == 0) return -1;")
+    .replace("total(const int *x, int n", "total(const int *x, int n, int k")
+    .replace("total(t, n)", "total(t, n, n & 2)"),
+    "a shift that a test rules out": given(
+        "for (int i = 0; i < n; i++) { int v = x[i]; if (k) v += (1 << (k - 1)) / k; o[i] = v; }", "0"
+    ),
+    "one array for two parameters": given(f"{LOOP} + (x != k);", "x", "const int *k"),
+    "a compound literal": given(f"{LOOP} + k[i & 1];", "(const int[]){n, 2}", "const int *k"),
+    "a variable with the name of its tag": given(
+        f"{LOOP} + k->a;", "&amp", "const struct amp *k", "struct amp { int a; };", before=" struct amp amp = {n};"
+    ),
+    "null tests of members and offsets": f"""typedef struct {{ int n, taps[2], *from; }} Fir;
+{first(f"if (!o || !x || k == 0) return; {LOOP} * k[1];", "int *o, const int *x, int n, const int *k")}
+{TWICE}{RUN}  Fir fir = {{n, {{1, 2}}, x}}, *st = &fir;
+  int t[302];
+  first(t + 1, st->from, n, st->taps);
+  twice(y, t + 1, n);
+  return 0;
+}}
+""",
     "carriage returns": PLAIN.replace("\n", "\r\n"),
 }
 
@@ -306,6 +330,17 @@ REFUSED = [
         "may not pass the declaration of `row`",
     ),
     (feeding(first(f"if (x[0] < 0) return;\n  {LOOP};")), "returns early if `x[0] < 0`"),
+    (
+        feeding(first(f"{LOOP};\n  g = y;", "int *o, const int *x, int n, int *y"), "first(t, x, n, y);")
+        .replace("static void first", "int *g;\nstatic void first")
+        .replace(TWICE, TWICE.replace("  for", "  if (!o) return;\n  for"))
+        .replace("twice(y,", "twice(g,"),
+        "returns early if `!g`, which is not known before the first stage",
+    ),
+    (feeding(first(f"{LOOP};") + either("step", "other", "first"), "step(t, x, n);"), "may make another call"),
+    (feeding(first(f"{LOOP};") + either("MORE", ", next()", ""), "first(t, x, n MORE);"), "make another call here"),
+    (feeding(either("BAD(v)", "(v > 9)", "(v < 1)") + first(f"if (BAD(n)) return;\n  {LOOP};")), "on another test"),
+    (feeding(either("FAST", '__attribute__((section("ram")))', "") + "FAST " + first(f"{LOOP};")), "`section`"),
     (feeding(first("for (int i = 0; i < n; i++) { if (!x[i]) return; o[i] = x[i]; }")), "may leave early"),
     (feeding(first(f"int room[9000];\n  room[n & 7] = 1;\n  {LOOP} + room[n & 7];")), "the caller's stack"),
     (
@@ -381,6 +416,34 @@ def test_without_a_gain_there_is_an_action_and_no_finding(text):
     assert [offer.code for offer in inlining(source)] == [""]
 
 
+def test_the_fused_code_is_right_in_another_configuration_too():
+    macros = either("GAIN", "2.5", "2") + either("WIDE(v)", "((v) * 1.5)", "(v)") + either("BIAS", "7", "1")
+    text = macros + summed("e").replace("return s;", "return WIDE(s);").replace("return e;", "return e * 2;")
+    cases = []
+    for argument, part in [("GAIN", "int k = GAIN;"), ("WIDE(n)", "int k = WIDE(n);"), ("BIAS", "x[i] + BIAS")]:
+        source = Source(text.replace("x, 1, n", f"x, {argument}, n").replace("+ k;", "+ k * 2;"), flags=EXACT)
+        after = text_after(source, inlining(source)[0])
+        assert part in after
+        cases.append((Program(source.text, may_overlap=False), [after]))
+    assert_all_alike(cases, lambda program: output_of(program, "-DOTHER"))
+
+
+def test_threads_get_a_pointer_to_an_array_of_which_each_has_its_own():
+    body = f"\n#pragma omp parallel for\n  for (int j = 0; j < 2; j++) k[j] = 7;\n  {LOOP};"
+    source = Source(given(body, "w", "int *k", "_Thread_local int w[2];"), flags=built_with("-fopenmp"))
+    assert "int *k = w;" in text_after(source, inlining(source)[0])
+
+
+def test_a_sum_gains_nothing_beside_a_loop_of_logarithms():
+    text = """#include <math.h>
+void loss(float *e, const float *p, int n) { for (int i = 0; i < n; i++) e[i] = p[i] ? -logf(p[i]) : 0; }
+float sum(const float *e, int n) { float s = 0; for (int i = 0; i < n; i++) s += e[i]; return s; }
+float run(float *restrict e, const float *restrict p, int n) { loss(e, p, n); return sum(e, n); }
+"""
+    source = Source(text, flags=EXACT)
+    assert not findings(source) and inlining(source)
+
+
 def test_a_task_gets_a_pointer_since_it_would_copy_an_array():
     body = f"{{\n#pragma omp taskloop\n  for (int j = 0; j < 2; j++) k[j] = 7;\n  }}\n  {LOOP};"
     text = given(body, "w", "int *k", before=" int w[2] = {0};", after="return w[0];")
@@ -399,6 +462,11 @@ def test_a_function_stays_if_a_comment_or_the_last_use_of_a_variable_would_go_wi
     source = Source(given(f"if (k < 1) {{ {handling} return; }}\n  {LOOP} + k;", "3", above=above), flags=EXACT)
     after = text_after(source, inlining(source)[0])
     assert above in after and kept in after
+
+
+def test_rows_stay_constant():
+    source = Source(given(f"{LOOP} + k[0][1];", "w + y[0]", "const Row *k", "typedef int Row[2];\nconst Row w[2];"))
+    assert "const Row *k = w + y[0];" in text_after(source, inlining(source)[0])
 
 
 def test_a_guard_compares_a_void_pointer_as_one():

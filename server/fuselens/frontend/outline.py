@@ -101,13 +101,17 @@ class Unit(Protocol):
         """The unit's ir, or that of a rewritten `text` in the same surroundings. May raise `LimitExceeded`."""
 
 
+Helpers = Mapping[str, Sequence[Unit | None]]
+"""The functions that callees may call, by name. Several files may have one of a name, and None is one not read."""
+
+
 class Scope(Protocol):
     """What names mean where each of a file's functions stands. It lasts for as long as edits stay inside bodies."""
 
-    def fit(self, caller: Unit, callee: Unit, helpers: Mapping[str, Unit] | None) -> ir.Fit:
+    def fit(self, caller: Unit, callee: Unit, helpers: Helpers | None) -> ir.Fit:
         """How a callee's text would read inside its caller. One from another file comes with the functions it calls."""
 
-    def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
+    def widened(self, caller: Unit, callees: Sequence[Unit]) -> Unit:
         """The caller, with what the callees' words mean at its place. May raise `LimitExceeded`."""
 
     def must_be_used(self, name: str, even_if_inline: bool) -> bool:

@@ -96,6 +96,8 @@ class Function:
     configuration."""
     named_by_macros: frozenset[str] = frozenset()
     """The obscured parameters that a macro may name of itself, in some configuration."""
+    varying_macros: frozenset[str] = frozenset()
+    """The words that expand otherwise in another configuration, beyond the digits of their numbers."""
     graph: Graph | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     """Where analyses keep what follows from this function alone."""

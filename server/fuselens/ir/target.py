@@ -57,6 +57,8 @@ class Target:
     """A product may reach a sum in another statement unrounded, through a fused multiply-add."""
     excess_precision: bool = False
     """A floating-point value may keep more bits in a register than in memory, as on the x87."""
+    arithmetic: tuple[str, ...] = ()
+    """The other flags that change floating-point results, such as `-ffinite-math-only`."""
     packs: bool = False
     """A `#pragma pack` is in sight, or `-fpack-struct` is given, so any struct may be packed."""
     whole_program: bool = False

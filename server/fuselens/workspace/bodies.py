@@ -1,11 +1,11 @@
 """Gives a function the bodies of its stages. They are part of its inputs, so an edit of one has it analysed again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 from fuselens import ir
 from fuselens.analysis.inlining.bodies import Bodies, Body
-from fuselens.frontend.outline import Scope, Unit
+from fuselens.frontend.outline import Helpers, Scope, Unit
 from fuselens.limits import LimitExceeded
 from fuselens.workspace.index.records import as_written
 from fuselens.workspace.subjects import Inputs
@@ -23,9 +23,11 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
     question = caller.key, [(name, one and (one.key, _is_foreign(one))) for name, one in reached.items()]
     latest = _latest.setdefault(scope, {})
     if caller.name not in latest or latest[caller.name][0] != question:
-        units = {ir.own_name(name): as_written(one.unit) for name, one in reached.items() if one}
+        units: dict[str, list[Unit | None]] = {}
+        for name, one in reached.items():
+            units.setdefault(ir.own_name(name), []).append(as_written(one.unit) if one else None)
         try:
-            wide = scope.widened(caller, units.values())
+            wide = scope.widened(caller, [one for each in units.values() for one in each if one])
         except LimitExceeded:
             return None
         found = (
@@ -40,7 +42,7 @@ def _is_foreign(callee: Inputs) -> bool:
     return as_written(callee.unit) is not callee.unit
 
 
-def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Mapping[str, Unit]) -> ir.Fit:
+def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Helpers) -> ir.Fit:
     return scope.fit(caller, as_written(callee.unit), units if _is_foreign(callee) else None)
 
 

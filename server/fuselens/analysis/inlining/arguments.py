@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from fuselens import ir
 from fuselens.analysis import motion
+from fuselens.analysis.conditionals import code_of
 from fuselens.analysis.effects import side_effects
 from fuselens.analysis.flow import ancestors, parents
-from fuselens.analysis.inlining.stages import Stage
+from fuselens.analysis.inlining.stages import Stage, varies
 from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.local_types import lengths_read
 from fuselens.analysis.memory.calls import summary_of
@@ -27,6 +28,8 @@ _ARITHMETIC = ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "~")
 _MOST_NODES_REPEATED = 3
 _COPIES_VARIABLES = re.compile(r"acc\b|omp\b.*\b(task|target|default\s*\()")
 """Such a region takes its own copy of a variable that it names: of a pointer, but of the whole of an array."""
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_BRACKETS_AND_COMMAS = re.compile(r"[][(){},]")
 
 
 class Form(Enum):
@@ -48,8 +51,37 @@ class Passing:
     uses: Sequence[ir.Name]
 
 
+def as_typed(subject: Subject, value: ir.Expr, place: ir.Span) -> ir.Expr:
+    """With the macro around it, as in `WIDEN(x)`, even where that expands to just `x`. It has the `place` to itself."""
+    if value.origin is not ir.Origin.ARGUMENT:
+        return value
+    code = code_of(subject)[slice(*place)]
+    span = ir.Span(place.end - len(code.lstrip()), place.start + len(code.rstrip()))
+    return replace(value, span=span, origin=ir.Origin.MACRO)
+
+
+def typed_arguments(caller: Subject, call: ir.Call) -> dict[ir.Expr, ir.Expr]:
+    """Each argument with its `as_typed` form. Raises `Refused`."""
+    code, depth = code_of(caller), 0
+    cuts = [code.index("(", call.callee.span.end)]
+    for mark in _BRACKETS_AND_COMMAS.finditer(code, cuts[0] + 1, call.span.end - 1):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        cuts += [mark.start()] * (mark[0] == "," and not depth)
+    places = [ir.Span(start + 1, end) for start, end in pairwise([*cuts, call.span.end - 1])]
+    if len(places) == len(call.arguments):
+        found = {one: as_typed(caller, one, place) for one, place in zip(call.arguments, places, strict=True)}
+    else:
+        found = {one: one for one in call.arguments}
+    ends = [call.span.start, *(end for one in found.values() for end in one.span), call.span.end]
+    if any(varies(caller, ir.Span(*gap)) for gap in zip(ends[::2], ends[1::2], strict=True)):
+        raise Refused("another configuration may make another call here")
+    return found
+
+
 def is_steady(caller: Subject, value: ir.Expr) -> bool:
     """Whether it has no effect, and no callee can change it."""
+    if varies(caller, value.span):
+        return False
     if isinstance(value.type, ir.ArrayType):
         return is_a_fixed_place(caller, value)
     match value:
@@ -134,7 +166,10 @@ def passings(caller: Subject, call: ir.Call, stage: Stage) -> list[Passing]:
     found = []
     for parameter, argument in given.items():
         uses = [one for one in names if one.symbol is parameter]
-        found.append(Passing(parameter, argument, _form(caller, stage, parameter, given, uses), uses))
+        form = _form(caller, stage, parameter, given, uses)
+        if argument.origin is ir.Origin.ARGUMENT and form is not Form.UNUSED:
+            form = Form.COPY
+        found.append(Passing(parameter, argument, form, uses))
     return found
 
 
@@ -172,7 +207,10 @@ def _form(
     if parameter in assigned(callee, body) | addressed(callee) or is_measured or (is_hidden and not keeps_its_name):
         return Form.COPY
     around = [one for use in uses for one in ancestors(callee, use)]
-    if any(isinstance(one, ir.Pragma) and _COPIES_VARIABLES.match(one.text) for one in around):
+    is_per_thread = any("thread_local" in one.attributes for one in named(argument))  # Each would name its own.
+    if any(isinstance(one, ir.Pragma) and (is_per_thread or _COPIES_VARIABLES.match(one.text)) for one in around):
+        return Form.COPY
+    if varies(caller, argument.span) or any(_draws_a_warning(callee, one, given) for one in uses):
         return Form.COPY
     if isinstance(parameter.type, ir.PointerType):
         is_same = _points_alike(caller, parameter.type.target, pointee(argument.type), given)
@@ -189,6 +227,22 @@ def _form(
         if is_alike(parameter.type, argument.type) and is_short and is_steady(caller, argument)
         else Form.COPY
     )
+
+
+def _draws_a_warning(callee: Subject, use: ir.Name, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    """With the argument in its place, as `x != x`, `n * 2 ? a : b` and `if (0) v /= 0` do."""
+    argument, holder = given[use.symbol], parents(callee)[use]
+    if isinstance(holder, ir.Binary) and holder.operator in _COMPARISONS:
+        sides = [given.get(one.symbol) if isinstance(one, ir.Name) else None for one in (holder.left, holder.right)]
+        return bool(sides[0] and sides[1] and ir.same_expression(sides[0], sides[1]))
+    if _tests(holder) and isinstance(argument, ir.Binary):
+        return True
+    around = ancestors(callee, use)
+    is_tested = any(isinstance(one, ir.If | ir.Conditional) and use.symbol in named(one.test) for one in around)
+    if not (is_tested and all(one.storage is ir.Storage.CONSTANT for one in named(argument))):
+        return False
+    divisions = (one for one in around if getattr(one, "operator", "") in ("/", "%", "<<", ">>"))
+    return any(ir.children(one)[-1].span.covers(use.span) for one in divisions)
 
 
 def _points_alike(caller: Subject, wanted: ir.Type, actual: ir.Type, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
@@ -255,7 +309,7 @@ def _form_of_pointer(caller: Subject, callee: Subject, argument: ir.Expr, uses: 
 
 def _tests(holder: ir.Node) -> bool:
     is_a_condition = isinstance(holder, ir.If | ir.Loop | ir.Conditional)
-    return is_a_condition or getattr(holder, "operator", "") in ("!", "&&", "||", "==", "!=", "<", "<=", ">", ">=")
+    return is_a_condition or getattr(holder, "operator", "") in ("!", "&&", "||", *_COMPARISONS)
 
 
 def _folds(caller: Subject, base: ir.Name, offset: ir.Expr, elements: Sequence[ir.Index]) -> bool:

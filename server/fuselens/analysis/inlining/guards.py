@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.inlining.arguments import is_steady
-from fuselens.analysis.inlining.stages import Stage
+from fuselens.analysis.inlining.stages import Stage, varies
 from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.loops.counted import first_value
 from fuselens.analysis.loops.index import split_constant
+from fuselens.analysis.memory.roots import pointee
 from fuselens.analysis.motion.purity import is_pure
 from fuselens.analysis.refusal import Refused
 from fuselens.analysis.subject import Subject
@@ -34,15 +34,19 @@ class Exit(NamedTuple):
     test: ir.Expr
     is_quiet: bool
     """The call then does nothing."""
+    given: Mapping[ir.Symbol, ir.Expr]
+    """What is to be tested in the place of each of its parameters."""
 
 
 def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], uses_result: bool) -> Iterator[Exit]:
-    """Those that matter. Each can be tested before the call, from its arguments. Raises `Refused`."""
+    """Those that matter. Each can be tested just before the call, from the `given` arguments. Raises `Refused`."""
     callee, statements = stage.subject, stage.function.body.statements
     for guard in stage.guards:
         place = statements.index(guard)
         above, below = statements[:place], [one for one in statements[place + 1 :] if one in stage.statements]
-        only_returns = len(guard.then.statements) == 1 and is_pure(callee, guard.then)
+        only_returns = (
+            len(guard.then.statements) == 1 and is_pure(callee, guard.then) and not varies(callee, guard.span)
+        )
         is_alike = only_returns and (not uses_result or _returns_the_same(stage, guard))
         is_quiet = (
             only_returns and not uses_result and all(one in stage.guards or _is_empty(callee, one) for one in above)
@@ -52,11 +56,14 @@ def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], use
                 continue
             if is_alike and _changes_nothing(stage, test, below):
                 continue
-            if not _is_known_beforehand(caller, stage, test, given):
+            values = {one: given[one] for one in named(test) if one in given}
+            if isinstance(pointer := tested_for_null(test), ir.Name) and pointer.symbol in given:
+                values[pointer.symbol] = _source_of(given[pointer.symbol]) or given[pointer.symbol]
+            if not _is_known_beforehand(caller, stage, test, values):
                 raise Refused(
                     f"it returns early if `{ir.excerpt(stage.function, test.span)}`, which the caller cannot test"
                 )
-            yield Exit(test, is_quiet)
+            yield Exit(test, is_quiet, values)
 
 
 def _alternatives(test: ir.Expr) -> list[ir.Expr]:
@@ -107,10 +114,35 @@ def _never_holds(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
         )
     pointer = tested_for_null(test)
     value = given.get(pointer.symbol) if isinstance(pointer, ir.Name) else None
-    is_an_address = isinstance(value, ir.Unary) and value.operator == "&"
-    place = value.operand if isinstance(value, ir.Unary) and is_an_address else value
-    is_an_object = isinstance(place, ir.Name) and "weak" not in place.symbol.attributes
-    return is_an_object and (is_an_address or isinstance(getattr(value, "type", None), ir.ArrayType))
+    return value is not None and _source_of(value) is None
+
+
+def _source_of(pointer: ir.Expr) -> ir.Expr | None:
+    """The pointer that is null if this one is, as `in` for `in + at`. None where it never is."""
+    match pointer:
+        case (
+            ir.Binary(operator="+" | "-", left=base, type=ir.PointerType())
+            | ir.Cast(operand=base, type=ir.PointerType())
+        ) if isinstance(base.type, ir.PointerType | ir.ArrayType):
+            return _source_of(base)
+        case ir.Unary(operator="&", operand=place) | (ir.Expr(type=ir.ArrayType()) as place):
+            while isinstance(place, ir.Member) and not place.arrow:
+                place = place.base
+        case _:
+            return pointer
+    match place:
+        case ir.Name(symbol=symbol) if "weak" not in symbol.attributes:
+            return None
+        case ir.Member(base=base, name=name) if not _may_come_first(pointee(base.type), name):
+            return None
+        case ir.Member(base=base) | ir.Index(base=base) | ir.Unary(operator="*", operand=base):
+            return _source_of(base)
+    return pointer
+
+
+def _may_come_first(whole: ir.Type, member: str) -> bool:
+    """Programs do pass `&st->first` with a null `st`."""
+    return not isinstance(whole, ir.RecordType) or whole.record.overlapping or member in [*whole.record.members][:1]
 
 
 def _is_as_given(stage: Stage, test: ir.Expr) -> bool:
@@ -123,11 +155,7 @@ def _is_known_beforehand(caller: Subject, stage: Stage, test: ir.Expr, given: Ma
     def is_known(node: ir.Node) -> bool:
         if isinstance(node, ir.Name) and node.symbol in given:
             argument = given[node.symbol]
-            divides = any(
-                one.operator in ("/", "%") and not isinstance(one.right, ir.Literal)
-                for one in ir.find(ir.Binary, argument)
-            )
-            return is_steady(caller, argument) and not divides and not isinstance(argument.type, ir.ArrayType)
+            return ir.is_scalar(argument.type) and is_pure(caller, argument) and all(map(_repeats, ir.walk(argument)))
         if isinstance(node, ir.Name):
             return node.symbol.storage is ir.Storage.CONSTANT and not node.symbol.declared
         if isinstance(node, ir.Unary):
@@ -135,6 +163,14 @@ def _is_known_beforehand(caller: Subject, stage: Stage, test: ir.Expr, given: Ma
         return isinstance(node, ir.Literal | ir.Cast) or (isinstance(node, ir.Binary) and node.operator in _HARMLESS)
 
     return _is_as_given(stage, test) and all(map(is_known, ir.walk(test)))
+
+
+def _repeats(node: ir.Node) -> bool:
+    """Whether one more evaluation cannot trap, and gives the same bits."""
+    if isinstance(node, ir.Binary):
+        divides = node.operator in ("/", "%") and not isinstance(node.right, ir.Literal)
+        return not (divides or isinstance(node.type, ir.FloatType))
+    return not isinstance(node, ir.Call | ir.Initialiser)
 
 
 def _changes_nothing(stage: Stage, test: ir.Expr, below: Sequence[ir.Stmt]) -> bool:
@@ -155,6 +191,8 @@ def _changes_nothing(stage: Stage, test: ir.Expr, below: Sequence[ir.Stmt]) -> b
 def _returns_the_same(stage: Stage, guard: ir.If) -> bool:
     """As where a sum that starts at 0 is returned, and the guard returns 0."""
     early, late = getattr(guard.then.statements[0], "value", None), stage.ending.value if stage.ending else None
+    if stage.ending and varies(stage.subject, stage.ending.span):
+        return False
     starts: list[ir.Expr | None] = [late]
     if (
         isinstance(late, ir.Name)

@@ -1,7 +1,7 @@
 """Whether a stage's names keep their meaning at a call, and which of its own must change."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Set
 
 from fuselens import ir
 from fuselens.analysis.conditionals import DIRECTIVE, code_of
@@ -34,9 +34,9 @@ def used_names(caller: Subject) -> frozenset[str]:
     return function.names - members | function.names & others | function.macros
 
 
-def require_same_meaning(caller: Subject, statement: ir.Stmt, names: Collection[str]) -> None:
-    """The caller hides none of these names of the file from the statement."""
-    for name in sorted(visible_names(caller, statement).intersection(names)):
+def require_same_meaning(caller: Subject, statement: ir.Stmt, names: Set[str], tags: Set[str]) -> None:
+    """The caller hides none of these names of the file from the statement. A variable hides none of the `tags`."""
+    for name in sorted((names - tags) & visible_names(caller, statement) | (names & {*local_type_names(caller)})):
         raise Refused(f"it uses the file's `{name}`, which the caller's own `{name}` hides")
     if any(line[1] in ("define", "undef") for line in DIRECTIVE.finditer(code_of(caller))):
         raise Refused("the caller defines macros of its own")
@@ -44,9 +44,11 @@ def require_same_meaning(caller: Subject, statement: ir.Stmt, names: Collection[
 
 def require_room(caller: Subject, statement: ir.Stmt, stage: Stage, taken: Collection[str]) -> None:
     """The stage's declarations may join the block of the statement."""
-    own = {one.name for one in name_declarations(stage.subject, stage.function.body) if one.name}
-    for name in sorted(own.intersection(taken)):
+    own = name_declarations(stage.subject, stage.function.body)
+    for name in sorted({one.name for one in own if one.name}.intersection(taken)):
         raise Refused(f"it declares `{name}`, which the caller uses too")
+    if any(one.kind is ir.NameKind.TAG for one in own) and any(one.function.target.packs for one in (caller, stage)):
+        raise Refused("it defines a type, which `#pragma pack` may lay out otherwise in the caller")
     for pragma in (one for one in ancestors(caller, statement) if isinstance(one, ir.Pragma)):
         if _OWN_RULES.match(pragma.text) or nodes_of(stage.subject, ir.Pragma):
             raise Refused(f"its code would come under `#pragma {pragma.text}`")

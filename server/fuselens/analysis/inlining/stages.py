@@ -22,7 +22,7 @@ _KEPT_APART = frozenset({"noinline", "noipa", "noclone", "cold"})
 _HARMLESS = _KEPT_APART | {
     *("always_inline", "gnu_inline", "flatten", "artificial", "hot", "leaf", "nothrow", "pure", "const", "gnu"),
     *("unused", "maybe_unused", "used", "nonnull", "access", "warn_unused_result", "nodiscard", "aligned"),
-    *("visibility", "dllexport"),
+    *("visibility", "dllexport", "dllimport", "cdecl", "stdcall", "fastcall", "regparm"),
 }
 _BOUND_TO_ITS_PLACE = re.compile(
     r"__(func|FUNCTION|PRETTY_FUNCTION|LINE|FILE|FILE_NAME|BASE_FILE|COUNTER|INCLUDE_LEVEL)__|_?alloca|va_start"
@@ -31,6 +31,7 @@ _BOUND_TO_ITS_PLACE = re.compile(
 )
 _OWN = (ir.Storage.LOCAL, ir.Storage.PARAMETER, ir.Storage.STATIC_LOCAL)
 _WORD = re.compile(r"\w+")
+_TAG = re.compile(r"\b(?:struct|union|enum)\s+(\w+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,13 @@ class Stage:
         return frozenset(function.names - own - others - specifiers | in_types | outer)
 
     @cached_property
+    def tags(self) -> set[str]:
+        """Those of its free names that it uses only after `struct`, `union` or `enum`."""
+        others = {one.name for one in names_in_types(self.subject, self.function.body) if not one.is_tag}
+        others.update(ir.own_name(one.name) for one in self.function.symbols if not one.declared)
+        return tags_in(code_of(self.subject)) - others
+
+    @cached_property
     def missing(self) -> dict[str, str]:
         """The names that it needs and the caller lacks, each with the cause."""
         members = {one.name for one in nodes_of(self.subject, ir.Member)}
@@ -95,6 +103,16 @@ class Stage:
 
 def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text))
+
+
+def tags_in(text: str) -> set[str]:
+    return set(_TAG.findall(text))
+
+
+def varies(subject: Subject, span: ir.Span) -> bool:
+    """Whether a macro makes other code of this text in another configuration."""
+    varying = subject.function.varying_macros
+    return bool(varying) and not varying.isdisjoint(_WORD.findall(code_of(subject), *span))
 
 
 @fact
@@ -149,6 +167,8 @@ def _stage(caller: Subject, name: str) -> Stage:
             raise Refused(f"it may leave early, at `{ir.excerpt(function, one.span)}`")
     if any(one.origin is not ir.Origin.WRITTEN for one in (function.body, *guards, *filter(None, [ending]))):
         raise Refused("a macro hides where it returns")
+    if any(varies(subject, ir.Span(one.span.start, one.then.span.start)) for one in guards):
+        raise Refused("another configuration may have it return early on another test")
     return Stage(subject, fit, guards, ending)
 
 
@@ -192,8 +212,6 @@ def _require_plain_code(subject: Subject) -> None:
     for one in name_declarations(subject, function.body):
         if one.kind is ir.NameKind.EXTERNAL:
             raise Refused(f"it declares `{one.name}` for itself")
-        if one.kind is ir.NameKind.TAG and function.target.packs:
-            raise Refused("it defines a type, which `#pragma pack` may lay out otherwise in the caller")
 
 
 def _require_plain_variables(subject: Subject) -> None:

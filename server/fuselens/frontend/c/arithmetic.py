@@ -20,7 +20,8 @@ def qualified(type_: ir.Type, const: bool, volatile: bool) -> ir.Type:
 
 
 def pointer_to(target: ir.Type, restrict: bool = False) -> ir.PointerType:
-    qualifiers = "const " * target.const + "volatile " * target.volatile
+    element = ir.element_type(target)
+    qualifiers = "const " * element.const + "volatile " * element.volatile
     if not target.spelling:
         spelling = ""
     elif target.spelling.endswith("*"):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 
-from fuselens.frontend.c import bounds, keywords, lexing, macros, pasting
+from fuselens.frontend.c import bounds, keywords, lexing, library, macros, pasting
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.doubts import SURE, Doubt
 from fuselens.frontend.c.macros import Lookup, Macro
@@ -17,6 +18,7 @@ from fuselens.frontend.c.written import WrittenSource
 from fuselens.limits import LimitExceeded
 
 _MANY_NAMES = 200
+_DIGITS = re.compile(r"\b\d+")
 
 
 @dataclass
@@ -41,6 +43,7 @@ class UnitMaker:
     history: MacroHistory
     definitions: Mapping[str, Iterable[Definition]]
     alternatives: Mapping[str, set[str]]
+    other_definitions: Mapping[str, set[str]]
     file: FileFacts
     doubts: Mapping[str, Doubt]
     """The macros and declared names that may mean something else in the real build."""
@@ -76,9 +79,32 @@ class UnitMaker:
             repr([(word, sorted(other)) for word, other in otherwise.items()]),
             repr([(word, _spelled(doubt)) for word, doubt in doubts.items()]),
         ]
-        return CUnit(
-            name, text, digest(text, self.file.key, *parts), ordered, definitions, otherwise, doubts, self.file, granted
-        )
+        rivals = {
+            word: found
+            for word in sorted((names | words) & self.other_definitions.keys())
+            if (found := self.rivals(word, lookup))
+        }
+        key = digest(text, self.file.key, *parts, *chain.from_iterable(rivals.values()))
+        varying = self._varying(rivals, used)
+        return CUnit(name, text, key, ordered, definitions, otherwise, doubts, self.file, granted, rivals, varying)
+
+    def rivals(self, word: str, lookup: Lookup) -> tuple[str, ...]:
+        """The definitions that only inactive branches give it."""
+        active = lookup(word)
+        return tuple(sorted(self.other_definitions.get(word, set()) - {active.definition if active else ""}))
+
+    def _varying(self, rivals: Mapping[str, Iterable[str]], used: Mapping[str, Macro]) -> frozenset[str]:
+        """A rival of a standard macro only stands in for it, as under `#ifndef M_PI`."""
+        found, model = set[str](), self.file.target.models[0]
+        for word, others in rivals.items():
+            active = used.get(word)
+            is_standard = active and library.header_of_macro(active, model)
+            if not is_standard and (not active or any(_shape(one) != _shape(active.definition) for one in others)):
+                found.add(word)
+        more = found
+        while more := more and {name for name, macro in used.items() if not more.isdisjoint(macro.words)} - found:
+            found |= more
+        return frozenset(found)
 
     def _doubts(self, words: set[str], reached: set[str]) -> dict[str, Doubt]:
         """For each word, the doubts about it and about all that its declarations use."""
@@ -172,6 +198,11 @@ class UnitMaker:
             doubt = SURE.union(*{self.doubts.get(name, SURE) for name in definition.names})
             uses[definition.key] = definition.words() & self.definitions.keys(), {*_macros_in(definition)}, doubt
         return uses[definition.key]
+
+
+@lru_cache(maxsize=4096)
+def _shape(definition: str) -> list[str]:
+    return _DIGITS.sub("0", definition).split()
 
 
 def _union(sets: Iterable[set[str]]) -> set[str]:

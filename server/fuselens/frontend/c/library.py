@@ -207,6 +207,22 @@ def header_of(name: str) -> str | None:
     return next((header for header, pattern in _DECLARED_IN.items() if pattern.fullmatch(name)), None)
 
 
+@cache
+def _homes(model: ir.DataModel) -> dict[Macro, str]:
+    headers = ("stddef.h", "stdbool.h", "assert.h", "limits.h", "stdint.h", "float.h", "math.h")
+    return {macro: header for header in headers for macro in macros(header, model)}
+
+
+def header_of_macro(macro: Macro, model: ir.DataModel) -> str | None:
+    """As `header_of`. A macro of the user's with the same name has none."""
+    return _homes(model).get(macro)
+
+
+@cache
+def every_macro(model: ir.DataModel) -> frozenset[Macro]:
+    return frozenset(macro for name in _sections() if name != "tgmath.h" for macro in macros(name, model))
+
+
 def clashes(declared: Collection[str]) -> dict[str, str]:
     """The headers that would declare one of these names again, each with such a name."""
     return {header: name for header, pattern in _DECLARED_IN.items() for name in filter(pattern.fullmatch, declared)}

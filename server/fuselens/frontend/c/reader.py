@@ -71,7 +71,9 @@ class _Reading:
         doubts = {
             name: doubt | survey.doubts.get(name, SURE) for name, doubt in (survey.doubts | doubtful_macros).items()
         }
-        self._maker = UnitMaker(survey.history, survey.definitions, survey.alternatives, facts, doubts)
+        self._maker = UnitMaker(
+            survey.history, survey.definitions, survey.alternatives, survey.other_definitions, facts, doubts
+        )
         self._units = [(each.start, self._unit(each, text[each.start : each.end])) for each in survey.functions]
         system_headers, include_offset = preamble.includes(main, survey.first_item)
         header_units = self._header_units()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -13,11 +13,12 @@ from fuselens import ir
 from fuselens.frontend.c import doubts, keywords, lexing, library, macros
 from fuselens.frontend.c.definitions import Definition, digest
 from fuselens.frontend.c.dependencies import UnitMaker
+from fuselens.frontend.c.macros import Macro
 from fuselens.frontend.c.preprocessor import Preprocessor
 from fuselens.frontend.c.specifiers import Meaning, Tokens
 from fuselens.frontend.c.survey import Found, Survey
 from fuselens.frontend.c.unit import CUnit
-from fuselens.frontend.outline import Unit
+from fuselens.frontend.outline import Helpers, Unit
 
 _OPTION = re.compile(
     r"GCC\s+(target|optimize|\w+_options)\b|clang\s+(fp|attribute|optimize|section)\b"
@@ -25,6 +26,11 @@ _OPTION = re.compile(
 )
 _OWN_OPTIONS = frozenset({"optimize", "optnone", "target", "target_clones", "naked"})
 _PROOF_OF_HEADER = {"math.h": "HUGE_VAL", "stdint.h": "INT32_MAX", "stdlib.h": "RAND_MAX", "stddef.h": "offsetof"}
+_MORE_NAMES = frozenset({"_GNU_SOURCE", "_DEFAULT_SOURCE", "_BSD_SOURCE", "_USE_MATH_DEFINES"})
+_FEATURES = _MORE_NAMES | {"_XOPEN_SOURCE", "_POSIX_SOURCE", "_POSIX_C_SOURCE", "_ISOC99_SOURCE", "_ISOC11_SOURCE"}
+"""These choose what the standard headers declare."""
+_RECORD = re.compile(r"\b(struct|union)\b[^;]*\{")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Place(NamedTuple):
@@ -52,6 +58,13 @@ class _Names:
 
     def __post_init__(self) -> None:
         self.places = self.header_functions | dict(self.functions)
+
+    def header_to_add(self, macro: Macro) -> str | None:
+        """For a standard macro that the file lacks. `NDEBUG` would make another `assert` of the header's."""
+        words = (macro.name, "NDEBUG") if macro.name == "assert" else (macro.name,)
+        meanings = self.maker.history.changes, self.definitions, self.maker.other_definitions
+        is_free = not any(word in each for word in words for each in meanings)
+        return library.header_of_macro(macro, self.maker.file.target.models[0]) if is_free else None
 
 
 def option_pragmas(preprocessor: Preprocessor) -> list[int]:
@@ -92,12 +105,13 @@ class CScope:
         names: _Names = pickle.loads(self._given) if isinstance(self._given, bytes) else self._given
         return names
 
-    def fit(self, caller: Unit, callee: Unit, helpers: Mapping[str, Unit] | None) -> ir.Fit:
+    def fit(self, caller: Unit, callee: Unit, helpers: Helpers | None) -> ir.Fit:
         assert isinstance(caller, CUnit) and isinstance(callee, CUnit)
         names = self._names
         here, home = names.places[caller.name], None if helpers is not None else names.places[callee.name]
+        is_elsewhere = home is None or callee.name in names.header_functions
         fit = _Comparison(names, here, callee, home, helpers or {}).fit()
-        if home is None and caller.file.target != callee.file.target:
+        if home is None and replace(caller.file.target, packs=callee.file.target.packs) != callee.file.target:
             fit = replace(fit, obstacle="its file is compiled with other flags")
         elif (
             any(min(here.start, home.start) <= at <= max(here.end, home.end) for at in names.options)
@@ -107,16 +121,24 @@ class CScope:
             fit = replace(fit, obstacle="a pragma may give it other options than its caller has")
         elif callee.name in callee.file.defined_otherwise and caller.name not in caller.file.defined_otherwise:
             fit = replace(fit, obstacle="another configuration defines it otherwise")
+        elif _UNDECODED.search(callee.text) and not _UNDECODED.search(caller.text) and is_elsewhere:
+            fit = replace(fit, obstacle="its text is not in UTF-8")
         elif own := _attributes(caller) & _OWN_OPTIONS:
             fit = replace(fit, obstacle=f"the caller has the attribute `{min(own)}`")
         return replace(fit, attributes=_attributes(callee), guesses=doubts.clauses(callee.granted - caller.granted))
 
-    def widened(self, caller: Unit, callees: Iterable[Unit]) -> Unit:
+    def widened(self, caller: Unit, callees: Sequence[Unit]) -> Unit:
         assert isinstance(caller, CUnit)
         text = "\n".join([caller.text, *(callee.text for callee in callees)])
         conditions = {word[1:]: doubt for word, doubt in caller.doubts.items() if word.startswith("#")}
         maker, clock = replace(self._names.maker, work=0), self._names.places[caller.name].clock
-        return replace(maker.make(caller.name, text, clock, caller.granted, conditions), text=caller.text)
+        wide = replace(maker.make(caller.name, text, clock, caller.granted, conditions), text=caller.text)
+        # The edit adds the headers of these.
+        theirs = (macro for one in callees if isinstance(one, CUnit) for macro in one.macros)
+        words = caller.words()
+        more = [one for one in dict.fromkeys(theirs) if self._names.header_to_add(one) and one.name not in words]
+        in_force = " ".join([wide.file.macro_names, *(one.name for one in more)])
+        return replace(wide, macros=(*wide.macros, *more), file=replace(wide.file, macro_names=in_force))
 
     def must_be_used(self, name: str, even_if_inline: bool) -> bool:
         declared = self._names.definitions.get(name, {})
@@ -143,9 +165,19 @@ class CScope:
         return [*map(moved, names.prototypes[name])]
 
 
+def _head(unit: CUnit) -> set[str]:
+    """The words before its body, with those of their macros."""
+    words = lexing.words_in(lexing.scan(unit.text).code.partition("{")[0])
+    return macros.reach(words, {macro.name: macro for macro in unit.macros}.get)[0]
+
+
 def _attributes(unit: CUnit) -> frozenset[str]:
+    """With those that a macro in its head gives it in another configuration."""
     found = {attribute for name, attribute in unit.file.attributes if name == unit.name}
-    for tokens in (Tokens(each.code.split("\n")) for each in unit.definitions if unit.name in each.names):
+    texts = [each.code.split("\n") for each in unit.definitions if unit.name in each.names]
+    rivals = (one for word in (_head(unit) if unit.rivals else ()) for one in unit.rivals.get(word, ()))
+    texts += ([token.text for token in lexing.tokens_of_line(one)] for one in rivals)
+    for tokens in map(Tokens, texts):
         for at in range(tokens.count):
             tokens.attribute_end(at, found)
     return frozenset(found)
@@ -162,9 +194,7 @@ def _named_by(unit: CUnit) -> frozenset[str]:
 class _Comparison:
     """The words of a callee, as they read at its own `home` and `here`. One from another file has no home."""
 
-    def __init__(
-        self, names: _Names, here: _Place, callee: CUnit, home: _Place | None, helpers: Mapping[str, Unit]
-    ) -> None:
+    def __init__(self, names: _Names, here: _Place, callee: CUnit, home: _Place | None, helpers: Helpers) -> None:
         self._names, self._here, self._callee, self._home, self._helpers = names, here, callee, home, helpers
         self._lookup = names.maker.history.at(here.clock)
         self._macros = {macro.name: macro for macro in callee.macros}
@@ -183,22 +213,37 @@ class _Comparison:
             return ir.Fit(macros=tuple(changed.items()))
         words = sorted((self._words | self._declared.keys()) - keywords.ALL - self._macros.keys())
         missing = {word: cause for word in words if (cause := self._of_declaration(word))}
-        needed = ((word, self._missing_header(word)) for word in words if word not in missing)
+        needed = ((word, self._missing_header(word)) for word in (*words, *self._macros) if word not in missing)
         headers = tuple((word, header) for word, header in needed if header)
         return ir.Fit(macros=tuple(changed.items()), declarations=tuple(missing.items()), headers=headers)
 
     def _of_macro(self, word: str) -> str:
         theirs, ours = self._macros.get(word), self._lookup(word)
-        if theirs != ours:
+        is_standard = theirs and library.header_of_macro(theirs, self._callee.file.target.models[0])
+        if theirs != ours and not (theirs and self._names.header_to_add(theirs)):
             return (
                 f"the macro `{word}` {'has another definition' if ours else 'is not defined'} at the caller"
                 if theirs
                 else f"`{word}` is a macro at the caller"
             )
+        if is_standard and not self._home:
+            return self._of_extension(word) or self._of_header(word)
+        if not self._home and self._callee.rivals.get(word, ()) != self._names.maker.rivals(word, self._lookup):
+            return f"another configuration defines the macro `{word}` otherwise in one of the two files"
         first, last = sorted((self._here.start, self._home.start if self._home else self._here.start))
         if any(first < at < last for at in self._names.redefined.get(word, ())):
             return f"another configuration changes the macro `{word}` between the two functions"
         return ""
+
+    def _of_extension(self, word: str) -> str:
+        """`M_PI` and its like are no part of standard C."""
+        if not word.startswith("M_"):
+            return ""
+        maker, target = self._names.maker, self._callee.file.target
+        ours, theirs = _FEATURES & maker.history.changes.keys(), _FEATURES & {*self._callee.file.macro_names.split()}
+        is_usual = "__STRICT_ANSI__" in target.undefined and "windows" not in target.triple and ours <= _MORE_NAMES
+        is_alike = ours == theirs and (word in maker.other_definitions or word not in self._callee.rivals)
+        return f"`<math.h>` may not define `{word}` in the caller's file" * (not (is_usual or is_alike))
 
     def _of_declaration(self, word: str) -> str:
         """A name is as good as the types that it is declared with."""
@@ -211,7 +256,15 @@ class _Comparison:
             if cause:
                 return cause
             seen += sorted(types.difference(seen))
-        return ""
+        return self._of_layout(word, seen)
+
+    def _of_layout(self, word: str, types: Sequence[str]) -> str:
+        """On the types of parameters and of objects, the two files must agree anyway."""
+        packs = self._callee.file.target.packs or self._names.maker.file.target.packs
+        if self._home or not (packs and self._types(word)) or word in _head(self._callee):
+            return ""
+        is_a_record = any(_RECORD.search(each.code) for name in types for each in self._types(name))
+        return f"`#pragma pack` may lay out `{word}` otherwise in the caller's file" * is_a_record
 
     @cached_property
     def _type_names(self) -> set[str]:
@@ -253,7 +306,7 @@ class _Comparison:
     def _of_header(self, name: str) -> str:
         """A new `#include` must leave the file's own names alone, such as `gamma`, or `M_PI` under `#ifndef`."""
         if header := self._missing_header(name):
-            standard = {None, *library.macros(header, self._callee.file.target.models[0])}
+            standard = {None, *library.every_macro(self._callee.file.target.models[0])}
             changes = self._names.maker.history.changes
             defined = (word for word, each in changes.items() if any(macro not in standard for _, macro in each))
             for own in (one for one in (*self._names.definitions, *defined) if library.may_declare(header, one)):
@@ -261,19 +314,23 @@ class _Comparison:
         return ""
 
     def _missing_header(self, name: str) -> str | None:
+        if name in self._macros:
+            return self._names.header_to_add(self._macros[name])
         header = None if name in self._declared else library.header_of(name)
         proof = "NULL" if name == "size_t" else _PROOF_OF_HEADER.get(header or "", "")  # Many headers give both.
         return None if self._lookup(proof) else header
 
     def _has_a_twin(self, name: str) -> bool:
         """Whether a header gives the caller's file the same `static` function, and that keeps no state."""
-        twin, helper = self._names.header_functions.get(name), self._helpers.get(name)
-        if (
-            not (twin and isinstance(helper, CUnit))
-            or twin.start > self._here.start
-            or twin.text != digest(helper.text)
-        ):
+        twin, helpers = self._names.header_functions.get(name), self._helpers.get(name)
+        if not (twin and helpers) or twin.start > self._here.start:
             return False
+        return all(self._is_a_twin(twin, one) for one in helpers)
+
+    def _is_a_twin(self, twin: _Place, helper: Unit | None) -> bool:
+        if not isinstance(helper, CUnit) or twin.text != digest(helper.text):
+            return False
+        name = helper.name
         others = {other: unit for other, unit in self._helpers.items() if other != name}
         inner = _Comparison(self._names, twin, helper, None, others)
         used = (inner._words - keywords.ALL - inner._macros.keys() - {name}) & inner._declared.keys()

@@ -61,6 +61,8 @@ class Survey:
     """Words outside the functions' active text that may refer to objects and functions."""
     alternatives: dict[str, set[str]] = field(default_factory=dict)
     """For each macro, the words of its definitions in inactive branches, and `##` if one pastes."""
+    other_definitions: dict[str, set[str]] = field(default_factory=dict)
+    """The texts of those definitions."""
     pasted_otherwise: set[str] = field(default_factory=set)
     """The words of those that paste. Their arguments may be any word of the file."""
     attributes: set[tuple[str, str]] = field(default_factory=set)
@@ -133,6 +135,7 @@ class Survey:
         for line in inclusion.scan.directives_in(start, end):
             if line.name == "define" and len(line.rest) < 100_000 and (macro := macros.define(line.rest)):
                 self.alternatives.setdefault(macro.name, set()).update(macro.words)
+                self.other_definitions.setdefault(macro.name, set()).add(macro.definition)
                 if macro.pastes:
                     self.alternatives[macro.name].add("##")
                     self.pasted_otherwise |= macro.words

@@ -64,6 +64,9 @@ class CUnit:
     file: FileFacts = field(repr=False, compare=False)
     granted: Doubt = field(default=SURE, repr=False, compare=False)
     """The guesses without which it would not exist."""
+    rivals: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False, compare=False)
+    """For a word that it reaches, the macro definitions in inactive branches."""
+    varying_macros: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
 
     def words(self) -> frozenset[str]:
         pastes = "##" in self.text or any(macro.pastes for macro in self.macros)
@@ -160,6 +163,7 @@ class CUnit:
             may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
             named_otherwise=self.named_otherwise,
             named_by_macros=otherwise.union(pasted).intersection(one.name for one in parameters if one.obscured),
+            varying_macros=self.varying_macros,
         )
 
     def _guessed(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> Doubt:

@@ -12,15 +12,16 @@ from fuselens.analysis.inlining import guards, names
 from fuselens.analysis.inlining.arguments import (
     Form,
     Passing,
+    as_typed,
     is_alike,
     is_steady,
     offset_of,
     passings,
     runs_first,
+    typed_arguments,
 )
-from fuselens.analysis.inlining.stages import Stage, words_of
+from fuselens.analysis.inlining.stages import Stage, tags_in, varies, words_of
 from fuselens.analysis.labels import named_in_pragmas
-from fuselens.analysis.local_types import local_type_names
 from fuselens.analysis.loops.index import IndexExpr, split_constant
 from fuselens.analysis.memory.arithmetic import NEGATED
 from fuselens.analysis.memory.roots import pointee
@@ -49,6 +50,8 @@ class EarlyExit:
     """The text of an integer, and the most that it is where the test holds."""
     names: frozenset[str]
     is_quiet: bool
+    loads: Sequence[ir.Expr]
+    """What it reads that the code before the call could change."""
 
 
 class Inliner:
@@ -69,8 +72,9 @@ class Inliner:
             raise Refused("a macro hides the call")
         if not runs_first(caller, statement, call):
             raise Refused(f"`{ir.excerpt(caller.function, statement.span)}` does more than use its result")
-        names.require_same_meaning(caller, statement, stage.free_names)
+        names.require_same_meaning(caller, statement, stage.free_names, stage.tags)
         names.require_room(caller, statement, stage, names.used_names(caller).union(reserved))
+        self._typed = typed_arguments(caller, call)
         self._passings = passings(caller, call, stage)
         self._given = {one.parameter: one.argument for one in self._passings}
         self.hazards = rounding.of_passing(caller, stage.subject, self._given)
@@ -80,7 +84,8 @@ class Inliner:
         holder = parents(caller)[call]
         is_dropped = isinstance(holder, ir.Cast) and isinstance(holder.type, ir.VoidType)
         self._uses_result = not isinstance(parents(caller)[holder] if is_dropped else holder, ir.Evaluate)
-        self.exits = [*map(self._early_exit, guards.exits(caller, stage, self._given, self._uses_result))]
+        settled = {parameter: one for parameter, one in self._given.items() if not self._varies(one)}
+        self.exits = [*map(self._early_exit, guards.exits(caller, stage, settled, self._uses_result))]
 
     def applied(self) -> Subject:
         body, heir = self._stage.function.body, self._heir()
@@ -145,6 +150,8 @@ class Inliner:
         holder, ending, result = parents(self._caller)[self._call], self._stage.ending, self._stage.function.result
         if not (isinstance(holder, ir.Declarator) and ending and isinstance(ending.value, ir.Name)):
             return None
+        if ending.value.origin is not ir.Origin.WRITTEN:
+            return None
         ours, theirs = holder.symbol, ending.value.symbol
         is_plain = all(
             one.storage is ir.Storage.LOCAL
@@ -164,7 +171,12 @@ class Inliner:
     # Arguments
 
     def _text(self, argument: ir.Expr) -> Spelled:
-        return Spelled(Draft(self._caller).text_of(argument), binding_of(argument))
+        typed = self._typed.get(argument, argument)
+        most = Binding.POSTFIX if typed is argument and not self._varies(argument) else Binding.ASSIGNMENT
+        return Spelled(Draft(self._caller).text_of(typed), min(binding_of(argument), most))
+
+    def _varies(self, argument: ir.Expr) -> bool:
+        return varies(self._caller, self._typed.get(argument, argument).span)
 
     def _pass(self, passing: Passing) -> Iterator[str]:
         """Changes the parameter's uses, and yields the statement that must come first, if any."""
@@ -172,7 +184,7 @@ class Inliner:
         if passing.form is Form.COPY:
             yield from self._copy(passing)
         elif passing.form is Form.UNUSED:
-            if self._is_the_last_use(argument) or not is_pure(self._caller, argument):
+            if self._is_the_last_use(argument) or not is_pure(self._caller, argument) or self._varies(argument):
                 yield f"(void){self._text(argument).at(Binding.PREFIX)};"
         elif passing.form is Form.OFFSET:
             self._shift(passing)
@@ -260,7 +272,8 @@ class Inliner:
         parameter, callee = passing.parameter, self._stage.subject
         value = self._text(passing.argument).at(Binding.ASSIGNMENT)
         is_constant = parameter in plain_scalars(callee) - assigned(callee, callee.function.body)
-        is_shareable = is_constant and is_steady(self._caller, passing.argument) and not parameter.obscured
+        is_kept = is_steady(self._caller, passing.argument) and not self._varies(passing.argument)
+        is_shareable = is_constant and is_kept and not parameter.obscured
         shared = self.copies.get((parameter.type.spelling, value)) if is_shareable else None
         others = {one.name for one in self._stage.locals if one is not parameter}.union(self._new.values())
         if shared and shared not in others:
@@ -299,30 +312,30 @@ class Inliner:
         causes = dict(self._stage.fit.declarations + self._stage.fit.macros)
         for word in sorted(words & causes.keys()):
             raise Refused(causes[word])
-        if words.isdisjoint(("struct", "union", "enum")):
-            names.require_same_meaning(self._caller, self._statement, words)
-        else:  # A variable hides no tag.
-            names.require_same_meaning(self._caller, self._statement, words & local_type_names(self._caller))
+        names.require_same_meaning(self._caller, self._statement, words, tags_in(type_.spelling))
 
     # Results and guards
 
     def _closing(self) -> Iterator[str]:
-        ending, result = self._stage.ending, self._stage.function.result
+        callee, ending, result = self._stage.subject, self._stage.ending, self._stage.function.result
         value = ending.value if ending else None
-        if value is None:
+        if not (ending and value):
             if self._uses_result:
                 raise Refused("it may end without a result")
             return
-        text = Spelled(self._excerpt.text_of(value), binding_of(value))
-        if isinstance(value, ir.Name) and not text.text.isidentifier():  # An argument stands in its place.
-            text = Spelled(text.text, Binding.ASSIGNMENT)
+        typed = as_typed(callee, value, ir.Span(ending.span.start + len("return"), ending.span.end - 1))
+        text, is_varying = Spelled(self._excerpt.text_of(typed), binding_of(value)), varies(callee, typed.span)
+        is_an_argument = isinstance(value, ir.Name) and not text.text.isidentifier()
+        if is_an_argument or is_varying or typed is not value:
+            text = Spelled(text.text, min(text.binding, Binding.ASSIGNMENT))
         if not self._uses_result:
             if isinstance(value, ir.Call):
                 yield f"{text.text};"
-            elif named(value) or not is_pure(self._stage.subject, value):
+            elif named(value) or not is_pure(callee, value) or is_varying:
                 yield f"(void){text.at(Binding.PREFIX)};"
             return
-        if not (is_alike(value.type, result) or self._is_converted_anyway(result) or isinstance(result, ir.RecordType)):
+        is_as_declared = is_alike(value.type, result) and not is_varying
+        if not (is_as_declared or self._is_converted_anyway(result) or isinstance(result, ir.RecordType)):
             if not result.spelling:
                 raise Refused("the type of its result has no name")
             self._require_nameable(result)
@@ -341,8 +354,13 @@ class Inliner:
 
     def _early_exit(self, early: guards.Exit) -> EarlyExit:
         test, excerpt = early.test, Excerpt(self._stage.subject)
-        for use in (one for one in ir.find(ir.Name, test) if one.symbol in self._given):
-            argument, type_ = self._given[use.symbol], use.symbol.type
+        values: dict[ir.Expr, Spelled] = {}
+
+        def spelled(part: ir.Expr) -> Spelled:
+            return values.get(part) or Spelled(excerpt.text_of(part), binding_of(part))
+
+        for use in (one for one in ir.find(ir.Name, test) if one.symbol in early.given):
+            argument, type_ = early.given[use.symbol], use.symbol.type
             value = self._text(argument)
             if isinstance(type_, ir.PointerType):
                 is_void = [isinstance(pointee(one), ir.VoidType) for one in (type_, argument.type)]
@@ -353,23 +371,21 @@ class Inliner:
                 self._require_nameable(type_)
                 value = Spelled(f"({type_.spelling}){value.at(Binding.PREFIX)}", Binding.PREFIX)
             self._put(excerpt, [use], value)
+            values[use] = value
         opposite = None
         match test:
             case ir.Unary(operator="!", operand=part, origin=ir.Origin.WRITTEN):
-                inner = excerpt.text_of(part)
-                opposite = Spelled(inner, Binding.POSTFIX if inner.isidentifier() else Binding.COMMA)
+                opposite = spelled(part)
             case ir.Binary(operator=sign, left=left, right=right, origin=ir.Origin.WRITTEN) if sign in NEGATED:
                 if not any(isinstance(side.type, ir.FloatType) for side in (left, right)):
-                    sides = (
-                        Spelled(excerpt.text_of(side), binding_of(side)).at(Binding.SHIFT) for side in (left, right)
-                    )
+                    sides = (spelled(side).at(Binding.SHIFT) for side in (left, right))
                     opposite = Spelled(f" {NEGATED[sign]} ".join(sides), binding_of(test))
         found = guards.bounded(test)
         is_visible = found and found[0].origin is not ir.Origin.HIDDEN
-        used = named(*(self._given[one] for one in named(test) if one in self._given))
         return EarlyExit(
-            Spelled(excerpt.text_of(test), Binding.COMMA if isinstance(test, ir.Name) else binding_of(test), opposite),
+            Spelled(spelled(test).text, spelled(test).binding, opposite),
             (excerpt.text_of(found[0]), found[1]) if found and is_visible else None,
-            frozenset(one.name for one in used),
+            frozenset(one.name for one in named(*early.given.values())),
             early.is_quiet,
+            [one for one in early.given.values() if not is_steady(self._caller, one)],
         )

@@ -1,10 +1,12 @@
 """Inlines the calls of a run one by one, and the stages that those call in turn."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product, takewhile
 
 from fuselens import ir
+from fuselens.analysis import motion
 from fuselens.analysis.fusion.partition import MOST_LOOPS
 from fuselens.analysis.inlining.names import used_names
 from fuselens.analysis.inlining.runs import Run
@@ -129,6 +131,10 @@ class _Expander:
             if word not in stage.inner_stages or word in caller.function.macros:
                 raise Refused(cause)
         inliner = Inliner(caller, statement, call, stage, _reserved(self._original), self._copies)
+        for early in inliner.exits:
+            _require_known_at_first(
+                caller, takewhile(lambda one: one is not statement, self.expansion.statements), early
+            )
         result = inliner.applied()
         summaries = {ir.own_name(name): one for name, one in stage.subject.context.callees} | dict(
             caller.context.callees
@@ -136,6 +142,16 @@ class _Expander:
         result.context = replace(caller.context, callees=tuple(sorted(summaries.items())))
         _require_as_meant(caller, result, nodes_of(result, ir.Block)[self.expansion.block_number], stage)
         return inliner, result
+
+
+def _require_known_at_first(caller: Subject, earlier: Iterable[ir.Stmt], early: EarlyExit) -> None:
+    for pair in product(earlier, early.loads):
+        if isinstance(outcome(partial(motion.require_commuting, caller, *pair)), Refused):
+            raise Refused(_not_known_at_first(early))
+
+
+def _not_known_at_first(early: EarlyExit) -> str:
+    return f"it returns early if `{early.test.text}`, which is not known before the first stage"
 
 
 def _obscured(subject: Subject) -> set[ir.Symbol]:
@@ -199,6 +215,5 @@ def _late_refusals(found: Expansion) -> dict[Path, str]:
     changed = {one.name for one in (*declared, *(symbol for each in statements for symbol in assigned(subject, each)))}
     for path, early in found.exits:
         if not changed.isdisjoint(early.names):
-            cause = f"it returns early if `{early.test.text}`, which is not known before the first stage"
-            late[path] = _cannot(found.stages[path].name, cause)
+            late[path] = _cannot(found.stages[path].name, _not_known_at_first(early))
     return late

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 from fuselens import ir
+from fuselens.analysis.conditionals import code_of
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.inlining.bodies import Dependant
-from fuselens.analysis.inlining.stages import function_of
+from fuselens.analysis.inlining.stages import function_of, words_of
 from fuselens.analysis.labels import labels_of
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
@@ -31,8 +32,12 @@ def rewrite_of(staged: Staged) -> Rewrite:
     result = _noted(staged, result)
     if original.function.target.standard in range(_FIRST_STANDARD_WITH_LATE_DECLARATIONS):
         result = _declared_at_tops(original, result)
+    used = result.function.names | words_of(code_of(result))
     headers = (
-        header for stage in found.stages.values() for word, header in stage.fit.headers if word in stage.free_names
+        header
+        for stage in found.stages.values()
+        for word, header in stage.fit.headers
+        if word in used and (word in stage.free_names or word not in stage.function.names)
     )
     rewrite = tidied(original, result, [one.symbol.name for one in way.shrunk], (*rewrite.includes, *headers))
     return replace(rewrite, includes=tuple(dict.fromkeys(rewrite.includes)))

@@ -47,6 +47,10 @@ _RELEVANT = re.compile(r"-[mfO](?!.*(map|seed)$).*|--target|--config|-arch|/arch
 _FAST_MATH_PARTS = re.compile(
     r"-f(no-(fast|finite|unsafe|assoc|recip|approx)|math-errno|signed-z|trapping|round|honor)"
 )
+_ARITHMETIC = re.compile(
+    r"-f(no-)?((fast|unsafe|associative|reciprocal|rounding|trapping|finite)-math.*|signed-zeros|signaling-nans|honor-.*"
+    r"|approx-func|single-precision-constant|float-store|cx-.*|math-errno|fp-model|denormal-fp-math)"
+)
 
 
 class Choice(NamedTuple):
@@ -87,6 +91,7 @@ def _common(choices: tuple[Choice, ...]) -> Choice:
         traps=any(each.traps for each in targets),
         contracts=any(each.contracts for each in targets),
         excess_precision=any(each.excess_precision for each in targets),
+        arithmetic=tuple(dict.fromkeys(flag for each in targets for flag in each.arithmetic)),
         packs=any(each.packs for each in targets),
         whole_program=any(each.whole_program for each in targets),
         macros=tuple(sorted(set(first.macros).intersection(*(each.macros for each in targets)))),
@@ -198,6 +203,7 @@ def _target(compiler: Compiler, machine: Machine | None, flags: Flags) -> ir.Tar
         traps=traps and (family is not Family.GCC or flags.last("-fwrapv", "-ftrapv") == "-ftrapv"),
         contracts=cpu.may_have_fma and _contracts(compiler, flags, is_iso),
         excess_precision=cpu.may_use_x87 and not _rounds_on_assignment(family, flags, is_iso),
+        arithmetic=tuple(f"{name}={value}".rstrip("=") for name, value in flags if _ARITHMETIC.fullmatch(name)),
         packs=bool(flags.switch("pack-struct")),
         whole_program=flags.last("-flto", "-fno-lto") == "-flto" or bool(flags.last("-fwhole-program")),
         macros=tuple(sorted(f"{name} {value}" for name, value in macros.items() if value is not None)),
