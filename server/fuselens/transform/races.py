@@ -1,7 +1,7 @@
 """The repairs of a function's races, each checked by looking for races again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -81,7 +81,8 @@ def _remedy(
     """One race may hide another, as `t` does in `t = a[i]; if (t > 0) count++;`, so it goes on until none is left."""
     found, mended = repair(subject, home, races, atomically), mended | {race.name for race in races}
     draft = _drafted(subject, home, found)
-    after = draft.applied()
+    tried, edits = _tried(subject), tuple(draft.edits())
+    after = tried.get(edits) or tried.setdefault(edits, draft.applied())
     # No edit lies before the directive, so it starts where it did.
     start = home.pragma.span.start if home else None
     remaining = checked(after, False).races
@@ -99,6 +100,12 @@ def _remedy(
     following = home_of(min(left, key=elsewhere.__contains__))
     rest, last = _remedy(after, following, [race for race in left if home_of(race) is following], atomically, mended)
     return found.then(rest), last
+
+
+@fact
+def _tried(subject: Subject) -> dict[Hashable, Subject]:
+    """The function after each repair. The one that may use `atomic` is often the one by clauses over again."""
+    return {}
 
 
 def _drafted(subject: Subject, home: Clauses | None, found: Repair) -> Draft:
