@@ -40,6 +40,13 @@ def test_a_key_follows_what_the_function_uses(old, new, changes):
     assert (key(FILE.replace(old, new)) != key(FILE)) == changes
 
 
+def test_a_declaration_means_what_its_own_file_makes_of_it():
+    """A reader starts from what the last file declares."""
+    texts = [f"#define T {each}\nT shared;\nvoid f(void) {{ shared = 0; }}\n" for each in ("int", "float", "int")]
+    types = [type(symbol(lower(text), "shared").type) for text in texts]
+    assert types == [ir.IntType, ir.FloatType, ir.IntType]
+
+
 def test_a_unit_survives_pickling():
     unit = read(FILE).units[-1][1]
     assert summary(pickle.loads(pickle.dumps(unit)).lower()) == summary(unit.lower())

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
+from typing import ClassVar
 
 from fuselens import ir
 from fuselens.frontend.c import bounds, cplusplus, items, lexing, library, macros, pasting, preamble, unseen
@@ -28,6 +29,9 @@ from fuselens.ir.difference import difference
 
 
 class CReader:
+    _latest: ClassVar[dict[Hashable, Contents]] = {}
+    """What the last file to be read declares. The next one probably includes the same headers."""
+
     def __init__(self, path: Path) -> None:
         self._path = Path(os.path.abspath(path))
         self._reading: _Reading | None = None
@@ -38,7 +42,8 @@ class CReader:
             if last and last.flags == flags and last.headers.are_unchanged(open_files) and last.follow(text):
                 reading = last
             else:
-                reading = _Reading(self._path, text, flags, open_files, last)
+                reading = _Reading(self._path, text, flags, open_files, last.contents if last else CReader._latest)
+                CReader._latest = reading.contents
         self._reading = reading
         return reading.outline
 
@@ -47,14 +52,19 @@ class _Reading:
     """A whole reading, which then follows edits for as long as each stays inside one function's body."""
 
     def __init__(
-        self, path: Path, text: str, flags: BuildFlags, open_files: Mapping[Path, str], last: _Reading | None
+        self,
+        path: Path,
+        text: str,
+        flags: BuildFlags,
+        open_files: Mapping[Path, str],
+        earlier: dict[Hashable, Contents],
     ) -> None:
         self.flags, self.headers, self._text = flags, Headers(path, flags, open_files), text
         preprocessor = Preprocessor(path, text, flags, self.headers)
         self._is_source = path.suffix == ".c"
         cplusplus.require_c(preprocessor, text, self._is_source)
         doubtful_macros = preprocessor.doubts.telling_macros()
-        survey = self._survey = Survey(preprocessor.macros, last.contents if last else {}, doubtful_macros)
+        survey = self._survey = Survey(preprocessor.macros, earlier, doubtful_macros)
         main = preprocessor.inclusions[-1]
         for inclusion in preprocessor.inclusions:
             survey.add(inclusion, inclusion is main)

@@ -44,7 +44,7 @@ class Found:
 class Survey:
     history: MacroHistory
     earlier: dict[Hashable, Contents]
-    """From the last reading, by the items' text."""
+    """From an earlier reading, perhaps of another file, by the items' text."""
     doubtful_macros: Mapping[str, Doubt]
     doubts: dict[str, Doubt] = field(default_factory=dict)
     """The names that may be declared otherwise in the real build."""
