@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuselens.transform.inlining import proposals
 from fuselens.transform.offer import Safety
 from tests.inlining.cases import EXACT, assert_all_alike, findings, inlining, text_after
 from tests.support.analyse import Source, built_with
@@ -442,6 +443,15 @@ float run(float *restrict e, const float *restrict p, int n) { loss(e, p, n); re
 """
     source = Source(text, flags=EXACT)
     assert not findings(source) and inlining(source)
+
+
+@pytest.mark.parametrize(("length", "is_told"), [(31, False), (32, True)])
+def test_findings_inline_no_stages_that_are_too_short_to_gain(length, is_told, monkeypatch):
+    runs, expanded = [], proposals.expanded
+    monkeypatch.setattr(proposals, "expanded", lambda *given: runs.append(given) or expanded(*given))
+    source = Source(SAMPLE.replace("4096", str(length)).replace("float", "int"))
+    assert bool(source.findings("fusable-loops", "run")) == bool(runs) == is_told
+    assert any(offer.inlines for offer in source.offers(function="run"))
 
 
 def test_a_task_gets_a_pointer_since_it_would_copy_an_array():
