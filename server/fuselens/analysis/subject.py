@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from inspect import signature
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from weakref import WeakSet
 
 from fuselens import ir
 from fuselens.analysis.context import Context
@@ -35,6 +36,11 @@ class Subject:
     options: Options = field(default_factory=Options)
     facts: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     bodies: Bodies | None = None
+    family: WeakSet[Subject] = field(default_factory=WeakSet, repr=False)
+    """It and all that are made from it, so that their facts can be freed together."""
+
+    def __post_init__(self) -> None:
+        self.family.add(self)
 
     def rewritten(self, edits: Iterable[ir.Edit]) -> Subject:
         """This function after some edits, so that one rewrite can build on another."""

@@ -4,7 +4,8 @@ import gc
 from collections.abc import Callable
 
 # In containers made and not yet freed since the last collection.
-_WORTH_COLLECTING = 20_000
+_WORTH_COLLECTING = 150_000
+"""A collection goes through the whole heap, however little it finds."""
 _OVERDUE = 300_000
 _WITHIN_A_JOB = 400_000
 

@@ -68,11 +68,12 @@ class _Recent(Generic[_T]):
 
 
 def _release(subject: Subject) -> None:
-    """Breaks the cycles among its facts, so that they are freed at once."""
-    for fact in subject.facts.values():
-        if isinstance(fact, Flow):
-            fact.dismantle()
-    subject.facts.clear()
+    """Breaks the cycles among its facts and those of its rewrites, so that they are freed at once."""
+    for one in [*subject.family]:
+        for fact in one.facts.values():
+            if isinstance(fact, Flow):
+                fact.dismantle()
+        one.facts.clear()
 
 
 # A file's functions are all lowered for their digests before any is analysed, so many wait in `_lowered`.

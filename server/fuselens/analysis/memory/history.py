@@ -41,8 +41,10 @@ class Update:
         while key not in change.answers and change.depth >= depth and not change.may_set(subject, place, touch):
             assert change.previous
             change = change.previous
-        self.answers[key] = change.answers.get(key, change)
-        return self.answers[key]
+        change = change.answers.get(key, change)
+        if change is not self:  # That would be a reference cycle.
+            self.answers[key] = change
+        return change
 
     def may_set(self, subject: Subject, place: Location, touch: Touch) -> bool:
         if self.touches is None:

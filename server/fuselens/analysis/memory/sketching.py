@@ -49,6 +49,7 @@ def sketched(function: ir.Function) -> tuple[s.Sketch, list[ir.Call], set[tuple[
     if (sketch := sketcher.sketch()) is None:
         sketcher = _Sketcher(subject, calls, hopeful=False)
         sketch = sketcher.sketch()
+    subject.facts.clear()  # They refer to it, and the cycle would keep the function alive.
     return (sketch, sketcher.calls, sketcher.left_out) if sketch and sketch.size <= s.LARGEST_SKETCH else None
 
 

@@ -26,15 +26,17 @@ def _anonymous(_: Subject, value: Poly) -> Poly:
     return value.replaced(lambda atom: _counter(atom.depth) if atom.counter else None) if value.depth else value
 
 
+def _anonymous_guard(subject: Subject, guard: Guard) -> Guard:
+    if isinstance(value := guard.parts[0], Poly):
+        return Guard(guard.operator, (_anonymous(subject, value),))
+    parts = (part for part in guard.parts if isinstance(part, Guard))
+    return Guard(guard.operator, tuple(_anonymous_guard(subject, part) for part in parts))
+
+
 @fact
 def _conjuncts(subject: Subject, guards: tuple[Guard, ...]) -> frozenset[Guard]:
-    def anonymous(guard: Guard) -> Guard:
-        if isinstance(value := guard.parts[0], Poly):
-            return Guard(guard.operator, (_anonymous(subject, value),))
-        return Guard(guard.operator, tuple(anonymous(part) for part in guard.parts if isinstance(part, Guard)))
-
     parts = (part for guard in guards for part in (guard.parts if guard.operator == "and" else (guard,)))
-    return frozenset(anonymous(part) for part in parts if isinstance(part, Guard))
+    return frozenset(_anonymous_guard(subject, part) for part in parts if isinstance(part, Guard))
 
 
 @fact

@@ -1,8 +1,8 @@
 """New nodes for the unfolded function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from fuselens import ir
@@ -26,6 +26,10 @@ def rebuilt(node: _N, change: Callable[[Any], ir.Node]) -> _N:
             if new != old:
                 changes[part] = new
     return replace(node, **changes) if changes else node
+
+
+def substituted(replacements: Mapping[ir.Node, ir.Node], node: ir.Node) -> ir.Node:
+    return replacements.get(node) or rebuilt(node, partial(substituted, replacements))
 
 
 def name(symbol: ir.Symbol, span: ir.Span) -> ir.Name:

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from fuselens import ir
@@ -280,10 +281,7 @@ class _Unfolder(Environment):
                 found.append(new.declaration(variable, self._node(end, scope), end.span))
                 fixed[end] = new.name(variable, end.span)
 
-        def changed(node: ir.Node) -> ir.Node:
-            return fixed.get(node) or (node if node is loop.body else new.rebuilt(node, changed))
-
-        return found, new.rebuilt(loop, changed)
+        return found, new.rebuilt(loop, partial(new.substituted, fixed | {loop.body: loop.body}))
 
     def _shared_loop(self, clauses: Clauses, scope: Scope, outermost: ir.For, teams: tuple[Team, ...]) -> list[ir.Stmt]:
         span, loops = clauses.pragma.line, [outermost, *associated_loops(self._subject, clauses)[1:]]
@@ -310,16 +308,18 @@ class _Unfolder(Environment):
     def _collapsed(self, loops: list[ir.For], body: ir.Block, scope: Scope) -> list[ir.For]:
         """The loops, outermost first, with a new body in the innermost."""
         holders, done = {*loops, *ancestors(self._subject, loops[-1].body)}, list[ir.For]()
-
-        def changed(node: ir.Node) -> ir.Node:
-            if node is loops[-1].body or node not in holders:
-                return body if node is loops[-1].body else self._node(node, scope)
-            if isinstance(node, ir.For):
-                done.insert(0, new.rebuilt(node, changed))
-                return done[0]
-            assert isinstance(node, ir.Block)
-            parts = ([changed(one)] if one in holders else self._statements([one], scope) for one in node.statements)
-            return replace(node, statements=[one for part in parts for one in part if isinstance(one, ir.Stmt)])
-
-        changed(loops[0])
+        self._refilled({loops[-1].body: body}, holders, scope, done, loops[0])
         return done
+
+    def _refilled(
+        self, bodies: dict[ir.Node, ir.Block], holders: set[ir.Node], scope: Scope, done: list[ir.For], node: ir.Node
+    ) -> ir.Node:
+        if node in bodies or node not in holders:
+            return bodies.get(node) or self._node(node, scope)
+        changed = partial(self._refilled, bodies, holders, scope, done)
+        if isinstance(node, ir.For):
+            done.insert(0, new.rebuilt(node, changed))
+            return done[0]
+        assert isinstance(node, ir.Block)
+        parts = ([changed(one)] if one in holders else self._statements([one], scope) for one in node.statements)
+        return replace(node, statements=[one for part in parts for one in part if isinstance(one, ir.Stmt)])
