@@ -2,11 +2,13 @@
 
 import operator
 from collections.abc import Callable
+from typing import TypeVar
 
 from fuselens import ir
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.subject import Subject, fact
 
+_Leaf = TypeVar("_Leaf", Poly, Poly | None)
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "/": lambda left, right: left // (right or 1),
     "%": lambda left, right: left % (right or 1),
@@ -32,26 +34,46 @@ def _unknown(subject: Subject, name: str, guess: int | None) -> Poly:
 
 def estimate(subject: Subject, size: ir.Expr | None, guess: int | None = None) -> Poly:
     """With the present values of the size macros, unless the options give others. `guess` stands in for the rest."""
-    match size:
-        case ir.Name(symbol=symbol) if symbol.name in dict(subject.options.sizes):
-            return _unknown(subject, symbol.name, guess)
-        case ir.Literal(value=int(value)) | ir.Name(symbol=ir.Symbol(value=int(value))):
-            return Poly.of(value)
-        case ir.Name(symbol=symbol):
-            return _unknown(subject, symbol.name, guess)
-        case ir.Cast(operand=operand):
-            return estimate(subject, operand, guess)
-        case ir.SizeOf(measured=measured):
-            return bytes_of(subject, measured, guess)
-        case ir.Binary(operator=sign):
-            left, right = (estimate(subject, side, guess) for side in (size.left, size.right))
-            return combined(sign, left, right) or _unknown(subject, f"({left}) {sign} ({right})", guess)
-        case ir.Conditional() if (outcome := estimate(subject, size.test, guess).number) is not None:
-            return estimate(subject, size.then if outcome else size.otherwise, guess)
-    return _unknown(subject, ir.excerpt(subject.function, size.span, 24) if size else "length", guess)
+
+    def leaf(part: ir.Expr | str) -> Poly:
+        match part:
+            case ir.SizeOf(measured=measured):
+                return bytes_of(subject, measured, guess)
+            case ir.Name(symbol=ir.Symbol(name=name)) | str(name):
+                return _unknown(subject, name, guess)
+        return _unknown(subject, ir.excerpt(subject.function, part.span, 24), guess)
+
+    return folded(subject, size, leaf) if size else leaf("length")
 
 
-def combined(sign: str, left: Poly, right: Poly) -> Poly | None:
+def folded(subject: Subject, value: ir.Expr, leaf: Callable[[ir.Expr | str], _Leaf]) -> Poly | _Leaf:
+    """Folds constants and integer arithmetic. `leaf` answers for any other part, or for the text of a result that is
+    no polynomial."""
+    match value:
+        case ir.Name(symbol=symbol) if symbol.name in (given := dict(subject.options.sizes)):
+            return Poly.of(given[symbol.name])
+        case ir.Literal(value=int(number)) | ir.Name(symbol=ir.Symbol(value=int(number))):
+            return Poly.of(number)
+        case ir.Cast(operand=operand) if not isinstance(value.type, ir.FloatType):
+            return folded(subject, operand, leaf)
+        case ir.Unary(operator="-" | "+" | "~" | "!" as sign):
+            if (inner := number_of(folded(subject, value.operand, leaf))) is not None:
+                return Poly.of({"-": -inner, "+": inner, "~": ~inner, "!": int(not inner)}[sign])
+        case ir.Conditional() if (test := number_of(folded(subject, value.test, leaf))) is not None:
+            return folded(subject, value.then if test else value.otherwise, leaf)
+        case ir.Binary(operator=sign) if (left := folded(subject, value.left, leaf)) is not None:
+            if left.number is not None and sign == ("||" if left.number else "&&"):
+                return Poly.of(int(bool(left.number)))
+            if (right := folded(subject, value.right, leaf)) is not None:
+                return _combined(sign, left, right) or leaf(f"({left}) {sign} ({right})")
+    return leaf(value)
+
+
+def number_of(value: Poly | None) -> int | None:
+    return None if value is None else value.number
+
+
+def _combined(sign: str, left: Poly, right: Poly) -> Poly | None:
     if sign in ("+", "-", "*"):
         return left + right if sign == "+" else left - right if sign == "-" else left * right
     if sign == "<<" and right.number in range(64):

@@ -1,12 +1,13 @@
 """The bytes of a type on the target, with the present values of the size macros."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.flow import declarators
 from fuselens.analysis.memory.polynomial import Poly
-from fuselens.analysis.sizes import combined
+from fuselens.analysis.sizes import folded, number_of
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, named, object_of
@@ -123,31 +124,19 @@ def _items_in(subject: Subject, type_: ir.Type) -> int:
 
 def present_value(subject: Subject, value: ir.Expr) -> int | None:
     """The number that an optimising compiler sees in it, or that the options give it."""
-    match value:
-        case ir.Name(symbol=symbol) if symbol.name in (given := dict(subject.options.sizes)):
-            return given[symbol.name]
-        case ir.Literal(value=int(number)) | ir.Name(symbol=ir.Symbol(value=int(number))):
-            return number
+    return number_of(folded(subject, value, partial(_known, subject)))
+
+
+def _known(subject: Subject, part: ir.Expr | str) -> Poly | None:
+    match part:
         case ir.Name(symbol=ir.Symbol(storage=ir.Storage.LOCAL, type=ir.IntType()) as symbol):
-            return _fixed_locals(subject).get(symbol)
-        case ir.Cast(type=ir.IntType(), operand=operand):
-            return present_value(subject, operand)
+            return None if (number := _fixed_locals(subject).get(symbol)) is None else Poly.of(number)
         case ir.SizeOf(measured=measured, operand=operand):
             declarator = declarators(subject).get(operand.symbol) if isinstance(operand, ir.Name) else None
             # An initialiser that takes its own array's size has none to give.
-            initialiser = declarator.value if declarator and not declarator.span.covers(value.span) else None
+            initialiser = declarator.value if declarator and not declarator.span.covers(part.span) else None
             found = layout(subject, measured, initialiser)
-            return found.bytes if found.is_exact else None
-        case ir.Unary(operator="-" | "+" | "~" | "!") if (inner := present_value(subject, value.operand)) is not None:
-            return {"-": -inner, "+": inner, "~": ~inner, "!": int(not inner)}[value.operator]
-        case ir.Conditional() if (test := present_value(subject, value.test)) is not None:
-            return present_value(subject, value.then if test else value.otherwise)
-        case ir.Binary(operator=sign) if (left := present_value(subject, value.left)) is not None:
-            if sign == ("||" if left else "&&"):
-                return int(bool(left))
-            right = present_value(subject, value.right)
-            result = None if right is None else combined(sign, Poly.of(left), Poly.of(right))
-            return None if result is None else result.number
+            return Poly.of(found.bytes) if found.is_exact else None
     return None
 
 
