@@ -100,6 +100,7 @@ class Field(NamedTuple):
     bits: int | None = None
     alignment: int = 0
     """The bytes that an attribute asks for."""
+    name: str = ""
 
 
 @dataclass(eq=False, slots=True)

@@ -378,6 +378,7 @@ def _read_member(state: Lowering, record: ir.Record, node: Node) -> None:
             else:
                 type_ = ir.UnknownType(declared=isinstance(type_, ir.IntType), volatile=type_.volatile)
         if declared.name_at is not None:
+            taken = taken._replace(name=state.texts[declared.name_at])
             attributes = _attributes(state, specifiers, declared.name_at)
             altered = attributes & _ALTERING_ATTRIBUTES
             if "aligned" in attributes:
