@@ -117,3 +117,67 @@ static int one_member(struct pair p) { return p.n; }
 void inlines_one_member(struct pair *p) { float a[N]; use(a); sink = one_member(*p); }
 static void filler(float *g, int n) { for (int i = 0; i < n; i++) g[i] = i; }
 void only_filled(int n) { float a[N], w[N]; use(a); filler(w, n); }
+
+/* Structs with no array in them, which a compiler may split into scalars. */
+#define TEN(p) p##0, p##1, p##2, p##3, p##4, p##5, p##6, p##7, p##8, p##9
+#define FIFTY(p) TEN(p##0), TEN(p##1), TEN(p##2), TEN(p##3), TEN(p##4)
+struct state { long long stamp; short w, h; unsigned ready : 1; int FIFTY(a), FIFTY(b), FIFTY(c), FIFTY(d), FIFTY(e), FIFTY(f); };
+int next(int);
+double measure(int);
+void submit(struct state);
+struct state fetch(void);
+struct state advance(struct state);
+
+struct state constructs(int n) { struct state s = {0}; s.a00 = next(n); s.b00 = next(1); return s; }
+struct state sets_only_parts(int n) { struct state s; s.a00 = next(n); s.b00 = 1; return s; }
+struct state finds_or_clears(struct state *p, int n) { while (n--) if (p[n].a00) return p[n]; use(0); struct state none = {0}; return none; }
+struct state picks_a_result(struct state *p, int n) { return n ? *p : fetch(); }
+struct pairs { struct { float re, im; } v[N / 2]; };
+struct pairs sets_pairs(struct pairs *p, int n) { float a[N]; use(a); struct pairs r; for (int i = 0; i < n; i++) r.v[i] = p->v[n - i]; return r; }
+void reads_a_copy(struct state *p, int n) { struct state s = *p; if (n) s = p[next(n)]; use(0); sink = s.a00; }
+void ignores_its_result(void) { struct state s = fetch(); }
+void updates_itself(void) { struct state s = fetch(); s = advance(s); sink = s.a00; }
+void passes_two_results(void) { submit(fetch()); use(0); submit(fetch()); }
+void passes_a_literal(int n) { submit((struct state){.a00 = n}); sink = 1; }
+void passes_a_choice(struct state *p, struct state *q, int n) { submit(n ? *p : *q); sink = 1; }
+void stores_after_a_block(struct state *p) { { float a[N]; use(a); } *p = fetch(); }
+void feeds_a_part(int n) { float a[N]; struct state s; for (int i = 0; i < n; i++) a[i] = sink; s.a00 = a[n / 2]; next(s.a00); }
+void tests_neighbours(struct state *p) { struct state s = p[0], t = p[1]; use(0); if (s.w == t.w && s.h == t.h) use(0); }
+void tests_strangers(struct state *p) { struct state s = p[0], t = p[1]; use(0); if (s.a00 == t.a00 && s.b00 == t.b00) use(0); }
+void tests_a_bit(struct state *p) { struct state s = *p; use(0); if (s.ready) use(0); }
+
+int area(struct state s) { return (s.a00 + 2 * s.a01 - s.a02) / s.a03 + 1; }
+void inlines_what_is_no_larger_than_its_call(struct state *p) { sink = area(*p); use(0); }
+static void resubmit(struct state s) { use(0); submit(s); }
+void keeps_the_inlined_copy(struct state *p) { resubmit(*p); sink = 1; }
+static int product(struct state s) { return s.a00 * next(s.a01); }
+void copies_a_copy(struct state *p) { struct state s = *p; use(0); sink = product(s); }
+static struct state element(struct state *p, int n) { return p[n]; }
+void inlines_a_result(struct state *p, int n) { struct state s = element(p, n); use(0); sink = s.a00; }
+static void set_parts(struct state *s) { s->a00 = next(1); s->b00 = next(2); }
+void lends_to_the_inlined(void) { struct state s; set_parts(&s); sink = s.a00 + s.b00; }
+static void sums(float *g, int n) { for (int i = 0; i < n; i++) sink += g[i]; }
+static void fills(float *g, int n) { while (n--) *g++ = sink; }
+void filled_and_read(int n) { float w[N]; fills(w, n); sums(w, n); }
+static void wanted_once(void) { float g[N]; use(g); use(g + 1); use(g + 2); use(g + 3); use(g + 4); use(g + 5); }
+void calls_again_if_not_built(void) {
+    float a[N];
+    use(a);
+#if 0
+    wanted_once();
+#endif
+    wanted_once();
+}
+
+/* Values that live across calls, in frames so small that they count. */
+#define EACH(f) f(00) f(01) f(02) f(03) f(04) f(05) f(06) f(07) f(08) f(09) f(10) f(11) f(12) f(13) f(14) f(15) f(16) f(17) \
+    f(18) f(19) f(20) f(21) f(22) f(23) f(24) f(25) f(26) f(27) f(28) f(29) f(30) f(31) f(32) f(33) f(34) f(35) f(36) f(37) \
+    f(38) f(39) f(40) f(41) f(42) f(43) f(44) f(45) f(46) f(47) f(48) f(49)
+#define MEASURED(i) double x##i = measure(sink);
+#define SCALED(i) * x##i
+void spills(double *p) { char a[800]; EACH(MEASURED) use(a); *p = *p EACH(SCALED); }
+typedef void *handle;
+struct handles { handle FIFTY(p); char rest[800]; };
+void *acquire(void);
+#define ACQUIRED(i) if (n > 1##i) h.p##i = acquire();
+void spills_parts(struct handles *out, int n) { struct handles h = {0}; EACH(ACQUIRED) *out = h; }

@@ -138,3 +138,29 @@ def test_line_ends_and_a_byte_order_mark_change_nothing():
 def test_pseudocode_has_none():
     with pytest.raises(Refused, match="no stack"):
         shown(Source(example("chain.pseudo"), "chain.pseudo"), None)
+
+
+@pytest.mark.parametrize(
+    ("more", "inlined"),
+    [
+        ("", ["once"]),
+        ('/* once() */ const char *name = "once()";', ["once"]),
+        ("void other(void) { once(); }", []),
+        ("#define AGAIN() once()", []),
+    ],
+)
+def test_a_function_is_called_once_if_neither_its_header_nor_the_file_has_another_use(tmp_path, more, inlined):
+    header = f"#define PRIVATE static\nPRIVATE void once(void);\nPRIVATE void once(void) {{ {using('a', 500)} }}\n"
+    (tmp_path / "part.h").write_text(f"{header}void entry(void) {{ {using('b', 500)} once(); }}\n")
+    source = Source(f'{PRELUDE}#include "part.h"\n{more}\nvoid f(void) {{ entry(); }}', str(tmp_path / "case.c"))
+    frame = shown(source, "f")["frames"][1]
+    assert (frame["function"], frame["inlined"]) == ("entry", inlined)
+
+
+def test_inlining_a_small_caller_twice_makes_two_calls_of_its_callee():
+    text = f"""{PRELUDE}static void once(void) {{ {using("a", 500)} }}
+static inline void wrapper(void) {{ once(); }}
+void f(void) {{ {using("b", 500)} wrapper(); }}
+"""
+    assert shown(text, "f")["frames"][0]["inlined"] == ["wrapper", "once"]
+    assert shown(text + "void h(void) { wrapper(); }", "f")["frames"][0]["inlined"] == ["wrapper"]

@@ -13,13 +13,14 @@ from tests.support.analyse import Source
 FRAMES = (Path(__file__).parent / "frames.c").read_text()
 CLANG = shutil.which("clang-22") or "clang"
 
-# `only_filled` has an array that dies only once its callee is inlined. In `passes`, clang on x86-64 copies each
-# struct twice, and on Arm it leaves the arguments out of its report.
+# These are too high. clang splits the objects of `volatile_written` and `spills_parts` into scalars, and on Arm it
+# leaves the arguments of `passes` out of its report.
+SPLIT = {"volatile_written", "spills_parts"}
 BUILDS = {
-    "gcc on x86-64": (["x86_64-linux-gnu-gcc"], {"only_filled"}),
-    "clang on x86-64": ([CLANG, "--target=x86_64-linux-gnu"], {"only_filled", "passes", "volatile_written"}),
-    "gcc on Cortex-M": (["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"], {"only_filled"}),
-    "clang on Cortex-M": ([CLANG, "--target=thumbv7em-none-eabi"], {"only_filled", "passes", "volatile_written"}),
+    "gcc on x86-64": (["x86_64-linux-gnu-gcc"], set()),
+    "clang on x86-64": ([CLANG, "--target=x86_64-linux-gnu"], SPLIT),
+    "gcc on Cortex-M": (["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"], set()),
+    "clang on Cortex-M": ([CLANG, "--target=thumbv7em-none-eabi"], {*SPLIT, "passes"}),
 }
 
 
@@ -33,6 +34,7 @@ def test_frames_over_a_kilobyte_are_within_15_percent(command, misses):
         for name, real in reported([*command, "-O1"], FRAMES).items()
     }
     large = {name: pair for name, pair in pairs.items() if max(pair) > 1024}
-    assert len(large) > 60
+    assert len(large) > 75
     wrong = {name: (ours, real) for name, (ours, real) in large.items() if abs(ours - real) > 0.15 * real}
     assert wrong.keys() <= misses, wrong
+    assert all(ours > real for ours, real in wrong.values()), wrong

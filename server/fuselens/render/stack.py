@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 
 from fuselens import ir
-from fuselens.analysis.stack.depth import Compiled, Program, depth
+from fuselens.analysis.stack.compiled import Compiled
+from fuselens.analysis.stack.depth import Program, depth
 from fuselens.analysis.stack.frames import Routine
 from fuselens.render import markdown
 from fuselens.render.view import Json

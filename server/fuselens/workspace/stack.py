@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -24,7 +24,9 @@ from fuselens.workspace.text import read_text, stamp
 MOST_FUNCTIONS, MOST_FOR_A_HOVER = 5000, 300
 
 _ATTRIBUTE = r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)"
-_DECLARED = re.compile(rf"\bstatic\b(?:{_ATTRIBUTE}|[^;{{}}()=]){{0,200}}?\b(?!__attribute__)(\w+)\s*\(")
+_STATIC = r"(?:\bstatic\b|(?m:^)[A-Z_]+ )"
+"""A macro at the start of a line often stands for it."""
+_DECLARED = re.compile(rf"{_STATIC}(?:{_ATTRIBUTE}|[^;{{}}()=]){{0,200}}?\b(?!__attribute__)(\w+)\s*\(")
 
 
 class Measure(FunctionJob[Frame | None]):
@@ -46,6 +48,7 @@ async def program(
     known = revision.callees_of(function) | {function.name: Inputs(own.unit, own.key, own.seconds, site=site)}
     found: dict[str, Routine | str] = {}
     level: dict[str, Path | None] = {function.name: None}  # A header's function counts as its caller's file's.
+    words: dict[Path | None, list[Counter[str]]] = {}
     while level:
         asked = {name: inputs for name in level if (inputs := known[name])}
         asked = dict([*asked.items()][: max(0, most - len(found))])
@@ -63,39 +66,48 @@ async def program(
                     raise Refused(frame.cause)
                 found[name] = f"was not analysed: {frame.cause}"
                 continue
-            once = await _named_once(
-                revision, path, [call.callee for call in frame.calls if "static" in call.attributes]
-            )
-            found[name] = Routine(frame, str(path) if path else None, inputs.site and inputs.site.line, once)
+            statics = [call.callee for call in frame.calls if "static" in call.attributes]
+            if statics and path not in words:
+                words[path] = await in_front_end_thread(partial(_words_around, revision, path))
+            counts = mentions(words.get(path, ()), statics)
+            found[name] = Routine(frame, str(path) if path else None, inputs.site and inputs.site.line, counts)
             following |= {call.callee: path for call in frame.calls if call.callee in known}
         level = {name: path for name, path in following.items() if name not in found}
     return found
 
 
-async def _named_once(revision: Revision, path: Path | None, names: list[str]) -> frozenset[str]:
-    if not names:
-        return frozenset()
-    text = revision.text.content if path is None else revision.open_files.get(path)
-    if text is None and path:
-        with suppress(OSError):
-            text = _contents(path, stamp(path))
-    once = await in_front_end_thread(partial(named_once, text or ""))
-    return frozenset(name for name in names if ir.own_name(name) in once)
+def _words_around(revision: Revision, path: Path | None) -> list[Counter[str]]:
+    """Those of one file. For the file that was asked about, also those of its headers."""
+    paths, unsaved = [path] if path else revision.outline.headers, revision.open_files
+    found = [words_of(unsaved[one]) if one in unsaved else _saved_words(one, stamp(one)) for one in paths]
+    return found if path else [*found, words_of(revision.text.content)]
+
+
+@lru_cache(maxsize=256)
+def _saved_words(path: Path, _stamp: object) -> Counter[str]:
+    try:
+        return words_of(read_text(path))
+    except OSError:
+        return Counter()
+
+
+def mentions(files: Sequence[Counter[str]], names: Iterable[str]) -> dict[str, int]:
+    """How often the files use each `static` function. One that a macro names has no count."""
+    counts = {name: [words[ir.own_name(name)] for words in files] for name in names}
+    return {name: sum(each) for name, each in counts.items() if min(each) >= 0}
 
 
 @lru_cache(maxsize=8)
-def _contents(path: Path, _stamp: object) -> str:
-    return read_text(path)
+def words_of(text: str) -> Counter[str]:
+    """How often a file has each word, other than to declare a `static` function. -1 for the words of its macros."""
+    from fuselens.frontend.c import lexing
 
-
-@lru_cache(maxsize=8)
-def named_once(text: str) -> frozenset[str]:
-    """The words that a file has once, other than to declare a `static` function."""
-    from fuselens.frontend.c.lexing import scan
-
-    code = scan(text).inactive_text(0, len(text))
-    uses = Counter(re.findall(r"\w+", code)) - Counter(_DECLARED.findall(code))
-    return frozenset(word for word, count in uses.items() if count == 1)
+    scan = lexing.scan(text)
+    counts = Counter(lexing.WORD.findall(scan.code)) - Counter(_DECLARED.findall(scan.code))
+    for line in scan.directives:
+        for word in lexing.words_in(line.rest) if line.name == "define" else ():
+            counts[word] = -1
+    return counts
 
 
 async def hover(revision: Revision, function: Function, offset: int) -> list[Hover]:

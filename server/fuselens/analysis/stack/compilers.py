@@ -17,15 +17,15 @@ class Compiler(NamedTuple):
     frame_growth: float
     """How many times its own size a frame may reach through inlining."""
     small: int
-    """It inlines a function of so many operations wherever that is called."""
+    """It inlines any function whose code is at most so much larger than a call. Sizes are those of `code_size`."""
     small_with_hint: int
     """The same for one that is declared `inline`."""
-    largest: int
-    """It inlines no function of more operations, even one that is called once."""
+    large: int
+    """Past this size, inlining may at most double a function."""
 
 
-GCC = Compiler("gcc", True, True, False, 11, 4, 45, 4000)
-CLANG = Compiler("clang", False, False, True, inf, 30, 45, 2500)
+GCC = Compiler("gcc", True, True, False, 11, 0, 70, 2700)
+CLANG = Compiler("clang", False, False, True, inf, 45, 65, 3000)
 
 
 class Processor(NamedTuple):
@@ -35,18 +35,22 @@ class Processor(NamedTuple):
     entry: int
     """The bytes that the call itself pushes."""
     scratch: int
-    """How many registers a function may use without saving them."""
-    saved: int
-    """How many more it may use once it has saved them."""
+    """How many integer registers a function may use without saving them."""
     in_registers: int
     """The bytes of arguments that need no stack."""
     variadic: int
     """The bytes in which a variadic function saves those."""
+    small_struct: int
+    """The bytes of a struct that can be passed and returned without a place in memory."""
+    float_scratch: int = 0
+    """The bytes of floating-point values that have registers of their own, between calls."""
+    float_arguments: int = 0
+    """How many floating-point arguments have."""
 
 
-X86_64 = Processor(8, 16, 8, 9, 6, 48, 176)
-_I386 = Processor(4, 16, 4, 3, 4, 0, 0)
-_ARM = Processor(4, 8, 0, 5, 8, 16, 16)
+X86_64 = Processor(8, 16, 8, 9, 48, 176, 16, 128, 8)
+_I386 = Processor(4, 16, 4, 3, 0, 0, 0)
+ARM = Processor(4, 8, 0, 5, 16, 16, 4)
 
 
 def compiler_of(target: ir.Target) -> Compiler:
@@ -59,5 +63,5 @@ def processor_of(target: ir.Target) -> Processor:
     if not architecture or "86" in architecture or architecture == "amd64":
         return X86_64 if word == 8 else _I386
     if word == 4 and architecture.startswith(("arm", "thumb")):
-        return _ARM
-    return Processor(word, 16 if word > 2 else word, word if word <= 2 else 0, 12, 10, 8 * word, 8 * word)
+        return ARM
+    return Processor(word, 16 if word > 2 else word, word if word <= 2 else 0, 12, 8 * word, 8 * word, 2 * word)

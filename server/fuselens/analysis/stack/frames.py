@@ -3,11 +3,13 @@
 A set of steps is an integer with one bit for each step of the function's control-flow graph.
 """
 
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 from fuselens.analysis.stack.compilers import Compiler, Processor
+from fuselens.analysis.stack.demands import Holder, Use
 
 
 class Life(NamedTuple):
@@ -18,7 +20,19 @@ class Life(NamedTuple):
     is_outermost: bool = False
 
 
+class Kind(Enum):
+    PLAIN = auto()
+    PARAMETER = auto()
+    """A struct that is passed by value. It is part of the frame only where the function is inlined."""
+    RETURNED = auto()
+    """The one variable that the function returns, if a compiled function builds it in its caller's memory."""
+    SCRATCH = auto()
+    """A call's result on its way to memory that the callee might see. gcc overlaps these only with each other."""
+
+
 class Slot(NamedTuple):
+    """An object that may need a place. The frame's `uses` say whether it does."""
+
     name: str
     type: str
     line: int
@@ -27,6 +41,20 @@ class Slot(NamedTuple):
     alignment: int
     life: Life
     is_exact: bool = True
+    kind: Kind = Kind.PLAIN
+
+
+class Pressure(NamedTuple):
+    """The bytes of the scalars that are live at one time."""
+
+    integers: int = 0
+    floats: int = 0
+
+    def plus(self, other: "Pressure") -> "Pressure":
+        return Pressure(self.integers + other.integers, self.floats + other.floats)
+
+
+NOTHING_LIVE = Pressure()
 
 
 class Call(NamedTuple):
@@ -36,9 +64,15 @@ class Call(NamedTuple):
     line: int
     steps: int
     sites: int
+    inactive: int
+    """How many more times the caller's text names it, under an `#if` that fails."""
     attributes: frozenset[str]
     arguments: int
     """The bytes of stack that its arguments take."""
+    size: int
+    """Of the code for one call."""
+    across: Pressure
+    """What is live before and after a call, at the worst of them."""
     is_light: bool
     """The library gives it, and it needs next to no stack, as with `memcpy` and `sqrt`."""
 
@@ -67,18 +101,19 @@ class Frame:
     triple: str
     compiler: Compiler
     processor: Processor
-    slots: tuple[Slot, ...] = ()
+    slots: Mapping[Holder, Slot] = field(default_factory=dict)
+    uses: tuple[Use, ...] = ()
     calls: tuple[Call, ...] = ()
     gaps: tuple[Gap, ...] = ()
-    scalars: int = 0
-    """The bytes of the scalars that want a register at one time."""
+    peak: Pressure = NOTHING_LIVE
+    across: Pressure = NOTHING_LIVE
+    """What is live across its calls through pointers."""
     pinned: int = 0
-    """The bytes of those that must be in memory, and of saved arguments."""
+    """The bytes of the scalars that must be in memory, and of saved arguments."""
     outgoing: int = 0
     """The bytes of stack that the arguments of its calls through pointers take."""
-    copies: int = 0
-    """The bytes of the structs that it is passed, and that take room even where it is inlined."""
-    operations: int = 0
+    size: int = 0
+    """Of its code once it is inlined."""
     is_hinted: bool = False
     """It is declared `inline`."""
     can_inline: bool = True
@@ -92,5 +127,5 @@ class Routine(NamedTuple):
     """None in the file that was asked about."""
     first_line: int | None = 1
     """Of its text. None in a header."""
-    named_once: frozenset[str] = frozenset()
-    """Those of its callees that its file uses in one place only."""
+    mentions: Mapping[str, int] = {}
+    """For each `static` callee, how often the file uses it, if that is known."""

@@ -25,6 +25,8 @@ class Layout(NamedTuple):
     """A length or a struct's members are not in sight."""
     opaque_cells: int = 0
     """How many parts have a type that is not in sight, such as a typedef from a missing header."""
+    offsets: tuple[tuple[str, int], ...] = ()
+    """Of a struct's members, by name."""
 
     @property
     def is_exact(self) -> bool:
@@ -66,6 +68,7 @@ def _record(subject: Subject, record: ir.Record) -> Layout:
         # The library's `va_list` is a few words on any target.
         return Layout(24, 8) if record.tag == "__va_list_tag" else Layout(0, is_unseen=True)
     end, alignment, parts = 0, max(1, record.alignment), []  # In bits.
+    offsets = []
     for field in record.fields:
         is_flexible = isinstance(field.type, ir.ArrayType) and not field.type.length
         part = layout(subject, ir.element_type(field.type) if is_flexible else field.type)
@@ -76,12 +79,14 @@ def _record(subject: Subject, record: ir.Record) -> Layout:
             start = rounded_up(start, 8 * own)
         end, alignment = max(end, start + (size if field.bits is None else field.bits)), max(alignment, own)
         parts.append(part)
+        offsets.append((field.name, start // 8))
     return Layout(
         rounded_up(end, 8 * alignment) // 8,
         alignment,
         any(part.lacks_length for part in parts),
         any(part.is_unseen for part in parts),
         sum(part.opaque_cells for part in parts),
+        tuple(offsets),
     )
 
 

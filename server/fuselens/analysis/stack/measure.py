@@ -7,14 +7,19 @@ from functools import cache, partial
 
 from fuselens import ir
 from fuselens.analysis.context import Trait
-from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.memory.library import UNKNOWN_CALL, WRITES_WORLD, declared_summary, is_standard, library_name
 from fuselens.analysis.openmp import directive_of
+from fuselens.analysis.stack.code_size import call_size, code_size
 from fuselens.analysis.stack.compilers import compiler_of, processor_of
-from fuselens.analysis.stack.frames import Call, Cause, Frame, Gap, Slot
-from fuselens.analysis.stack.kept import is_copied, kept, life_of, runs
-from fuselens.analysis.stack.layout import layout, rounded_up
+from fuselens.analysis.stack.demands import Holder, Port
+from fuselens.analysis.stack.frames import Call, Cause, Frame, Gap, Kind, Slot
+from fuselens.analysis.stack.kept import candidates, is_copied, kind_of
+from fuselens.analysis.stack.layout import layout
+from fuselens.analysis.stack.lives import THROUGHOUT, life_of
 from fuselens.analysis.stack.objects import Object, is_alloca
+from fuselens.analysis.stack.reach import runs
+from fuselens.analysis.stack.registers import across, argument_bytes, peak
+from fuselens.analysis.stack.uses import kept, uses_of
 from fuselens.analysis.storage.mentions import step_of
 from fuselens.analysis.subject import Subject, fact
 from fuselens.analysis.tree import nodes_of
@@ -29,9 +34,7 @@ _HARMLESS = (
     "offsetof",
 )
 _TOUCHES_THE_STACK = re.compile(r"\b(?:call[lq]?|blx?|jalr?|v?push[lq]?|[er]?sp)\b", re.IGNORECASE)
-_OPERATIONS = (ir.Binary, ir.Assign, ir.Increment, ir.Index, ir.Member, ir.Call, ir.If, ir.Loop, ir.Conditional)
-_FOR_A_LENGTH = 8
-"""The operations that make room for a variable-length array, and give it back."""
+_HINT = re.compile(r"(?<!no)(?<!no_)inline", re.IGNORECASE)
 _VARIADIC = frozenset({"va_start", "__builtin_va_start", "__builtin_c23_va_start"})
 
 
@@ -42,40 +45,54 @@ def frame(subject: Subject) -> Frame:
     is_variadic, processor = not function.names.isdisjoint(_VARIADIC), processor_of(target)
     in_memory = (one for one in function.symbols if one.automatic and (one in addressed(subject) or one.type.volatile))
     pinned = sum(layout(subject, one.type).bytes for one in in_memory if ir.is_scalar(one.type))
-    by_value = (one for one in function.parameters if isinstance(one.type, ir.RecordType))
-    grows = sum(one.layout.lacks_length for one in kept(subject))
     allocates = any(is_alloca(one.node) for one in kept(subject))
+    indirect = [call for call in calls if not call.function]
     return Frame(
         function.name,
         _line(subject, function.name_span),
         target.triple,
         compiler_of(target),
         processor,
-        tuple(slot_of(subject, one) for one in kept(subject)),
+        dict(_slots(subject)),
+        uses_of(subject),
         tuple(_direct_calls(subject, calls)),
         tuple(sorted(dict.fromkeys(_gaps(subject, calls)), key=lambda gap: gap.line)),
-        _scalars(subject),
+        peak(subject),
+        across(subject, indirect),
         pinned + processor.variadic * is_variadic,
-        max((_argument_bytes(subject, call) for call in calls if not call.function), default=0),
-        sum(layout(subject, one.type).bytes for one in by_value if is_copied(subject, one)),
-        len(nodes_of(subject, *_OPERATIONS)) + sum(len(call.arguments) for call in calls) + _FOR_A_LENGTH * grows,
-        "inline" in function.text[: function.name_span.start].lower(),
+        max((argument_bytes(subject, call) for call in indirect), default=0),
+        code_size(subject),
+        _is_hinted(function),
         not (is_variadic or allocates or returns_twice(subject)),
     )
+
+
+def _is_hinted(function: ir.Function) -> bool:
+    """The ir has no specifiers. A macro for `inline` has the word in its name, and may expand to nothing."""
+    starts = (found.start() for found in _HINT.finditer(function.text, 0, function.name_span.start))
+    return any(not any(span.holds(start) for span in function.empty_macros) for start in starts)
 
 
 def _line(subject: Subject, span: ir.Span) -> int:
     return subject.function.lines.number(span.start)
 
 
+def _slots(subject: Subject) -> Iterator[tuple[Holder, Slot]]:
+    yield from enumerate(slot_of(subject, one) for one in candidates(subject))
+    for position, symbol in enumerate(subject.function.parameters):
+        if isinstance(symbol.type, ir.RecordType) and is_copied(subject, symbol):
+            found, line = layout(subject, symbol.type), _line(subject, symbol.declared or subject.function.name_span)
+            facts = found.bytes, found.alignment, THROUGHOUT, found.is_exact
+            yield Port("", position), Slot(symbol.name, symbol.type.spelling or "struct", line, *facts, Kind.PARAMETER)
+
+
 def slot_of(subject: Subject, one: Object) -> Slot:
     node, found = one.node, one.layout
     type_ = node.symbol.type if isinstance(node, ir.Declarator) else node.type
     name = one.symbol.name if one.symbol else ir.excerpt(subject.function, node.span, 24)
-    kind = "alloca" if is_alloca(node) else _spelled(subject, type_, one)
-    return Slot(
-        name, kind, _line(subject, node.span), found.bytes, found.alignment, life_of(subject, one), found.is_exact
-    )
+    spelling = "alloca" if is_alloca(node) else _spelled(subject, type_, one)
+    line, life = _line(subject, node.span), life_of(subject, one)
+    return Slot(name, spelling, line, found.bytes, found.alignment, life, found.is_exact, kind_of(subject, one))
 
 
 def _spelled(subject: Subject, type_: ir.Type, one: Object) -> str:
@@ -93,6 +110,7 @@ def _spelled(subject: Subject, type_: ir.Type, one: Object) -> str:
 
 
 def _direct_calls(subject: Subject, calls: list[ir.Call]) -> Iterator[Call]:
+    left_out = re.findall(r"\w+", " ".join(map(subject.function.text_of, subject.function.directives)))
     by_callee: dict[str, list[ir.Call]] = defaultdict(list)
     for call in calls:
         if call.function:
@@ -101,9 +119,10 @@ def _direct_calls(subject: Subject, calls: list[ir.Call]) -> Iterator[Call]:
         callee = sites[0].function
         assert callee
         steps = sum({1 << step_of(subject, call).number for call in sites})
-        arguments = max(map(partial(_argument_bytes, subject), sites))
-        line = _line(subject, sites[0].span)
-        yield Call(name, line, steps, len(sites), callee.attributes, arguments, _is_light(callee))
+        arguments = max(argument_bytes(subject, call) for call in sites)
+        line, size, live = _line(subject, sites[0].span), call_size(subject, sites[0]), across(subject, sites)
+        inactive = left_out.count(ir.own_name(name))
+        yield Call(name, line, steps, len(sites), inactive, callee.attributes, arguments, size, live, _is_light(callee))
 
 
 def _is_light(callee: ir.Symbol) -> bool:
@@ -117,30 +136,6 @@ def _is_light(callee: ir.Symbol) -> bool:
         )
     ends = not summary.returns and callee.name != "exit"
     return ends or not (WRITES_WORLD in summary.effects or Trait.MAY_FAIL in summary.traits)
-
-
-def _argument_bytes(subject: Subject, call: ir.Call) -> int:
-    processor = processor_of(subject.function.target)
-    sizes = (
-        layout(subject, one.type).bytes if isinstance(one.type, ir.RecordType | ir.FloatType | ir.IntType) else 0
-        for one in call.arguments
-    )
-    return max(0, sum(rounded_up(size or 1, processor.word) for size in sizes) - processor.in_registers)
-
-
-def _scalars(subject: Subject) -> int:
-    """The most bytes that are in scope at once."""
-    word = processor_of(subject.function.target).word
-
-    def size(symbol: ir.Symbol) -> int:
-        is_scalar = symbol.automatic and not isinstance(symbol.type, ir.ArrayType | ir.RecordType)
-        return rounded_up(layout(subject, symbol.type).bytes or 1, word) if is_scalar else 0
-
-    own: dict[ir.Node, int] = defaultdict(int)
-    for declarator in nodes_of(subject, ir.Declarator):
-        own[parents(subject)[parents(subject)[declarator]]] += size(declarator.symbol)
-    deepest = (sum(own.get(holder, 0) for holder in (block, *ancestors(subject, block))) for block in own)
-    return sum(map(size, subject.function.parameters)) + max(deepest, default=0)
 
 
 def _gaps(subject: Subject, calls: list[ir.Call]) -> Iterator[Gap]:

@@ -17,8 +17,8 @@ _WIDEST_SCALAR = 16
 
 @dataclass(frozen=True, eq=False)
 class Object:
-    node: ir.Declarator | ir.Call | ir.Initialiser
-    """A variable, a call's result, the memory from an `alloca`, or a compound literal."""
+    node: ir.Declarator | ir.Call | ir.Conditional | ir.Initialiser
+    """A variable, the result of a call or of `?:`, the memory from an `alloca`, or a compound literal."""
     layout: Layout
 
     @property
@@ -39,6 +39,9 @@ def objects(subject: Subject, within: ir.Node | None = None) -> Iterator[Object]
             yield Object(call, Layout(max(size or 0, 0), _WIDEST_SCALAR, lacks_length=size is None or bool(repeats)))
         elif isinstance(call.type, ir.RecordType):
             yield Object(call, layout(subject, call.type))
+    for choice in nodes_of(subject, ir.Conditional, within=within):
+        if isinstance(choice.type, ir.RecordType) and isinstance(parents(subject)[choice], ir.Call | ir.Member):
+            yield Object(choice, layout(subject, choice.type))
     for literal in nodes_of(subject, ir.Initialiser, within=within):
         holder = parents(subject)[literal]
         # A compound literal that sets a whole variable needs no room of its own.

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from fuselens import ir
 from fuselens.analysis.stack.compilers import Compiler, compiler_of
 from fuselens.analysis.stack.frames import Slot
-from fuselens.analysis.stack.kept import kept, life_of, may_be_folded
 from fuselens.analysis.stack.layout import layout
+from fuselens.analysis.stack.lives import life_of
 from fuselens.analysis.stack.measure import slot_of
 from fuselens.analysis.stack.objects import Object
 from fuselens.analysis.stack.slots import Held, overlapped
+from fuselens.analysis.stack.stores import may_be_folded
+from fuselens.analysis.stack.uses import kept
 from fuselens.analysis.subject import Subject, fact
 
 

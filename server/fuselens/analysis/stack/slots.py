@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from fuselens.analysis.stack.compilers import Compiler
-from fuselens.analysis.stack.frames import Life, Slot
+from fuselens.analysis.stack.frames import Kind, Life, Slot
 
 
 class Inlining(NamedTuple):
@@ -47,6 +47,8 @@ def overlapped(compiler: Compiler, objects: Iterable[Held]) -> tuple[list[Placed
 
 
 def _conflict(compiler: Compiler, one: Held, other: Held) -> bool:
+    if compiler.parts_outermost and (one.slot.kind is Kind.SCRATCH) != (other.slot.kind is Kind.SCRATCH):
+        return True
     shared = 0
     for ours, theirs in zip(one.via, other.via, strict=False):
         if ours.callee != theirs.callee:
