@@ -52,6 +52,71 @@ def test_loops_after_an_if_still_fuse(above):
         assert_same_behaviour(before.text + MAIN, after.text + MAIN, *flags)
 
 
+ELSEWHERE = """
+#ifdef OTHER
+#define GROW() (lag++)
+#define STEP() GROW()
+#endif
+#define NEXT (lag++)
+#define SHOW() printf("%d", lag)
+static void adjust(int *lag, int *calls) {
+  calls[0]++;
+#ifdef OTHER
+  lag[0] += 1;
+#endif
+}
+static int further(int *lag) { adjust(lag, &total); return 1; }
+static void recount(void) {
+#ifdef OTHER
+  total = 2;
+#endif
+}
+static void trace(int *lag) {
+#ifdef OTHER
+  printf("%d", lag[0]);
+#endif
+}
+static int *obtain(int n) {
+#ifdef OTHER
+  return c;
+#else
+  return malloc(n * sizeof(int));
+#endif
+}
+static int *allocate(int n) {
+#ifdef OTHER
+  if (n < 0) return NULL;
+  return (int *)calloc(n, sizeof(int));
+#else
+  return malloc(n * sizeof(int));
+#endif
+}
+"""
+REVERSED = "for (int i = 0; i < n; i++) p[i] = i;\nfor (int i = 0; i < n; i++) b[i] = q[n - 1 - i];"
+
+
+@pytest.mark.parametrize(
+    ("body", "fuses"),
+    [
+        (f"int lag = 1, calls = 0;\nadjust(&lag, &calls);\n{LOOPS}", False),
+        (f"int lag = 1;\nif (m) further(&lag);\n{LOOPS}", False),
+        (f"int lag = 1;\nif (further(&lag)) {{\n{LOOPS}\n}}", False),
+        (f"int lag = 1;\nfor (int t = 0; t < 2; t++) {{\n{LOOPS}\nfurther(&lag);\n}}", False),
+        (f"total = 1;\nrecount();\nint lag = total;\n{LOOPS}", False),
+        (f"int lag = 1;\n#ifdef OTHER\nSTEP();\n#endif\n{LOOPS}", False),
+        (f"int lag = 1;\n#ifdef OTHER\nNEXT;\n#endif\n{LOOPS}", False),
+        (f"int *p = obtain(n), *q = obtain(n);\n{REVERSED}", False),
+        (f"int lag = 1;\ntrace(&lag);\n{LOOPS}", True),
+        (f"int lag = 1;\nrecount();\n{LOOPS}", True),
+        (f"int lag = 1;\n#ifdef OTHER\nSHOW();\n#endif\n{LOOPS}", True),
+        (f"int *p = allocate(n), *q = allocate(n);\n{REVERSED}", True),
+    ],
+)
+def test_an_if_may_set_a_value_through_a_callee_or_a_macro(body, fuses):
+    offers = source(body, above=ELSEWHERE).offers("fuse")
+    assert any("run-time" not in offer.title for offer in offers) == fuses
+
+
 def configured(name, other, here):
     return f"#ifdef OTHER\n#define {name} {other}\n#else\n#define {name} {here}\n#endif"
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuselens.analysis.polyhedral.telling import tell
 from fuselens.analysis.verdicts import verdicts
 from fuselens.render.verdicts import sentence
 from fuselens.transform.offer import Safety
@@ -15,6 +16,7 @@ typedef struct { int count; } counter;
 typedef struct state { int n, at; counter calls; float *buffer, *scratch; void (*notify)(int); } state;
 static int total, g;
 static float *table;
+static const int order[] = {2, 0, 1};
 static _Thread_local float *own;
 void unknown(void);
 void load(state *s, int i);
@@ -50,6 +52,12 @@ static void set_by_config(float *r, int n) {
   r += n;
 #endif
   for (int j = 0; j < n; j++) r[j] = 0;
+}
+static void put_by_config(float *r) {
+  r[0] = 0;
+#ifdef TRACE
+  unknown();
+#endif
 }
 #define SKIP() (r += n)
 static void set_by_macro(float *r, int n) {
@@ -92,6 +100,7 @@ CASES = {
     f"{EACH} peeking(table + i, n);": "unknown",
     f"{EACH} marking(a + i * n, n);": "unknown",
     f"{EACH} by_config(a + i * n, n);": "parallel",
+    f"{EACH} put_by_config(s->buffer + i);": "parallel",
     f"{EACH} set_by_config(a + i * n, n);": "unknown",
     f"{EACH} set_by_macro(a + i * n, n);": "unknown",
 }
@@ -116,6 +125,10 @@ def test_label(body, expected):
         ),
         ("for (int j = 0; j < s->n; j++) a[j] = 0; unknown();", "wrote in an earlier iteration."),
         ("if (s->n) s->buffer[0] = i; unknown();", "changes `s->buffer` or `s->n`, which others read."),
+        ("unknown(); *(char *)(a + s->at) = 0;", "or else an iteration changes `s->at`, which others read."),
+        ("unknown(); a[order[s->at]] = 0;", "or else an iteration changes `s->at`, which others read."),
+        ("tally(); s->buffer[i] = 0;", "overwrites what the call to `tally` wrote 1 iteration before."),
+        ('a[0] = 0; if (i < m) continue; die("no");', "overwrites what `a[0]` wrote 1 iteration before."),
         ("tick(s);", "Not parallel: the call to `tick` overwrites what the call to `tick` wrote 1 iteration before."),
         ('if (a[i] < 0) die("no");', 'Not parallel: `die("no")` may end it early.'),
         ('if (a[i] < 0) { puts("bad"); s->n = 0; give_up(s); }', "Not parallel: `give_up(s)` may end it early."),
@@ -126,6 +139,16 @@ def test_label(body, expected):
 def test_sentence(body, expected):
     subject = kernel(f"{EACH} {{ {body} }}").subject("kernel")
     assert sentence(subject.function, verdicts(subject)[0]).endswith(expected)
+
+
+def test_a_number_that_was_stored_before_the_loop_may_change_too():
+    subject = kernel(f"g = 0; {EACH} {{ unknown(); a[g] = 0; }}").subject("kernel")
+    assert verdicts(subject)[0].reason.endswith("or else an iteration changes `g`, which others read")
+
+
+def test_a_witness_for_a_cell_that_has_no_name():
+    subject = kernel(f"state *fresh = malloc(sizeof *fresh); {EACH} tock(fresh);").subject("kernel")
+    assert "`i` = 0 writes a cell in the call to `tock` and" in tell(subject.function, verdicts(subject)[0].witness)
 
 
 def test_no_action_reorders_the_calls_that_may_end_a_loop():

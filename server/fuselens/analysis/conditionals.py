@@ -15,6 +15,9 @@ _STORE = r"(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)"
 _SET_NAME = re.compile(rf"(\w+)[\s)]*{_STORE}|(?:\+\+|--|[(,=]\s*&)[\s(]*(?:\w+(?:->|\.))*(\w+)\b(?!->|[.\[])")
 _ADDRESS = re.compile(r"[(),=?:{]\s*&[\s(]*(\w+)")
 _MACRO_ARGUMENTS = re.compile(r"(?m)(?:^|[;{}])\s*[A-Z][A-Z\d_]*\s*\(([^;]*)")
+_RETURN_OF_OLD_MEMORY = re.compile(
+    r"\breturn\b(?!\s*(?:0|NULL)\s*;|\s*(?:\([\w\s*]*\)\s*)?(?:[mc]|aligned_)alloc\s*\()"
+)
 _STORE_OR_CALL = re.compile(rf"{_STORE}|[\w)]\s*\(")
 _HIDDEN_STORE = re.compile(
     rf"(?:[\])]|(?:->|\.|\*)\s*\w+)\s*{_STORE}|(?:\+\+|--)\s*(?:[*(]|\w+\s*(?:\[|->|\.))"
@@ -81,11 +84,26 @@ def choices(subject: Subject) -> list[Choice]:
     return found
 
 
+def stores_otherwise(subject: Subject) -> bool:
+    """Whether one of its `#if`s may set what a caller sees."""
+    return any(one.sets_more_than_names or not all(s.automatic for s in one.variables) for one in choices(subject))
+
+
+def returns_otherwise(subject: Subject) -> bool:
+    """Whether an inactive branch may return a pointer to memory that is not new."""
+    if not (isinstance(subject.function.result, ir.PointerType) and choices(subject)):
+        return False
+    active = {one.span.start for one in nodes_of(subject, ir.Return)}
+    return any(found.start() not in active for found in _RETURN_OF_OLD_MEMORY.finditer(code_of(subject)))
+
+
 def _choice(subject: Subject, group: ir.Span) -> Choice:
     tied = [] if holds_whole_statements(subject, group) else _statements_at(subject, group)
     whole = ir.Span(min([group.start, *(s.span.start for s in tied)]), max([group.end, *(s.span.end for s in tied)]))
     code = "".join(branches(subject, whole))
     names = {name for pair in _SET_NAME.findall(code) for name in pair}
+    if by_macros := subject.function.set_by_macros:
+        names.update(*(by_macros.get(word, ()) for word in re.findall(r"\w+", code)))
     variables = [
         symbol
         for symbol in subject.function.symbols

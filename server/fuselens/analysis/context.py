@@ -51,6 +51,8 @@ class Trait(Flag):
     """It opens a stream on memory."""
     OPENS_CALLBACKS = auto()
     """It opens a stream that runs the program's own functions."""
+    STORES_OTHERWISE = auto()
+    """In another configuration it may store to memory that its effects do not list."""
 
 
 class Surely(Flag):

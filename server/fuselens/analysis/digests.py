@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.certainty import last_calls, sure_calls_and_stores
+from fuselens.analysis.conditionals import returns_otherwise, stores_otherwise
 from fuselens.analysis.context import ANY_COUNT, TYPED, Count, Failure, Summary, Trait
 from fuselens.analysis.inlining.screen import Neighbours, neighbours
 from fuselens.analysis.interfaces import Declared, interface
-from fuselens.analysis.memory.access import Root, RootKind
+from fuselens.analysis.memory.access import UNKNOWN, Root, RootKind
 from fuselens.analysis.memory.aliasing import linked_name
 from fuselens.analysis.memory.calls import stores_a_count
 from fuselens.analysis.memory.library import ANY_STREAM, CONSTANT, MAY_HANG, UNKNOWN_CALL, WRITES_WORLD
@@ -247,6 +248,8 @@ class _Digester:
         )
         traits = own_traits(subject) | (Trait.SETS_MODES if hides_assembly(subject) else Trait.NONE)
         traits |= Trait.NONE if all(may_be_dropped(subject, cycle) for cycle in unproved(subject)) else Trait.HANGS
+        traits |= Trait.STORES_OTHERWISE if stores_otherwise(subject) else Trait.NONE
+        returned = self.pointers.returned | (UNKNOWN if returns_otherwise(subject) else set())
         restricted = (getattr(symbol.type, "restrict", False) for symbol in function.parameters)
         stack = stack_bytes(subject)
         found = Digest(
@@ -256,7 +259,7 @@ class _Digester:
             self.uses(),
             frozenset(self.call_site(call, call.function) for call in calls if call.function),
             self.sources(self.pointers.escaped),
-            self.sources(self.pointers.returned),
+            self.sources(returned),
             frozenset(position for position, is_restrict in enumerate(restricted) if is_restrict),
             tuple(sightings(subject).values()),
             frozenset(

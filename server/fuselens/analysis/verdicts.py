@@ -76,15 +76,18 @@ def verdict(subject: Subject, loop: ir.Loop) -> Verdict:
     return (found.kind is Kind.UNKNOWN and has_calls and _whatever_calls_do(subject, loop)) or found
 
 
-def _whatever_calls_do(subject: Subject, loop: ir.Loop) -> Verdict | None:
-    model = presuming_model(subject, loop)
+def _whatever_calls_do(subject: Subject, loop: ir.Loop, holds_values: bool = True) -> Verdict | None:
+    model = presuming_model(subject, loop, holds_values)
     found = _judged(subject, model, loop) if model else None
     if not (model and found and found.witness and found.dependence):
         return None
-    if names := presumed_for(model, found.dependence.source, found.dependence.sink):
-        listed = " or ".join(f"`{name}`" for name in names) if len(names) < 3 else f"a value such as `{names[0]}`"
-        return replace(found, reason=f"{found.reason}, or else an iteration changes {listed}, which others read")
-    return found
+    traced, others = presumed_for(model, found.dependence.source, found.dependence.sink)
+    if not (names := [*traced, *others]):
+        return found
+    if not traced and (outright := _whatever_calls_do(subject, loop, holds_values=False)):
+        return outright
+    listed = " or ".join(f"`{name}`" for name in names) if len(names) < 3 else f"a value such as `{names[0]}`"
+    return replace(found, reason=f"{found.reason}, or else an iteration changes {listed}, which others read")
 
 
 def _judged(subject: Subject, model: Model, loop: ir.Loop) -> Verdict:

@@ -96,6 +96,8 @@ class Function:
     configuration."""
     named_by_macros: frozenset[str] = frozenset()
     """The obscured parameters that a macro may name of itself, in some configuration."""
+    set_by_macros: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """This maps a macro that an `#if` in it may use to the variables that the macro may set of itself."""
     varying_macros: frozenset[str] = frozenset()
     """The words that expand otherwise in another configuration, beyond the digits of their numbers."""
     graph: Graph | None = None

@@ -305,8 +305,8 @@ class Model:
     """Where each pointer expression points."""
     assumptions: frozenset[Assumption] = frozenset()
     """The model itself is right only under these. There are none in a function's model."""
-    presumed: dict[Region | Atom, str] = field(default_factory=dict)
-    """The values that are only presumed to outlive a call, each with the text that loads it."""
+    presumed: dict[str, set[Region | Atom]] = field(default_factory=dict)
+    """The text of each load whose value is only presumed to outlive a call, with the parts of that value."""
 
     def within(self, statement: ir.Stmt) -> list[Access]:
         """The accesses of a statement and of those inside it."""

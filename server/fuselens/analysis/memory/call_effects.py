@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from fuselens import ir
 from fuselens.analysis.context import ANY_COUNT, TYPED, WRITES_ANYTHING, Effect, Store, Summary, Surely
-from fuselens.analysis.memory.access import WORLD, Guards, Location, Region, RootKind, Touch
+from fuselens.analysis.memory.access import ANYTHING, WORLD, Guards, Location, Region, RootKind, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.arithmetic import is_whole, limits_of, unwrapped
 from fuselens.analysis.memory.calls import defined_callees, summary_of, touched
@@ -39,6 +39,8 @@ def evaluate_call(machine: Machine, call: ir.Call, values: list[Value]) -> Value
     machine.note_write(written_by(machine.subject, call))
     for place, (value, its_class) in replayed.left.items() if replayed else ():
         machine.note_write([Touch(place.region.roots, its_class)], place, value)
+    if call in machine.distrusted:
+        machine.note_write([Touch(ANYTHING)])
     if replayed and replayed.result:
         return replayed.result
     if isinstance(call.type, ir.PointerType) or (summary.allocates and may_be_address(call.type)):

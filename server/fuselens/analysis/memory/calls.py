@@ -83,6 +83,13 @@ def fatal_calls(subject: Subject, loop: ir.Loop) -> list[ir.Call]:
     return [call for call in calls if Surely.ENDS in summary_of(subject, call).surely]
 
 
+def calls_that_store_otherwise(subject: Subject, code: ir.Node) -> list[ir.Call]:
+    """Those that, in another configuration, may change values which they leave alone in this one."""
+    names = {name for name, summary in subject.context.callees if Trait.STORES_OTHERWISE in summary.traits}
+    calls = nodes_of(subject, ir.Call, within=code) if names else ()
+    return [call for call in calls if call.function and call.function.name in names]
+
+
 def _with(summary: Summary, effects: frozenset[Effect]) -> Summary:
     return replace(summary, effects=summary.effects | effects, unsketched=summary.unsketched | effects)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from fuselens import ir
 from fuselens.analysis.conditionals import choices
 from fuselens.analysis.memory.access import (
+    ANYTHING,
     UNKNOWN,
     Access,
     Guard,
@@ -24,6 +25,7 @@ from fuselens.analysis.memory.access import (
     Touch,
 )
 from fuselens.analysis.memory.arithmetic import Arithmetic, is_doubted, is_whole, limits_of, unwrapped
+from fuselens.analysis.memory.calls import calls_that_store_otherwise
 from fuselens.analysis.memory.history import Update, Value, written_in
 from fuselens.analysis.memory.polynomial import ZERO, Atom, Poly
 from fuselens.analysis.memory.presumption import Presumption
@@ -79,6 +81,8 @@ class Machine(ABC):
         self.quiet = False
         self.hopeful, self.trusting = hopeful, trusting
         self.presumption: Presumption | None = None
+        self.distrusted = calls_that_store_otherwise(subject, self.function.body)
+        """No value in memory outlives one of these calls."""
         self._horizon = state.history.serial
         self.hopes: list[tuple[Access, Value]] = []
         """The loads that outlived a write, or that would have in a hopeful run."""
@@ -231,9 +235,9 @@ class Machine(ABC):
         value = change.value if change.place == place and change.value else self._loaded(access, type_, change, name)
         if change is not first or (would_hope and not self.hopeful):
             self.hopes.append((access, value))
-        if is_presumed and value:
+        if is_presumed and value is not None:
             parts = [value.region.whole] if isinstance(value, Location) else value.atoms()
-            self.model.presumed |= dict.fromkeys(parts, name or ir.excerpt(self.function, access.node.span))
+            self.model.presumed.setdefault(name or ir.excerpt(self.function, access.node.span), set()).update(parts)
         return value
 
     def _loaded(self, access: Access, type_: ir.Type, change: Update, name: str) -> Value:
@@ -264,10 +268,13 @@ class Machine(ABC):
         return any(span.start < choice.end <= span.end for choice in self._choices)
 
     def distrust_choices(self, start: int, end: int) -> None:
-        """Forgets what each `#if` that ends in this text may set, so that no proof depends on the branch it takes.
+        """Forgets what each `#if` that ends in this text, or that a call in it reaches, may set, so that no proof
+        depends on the branch it takes.
 
         Within a loop it spares the indices, and all memory if it only prints: a line of tracing costs no verdict.
         """
+        if self.distrusted and any(start < call.span.end <= end for call in self.distrusted):
+            self.note_write([Touch(ANYTHING)])
         for choice in (choice for choice in self._choices if start < choice.end <= end):
             indices = {symbol for nest in self.nest.chain() for symbol in nest.inductions} if self.nest else set()
             symbols = [symbol for symbol in choice.variables if symbol not in indices]

@@ -2,6 +2,7 @@
 
 from fuselens import ir
 from fuselens.analysis.memory.access import Access, Assumption, Location, Model
+from fuselens.analysis.memory.calls import calls_that_store_otherwise
 from fuselens.analysis.memory.history import Update, Value
 from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.machine import Names, State
@@ -32,7 +33,7 @@ def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     start, end = whole.model.extents[statements[0]][0], whole.model.extents[statements[-1]][1]
     accesses = whole.model.accesses[start:end]
     hopes = [hope for hope in whole.hopes if start <= hope[0].order < end]
-    unseen = any(access.unseen for access in accesses)
+    unseen = any(access.unseen for access in accesses) or bool(_trusted_calls(subject, statements))
     hopeful = unseen or bool(hopes and _relied_on(accesses, hopes))
     if statements[0] not in whole.entries or not hopeful or _has_landings(subject, statements):
         return whole.model
@@ -43,13 +44,13 @@ def hopeful_model(subject: Subject, statements: tuple[ir.Stmt, ...]) -> Model:
     return runner.model
 
 
-def presuming_model(subject: Subject, loop: ir.Loop) -> Model | None:
+def presuming_model(subject: Subject, loop: ir.Loop, holds_values: bool) -> Model | None:
     """A model of a loop that serves only to find a witness: its calls make the stores that they surely make in the
-    configuration that was read, and leave the pointers and sizes in memory as they are."""
+    configuration that was read, and with `holds_values` leave the pointers and sizes in memory as they are."""
     if _has_landings(subject, (loop,)):
         return None
     depth = function_model(subject).nests[loop].depth - 1
-    return _run_again(subject, (loop,), hopeful=True, presumed=presumption(subject, loop, depth)).model
+    return _run_again(subject, (loop,), hopeful=True, presumed=presumption(subject, loop, depth, holds_values)).model
 
 
 def _run_again(
@@ -59,9 +60,16 @@ def _run_again(
     state, nest = whole.entries[statements[0]]
     runner = Runner(subject, whole.names, state.copy(), nest, hopeful, trusting=True)
     runner.presumption = presumed
+    if _trusted_calls(subject, statements):
+        runner.distrusted = []
     for statement in statements:
         runner.run(statement)
     return runner
+
+
+def _trusted_calls(subject: Subject, statements: tuple[ir.Stmt, ...]) -> list[ir.Call]:
+    """A loop's verdict speaks of the configuration that was read, and no fix reorders a loop with such a call."""
+    return calls_that_store_otherwise(subject, statements[0]) if len(statements) == 1 else []
 
 
 def _what_keeps_loads_steady(runner: Runner) -> set[Assumption] | None:

@@ -18,6 +18,8 @@ from fuselens.analysis.usage import addressed, returns_twice
 
 
 class Presumption(NamedTuple):
+    holds_values: bool
+    """If not, only the `unreached` variables keep theirs."""
     depth: int
     """That of the code around the loop."""
     stored: frozenset[str]
@@ -27,7 +29,7 @@ class Presumption(NamedTuple):
 
     def outlives(self, change: Update, place: Location, touch: Touch) -> bool:
         """Whether the value in a place may be taken to outlive a change that does not plainly aim at it."""
-        if place.region.variable not in self.unreached and _may_be_private(place.region):
+        if place.region.variable not in self.unreached and (_may_be_private(place.region) or not self.holds_values):
             return False
         if place.depth > self.depth or not self.stored.isdisjoint(place.path):
             return False
@@ -38,12 +40,12 @@ class Presumption(NamedTuple):
         return not any(share_an_object(written.roots, touch.roots) for written in change.touches or ())
 
 
-def presumption(subject: Subject, loop: ir.Loop, depth: int) -> Presumption:
+def presumption(subject: Subject, loop: ir.Loop, depth: int, holds_values: bool) -> Presumption:
     summaries = (summary_of(subject, call) for call in nodes_of(subject, ir.Call, within=loop))
     stored = frozenset(store.members[-1] for one in summaries for store in one.sure_stores if store.members)
     is_clear = not (nodes_of(subject, ir.Opaque, ir.OpaqueExpr) or returns_twice(subject))
     obscured = frozenset(one for one in subject.function.symbols if one.automatic and one.obscured and is_clear)
-    return Presumption(depth, stored, obscured - addressed(subject))
+    return Presumption(holds_values, depth, stored, obscured - addressed(subject))
 
 
 def _may_be_private(region: Region) -> bool:
@@ -52,9 +54,11 @@ def _may_be_private(region: Region) -> bool:
     return any(variable.automatic or "thread_local" in variable.attributes for variable in variables)
 
 
-def presumed_for(model: Model, *ends: Access) -> list[str]:
-    """The names of the presumed values that place or guard these accesses. A witness may choose any trip count."""
+def presumed_for(model: Model, *ends: Access) -> tuple[list[str], list[str]]:
+    """The names of the presumed values that plainly place or guard these accesses, and of those that may do so unseen:
+    by way of a cast, a table or a number stored before the loop. A witness may choose any trip count."""
     values: list[Region | Atom] = []
+    counts: set[Atom] = set()
     for end in ends:
         place: Location | None = end.location
         while place:
@@ -65,4 +69,6 @@ def presumed_for(model: Model, *ends: Access) -> list[str]:
         bounds = {guard for loop in loops for guard in model.guards[loop.body][len(model.guards[loop]) :]}
         tests = (part for guard in end.guards if guard not in bounds for part in guard.polynomials())
         values += (atom for part in tests for atom in part.atoms())
-    return list(dict.fromkeys(model.presumed[value] for value in values if value in model.presumed))
+        counts.update(atom for guard in bounds for part in guard.polynomials() for atom in part.atoms())
+    traced = [*dict.fromkeys(name for value in values for name, parts in model.presumed.items() if value in parts)]
+    return traced, [name for name, parts in model.presumed.items() if name not in traced and parts.isdisjoint(counts)]

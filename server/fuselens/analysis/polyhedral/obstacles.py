@@ -8,6 +8,7 @@ from fuselens.analysis.flow import parents
 from fuselens.analysis.memory.access import Guard, Location, Model, Nest
 from fuselens.analysis.memory.arithmetic import at_least_zero
 from fuselens.analysis.memory.calls import fatal_calls
+from fuselens.analysis.memory.jumps import jumps
 from fuselens.analysis.memory.polynomial import Atom, Poly
 from fuselens.analysis.polyhedral.instances import Instance, chosen_value, is_size
 from fuselens.analysis.polyhedral.points import (
@@ -89,9 +90,7 @@ def carrier_of(source: Instance, sink: Instance, shared: int) -> Nest | None:
 def _left_after(subject: Subject, model: Model, source: Instance, carrier: Nest) -> str:
     """Why no iteration may follow the one that the source is in."""
     function, access = subject.function, source.access
-    fatal = (parents(subject)[call] for call in fatal_calls(subject, carrier.loop))
-    later = (one for one in fatal if isinstance(one, ir.Evaluate) and access.node.span.start < one.span.end)
-    is_doomed = any(parents(subject)[one].span.covers(access.node.span) for one in later)
+    is_doomed = any(_leads_to(subject, access.node, call) for call in fatal_calls(subject, carrier.loop))
     if is_doomed or not can_repeat(subject, model, carrier.loop, access.statement):
         return f"the loop ends after {describe(function, access)}"
     for onward, test in product(later_exits(subject, access, carrier.loop), source.tests):
@@ -99,6 +98,16 @@ def _left_after(subject: Subject, model: Model, source: Instance, carrier: Nest)
         if is_alike and onward.holds != test.holds and not named(onward.node).isdisjoint(named(test.node)):
             return f"it is not known whether {test.text(function)} and then {onward.text(function)}"
     return ""
+
+
+def _leads_to(subject: Subject, code: ir.Node, call: ir.Call) -> bool:
+    """Whether the call is a statement of a block around the code, which no jump after the code may skip."""
+    statement = parents(subject)[call]
+    block, start, end = parents(subject)[statement], code.span.start, statement.span.end
+    if not (isinstance(statement, ir.Evaluate) and start < end and block.span.covers(code.span)):
+        return False
+    between = (one for one in ir.children(block) if isinstance(one, ir.Stmt) and start < one.span.end <= end)
+    return not any(jump.span.start > start for one in between for jump in jumps(subject).leaving(one))
 
 
 def _cut_short(subject: Subject, model: Model, point: Point, end: Instance, rename: Twins | None) -> str:

@@ -18,6 +18,8 @@ def tell(function: ir.Function, found: Witness) -> str:
     given = [f"`{name}` = {value}" for name, value in found.sizes]
     given += filter(None, (_index(source, at) for at in range(shared)))
     cell = f"`{found.cell}`" if found.cell else describe(function, source.access)
+    if not found.cell and isinstance(source.access.node, ir.Call):
+        cell = f"a cell in {cell}"
     first, second = ("writes" if end.access.writes else "reads" for end in (source, sink))
     second = "overwrites" if sink.access.writes else second
     text = f"{_who(function, source, shared)} {first} {cell} and {_who(function, sink, shared)} {second} it"

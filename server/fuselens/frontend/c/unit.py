@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -20,6 +21,7 @@ from fuselens.frontend.c.syntax import Syntax
 from fuselens.frontend.c.written import WrittenSource
 
 _lowered: dict[bytes, Lowered] = {}
+_STORE_OR_ADDRESS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--|[(,]\s*&")
 _LASTING = (ir.Storage.STATIC_LOCAL, ir.Storage.FILE, ir.Storage.GLOBAL, ir.Storage.FUNCTION)
 _ADDED_HEADERS = ("stddef.h", "stdint.h", "limits.h", "errno.h")
 """A rewrite may include these."""
@@ -163,8 +165,18 @@ class CUnit:
             may_jump_otherwise=not otherwise.isdisjoint(keywords.LOCAL_JUMPS),
             named_otherwise=self.named_otherwise,
             named_by_macros=otherwise.union(pasted).intersection(one.name for one in parameters if one.obscured),
+            set_by_macros=self._set_by_macros(source, state) if source.scan.directives else {},
             varying_macros=self.varying_macros,
         )
+
+    def _set_by_macros(self, source: WrittenSource, state: Lowering) -> dict[str, frozenset[str]]:
+        obscured = {symbol.name for symbol in state.symbols if symbol.obscured}
+        storing = {macro.name for macro in self.macros if _STORE_OR_ADDRESS.search(macro.definition)}
+        found = dict(self.named_otherwise)
+        for word in source.words().intersection(macro.name for macro in self.macros) if storing and obscured else ():
+            if not storing.isdisjoint(reached := source.reach([word])):
+                found[word] = found.get(word, frozenset()).union(obscured.intersection(reached))
+        return found
 
     def _guessed(self, source: WrittenSource, body: ir.Block, names: frozenset[str]) -> Doubt:
         """The analyses distrust each `#if` of the function itself, but only in part where a loop repeats it."""

@@ -308,5 +308,5 @@ class _Walk:
 
 def _configured(one: Digest) -> Digest:
     """As if it held the `#if` that chooses it."""
-    known = replace(one.known, configured=True)
+    known = replace(one.known, configured=True, traits=one.known.traits | Trait.STORES_OTHERWISE)
     return replace(one, known=known, as_read=one.as_read and _configured(one.as_read))
