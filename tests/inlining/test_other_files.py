@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from fuselens.analysis.refusal import Refused
 from fuselens.transform.offer import Safety
 from tests.inlining.cases import in_project, inlining, text_after
 from tests.support.projects import output_of_folder, write
@@ -138,6 +139,12 @@ def test_the_headers_of_standard_macros_are_added(tmp_path):
     expected = output_of_folder(tmp_path)
     write(tmp_path, {"main.c": text_after(source, inlining(source)[0])})
     assert output_of_folder(tmp_path) == expected
+
+
+def test_a_header_is_not_added_if_its_macro_would_replace_a_variable(tmp_path):
+    source = in_project(tmp_path, FILES | above("float turn(void) { const float M_PI = 3.14f; return 2 * M_PI; }"))
+    with pytest.raises(Refused, match="declares its own `M_PI`"):
+        text_after(source, inlining(source)[0])
 
 
 def test_a_packed_struct_that_no_stage_uses_does_not_matter(tmp_path):

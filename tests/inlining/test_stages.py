@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuselens import ir
 from fuselens.transform.inlining import proposals
 from fuselens.transform.offer import Safety
 from tests.inlining.cases import EXACT, assert_all_alike, findings, inlining, text_after
@@ -64,6 +65,9 @@ def summed(name, guard="", above="", add=ADD):
 """
 
 
+ASSERTING = "#include <assert.h>\n" + feeding(first(f"assert(o != 0 && x != 0);\n  {LOOP};")).replace(
+    TWICE, TWICE.replace("  for", '  assert(o != 0);\n  assert(n <= 300 && "too long");\n  for')
+)
 FUSED = {
     "plain": PLAIN,
     "pointers that may overlap": PLAIN.replace(RUN, OPEN_RUN),
@@ -268,6 +272,7 @@ static signed char total(const int *x, _Bool b, short n) {{
   return 0;
 }}
 """,
+    "assertions": ASSERTING,
     "carriage returns": PLAIN.replace("\n", "\r\n"),
 }
 
@@ -472,6 +477,12 @@ def test_a_function_stays_if_a_comment_or_the_last_use_of_a_variable_would_go_wi
     source = Source(given(f"if (k < 1) {{ {handling} return; }}\n  {LOOP} + k;", "3", above=above), flags=EXACT)
     after = text_after(source, inlining(source)[0])
     assert above in after and kept in after
+
+
+def test_assertions_that_are_off_are_kept_for_a_build_that_has_them():
+    source = Source(f"#define NDEBUG\n{ASSERTING}", flags=EXACT)
+    assert "if (x != 0 && y != 0 && n <= 300) {" in text_after(source, inlining(source)[0])
+    assert not any(call.function.name == "assert" for call in ir.find(ir.Call, source.subject("first").function.body))
 
 
 def test_rows_stay_constant():

@@ -177,7 +177,8 @@ def program(seed, spreads=True):
     return found
 
 
-_PRELUDE = f"""#include <errno.h>
+_PRELUDE = f"""#include <assert.h>
+#include <errno.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>

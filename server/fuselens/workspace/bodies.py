@@ -1,13 +1,14 @@
 """Gives a function the bodies of its stages. They are part of its inputs, so an edit of one has it analysed again."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from fuselens import ir
 from fuselens.analysis.inlining.bodies import Bodies, Body
 from fuselens.frontend.outline import Helpers, Scope, Unit
 from fuselens.limits import LimitExceeded
-from fuselens.workspace.index.records import as_written
+from fuselens.workspace.index.records import StoredUnit, as_written
 from fuselens.workspace.subjects import Inputs
 from fuselens.workspace.validation import CALLEE_CHARACTERS, Callees
 
@@ -31,7 +32,7 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
         except LimitExceeded:
             return None
         found = (
-            Body(name, one.key, one.unit.lower, _fit(scope, caller, one, units)) if one else Body(name)
+            _body(scope, name, one, _fit(scope, caller, one, units)) if one else Body(name)
             for name, one in reached.items()
         )
         latest[caller.name] = question, Bodies(wide.key, wide.lower, tuple(found))
@@ -40,6 +41,14 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
 
 def _is_foreign(callee: Inputs) -> bool:
     return as_written(callee.unit) is not callee.unit
+
+
+def _body(scope: Scope, name: str, callee: Inputs, fit: ir.Fit) -> Body:
+    unit, key = callee.unit, callee.key
+    if (plain := scope.unquoted(as_written(unit))) is not as_written(unit):
+        unit = replace(unit.unpacked(), unit=plain) if isinstance(unit, StoredUnit) else plain
+        key += unit.key
+    return Body(name, key, unit.lower, fit)
 
 
 def _fit(scope: Scope, caller: Unit, callee: Inputs, units: Helpers) -> ir.Fit:

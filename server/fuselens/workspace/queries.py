@@ -143,7 +143,8 @@ async def _built(revision: Revision, function: Function, key: str) -> list[ir.Ed
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     for header in set(rewrite.includes) - revision.outline.system_headers:
-        if name := revision.outline.own_library_names.get(header):
+        local = outline.scope and outline.scope.local_namesake(header, (unit for _, unit in outline.units))
+        if name := outline.own_library_names.get(header) or local:
             raise Refused(f"it needs `<{header}>`, and the file declares its own `{name}`")
     outside = outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(text))
     outside += dependants.removals(outline, text, rewrite.retired)

@@ -1,6 +1,7 @@
 """The tests with which a stage returns early, such as `if (n <= 0) return;`. Loops below one cannot fuse."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fuselens import ir
@@ -8,6 +9,7 @@ from fuselens.analysis.inlining.stages import Stage, varies
 from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.loops.counted import first_value
 from fuselens.analysis.loops.index import split_constant
+from fuselens.analysis.memory.arithmetic import NEGATED
 from fuselens.analysis.memory.roots import pointee
 from fuselens.analysis.motion.purity import is_pure
 from fuselens.analysis.refusal import Refused
@@ -36,6 +38,8 @@ class Exit(NamedTuple):
     """The call then does nothing."""
     given: Mapping[ir.Symbol, ir.Expr]
     """What is to be tested in the place of each of its parameters."""
+    is_asserted: bool = False
+    """The code must not run unless the test holds."""
 
 
 def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], uses_result: bool) -> Iterator[Exit]:
@@ -51,24 +55,68 @@ def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], use
         is_quiet = (
             only_returns and not uses_result and all(one in stage.guards or _is_empty(callee, one) for one in above)
         )
-        for test in _alternatives(guard.test):
+        for test in _parts(guard.test, "||"):
             if _never_holds(test, given) and is_pure(callee, test) and _is_as_given(stage, test):
                 continue
             if is_alike and _changes_nothing(stage, test, below):
                 continue
-            values = {one: given[one] for one in named(test) if one in given}
-            if isinstance(pointer := tested_for_null(test), ir.Name) and pointer.symbol in given:
-                values[pointer.symbol] = _source_of(given[pointer.symbol]) or given[pointer.symbol]
+            values = _values_in(test, given)
             if not _is_known_beforehand(caller, stage, test, values):
                 raise Refused(
                     f"it returns early if `{ir.excerpt(stage.function, test.span)}`, which the caller cannot test"
                 )
             yield Exit(test, is_quiet, values)
+    for test in (one for each in stage.assertions for one in _asserted(each)):
+        if not _never_holds(_failure(test), given):
+            yield Exit(test, False, _values_in(_failure(test), given), is_asserted=True)
 
 
-def _alternatives(test: ir.Expr) -> list[ir.Expr]:
-    if isinstance(test, ir.Binary) and test.operator == "||" and test.origin is ir.Origin.WRITTEN:
-        return [*_alternatives(test.left), *_alternatives(test.right)]
+def with_assertions_tested(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], is_first: bool) -> Stage:
+    """No loop fuses across an `assert`. The first stage keeps those of its own of which each part may fail."""
+
+    def is_to_be_tested(statement: ir.Stmt) -> bool:
+        failures = [*map(_failure, _asserted(statement))]
+        is_known = all(
+            _is_known_beforehand(caller, stage, one, _values_in(one, given))
+            or (_never_holds(one, given) and _is_as_given(stage, one))
+            for one in failures
+        )
+        is_in_the_way = any(_never_holds(one, given) or not is_first for one in failures)
+        return is_in_the_way and is_known and not varies(stage.subject, statement.span)
+
+    found = tuple(filter(is_to_be_tested, stage.statements))
+    return replace(stage, assertions=found) if found else stage
+
+
+def _asserted(statement: ir.Stmt) -> list[ir.Expr]:
+    """The tests that must all hold, if it is a standard `assert`. A message among them is none."""
+    match statement:
+        case ir.Evaluate(expression=ir.Call(arguments=[test, _], function=ir.Symbol(name="assert") as callee)):
+            if "library" in callee.attributes and test.origin is ir.Origin.ARGUMENT:
+                return [one for one in _parts(test, "&&") if not isinstance(getattr(one, "value", None), str)]
+    return []
+
+
+def _failure(test: ir.Expr) -> ir.Expr:
+    """Its negation, which has no text."""
+    if isinstance(test, ir.Binary) and test.operator in NEGATED and not isinstance(test.left.type, ir.FloatType):
+        is_typed = isinstance(test.right, ir.Literal) and test.right.origin is ir.Origin.ARGUMENT
+        right = replace(test.right, origin=ir.Origin.WRITTEN) if is_typed else test.right
+        return replace(test, operator=NEGATED[test.operator], right=right)
+    return ir.Unary("!", test, type=ir.INT, span=test.span, origin=ir.Origin.HIDDEN)
+
+
+def _values_in(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> dict[ir.Symbol, ir.Expr]:
+    values = {one: given[one] for one in named(test) if one in given}
+    if isinstance(pointer := tested_for_null(test), ir.Name) and pointer.symbol in given:
+        values[pointer.symbol] = _source_of(given[pointer.symbol]) or given[pointer.symbol]
+    return values
+
+
+def _parts(test: ir.Expr, operator: str) -> list[ir.Expr]:
+    is_visible = all(one.origin is not ir.Origin.HIDDEN for one in ir.children(test))
+    if isinstance(test, ir.Binary) and test.operator == operator and is_visible:
+        return [*_parts(test.left, operator), *_parts(test.right, operator)]
     return [test]
 
 
@@ -160,7 +208,9 @@ def _is_known_beforehand(caller: Subject, stage: Stage, test: ir.Expr, given: Ma
             return node.symbol.storage is ir.Storage.CONSTANT and not node.symbol.declared
         if isinstance(node, ir.Unary):
             return node.operator in ("!", "-")
-        return isinstance(node, ir.Literal | ir.Cast) or (isinstance(node, ir.Binary) and node.operator in _HARMLESS)
+        if isinstance(node, ir.Binary):
+            return node.operator in _HARMLESS or (node.operator == "%" and _repeats(node))
+        return isinstance(node, ir.Literal | ir.Cast)
 
     return _is_as_given(stage, test) and all(map(is_known, ir.walk(test)))
 

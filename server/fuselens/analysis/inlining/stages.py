@@ -41,6 +41,8 @@ class Stage:
     guards: tuple[ir.If, ...]
     """The statements at the top of its body that return early."""
     ending: ir.Return | None
+    assertions: tuple[ir.Stmt, ...] = ()
+    """Those that the caller is to test, as it does a guard. If one fails, the call is made after all."""
 
     @property
     def function(self) -> ir.Function:
@@ -55,10 +57,14 @@ class Stage:
         """Its author has asked the compiler not to inline it."""
         return not _KEPT_APART.isdisjoint(self.fit.attributes)
 
+    @property
+    def tested(self) -> tuple[ir.Stmt, ...]:
+        return *self.guards, *self.assertions
+
     @cached_property
     def statements(self) -> list[ir.Stmt]:
         """What runs if no guard returns, with the ending."""
-        return [one for one in self.function.body.statements if one not in self.guards]
+        return [one for one in self.function.body.statements if one not in self.tested]
 
     @cached_property
     def locals(self) -> list[ir.Symbol]:

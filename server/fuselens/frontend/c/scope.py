@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ _MORE_NAMES = frozenset({"_GNU_SOURCE", "_DEFAULT_SOURCE", "_BSD_SOURCE", "_USE_
 _FEATURES = _MORE_NAMES | {"_XOPEN_SOURCE", "_POSIX_SOURCE", "_POSIX_C_SOURCE", "_ISOC99_SOURCE", "_ISOC11_SOURCE"}
 """These choose what the standard headers declare."""
 _RECORD = re.compile(r"\b(struct|union)\b[^;]*\{")
+_UNQUOTED = macros.define('assert(...) assert((__VA_ARGS__), "")')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -54,17 +55,25 @@ class _Names:
     options: list[int]
     redefined: dict[str, list[int]]
     """Where another configuration defines or undefines each macro."""
+    clock: int
+    """At the start of the file."""
     places: dict[str, _Place] = field(init=False)
 
     def __post_init__(self) -> None:
         self.places = self.header_functions | dict(self.functions)
 
     def header_to_add(self, macro: Macro) -> str | None:
-        """For a standard macro that the file lacks. `NDEBUG` would make another `assert` of the header's."""
-        words = (macro.name, "NDEBUG") if macro.name == "assert" else (macro.name,)
-        meanings = self.maker.history.changes, self.definitions, self.maker.other_definitions
-        is_free = not any(word in each for word in words for each in meanings)
-        return library.header_of_macro(macro, self.maker.file.target.models[0]) if is_free else None
+        """For a standard macro that the file lacks."""
+        changes, model = self.maker.history.changes, self.maker.file.target.models[0]
+        if any(macro.name in each for each in (changes, self.definitions, self.maker.other_definitions)):
+            return None
+        if macro.name != "assert":
+            return library.header_of_macro(macro, model)
+        # The place of the new `#include` matters if the file itself sets `NDEBUG`.
+        if "NDEBUG" in self.maker.other_definitions or any(at > self.clock for at, _ in changes.get("NDEBUG", ())):
+            return None
+        section = "assert.h-NDEBUG" if self.maker.history.at(self.clock)("NDEBUG") else "assert.h"
+        return "assert.h" if macro in library.macros(section, model) else None
 
 
 def option_pragmas(preprocessor: Preprocessor) -> list[int]:
@@ -83,7 +92,8 @@ def scope_of(preprocessor: Preprocessor, survey: Survey, maker: UnitMaker) -> CS
     removable = (name for name, _ in functions if survey.is_declared_only_by_prototypes(name))
     prototypes = {name: survey.prototypes.get(name, []) for name in removable}
     options = option_pragmas(preprocessor)
-    return CScope(_Names(maker, survey.definitions, functions, in_headers, prototypes, options, redefined))
+    clock = main.clock_at(0)
+    return CScope(_Names(maker, survey.definitions, functions, in_headers, prototypes, options, redefined, clock))
 
 
 def _place_in_a_header(found: Found) -> _Place:
@@ -139,6 +149,19 @@ class CScope:
         more = [one for one in dict.fromkeys(theirs) if self._names.header_to_add(one) and one.name not in words]
         in_force = " ".join([wide.file.macro_names, *(one.name for one in more)])
         return replace(wide, macros=(*wide.macros, *more), file=replace(wide.file, macro_names=in_force))
+
+    def unquoted(self, callee: Unit) -> Unit:
+        assert isinstance(callee, CUnit) and _UNQUOTED
+        model = callee.file.target.models[0]
+        standard = (*library.macros("assert.h", model), *library.macros("assert.h-NDEBUG", model))
+        own = tuple(_UNQUOTED if one in standard else one for one in callee.macros)
+        return callee if own == callee.macros else replace(callee, macros=own, key=digest(callee.key, "unquoted"))
+
+    def local_namesake(self, header: str, units: Iterable[Unit]) -> str | None:
+        maker = self._names.maker
+        new = {one.name for one in library.macros(header, maker.file.target.models[0])} - maker.history.changes.keys()
+        functions = (one.lower() for one in units if new and not new.isdisjoint(lexing.words_in(one.text)))
+        return next((one.name for each in functions for one in each.symbols if one.declared and one.name in new), None)
 
     def must_be_used(self, name: str, even_if_inline: bool) -> bool:
         declared = self._names.definitions.get(name, {})
@@ -219,7 +242,7 @@ class _Comparison:
 
     def _of_macro(self, word: str) -> str:
         theirs, ours = self._macros.get(word), self._lookup(word)
-        is_standard = theirs and library.header_of_macro(theirs, self._callee.file.target.models[0])
+        is_standard = theirs != ours or (theirs and library.header_of_macro(theirs, self._callee.file.target.models[0]))
         if theirs != ours and not (theirs and self._names.header_to_add(theirs)):
             return (
                 f"the macro `{word}` {'has another definition' if ours else 'is not defined'} at the caller"

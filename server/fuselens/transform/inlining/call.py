@@ -65,8 +65,9 @@ class Inliner:
         stage: Stage,
         reserved: Collection[str],
         copies: Copies,
+        is_first: bool,
     ) -> None:
-        self._caller, self._statement, self._call, self._stage = caller, statement, call, stage
+        self._caller, self._statement, self._call = caller, statement, call
         self.copies = dict(copies)
         if not statement.origin is call.origin is ir.Origin.WRITTEN:
             raise Refused("a macro hides the call")
@@ -75,6 +76,9 @@ class Inliner:
         names.require_same_meaning(caller, statement, stage.free_names, stage.tags)
         names.require_room(caller, statement, stage, names.used_names(caller).union(reserved))
         self._typed = typed_arguments(caller, call)
+        pairs = zip(stage.function.parameters, call.arguments, strict=False)
+        settled = {parameter: one for parameter, one in pairs if not self._varies(one)}
+        self._stage = stage = guards.with_assertions_tested(caller, stage, settled, is_first)
         self._passings = passings(caller, call, stage)
         self._given = {one.parameter: one.argument for one in self._passings}
         self.hazards = rounding.of_passing(caller, stage.subject, self._given)
@@ -84,7 +88,6 @@ class Inliner:
         holder = parents(caller)[call]
         is_dropped = isinstance(holder, ir.Cast) and isinstance(holder.type, ir.VoidType)
         self._uses_result = not isinstance(parents(caller)[holder] if is_dropped else holder, ir.Evaluate)
-        settled = {parameter: one for parameter, one in self._given.items() if not self._varies(one)}
         self.exits = [*map(self._early_exit, guards.exits(caller, stage, settled, self._uses_result))]
 
     def applied(self) -> Subject:
@@ -94,8 +97,8 @@ class Inliner:
         if not all(is_pure(self._caller, one) for one in self._call.arguments):
             self.copies = {}
         closing = [] if heir else [*self._closing()]
-        self._excerpt.remove([*self._stage.guards, *filter(None, [self._stage.ending])])
-        top = [*takewhile(lambda one: isinstance(one, ir.Declare) or one in self._stage.guards, body.statements)]
+        self._excerpt.remove([*self._stage.tested, *filter(None, [self._stage.ending])])
+        top = [*takewhile(lambda one: isinstance(one, ir.Declare) or one in self._stage.tested, body.statements)]
         cut = self._stage.function.with_trailing_comments(top[-1].span).end if top else body.span.start + 1
         first = self._excerpt.lines(top, ir.Span(body.span.start + 1, cut))
         rest = self._excerpt.lines(body.statements[len(top) :], ir.Span(cut, body.span.end - 1))
@@ -380,10 +383,11 @@ class Inliner:
                 if not any(isinstance(side.type, ir.FloatType) for side in (left, right)):
                     sides = (spelled(side).at(Binding.SHIFT) for side in (left, right))
                     opposite = Spelled(f" {NEGATED[sign]} ".join(sides), binding_of(test))
-        found = guards.bounded(test)
+        whole = Spelled(spelled(test).text, spelled(test).binding, opposite)
+        found = None if early.is_asserted else guards.bounded(test)
         is_visible = found and found[0].origin is not ir.Origin.HIDDEN
         return EarlyExit(
-            Spelled(spelled(test).text, spelled(test).binding, opposite),
+            whole.negation() if early.is_asserted else whole,
             (excerpt.text_of(found[0]), found[1]) if found and is_visible else None,
             frozenset(one.name for one in named(*early.given.values())),
             early.is_quiet,

@@ -130,11 +130,11 @@ class _Expander:
         for word, cause in sorted(stage.missing.items()):
             if word not in stage.inner_stages or word in caller.function.macros:
                 raise Refused(cause)
-        inliner = Inliner(caller, statement, call, stage, _reserved(self._original), self._copies)
+        earlier = [*takewhile(lambda one: one is not statement, self.expansion.statements)]
+        is_first = not any(ir.find(ir.Loop, *earlier))
+        inliner = Inliner(caller, statement, call, stage, _reserved(self._original), self._copies, is_first)
         for early in inliner.exits:
-            _require_known_at_first(
-                caller, takewhile(lambda one: one is not statement, self.expansion.statements), early
-            )
+            _require_known_at_first(caller, earlier, early)
         result = inliner.applied()
         summaries = {ir.own_name(name): one for name, one in stage.subject.context.callees} | dict(
             caller.context.callees
