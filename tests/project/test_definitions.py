@@ -142,6 +142,16 @@ def test_no_safe_fusion_rests_on_one_variant(project):
     assert "fuse" not in [one.action.name for one in opened.safe_offers()]
 
 
+def test_one_variant_does_not_make_an_allocator(project):
+    loop = "for (int i = 0; i < 60; i++) p[i + 1] = q[i];"
+    caller = f"float *get(void);\nvoid rows(void) {{ float *p = get(), *q = get(); {loop} }}\n"
+    heap = "#include <stdlib.h>\nfloat *get(void) { return malloc(400); }\n"
+    opened = project({"a.c": caller, "b.c": heap} | database({"a.c": "", "b.c": ""}))
+    assert opened.verdicts() == ["parallel"]
+    opened.change({"b.c": f"#ifdef POOL\nfloat pool[100];\nfloat *get(void) {{ return pool; }}\n#else\n{heap}#endif\n"})
+    assert opened.verdicts() == ["parallel if"]
+
+
 def test_a_test_may_call_its_own_mock(project):
     assert project({"tests/a.c": CALLER, "tests/mock.c": SCALE}).verdicts("tests/a.c") == ["parallel"]
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fuselens import ir
 from fuselens.analysis.context import WRITES_ANYTHING, Trait
+from fuselens.analysis.digests import Source
 from fuselens.analysis.interfaces import Declared
 from fuselens.analysis.memory.library import UNKNOWN_CALL, declared_summary
 from fuselens.analysis.program import Digest, Elsewhere
@@ -309,4 +310,5 @@ class _Walk:
 def _configured(one: Digest) -> Digest:
     """As if it held the `#if` that chooses it."""
     known = replace(one.known, configured=True, traits=one.known.traits | Trait.STORES_OTHERWISE)
-    return replace(one, known=known, as_read=one.as_read and _configured(one.as_read))
+    returned = one.returned and one.returned | {Source("memory")}  # Another variant may allocate from a pool.
+    return replace(one, known=known, returned=returned, as_read=one.as_read and _configured(one.as_read))
