@@ -1,6 +1,6 @@
 """Where the statements between the loops go."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fuselens import ir
@@ -47,18 +47,41 @@ def _accesses(subject: Subject, model: Model, statement: ir.Stmt) -> tuple[list[
 
 @shared_fact
 def _tie(subject: Subject, model: Model, loop: CountedLoop, statement: ir.Stmt) -> _Tie:
+    reach, assumptions = None, set()
+    for found in _ties(subject, model, loop, statement):
+        if isinstance(found, Assumption):
+            assumptions.add(found)
+        else:
+            reach = reach.merged(found, latest=statement.span.start >= loop.site.span.start) if reach else found
+    return _Tie(reach, frozenset(assumptions))
+
+
+@shared_fact
+def _is_tied(subject: Subject, model: Model, loop: CountedLoop, statement: ir.Stmt) -> bool:
+    return any(isinstance(found, Reach) for found in _ties(subject, model, loop, statement))
+
+
+def is_pinned(subject: Subject, model: Model, loops: Sequence[CountedLoop], between: ir.Stmt) -> bool:
+    """Whether `place` is sure to refuse this loop, which cannot run within another. One dependence on each side
+    shows that."""
+    above = [loop for loop in loops if loop.site.span.start < between.span.start]
+    return bool(refusal_to_move(subject, model, between)) or all(
+        any(_is_tied(subject, model, loop, between) for loop in side) for side in (above, loops[len(above) :])
+    )
+
+
+def _ties(subject: Subject, model: Model, loop: CountedLoop, statement: ir.Stmt) -> Iterator[Reach | Assumption]:
     later = statement.span.start < loop.site.span.start
     accesses, scratch = _accesses(subject, model, statement)
     if captured := _declared(statement) & (loop.names | {loop.index.name}):
         cause = Refused(f"`{min(captured)}` is declared between the loops", statement.span)
-        reaches = [Reach(cause, 0 if later else None)]
-    else:
-        unseen = unseen_conflict(subject, loop.site.statements[-1], statement)
-        reaches = [Reach(Refused(unseen, statement.span))] if unseen else []
+        yield Reach(cause, 0 if later else None)
+    elif unseen := unseen_conflict(subject, loop.site.statements[-1], statement):
+        yield Reach(Refused(unseen, statement.span))
     # Scratch that both set afresh matters only if it lands in the middle of the fused loop.
     both = {s for s in scratch & loop.renewed if not liveness(subject).after(loop.site.statements[-1], s)}
     accesses = [access for access in accesses if access.location.region.variable not in both]
-    assumptions, theirs, shared = set(), loop.footprint.whole, loop.nest.depth - 1
+    theirs, shared = loop.footprint.whole, loop.nest.depth - 1
     counter = twins(subject, shared).of(Poly.of(loop.nest.counter)) if later else Poly.of(loop.nest.counter)
     objectives = counter, counter - loop.trips
     for problem in (
@@ -69,17 +92,13 @@ def _tie(subject: Subject, model: Model, loop: CountedLoop, statement: ir.Stmt) 
             continue
         answer = None if meeting.assumption else problem.solve(objectives=objectives)
         if assumption := answer.assumption if answer else meeting.assumption:
-            assumptions.add(assumption)
+            yield assumption
         elif answer:
             roles = ("it", "the loop below") if later else ("the loop above", "it")
             cause = blocked_by(subject, source, sink, "", roles)
             rigid = (sink if later else source) in loop.header_accesses
             (first, last), (nearest, _) = answer.bounds
-            reaches.append(Reach(cause) if rigid else _reach(cause, loop, later, first if later else last, nearest))
-    reach = None
-    for found in reaches:
-        reach = reach.merged(found, latest=not later) if reach else found
-    return _Tie(reach, frozenset(assumptions))
+            yield Reach(cause) if rigid else _reach(cause, loop, later, first if later else last, nearest)
 
 
 def _reach(cause: Refused, loop: CountedLoop, later: bool, head: int | None, tail: int | None) -> Reach:

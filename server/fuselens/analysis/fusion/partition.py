@@ -53,7 +53,8 @@ class Partition:
         statements = tuple(self._block.statements[self._position[first] : self._position[last] + 1])
         if len(statements) - len(loops) > _MOST_BETWEEN:
             raise Refused(f"more than {_MOST_BETWEEN} statements stand between them")
-        found = groups_of(self._subject, self.model, loops, statements)
+        skipped = [self._sites[at].statements[-1] for at in range(chosen[0], chosen[-1]) if at not in chosen]
+        found = groups_of(self._subject, self.model, loops, statements, skipped)
         for group in (one for one in found if self._assuming or not one.assumptions(one.bystanders)):
             if hazard := rounding.of_fusing(self._subject, statements, (loop.node for loop in loops)):
                 raise hazard

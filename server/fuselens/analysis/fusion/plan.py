@@ -7,7 +7,7 @@ from itertools import combinations
 
 from fuselens import ir
 from fuselens.analysis.fusion import pragmas
-from fuselens.analysis.fusion.bystanders import place
+from fuselens.analysis.fusion.bystanders import is_pinned, place
 from fuselens.analysis.fusion.links import Arrow, Link, is_temporary, link
 from fuselens.analysis.loops.alignment import Alignment, Bystander, Placement
 from fuselens.analysis.loops.counted import CountedLoop
@@ -156,9 +156,16 @@ def _alignments(loops: Sequence[CountedLoop]) -> list[bool]:
 
 
 def groups_of(
-    subject: Subject, model: Model, loops: tuple[CountedLoop, ...], statements: tuple[ir.Stmt, ...]
+    subject: Subject,
+    model: Model,
+    loops: tuple[CountedLoop, ...],
+    statements: tuple[ir.Stmt, ...],
+    skipped: Sequence[ir.Stmt] = (),
 ) -> Iterator[Group]:
-    """A group for each way of lining the loops up that works. Raises `Refused` if none does."""
+    """A group for each way of lining the loops up that works. Raises `Refused` if none does.
+
+    `skipped` are loops among the statements that a search has passed over. Nobody asks why one of them is in the way.
+    """
     _require_no_directives(subject, statements)
     for first, second in combinations(loops, 2):
         pragmas.require_matching(subject, first, second)
@@ -171,6 +178,8 @@ def groups_of(
             refusals.append(links)
             continue
         pragmas.require_no_lost_barrier(subject, loops, between)
+        if any(is_pinned(subject, model, loops, one) for one in skipped):
+            raise Refused("another loop must stay between them")
         bystanders = place(subject, model, loops, between, late=False)
         yield Group(subject, model, loops, statements, by_index, links, bystanders)
     if len(refusals) == len(alignments):
