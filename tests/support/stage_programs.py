@@ -65,7 +65,8 @@ class _Writer:
         if kind in ("map", "last"):
             plain = f"{o}[{i}] = {self.formula(f'{x}[{i}]', k)};"
             steps = [loop(pick(plain, plain, f"T {v} = {x}[{i}]; {o}[{i}] = {self.formula(v, k)};"))]
-            steps = pick([], [], [f"{k} += 1;"] * (scalar != "const T")) + steps
+            is_read = bool(re.search(rf"\b{k}\b", steps[0]))
+            steps = pick([], [], [f"{k} += 1;"] * (scalar != "const T" and is_read)) + steps
         elif kind == "update":
             pointers = f"T *{o}, const T *{x}"
             steps = [loop(f"{o}[{i}] += {x}[{i}] - {k};")]
