@@ -65,8 +65,7 @@ class _Writer:
         if kind in ("map", "last"):
             plain = f"{o}[{i}] = {self.formula(f'{x}[{i}]', k)};"
             steps = [loop(pick(plain, plain, f"T {v} = {x}[{i}]; {o}[{i}] = {self.formula(v, k)};"))]
-            is_read = bool(re.search(rf"\b{k}\b", steps[0]))
-            steps = pick([], [], [f"{k} += 1;"] * (scalar != "const T" and is_read)) + steps
+            steps = pick([], [], [f"{k} += 1;"] * (scalar != "const T")) + steps
         elif kind == "update":
             pointers = f"T *{o}, const T *{x}"
             steps = [loop(f"{o}[{i}] += {x}[{i}] - {k};")]

@@ -10,7 +10,6 @@ from fuselens.analysis.tree import bare_text
 from fuselens.edit.layout import layout
 from fuselens.edit.removal import declaration, erase
 
-_FIRST_STANDARD_WITH_RESTRICT = 1999
 _BRACKET = re.compile(r"\s*\[(\s*\])?")
 
 
@@ -62,7 +61,7 @@ def restricting(function: ir.Function, parameter: ir.Symbol) -> ir.Edit | None:
     if not parameter.declared or function.text_of(parameter.declared) != parameter.name:
         return None
     start, end = parameter.declared
-    is_standard = (function.target.standard or _FIRST_STANDARD_WITH_RESTRICT) >= _FIRST_STANDARD_WITH_RESTRICT
+    is_standard = (function.target.standard or ir.C99) >= ir.C99
     if bracket := _BRACKET.match(function.text, end):
         if not is_standard or re.search(r"\*\s*$", function.text[:start]):
             return None

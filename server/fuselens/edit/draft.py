@@ -113,6 +113,14 @@ class Draft:
     def drop_initialiser(self, declarator: ir.Declarator) -> None:
         self._erase(declarators.initialiser_span(self.subject, declarator))
 
+    def keep_initialiser(self, declaration: ir.Declare) -> None:
+        """Turns the declaration of one variable into a statement of its initialiser."""
+        (declarator,) = declaration.declarators
+        assert declarator.value
+        self._require_editable(declarator)
+        require_visible(self._function, declarator.value)
+        self._erase(ir.Span(declaration.span.start, declarator.value.span.start))
+
     def assign_instead(self, declarator: ir.Declarator, target: str) -> None:
         """Turns a declarator with an initialiser into an assignment to another variable."""
         self._require_editable(declarator)

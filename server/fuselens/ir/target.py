@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+C99 = 1999
+"""The first standard with `restrict`, `long long`, and declarations after statements."""
+
 
 @dataclass(frozen=True, slots=True)
 class DataModel:

@@ -27,7 +27,7 @@ from fuselens.analysis.storage.dead import (
 )
 from fuselens.analysis.storage.def_use import is_constant, why_not_followed
 from fuselens.analysis.storage.hosting import why_not_undeclared
-from fuselens.analysis.storage.mentions import variables
+from fuselens.analysis.storage.mentions import Variable, variables
 from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import assigned
@@ -99,7 +99,32 @@ def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
         alternative = branch.otherwise.statements if isinstance(branch, ir.If) and branch.otherwise else []
         if isinstance(branch, ir.If) and alternative and doomed.issuperset(alternative):
             draft.remove_else(branch)
+    for declaration in _left_for_a_call(subject, doomed):
+        draft.keep_initialiser(declaration)
     return Rewrite.of(draft)
+
+
+def _left_for_a_call(subject: Subject, doomed: set[ir.Node]) -> Iterator[ir.Declare]:
+    """Each `int k = next();` whose `k` only the removed code names. A compiler would warn of that variable."""
+    for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
+        declarator = variable.declarator
+        if not (declarator and isinstance(declarator.value, ir.Call) and variable.mentions) or declarator in doomed:
+            continue
+        declaration, block = ancestors(subject, declarator)[:2]
+        if not (isinstance(declaration, ir.Declare) and isinstance(block, ir.Block)) or declaration.declarators[1:]:
+            continue
+        if _is_still_named(subject, variable, doomed) or is_pure(subject, declarator) or declarator.lengths:
+            continue
+        # C89 allows no declaration after a statement.
+        later = block.statements[block.statements.index(declaration) + 1 :]
+        may_stand = (subject.function.target.standard or 0) >= ir.C99 or not any(type(s) is ir.Declare for s in later)
+        is_plain = not (why_not_followed(subject, variable) or why_not_undeclared(subject, variable))
+        if may_stand and is_plain and declarator.value.origin is ir.Origin.WRITTEN:
+            yield declaration
+
+
+def _is_still_named(subject: Subject, variable: Variable, doomed: set[ir.Node]) -> bool:
+    return any(doomed.isdisjoint(ancestors(subject, mention.name)) for mention in variable.mentions)
 
 
 def _may_go_once_empty(subject: Subject, holder: ir.Node) -> bool:
@@ -141,7 +166,6 @@ def _undeclared(subject: Subject, doomed: set[ir.Node]) -> set[ir.Node]:
             continue
         if why_not_followed(subject, variable) or why_not_undeclared(subject, variable):
             continue
-        named_elsewhere = any(doomed.isdisjoint(ancestors(subject, mention.name)) for mention in variable.mentions)
-        if not named_elsewhere and is_pure(subject, declarator):
+        if not _is_still_named(subject, variable, doomed) and is_pure(subject, declarator):
             found.add(declarator)
     return found

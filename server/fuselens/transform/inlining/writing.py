@@ -22,7 +22,6 @@ from fuselens.transform.inlining.wording import stage_names
 from fuselens.transform.offer import Rewrite
 
 _NOTE = "inlined and fused: "
-_FIRST_STANDARD_WITH_LATE_DECLARATIONS = 1999
 
 
 def rewrite_of(staged: Staged) -> Rewrite:
@@ -30,7 +29,7 @@ def rewrite_of(staged: Staged) -> Rewrite:
     original, rewrite = found.original, way.build()
     result = with_the_calls_as_fallback(found, found.subject.rewritten(rewrite.edits), way.repeated)
     result = _noted(staged, result)
-    if original.function.target.standard in range(_FIRST_STANDARD_WITH_LATE_DECLARATIONS):
+    if original.function.target.standard in range(ir.C99):
         result = _declared_at_tops(original, result)
     used = result.function.names | words_of(code_of(result))
     headers = (

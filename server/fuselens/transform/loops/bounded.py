@@ -177,7 +177,7 @@ class Headers:
     @property
     def declares_first(self) -> bool:
         """The build is C89, in which a `for` declares nothing."""
-        return (self._function.target.standard or 1999) < 1999
+        return (self._function.target.standard or ir.C99) < ir.C99
 
     def _start(self, loop: CountedLoop, bounds: Bounds, known: Given) -> str | None:
         if bounds.is_as_written:
