@@ -133,6 +133,10 @@ def test_not_removable(text):
         "/* Licence.\n\n */\n|#define N 2\nint f(void) {}",
         "#define _GNU_SOURCE\r\n|int f(void) {}",
         "\ufeff|int f(void) {}",
+        "#include <stdio.h>\n#define _GNU_SOURCE\n|#ifdef X\n#include <sched.h>\n#endif\nint f(void) {}",
+        '#include <stdio.h>\n#ifdef HAVE_CONFIG_H\n#include "config.h"\n#endif\n|int f(void) {}',
+        "#ifndef NO_DSP\n#define _GNU_SOURCE\n#include <stdio.h>\n|int f(void) {}\n#endif\n",
+        "#if A\n#elif B\n#include <math.h>\n#else\n#include <stdio.h>\n|int f(void) {}\n#endif\n",
         "|#ifndef GUARD\n#define GUARD\nint f(void) {}\n#endif\n",
     ],
 )
