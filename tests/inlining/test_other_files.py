@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from fuselens.analysis.refusal import Refused
 from fuselens.transform.offer import Safety
 from tests.inlining.cases import in_project, inlining, text_after
 from tests.support.projects import output_of_folder, write
@@ -70,6 +69,8 @@ def test_an_edit_of_a_stage_in_another_file_reaches_the_caller(tmp_path):
     assert any("`__LINE__`" in refusal for refusal in source.refusals())
 
 
+BOOL = "#include <stdbool.h>"
+ASSERTING = "#include <assert.h>\n" + AMPLIFY.replace("    for", "    assert(n > 3);\n    for")
 PAIR = "struct pair { char c; int v; };"
 
 
@@ -96,6 +97,12 @@ def amplify(before, value):
         ({"main.c": "static int y1, exp;\n" + MAIN}, "needs `<math.h>`"),
         ({"main.c": "static float gamma;\n" + MAIN}, "declares its own `gamma`"),
         ({"main.c": "#ifndef M_PI\n#define M_PI 3.14f\n#endif\n" + MAIN}, "declares its own `M_PI`"),
+        (amplify(BOOL, "true") | above("union cell { int bool; float real; };"), "would affect `bool`"),
+        (amplify(BOOL, "true") | {"main.c": f'{MAIN}#include "a.h"\n', "a.h": "int f(int false);"}, "affect `false`"),
+        (amplify("#include <limits.h>", "INT_MAX") | above("int a;\n#ifdef LONG_MAX\n#endif"), "affect `LONG_MAX`"),
+        (above("int a;\n#define _GNU_SOURCE\n#include <sched.h>"), "would affect `_GNU_SOURCE`"),
+        (above("#define double float"), "would affect `double`"),
+        ({"amplify.c": f"#ifdef FAST\n#define NDEBUG\n#endif\n{ASSERTING}"}, "turns `assert` off"),
         ({"dsp.h": HEADER.replace("return v >", "static int calls; return v + calls >")}, "`clip` is private"),
         (amplify("#pragma STDC FP_CONTRACT OFF", "1"), "other options"),
         (amplify("#ifdef LOUD\n#define K 9\n#else\n#define K 2\n#endif", "K") | above("#define K 2"), "one of the two"),
@@ -142,9 +149,17 @@ def test_the_headers_of_standard_macros_are_added(tmp_path):
 
 
 def test_a_header_is_not_added_if_its_macro_would_replace_a_variable(tmp_path):
-    source = in_project(tmp_path, FILES | above("float turn(void) { const float M_PI = 3.14f; return 2 * M_PI; }"))
-    with pytest.raises(Refused, match="declares its own `M_PI`"):
-        text_after(source, inlining(source)[0])
+    source = in_project(tmp_path, FILES | {"main.c": MAIN + "float turn(void) { return 6.28f; /* two M_PI */ }\n"})
+    assert inlining(source)
+    source = source.changed(source.text.replace("return 6.28f;", "const float M_PI = 3.14f; return 2 * M_PI;"))
+    assert not inlining(source, list(Safety))
+    assert any("would affect `M_PI`" in refusal for refusal in source.refusals())
+
+
+def test_a_comment_may_name_a_macro_whose_header_is_added(tmp_path):
+    main = MAIN.replace("[512];", "[512]; /* never NULL */")
+    source = in_project(tmp_path, FILES | amplify("#include <stddef.h>", "(amp != NULL)") | {"main.c": main})
+    assert "#include <stddef.h>" in text_after(source, inlining(source)[0])
 
 
 def test_a_packed_struct_that_no_stage_uses_does_not_matter(tmp_path):

@@ -68,6 +68,12 @@ def summed(name, guard="", above="", add=ADD):
 ASSERTING = "#include <assert.h>\n" + feeding(first(f"assert(o != 0 && x != 0);\n  {LOOP};")).replace(
     TWICE, TWICE.replace("  for", '  assert(o != 0);\n  assert(n <= 300 && "too long");\n  for')
 )
+
+
+def asserting(test, above=""):
+    return f"{above}\n" + ASSERTING.replace('n <= 300 && "too long"', test)
+
+
 FUSED = {
     "plain": PLAIN,
     "pointers that may overlap": PLAIN.replace(RUN, OPEN_RUN),
@@ -273,6 +279,9 @@ static signed char total(const int *x, _Bool b, short n) {{
 }}
 """,
     "assertions": ASSERTING,
+    "assertions that the arguments settle": asserting("n == m && (n == 0 || x) && (n == 0 || k != 0)")
+    .replace("twice(int *o,", "twice(int m, int *k, int *o,")
+    .replace("twice(y,", "twice(n, y + 1, y,"),
     "carriage returns": PLAIN.replace("\n", "\r\n"),
 }
 
@@ -347,6 +356,16 @@ REFUSED = [
     (feeding(first(f"{LOOP};") + either("MORE", ", next()", ""), "first(t, x, n MORE);"), "make another call here"),
     (feeding(either("BAD(v)", "(v > 9)", "(v < 1)") + first(f"if (BAD(n)) return;\n  {LOOP};")), "on another test"),
     (feeding(either("FAST", '__attribute__((section("ram")))', "") + "FAST " + first(f"{LOOP};")), "`section`"),
+    (
+        "#define NDEBUG\n#include <assert.h>\n"
+        + PLAIN.replace("o[i] = 2 * x[i];", "{ assert(x[n - 1] > 0); o[i] = 2 * x[i]; }"),
+        "uses `t` in one of the loops",
+    ),
+    (
+        "#define NDEBUG\n#include <assert.h>\n"
+        + PLAIN.replace("twice(y, t, n);", "for (int i = 0; i < n; i++) { assert(t[n - 1] > 0); y[i] = t[i]; }"),
+        "a macro that is off",
+    ),
     (feeding(first("for (int i = 0; i < n; i++) { if (!x[i]) return; o[i] = x[i]; }")), "may leave early"),
     (feeding(first(f"int room[9000];\n  room[n & 7] = 1;\n  {LOOP} + room[n & 7];")), "the caller's stack"),
     (
@@ -483,6 +502,24 @@ def test_assertions_that_are_off_are_kept_for_a_build_that_has_them():
     source = Source(f"#define NDEBUG\n{ASSERTING}", flags=EXACT)
     assert "if (x != 0 && y != 0 && n <= 300) {" in text_after(source, inlining(source)[0])
     assert not any(call.function.name == "assert" for call in ir.find(ir.Call, source.subject("first").function.body))
+
+
+@pytest.mark.parametrize(
+    "declared", ["#define MOST 300", "enum { MOST = 300 };", "#include <limits.h>\n#define MOST INT_MAX"]
+)
+def test_an_assertion_is_no_guard_if_only_a_debug_build_has_its_names(declared):
+    assert not inlining(Source(asserting("n <= MOST", f"#ifndef NDEBUG\n{declared}\n#endif"), flags=EXACT))
+
+
+def test_other_code_for_debugging_leaves_an_assertion_a_guard():
+    above = "#define MOST 300\n#ifndef NDEBUG\n#include <stdio.h>\nint trace[MOST];\n#endif"
+    source = Source(asserting("n <= MOST", above), flags=EXACT)
+    assert "n <= MOST) {" in text_after(source, inlining(source)[0])
+
+
+@pytest.mark.parametrize("test", ["x", "o && x", "!n || x"])
+def test_a_pointer_in_an_assertion_that_is_off_hides_no_stage(test):
+    assert inlining(Source(asserting(test, "#define NDEBUG"), flags=EXACT))
 
 
 def test_rows_stay_constant():

@@ -9,6 +9,8 @@ from fuselens.analysis.tree import bare_text, nodes_of, tree
 
 _RETURNS_TWICE = re.compile(r"setjmp|vfork|getcontext")
 _CLAUSES_THAT_DO_NOT_READ = re.compile(r"\b(?:private|shared)\s*\([^)]*\)")
+_TESTS = ("==", "!=", "&&", "||")
+_ASSERT = re.compile(r"\bassert\s*\($")
 _KEEP_ARRAYS = (ir.Index, ir.SizeOf)
 _MAY_DECAY = (ir.ArrayType, ir.UnknownType)
 
@@ -232,8 +234,11 @@ def _keeps_its_argument(subject: Subject, symbol: ir.Symbol) -> bool:
 
 
 def _is_mere_use(before: str, after: str) -> bool:
-    """Whether a pointer's name between these texts is only followed or compared."""
+    """Whether a pointer's name between these texts is only followed, compared or tested."""
     if after.startswith(("[", "->")):
         return True
-    is_changed = before.endswith(("++", "--", "&")) or after.startswith(("++", "--"))
-    return not is_changed and (before.endswith(("==", "!=")) or after.startswith(("==", "!=")))
+    is_addressed = before.endswith("&") and not before.endswith("&&")
+    if is_addressed or before.endswith(("++", "--")) or after.startswith(("++", "--")):
+        return False
+    is_asserted = after.startswith(")") and bool(_ASSERT.search(before[-20:]))
+    return is_asserted or before.endswith((*_TESTS, "!")) or after.startswith(_TESTS)

@@ -117,8 +117,8 @@ class Scope(Protocol):
     def unquoted(self, callee: Unit) -> Unit:
         """The callee, with an `assert` that is on and does not quote its test, so that an edit may change that."""
 
-    def local_namesake(self, header: str, units: Iterable[Unit]) -> str | None:
-        """A variable of one of these functions that a macro of the header would replace."""
+    def upset_by(self, header: str, text: str) -> str | None:
+        """A name in the file, whose present `text` is given, that would not work as it does below a new `#include`."""
 
     def must_be_used(self, name: str, even_if_inline: bool) -> bool:
         """Whether a compiler warns if nothing uses this function. Of an `inline` one, only clang does, and not in a

@@ -48,6 +48,8 @@ class Fit:
     """The names at file scope that are missing there or mean something else, each with a cause."""
     headers: tuple[tuple[str, str], ...] = ()
     """The names of the C library that may be missing there, each with its header."""
+    debug_only: frozenset[str] = frozenset()
+    """The words that may mean nothing there in a build without assertions."""
     attributes: frozenset[str] = frozenset()
     """Those of all its declarations."""
     guesses: tuple[str, ...] = ()

@@ -1,12 +1,12 @@
 """Gives a function the bodies of its stages. They are part of its inputs, so an edit of one has it analysed again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from fuselens import ir
 from fuselens.analysis.inlining.bodies import Bodies, Body
-from fuselens.frontend.outline import Helpers, Scope, Unit
+from fuselens.frontend.outline import Helpers, Outline, Scope, Unit
 from fuselens.limits import LimitExceeded
 from fuselens.workspace.index.records import StoredUnit, as_written
 from fuselens.workspace.subjects import Inputs
@@ -16,8 +16,8 @@ _latest: WeakKeyDictionary[Scope, dict[str, tuple[object, Bodies]]] = WeakKeyDic
 """The last answer for each function, so that an edit compares no names for the others."""
 
 
-def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies | None:
-    caller = inputs.unit
+def bodies_for(inputs: Inputs, callees: Callees, outline: Outline, text: str) -> Bodies | None:
+    caller, scope = inputs.unit, outline.scope
     reached = _reached(scope, inputs.context.stages, callees) if scope else {}
     if not (scope and any(reached.values())):
         return None
@@ -36,7 +36,21 @@ def bodies_for(inputs: Inputs, callees: Callees, scope: Scope | None) -> Bodies 
             for name, one in reached.items()
         )
         latest[caller.name] = question, Bodies(wide.key, wide.lower, tuple(found))
-    return latest[caller.name][1]
+    bodies = latest[caller.name][1]
+    # An edit of any function may bring in a name of a new header's.
+    new = {header for one in bodies.callees for _, header in one.fit.headers} - outline.system_headers
+    if upset := {header: word for header in new if (word := scope.upset_by(header, text))}:
+        return replace(bodies, callees=tuple(_without_headers(one, upset) for one in bodies.callees))
+    return bodies
+
+
+def _without_headers(body: Body, upset: Mapping[str, str]) -> Body:
+    causes = (
+        (word, f"`{word}` needs `<{header}>`, which would affect `{upset[header]}` in the caller's file")
+        for word, header in body.fit.headers
+        if header in upset
+    )
+    return replace(body, fit=replace(body.fit, macros=(*causes, *body.fit.macros)))
 
 
 def _is_foreign(callee: Inputs) -> bool:

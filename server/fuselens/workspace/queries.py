@@ -143,8 +143,7 @@ async def _built(revision: Revision, function: Function, key: str) -> list[ir.Ed
     if isinstance(rewrite, Failure):
         raise Refused(rewrite.cause)
     for header in set(rewrite.includes) - revision.outline.system_headers:
-        local = outline.scope and outline.scope.local_namesake(header, (unit for _, unit in outline.units))
-        if name := outline.own_library_names.get(header) or local:
+        if name := outline.own_library_names.get(header):
             raise Refused(f"it needs `<{header}>`, and the file declares its own `{name}`")
     outside = outline.file_edits(rewrite.includes, rewrite.unused, ir.newline_of(text))
     outside += dependants.removals(outline, text, rewrite.retired)

@@ -334,7 +334,7 @@ class Revision:
         ]
         for function in (function for function in functions if function.inputs.context.stages):
             callees = self.callees_of(function, through=function.inputs.context.stages)
-            bodies = bodies_for(function.inputs, callees, self.outline.scope)
+            bodies = bodies_for(function.inputs, callees, self.outline, self.text.content)
             function.inputs = replace(function.inputs, bodies=bodies)
         current = {function.inputs.key: function.inputs for function in functions}
         self.memo.withdraw(lambda job: not isinstance(job, Summarise) and job.inputs != current.get(job.inputs.key))

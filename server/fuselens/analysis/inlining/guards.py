@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fuselens import ir
-from fuselens.analysis.inlining.stages import Stage, varies
+from fuselens.analysis.conditionals import code_of
+from fuselens.analysis.inlining.arguments import is_alike
+from fuselens.analysis.inlining.stages import Stage, varies, words_of
 from fuselens.analysis.lengths import has_variable_length
 from fuselens.analysis.loops.counted import first_value
 from fuselens.analysis.loops.index import split_constant
@@ -17,6 +19,7 @@ from fuselens.analysis.subject import Subject
 from fuselens.analysis.tree import nodes_of
 from fuselens.analysis.usage import addressed, assigned, named, plain_scalars
 
+_UNEQUAL = ("!=", "<", ">")
 _MIRRORED = {">": "<", ">=": "<=", "==": "=="}
 _LATEST_START = 127
 """An index of any type can hold this."""
@@ -56,7 +59,7 @@ def exits(caller: Subject, stage: Stage, given: Mapping[ir.Symbol, ir.Expr], use
             only_returns and not uses_result and all(one in stage.guards or _is_empty(callee, one) for one in above)
         )
         for test in _parts(guard.test, "||"):
-            if _never_holds(test, given) and is_pure(callee, test) and _is_as_given(stage, test):
+            if _is_moot(stage, test, given):
                 continue
             if is_alike and _changes_nothing(stage, test, below):
                 continue
@@ -77,12 +80,13 @@ def with_assertions_tested(caller: Subject, stage: Stage, given: Mapping[ir.Symb
     def is_to_be_tested(statement: ir.Stmt) -> bool:
         failures = [*map(_failure, _asserted(statement))]
         is_known = all(
-            _is_known_beforehand(caller, stage, one, _values_in(one, given))
-            or (_never_holds(one, given) and _is_as_given(stage, one))
+            _is_known_beforehand(caller, stage, one, _values_in(one, given)) or _is_moot(stage, one, given)
             for one in failures
         )
         is_in_the_way = any(_never_holds(one, given) or not is_first for one in failures)
-        return is_in_the_way and is_known and not varies(stage.subject, statement.span)
+        words = words_of(code_of(stage.subject)[slice(*statement.span)]) - {one.name for one in given}
+        is_always_there = words.isdisjoint(stage.fit.debug_only) and not varies(stage.subject, statement.span)
+        return is_in_the_way and is_known and is_always_there
 
     found = tuple(filter(is_to_be_tested, stage.statements))
     return replace(stage, assertions=found) if found else stage
@@ -108,9 +112,21 @@ def _failure(test: ir.Expr) -> ir.Expr:
 
 def _values_in(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> dict[ir.Symbol, ir.Expr]:
     values = {one: given[one] for one in named(test) if one in given}
-    if isinstance(pointer := tested_for_null(test), ir.Name) and pointer.symbol in given:
-        values[pointer.symbol] = _source_of(given[pointer.symbol]) or given[pointer.symbol]
+    for symbol in values.keys() - {one.symbol for one in ir.find(ir.Name, test) if one not in _truths(test)}:
+        values[symbol] = _source_of(given[symbol]) or given[symbol]
     return values
+
+
+def _truths(test: ir.Expr) -> list[ir.Expr]:
+    """The values of which it only asks whether they are zero."""
+    match test:
+        case ir.Unary(operator="!", operand=part):
+            return _truths(part)
+        case ir.Binary(operator="&&" | "||", left=left, right=right):
+            return _truths(left) + _truths(right)
+        case ir.Binary(operator="==" | "!=") if value := tested_for_null(replace(test, operator="==")):
+            return [value]
+    return [test]
 
 
 def _parts(test: ir.Expr, operator: str) -> list[ir.Expr]:
@@ -148,7 +164,37 @@ def _is_zero(value: ir.Expr) -> bool:
     return _is_zero(value.operand) if isinstance(value, ir.Cast) else isinstance(value, ir.Literal) and value.value == 0
 
 
+def _is_moot(stage: Stage, test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    if not (_never_holds(test, given) and _is_as_given(stage, test)):
+        return False
+    return all(is_pure(stage.subject, one) for one in ir.children(test))
+
+
+def _compares_with_itself(test: ir.Node, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    """As `n_in != n_out` does if `n` is given for both."""
+    match test:
+        case ir.Binary(left=ir.Name(symbol=left), right=ir.Name(symbol=right)) if {left, right} <= given.keys():
+            are_pointers = isinstance(left.type, ir.PointerType) and isinstance(right.type, ir.PointerType)
+            is_exact = are_pointers or (isinstance(left.type, ir.IntType) and is_alike(left.type, right.type))
+            is_fixed = not any(isinstance(one, ir.Expr) and _may_differ(one) for one in ir.walk(given[left]))
+            return test.operator in NEGATED and is_exact and is_fixed and ir.same_expression(given[left], given[right])
+    return False
+
+
+def _may_differ(value: ir.Expr) -> bool:
+    if isinstance(value, ir.Literal):
+        return value.origin is not ir.Origin.WRITTEN
+    return value.type.volatile or isinstance(value, ir.Call | ir.Assign | ir.Increment | ir.Initialiser)
+
+
 def _never_holds(test: ir.Expr, given: Mapping[ir.Symbol, ir.Expr]) -> bool:
+    match test:
+        case ir.Binary(operator="&&", left=left, right=right):
+            return _never_holds(left, given) or _never_holds(right, given)
+        case ir.Unary(operator="!", operand=ir.Binary(operator="||", left=left, right=right)):
+            return _never_holds(_failure(left), given) or _never_holds(_failure(right), given)
+        case ir.Binary(operator=operator) if _compares_with_itself(test, given):
+            return operator in _UNEQUAL
     if (found := bounded(test)) and isinstance(name := found[0], ir.Name) and (value := given.get(name.symbol)):
         limits = name.type.sure_limits if isinstance(name.type, ir.IntType) else None
         if isinstance(value, ir.Literal) and value.origin is ir.Origin.WRITTEN and isinstance(value.value, int):
@@ -203,12 +249,14 @@ def _is_known_beforehand(caller: Subject, stage: Stage, test: ir.Expr, given: Ma
     def is_known(node: ir.Node) -> bool:
         if isinstance(node, ir.Name) and node.symbol in given:
             argument = given[node.symbol]
+            if node in _truths(test) and _source_of(argument) is not argument:  # Compilers warn of such a test.
+                return False
             return ir.is_scalar(argument.type) and is_pure(caller, argument) and all(map(_repeats, ir.walk(argument)))
         if isinstance(node, ir.Name):
             return node.symbol.storage is ir.Storage.CONSTANT and not node.symbol.declared
         if isinstance(node, ir.Unary):
             return node.operator in ("!", "-")
-        if isinstance(node, ir.Binary):
+        if isinstance(node, ir.Binary) and not _compares_with_itself(node, given):
             return node.operator in _HARMLESS or (node.operator == "%" and _repeats(node))
         return isinstance(node, ir.Literal | ir.Cast)
 

@@ -79,9 +79,10 @@ class UnitMaker:
             repr([(word, sorted(other)) for word, other in otherwise.items()]),
             repr([(word, _spelled(doubt)) for word, doubt in doubts.items()]),
         ]
+        settings = {"NDEBUG"} if "assert" in used else set()
         rivals = {
             word: found
-            for word in sorted((names | words) & self.other_definitions.keys())
+            for word in sorted((names | words | settings) & self.other_definitions.keys())
             if (found := self.rivals(word, lookup))
         }
         key = digest(text, self.file.key, *parts, *chain.from_iterable(rivals.values()))

@@ -101,7 +101,7 @@ class _Reading:
             system_headers=system_headers,
             own_library_names=library.clashes(survey.definitions),
             include_offset=include_offset,
-            scope=scope_of(preprocessor, survey, self._maker),
+            scope=scope_of(preprocessor, survey, self._maker, include_offset),
             linkage=linkage(survey, pragmas),
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -57,6 +57,10 @@ class _Names:
     """Where another configuration defines or undefines each macro."""
     clock: int
     """At the start of the file."""
+    later_words: set[str]
+    """Those of the directives and the headers below the place of a new `#include`, if the library has them too."""
+    debug_only: set[str] | None
+    """The names that a build without assertions may lack. None if it may lack any."""
     places: dict[str, _Place] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -82,7 +86,7 @@ def option_pragmas(preprocessor: Preprocessor) -> list[int]:
     return [each.in_main_file(line.start) for each, line in lines if line.name == "pragma" and _OPTION.match(line.rest)]
 
 
-def scope_of(preprocessor: Preprocessor, survey: Survey, maker: UnitMaker) -> CScope:
+def scope_of(preprocessor: Preprocessor, survey: Survey, maker: UnitMaker, include_offset: int) -> CScope:
     main, redefined = preprocessor.inclusions[-1], dict[str, list[int]]()
     for line in (line for span in main.inactive for line in main.scan.directives_in(*span)):
         if line.name in ("define", "undef") and (word := lexing.WORD.match(line.rest)):
@@ -92,8 +96,33 @@ def scope_of(preprocessor: Preprocessor, survey: Survey, maker: UnitMaker) -> CS
     removable = (name for name, _ in functions if survey.is_declared_only_by_prototypes(name))
     prototypes = {name: survey.prototypes.get(name, []) for name in removable}
     options = option_pragmas(preprocessor)
-    clock = main.clock_at(0)
-    return CScope(_Names(maker, survey.definitions, functions, in_headers, prototypes, options, redefined, clock))
+    known = _FEATURES | {"_FILE_OFFSET_BITS"} | {one.name for one in library.every_macro(maker.file.target.models[0])}
+    rest = main.clock_at(0), _words_below(preprocessor, include_offset) & known, _debug_only(preprocessor, survey)
+    return CScope(_Names(maker, survey.definitions, functions, in_headers, prototypes, options, redefined, *rest))
+
+
+def _words_below(preprocessor: Preprocessor, offset: int) -> set[str]:
+    *headers, main = preprocessor.inclusions
+    later = [one.scan for one in headers if one.in_main_file(0) >= offset]
+    lines = [*main.scan.directives_in(offset, len(main.scan.text)), *(line for one in later for line in one.directives)]
+    return lexing.words_in(" ".join([*(one.code for one in later), *(line.rest for line in lines)]))
+
+
+def _debug_only(preprocessor: Preprocessor, survey: Survey) -> set[str] | None:
+    """What is defined or declared under `#ifndef NDEBUG`, `#ifdef DEBUG` and their like."""
+    found = set[str]()
+    for each in preprocessor.inclusions:
+        for line in (one for one in each.scan.directives if "DEBUG" in one.rest and one.start in each.file.group_ends):
+            if line.rest == each.file.guard:
+                continue
+            start, end = line.start, each.file.group_ends[line.start]
+            for inner in each.scan.directives_in(start, end):
+                if inner.name == "include" and inner.rest not in ("<assert.h>", "<stdio.h>"):
+                    return None
+                found.update(lexing.WORD.findall(inner.rest)[:1] if inner.name == "define" else ())
+            if not any(one.inclusion is each and one.body < start < one.end for one in survey.functions):
+                found |= lexing.words_in(each.code[start:end]) & survey.definitions.keys()
+    return found
 
 
 def _place_in_a_header(found: Found) -> _Place:
@@ -135,7 +164,13 @@ class CScope:
             fit = replace(fit, obstacle="its text is not in UTF-8")
         elif own := _attributes(caller) & _OWN_OPTIONS:
             fit = replace(fit, obstacle=f"the caller has the attribute `{min(own)}`")
+        fit = replace(fit, debug_only=self._debug_only(callee))
         return replace(fit, attributes=_attributes(callee), guesses=doubts.clauses(callee.granted - caller.granted))
+
+    def _debug_only(self, callee: CUnit) -> frozenset[str]:
+        names, lookup = self._names.debug_only, {macro.name: macro for macro in callee.macros}.get
+        words = _named_by(callee) - keywords.ALL - {"assert", "NULL"} if lookup("assert") else ()
+        return frozenset(word for word in words if names is None or names & macros.reach([word], lookup)[0])
 
     def widened(self, caller: Unit, callees: Sequence[Unit]) -> Unit:
         assert isinstance(caller, CUnit)
@@ -145,7 +180,7 @@ class CScope:
         wide = replace(maker.make(caller.name, text, clock, caller.granted, conditions), text=caller.text)
         # The edit adds the headers of these.
         theirs = (macro for one in callees if isinstance(one, CUnit) for macro in one.macros)
-        words = caller.words()
+        words = _named_by(caller)
         more = [one for one in dict.fromkeys(theirs) if self._names.header_to_add(one) and one.name not in words]
         in_force = " ".join([wide.file.macro_names, *(one.name for one in more)])
         return replace(wide, macros=(*wide.macros, *more), file=replace(wide.file, macro_names=in_force))
@@ -157,11 +192,12 @@ class CScope:
         own = tuple(_UNQUOTED if one in standard else one for one in callee.macros)
         return callee if own == callee.macros else replace(callee, macros=own, key=digest(callee.key, "unquoted"))
 
-    def local_namesake(self, header: str, units: Iterable[Unit]) -> str | None:
-        maker = self._names.maker
-        new = {one.name for one in library.macros(header, maker.file.target.models[0])} - maker.history.changes.keys()
-        functions = (one.lower() for one in units if new and not new.isdisjoint(lexing.words_in(one.text)))
-        return next((one.name for each in functions for one in each.symbols if one.declared and one.name in new), None)
+    def upset_by(self, header: str, text: str) -> str | None:
+        names, changes = self._names, self._names.maker.history.changes
+        new = {one.name for one in library.macros(header, names.maker.file.target.models[0])} - changes.keys()
+        taken = new and new & (names.later_words | _words_of_file(text))
+        settings = {word for word in names.later_words if word.endswith(("_SOURCE", "_BITS", "_DEFINES"))}
+        return min(taken or settings or keywords.BASIC & changes.keys(), default=None)  # As `#define double float`.
 
     def must_be_used(self, name: str, even_if_inline: bool) -> bool:
         declared = self._names.definitions.get(name, {})
@@ -204,6 +240,11 @@ def _attributes(unit: CUnit) -> frozenset[str]:
         for at in range(tokens.count):
             tokens.attribute_end(at, found)
     return frozenset(found)
+
+
+@lru_cache(maxsize=1)
+def _words_of_file(text: str) -> set[str]:
+    return lexing.words_in(lexing.scan(text).code)
 
 
 @lru_cache(maxsize=1024)
@@ -249,6 +290,9 @@ class _Comparison:
                 if theirs
                 else f"`{word}` is a macro at the caller"
             )
+        is_assert = word == "assert" and theirs and not self._home
+        if is_assert and self._callee.rivals.get("NDEBUG", ()) != self._names.maker.rivals("NDEBUG", self._lookup):
+            return "another configuration turns `assert` off in only one of the two files"
         if is_standard and not self._home:
             return self._of_extension(word) or self._of_header(word)
         if not self._home and self._callee.rivals.get(word, ()) != self._names.maker.rivals(word, self._lookup):
