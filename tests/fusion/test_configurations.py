@@ -146,3 +146,24 @@ def test_the_fused_index_does_not_hide_what_a_macro_names_in_another_configurati
     after = before.after(before.offers("fuse")[0])
     for flags in ([], ["-DOTHER"]):
         assert_same_behaviour(before.text + MAIN, after.text + MAIN, *flags)
+
+
+OFF = "#define NDEBUG\n#include <assert.h>\n#define FIRST(a, b) (a)\n"
+UP = "for (int i = 1; i < n; i++)"
+
+
+@pytest.mark.parametrize(
+    ("action", "body", "is_offered"),
+    [
+        ("fuse", f"int t[64]; {UP} t[i] = x[i]; {UP} {{ assert(t[n - 1]); y[i] = t[i]; }}", False),
+        ("fuse", f"int t[64]; {UP} t[i] = x[i]; {UP} y[i] = FIRST(t[i], t[n - 1]);", False),
+        ("fuse", f"{UP} p[i] = x[i]; {UP} {{ assert(p[n - 1]); y[i] = x[i]; }}", False),
+        ("fuse", f"{UP} {{ assert(!y[1]); p[i] = x[i]; }} {UP} y[i] = p[i];", False),
+        ("fuse", f"{UP} p[i] = x[i]; {UP} {{ assert(x[i] && i < n); y[i] = p[i]; }}", True),
+        ("parallelise", f"{UP} {{ assert(p[i - 1]); p[i] = x[i]; }}", False),
+        ("parallelise", f"{UP} {{ assert(x[i - 1]); p[i] = x[i]; }}", True),
+    ],
+)
+def test_a_macro_that_is_off_still_sees_the_same_elements(action, body, is_offered):
+    source = Source(f"{OFF}void f(int n, int *restrict x, int *restrict y, int *restrict p) {{ {body} }}")
+    assert bool(source.offers(action)) is is_offered

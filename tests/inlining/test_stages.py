@@ -356,16 +356,6 @@ REFUSED = [
     (feeding(first(f"{LOOP};") + either("MORE", ", next()", ""), "first(t, x, n MORE);"), "make another call here"),
     (feeding(either("BAD(v)", "(v > 9)", "(v < 1)") + first(f"if (BAD(n)) return;\n  {LOOP};")), "on another test"),
     (feeding(either("FAST", '__attribute__((section("ram")))', "") + "FAST " + first(f"{LOOP};")), "`section`"),
-    (
-        "#define NDEBUG\n#include <assert.h>\n"
-        + PLAIN.replace("o[i] = 2 * x[i];", "{ assert(x[n - 1] > 0); o[i] = 2 * x[i]; }"),
-        "uses `t` in one of the loops",
-    ),
-    (
-        "#define NDEBUG\n#include <assert.h>\n"
-        + PLAIN.replace("twice(y, t, n);", "for (int i = 0; i < n; i++) { assert(t[n - 1] > 0); y[i] = t[i]; }"),
-        "a macro that is off",
-    ),
     (feeding(first("for (int i = 0; i < n; i++) { if (!x[i]) return; o[i] = x[i]; }")), "may leave early"),
     (feeding(first(f"int room[9000];\n  room[n & 7] = 1;\n  {LOOP} + room[n & 7];")), "the caller's stack"),
     (
@@ -385,6 +375,19 @@ def test_a_stage_that_would_change_its_meaning_is_refused_with_the_cause(text, c
     assert not inlining(source, list(Safety))
     assert any(cause in refusal for refusal in source.refusals("fuse", "run")), source.refusals("fuse", "run")
     assert {code for code, message in findings(source) if cause in message} == {"fusion-blocked"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("o[i] = 2 * x[i];", "{ assert(x[n - 1] > 0); o[i] = 2 * x[i]; }"),
+        ("twice(y, t, n);", "for (int i = 0; i < n; i++) { assert(t[n - 1] > 0); y[i] = t[i]; }"),
+    ],
+)
+def test_an_assertion_that_is_off_keeps_the_loops_apart(old, new):
+    source = Source("#define NDEBUG\n#include <assert.h>\n" + PLAIN.replace(old, new), flags=EXACT)
+    assert not inlining(source, list(Safety))
+    assert any("uses `t`, whose elements change" in refusal for refusal in source.refusals("fuse", "run"))
 
 
 def test_a_call_keeps_a_product_from_a_sum_so_the_safe_action_takes_strips():

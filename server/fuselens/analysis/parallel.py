@@ -18,6 +18,7 @@ from fuselens.analysis.memory.calls import summary_of, traits_around
 from fuselens.analysis.memory.library import library_name
 from fuselens.analysis.memory.model import hopeful_model
 from fuselens.analysis.memory.polynomial import Poly
+from fuselens.analysis.motion.commute import unseen_elements
 from fuselens.analysis.motion.names import names_in
 from fuselens.analysis.motion.purity import lets_others_read_errno
 from fuselens.analysis.openmp import directive_of, pragma_in_other_configuration
@@ -332,6 +333,8 @@ def _canonical(subject: Subject, loop: ir.Loop, own_already: Container[ir.Symbol
         raise Refused("OpenMP would count this loop's iterations differently")
     if crossed := next((span for span in subject.function.directives if span.overlaps(loop.span)), None):
         raise Refused("what the loop does depends on a preprocessor directive", crossed)
+    if cause := unseen_elements(subject, loop, loop):
+        raise Refused(cause, loop.header)
     require_any_thread(subject, model, loop, own_already)
     return counted
 

@@ -9,7 +9,7 @@ from fuselens.analysis import termination
 from fuselens.analysis.context import Trait
 from fuselens.analysis.flow import ancestors
 from fuselens.analysis.local_types import lengths_read
-from fuselens.analysis.memory.access import Access, Model
+from fuselens.analysis.memory.access import UNKNOWN, Access, Model, Touch
 from fuselens.analysis.memory.aliasing import aliasing
 from fuselens.analysis.memory.calls import defined_callees, summary_of
 from fuselens.analysis.memory.history import stores, written_in
@@ -18,7 +18,7 @@ from fuselens.analysis.memory.meetings import Groups
 from fuselens.analysis.memory.model import function_model
 from fuselens.analysis.memory.roots import pointers
 from fuselens.analysis.motion.control import require_no_entry
-from fuselens.analysis.motion.names import unseen_uses
+from fuselens.analysis.motion.names import unseen_arrays, unseen_uses
 from fuselens.analysis.motion.purity import lets_others_read_errno
 from fuselens.analysis.motion.scopes import require_undeclared
 from fuselens.analysis.motion.written import quote
@@ -73,10 +73,18 @@ def unseen_conflict(subject: Subject, one: ir.Node, other: ir.Node) -> str:
                 return f"the length in a type uses `{symbol.name}`, which may change"
         if unseen & changed:
             return f"a macro or a type uses `{min(symbol.name for symbol in unseen & changed)}`, which changes"
+        if cause := unseen_elements(subject, user, setter):
+            return cause
     for (ours, first), (theirs, second) in product(_errors(subject, one).items(), _errors(subject, other).items()):
         if ours | theirs == _ERRORS and any(lets_others_read_errno(subject, side) for side in (one, other)):
             return f"`{first}` and `{second}` may leave different errors in `errno`, which code out of sight may read"
     return ""
+
+
+def unseen_elements(subject: Subject, user: ir.Node, setter: ir.Node) -> str:
+    """With the macro on, a new order could show it elements that are not written yet."""
+    filled = [array.name for array in unseen_arrays(subject, user) if _stores_into(subject, setter, array)]
+    return f"a macro that is off, as `assert` may be, uses `{min(filled)}`, whose elements change" if filled else ""
 
 
 def _set_by(subject: Subject, code: ir.Node) -> set[ir.Symbol]:
@@ -95,6 +103,13 @@ def _may_reach(subject: Subject, code: ir.Node, symbol: ir.Symbol) -> bool:
         return bool(written)
     own = pointers(subject).touch(ir.Name(symbol, type=symbol.type, span=code.span))
     return any(aliasing(subject).may_overlap(touch, own) for touch in written)
+
+
+def _stores_into(subject: Subject, code: ir.Node, array: ir.Symbol) -> bool:
+    roots, written = pointers(subject).roots(ir.Name(array, type=array.type, span=code.span)), written_in(subject, code)
+    if roots >= UNKNOWN:
+        return any(aliasing(subject).may_overlap(touch, Touch(roots)) for touch in written)
+    return any(not roots.isdisjoint(touch.roots) for touch in written)
 
 
 @fact

@@ -82,3 +82,15 @@ def unseen_uses(subject: Subject, statement: ir.Node) -> frozenset[ir.Symbol]:
     unseen = names_in(subject, statement) - {symbol.name for symbol in named(statement)}
     unseen |= named_otherwise(subject, statement.span)
     return frozenset(symbol for symbol in _obscured(subject) if symbol.name in unseen)
+
+
+@fact
+def unseen_arrays(subject: Subject, code: ir.Node) -> frozenset[ir.Symbol]:
+    """The arrays and pointers that a dropped argument names, even if the rest of the code names them too."""
+    arrays = [one for one in _obscured(subject) if isinstance(one.type, ir.ArrayType | ir.PointerType)]
+    if not arrays or subject.function.language is not ir.Language.C:
+        return frozenset()
+    shown = {name.span.start for name in nodes_of(subject, ir.Name, within=code)}
+    shown.update(one.declared.start for one in arrays if one.declared)
+    words = {word[1] for word in _C_WORD.finditer(subject.function.text, *code.span) if word.start() not in shown}
+    return frozenset(one for one in arrays if one.name in words)

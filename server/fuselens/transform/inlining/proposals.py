@@ -10,7 +10,6 @@ from fuselens.analysis.fusion.plan import Plan
 from fuselens.analysis.inlining.names import outermost
 from fuselens.analysis.inlining.runs import Run, runs_in, runs_once
 from fuselens.analysis.inlining.stages import stage_call, stage_of
-from fuselens.analysis.motion.names import unseen_uses
 from fuselens.analysis.refusal import Refused, outcome
 from fuselens.analysis.sizes import bytes_of
 from fuselens.analysis.storage.frame import stack_budget
@@ -157,21 +156,11 @@ def _adds_to(way: Way, safe: Way) -> bool:
 
 def _narrowed(whole: Expansion, wanted: frozenset[Path], known: list[Way] | None) -> tuple[Expansion, list[Way]]:
     found = whole if known else behind_its_guards(expanded(whole.original, whole.run, wanted))
-    unseen = {one: _unseen_array(found.subject, one.plan) for one in known or _ways(found)}
-    every = [one for one, name in unseen.items() if not name]
-    if unseen and not every:
-        raise Refused(f"a macro that is off, as `assert` may be, uses `{min(unseen.values())}` in one of the loops")
+    every = known or _ways(found)
     fitting = [one for one in every if _fits_the_stack(found, one)]
     if every and not fitting:
         raise Refused("an array of one of the stages would take up the caller's stack")
     return found, fitting
-
-
-def _unseen_array(subject: Subject, plan: Plan) -> str:
-    """With the macro on, the fused loop could show it elements that are not written yet."""
-    statements = (one for loop in plan.nodes for one in nodes_of(subject, ir.Stmt, within=loop))
-    symbols = (one for each in statements for one in unseen_uses(subject, each))
-    return min((one.name for one in symbols if not isinstance(one.type, ir.IntType | ir.FloatType)), default="")
 
 
 def _ways(found: Expansion) -> list[Way]:
