@@ -3,7 +3,7 @@
 import pytest
 
 from fuselens.transform.offer import Safety
-from tests.support.analyse import SAFE, Source
+from tests.support.analyse import SAFE, Source, built_with
 
 OUTSIDE = """#include <math.h>
 #include <stdlib.h>
@@ -51,7 +51,10 @@ def body_of(source):
         ("int k = next(); k += 1;", "next();"),
         ("int k /* unread */ = next(); use(n); n = k * 2;", "/* unread */ next(); use(n);"),
         ("int k = next(); use(k); k += 1;", "int k = next(); use(k);"),
-        ("int k = next(); int j = n; k += 1; use(j);", "int k = next(); int j = n; use(j);"),
+        ("int k = n++; int j = n; k += 1; use(j);", "n++; int j = n; use(j);"),
+        ("int k = /* first */ (next()); k++;", "/* first */ (next());"),
+        ("int k=(next(), 3); k++;", "(void)((next(), 3));"),
+        ("const int k = 2 * next(); int d = k * 2;", "(void)(2 * next());"),
         ("int x = n + 1, y = n + 2; use(y);", "int y = n + 2; use(y);"),
         ("int count = 0; while (next()) count++;", "while (next()) {}"),
         ("double r = floor(n); use(n);", "use(n);"),
@@ -121,6 +124,11 @@ def test_is_not_dead(body):
 def test_a_dead_store_goes_with_its_dead_readers():
     source = kernel("int x, y; x = n; y = x; x = 2; use(x);")
     assert body_of(source.after(source.offers("remove-dead")[0])) == "int x; x = 2; use(x);"
+
+
+def test_c89_gets_no_statement_above_a_declaration():
+    text = "int next(void);\nint kernel(int n) { int k = next(); int j = n; k += 1; return j; }"
+    assert body_of(Source(text, flags=built_with("-std=c89")).settled()) == "int k = next(); int j = n; return j;"
 
 
 def test_an_unread_result_keeps_its_call():

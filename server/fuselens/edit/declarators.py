@@ -28,6 +28,12 @@ def initialiser_span(subject: Subject, declarator: ir.Declarator) -> ir.Span:
     return ir.Span(len(subject.function.text[:equals].rstrip(" \t")), declarator.span.end)
 
 
+def value_span(subject: Subject, declarator: ir.Declarator) -> ir.Span:
+    """That of the initialiser, with the parentheses around it."""
+    start, end = initialiser_span(subject, declarator)
+    return ir.Span(end - len(bare_text(subject)[start:end].partition("=")[2].lstrip()), end)
+
+
 def twins(subject: Subject, declarator: ir.Declarator, names: Sequence[str]) -> ir.Edit:
     """Adds declarators of the same shape, such as `*rows2[3]` after `*rows[3]`, with no initialiser."""
     text, name = subject.function.text, declarator.symbol.declared

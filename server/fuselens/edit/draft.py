@@ -116,10 +116,11 @@ class Draft:
     def keep_initialiser(self, declaration: ir.Declare) -> None:
         """Turns the declaration of one variable into a statement of its initialiser."""
         (declarator,) = declaration.declarators
-        assert declarator.value
         self._require_editable(declarator)
-        require_visible(self._function, declarator.value)
-        self._erase(ir.Span(declaration.span.start, declarator.value.span.start))
+        start, end = declarators.value_span(self.subject, declarator)
+        self._erase(ir.Span(declaration.span.start, start))
+        if not isinstance(declarator.value, ir.Call | ir.Increment | ir.Assign):  # Compilers warn of an unused value.
+            self._change([ir.Edit(ir.Span(start, start), "(void)("), ir.Edit(ir.Span(end, end), ")")], declarator)
 
     def assign_instead(self, declarator: ir.Declarator, target: str) -> None:
         """Turns a declarator with an initialiser into an assignment to another variable."""

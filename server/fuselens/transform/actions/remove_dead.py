@@ -99,27 +99,28 @@ def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
         alternative = branch.otherwise.statements if isinstance(branch, ir.If) and branch.otherwise else []
         if isinstance(branch, ir.If) and alternative and doomed.issuperset(alternative):
             draft.remove_else(branch)
-    for declaration in _left_for_a_call(subject, doomed):
+    for declaration in _left_for_an_effect(subject, doomed):
         draft.keep_initialiser(declaration)
     return Rewrite.of(draft)
 
 
-def _left_for_a_call(subject: Subject, doomed: set[ir.Node]) -> Iterator[ir.Declare]:
+def _left_for_an_effect(subject: Subject, doomed: set[ir.Node]) -> Iterator[ir.Declare]:
     """Each `int k = next();` whose `k` only the removed code names. A compiler would warn of that variable."""
+    is_c89 = subject.function.target.standard in range(ir.C99)
     for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
         declarator = variable.declarator
-        if not (declarator and isinstance(declarator.value, ir.Call) and variable.mentions) or declarator in doomed:
+        if not (declarator and declarator.value and variable.mentions) or _is_still_named(subject, variable, doomed):
             continue
         declaration, block = ancestors(subject, declarator)[:2]
         if not (isinstance(declaration, ir.Declare) and isinstance(block, ir.Block)) or declaration.declarators[1:]:
             continue
-        if _is_still_named(subject, variable, doomed) or is_pure(subject, declarator) or declarator.lengths:
+        if declarator.lengths or isinstance(declarator.value, ir.Initialiser) or is_pure(subject, declarator):
             continue
-        # C89 allows no declaration after a statement.
         later = block.statements[block.statements.index(declaration) + 1 :]
-        may_stand = (subject.function.target.standard or 0) >= ir.C99 or not any(type(s) is ir.Declare for s in later)
+        if declarator in doomed or (is_c89 and any(isinstance(one, ir.Declare) for one in later)):
+            continue
         is_plain = not (why_not_followed(subject, variable) or why_not_undeclared(subject, variable))
-        if may_stand and is_plain and declarator.value.origin is ir.Origin.WRITTEN:
+        if is_plain and declarator.value.origin is ir.Origin.WRITTEN:
             yield declaration
 
 
