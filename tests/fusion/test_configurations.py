@@ -162,6 +162,10 @@ UP = "for (int i = 1; i < n; i++)"
         ("fuse", f"{UP} p[i] = x[i]; {UP} {{ assert(x[i] && i < n); y[i] = p[i]; }}", True),
         ("parallelise", f"{UP} {{ assert(p[i - 1]); p[i] = x[i]; }}", False),
         ("parallelise", f"{UP} {{ assert(x[i - 1]); p[i] = x[i]; }}", True),
+        ("parallelise", f"{UP} {{ assert(p != 0 && sizeof *p == 4); __typeof__(p[0]) v = x[i]; p[i] = v; }}", True),
+        ("parallelise", f"{UP} {{ assert(p != 0 && *p != 0); p[i - 1] = x[i]; }}", False),
+        ("parallelise", f"{UP} {{\n#pragma omp simd aligned(p)\nfor (int j = 0; j < 8; j++) p[8*i+j] = 0; }}", True),
+        ("fuse", f"assert(p); {UP} p[i] = x[i]; {UP} {{ int p = x[i]; y[i] = p; }}", True),
     ],
 )
 def test_a_macro_that_is_off_still_sees_the_same_elements(action, body, is_offered):

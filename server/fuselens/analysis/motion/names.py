@@ -13,6 +13,8 @@ _C_WORD = re.compile(
     r"""/\*[\s\S]*?\*/|//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\.|->|\b(?:goto|struct|union|enum)\s)\s*\w+|(\w+)"""
 )
 """Its group matches a word that could name a variable, which comments, strings, members, labels and tags cannot."""
+_READS_NO_ELEMENT = re.compile(r"\b(?:sizeof|typeof|__typeof__)\b[\s(*]*(\w+)|(?:\(|&&)\s*(\w+)\s*[!=]=")
+"""The `p` of `sizeof *p`, of `typeof(p[0])` and of `(p != NULL)`."""
 _JUMPS = {"break", "continue", "goto", "return"}
 
 
@@ -91,6 +93,10 @@ def unseen_arrays(subject: Subject, code: ir.Node) -> frozenset[ir.Symbol]:
     if not arrays or subject.function.language is not ir.Language.C:
         return frozenset()
     shown = {name.span.start for name in nodes_of(subject, ir.Name, within=code)}
-    shown.update(one.declared.start for one in arrays if one.declared)
-    words = {word[1] for word in _C_WORD.finditer(subject.function.text, *code.span) if word.start() not in shown}
+    shown.update(one.declared.start for one in subject.function.symbols if one.declared)
+    text = subject.function.text
+    shown.update(use.start(use.lastindex or 0) for use in _READS_NO_ELEMENT.finditer(text, *code.span))
+    for pragma in nodes_of(subject, ir.Pragma, within=code):
+        shown.update(word.start() for word in _C_WORD.finditer(text, *pragma.line) if text[pragma.line.start] == "#")
+    words = {word[1] for word in _C_WORD.finditer(text, *code.span) if word.start() not in shown}
     return frozenset(one for one in arrays if one.name in words)
