@@ -131,6 +131,34 @@ def test_c89_gets_no_statement_above_a_declaration():
     assert body_of(Source(text, flags=built_with("-std=c89")).settled()) == "int k = next(); int j = n; return j;"
 
 
+def test_c89_gets_no_statement_above_a_declaration_of_another_configuration():
+    text = "int next(void);\nvoid kernel(void) { int k = next();\n#ifdef DEBUG\nint j;\n#endif\nk += 1; }"
+    after = Source(text, flags=built_with("-std=c89")).settled().text
+    assert "int k = next();" in after and "k += 1" not in after
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "int k = checked();",
+        "int k = n ? newer() : 0;",
+        "char *k = realloc(0, n);",
+        "int k CLOSED = next();",
+        'register int k __asm__("ebx") = next();',
+    ],
+)
+def test_a_declaration_that_does_more_than_its_initialiser_stays(declaration):
+    above = "#define CLOSED\n__attribute__((warn_unused_result)) int checked(void);\n[[nodiscard]] int newer(void);\n"
+    source = Source(f"{OUTSIDE}{above}void kernel(int n) {{ {declaration} int d = !k; }}")
+    assert body_of(source.after(source.offers("remove-dead")[0])) == declaration
+
+
+def test_an_initialiser_that_only_sets_errno_goes_with_its_variable():
+    source = kernel("double k = sqrt(n); double d = k * 2;")
+    offers = source.offers("remove-dead", list(Safety))
+    assert {body_of(source.after(offer)) for offer in offers} == {"", "sqrt(n);"}
+
+
 def test_an_unread_result_keeps_its_call():
     assert (
         body_of(kernel("int x; x = (next()); x = 1; use(x);").settled("remove-dead", SAFE))

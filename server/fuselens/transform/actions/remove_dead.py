@@ -13,6 +13,7 @@ from functools import partial
 from fuselens import ir
 from fuselens.analysis import motion, rounding
 from fuselens.analysis.blocks import holder_of
+from fuselens.analysis.configuration import is_configurable
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
 from fuselens.analysis.motion.purity import is_pure, may_report_outside
@@ -34,6 +35,13 @@ from fuselens.analysis.usage import assigned
 from fuselens.edit.draft import Draft
 from fuselens.transform.offer import Offer, Rewrite, Safety
 from fuselens.transform.rounding import despite
+
+_MUST_USE = frozenset({"warn_unused_result", "nodiscard"})
+_MUST_USE_IN_GLIBC = frozenset(
+    {"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "fopen", "freopen", "tmpfile", "system"}
+    | {"fread", "fgets", "scanf", "fscanf", "ftell", "getline", "read", "write", "pipe"}
+)
+"""Most of them have the attribute only under `_FORTIFY_SOURCE`, which some systems turn on with `-O2`."""
 
 
 def offers(subject: Subject) -> Iterator[Offer]:
@@ -106,22 +114,41 @@ def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
 
 def _left_for_an_effect(subject: Subject, doomed: set[ir.Node]) -> Iterator[ir.Declare]:
     """Each `int k = next();` whose `k` only the removed code names. A compiler would warn of that variable."""
-    is_c89 = subject.function.target.standard in range(ir.C99)
     for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
         declarator = variable.declarator
         if not (declarator and declarator.value and variable.mentions) or _is_still_named(subject, variable, doomed):
             continue
-        declaration, block = ancestors(subject, declarator)[:2]
-        if not (isinstance(declaration, ir.Declare) and isinstance(block, ir.Block)) or declaration.declarators[1:]:
+        declaration = parents(subject)[declarator]
+        if not isinstance(declaration, ir.Declare) or declaration.declarators[1:] or declarator in doomed:
             continue
-        if declarator.lengths or isinstance(declarator.value, ir.Initialiser) or is_pure(subject, declarator):
+        if declarator.lengths or is_pure(subject, declarator) or not _may_stand_alone(declarator.value):
             continue
-        later = block.statements[block.statements.index(declaration) + 1 :]
-        if declarator in doomed or (is_c89 and any(isinstance(one, ir.Declare) for one in later)):
+        # In another configuration an empty macro may be an attribute, such as `cleanup`.
+        if variable.symbol.attributes or any(map(declaration.span.covers, subject.function.empty_macros)):
             continue
         is_plain = not (why_not_followed(subject, variable) or why_not_undeclared(subject, variable))
-        if is_plain and declarator.value.origin is ir.Origin.WRITTEN:
+        if is_plain and _has_room_for_a_statement(subject, declaration):
             yield declaration
+
+
+def _may_stand_alone(value: ir.Expr) -> bool:
+    """gcc warns of some unused results even under a cast to `void`."""
+    callees = [call.function for call in ir.find(ir.Call, value) if call.function]
+    if any(callee.attributes & _MUST_USE or callee.name in _MUST_USE_IN_GLIBC for callee in callees):
+        return False
+    return value.origin is ir.Origin.WRITTEN and not isinstance(value, ir.Initialiser)
+
+
+def _has_room_for_a_statement(subject: Subject, declaration: ir.Declare) -> bool:
+    """C89 allows no declaration after a statement, and another configuration may add one."""
+    block = parents(subject)[declaration]
+    if not isinstance(block, ir.Block):
+        return False
+    if subject.function.target.standard not in range(ir.C99):
+        return True
+    later = block.statements[block.statements.index(declaration) + 1 :]
+    rest = ir.Span(declaration.span.end, block.span.end)
+    return not (any(isinstance(one, ir.Declare) for one in later) or is_configurable(subject, rest))
 
 
 def _is_still_named(subject: Subject, variable: Variable, doomed: set[ir.Node]) -> bool:
@@ -167,6 +194,7 @@ def _undeclared(subject: Subject, doomed: set[ir.Node]) -> set[ir.Node]:
             continue
         if why_not_followed(subject, variable) or why_not_undeclared(subject, variable):
             continue
-        if not _is_still_named(subject, variable, doomed) and is_pure(subject, declarator):
+        is_idle = (declarator in doomed and not declarator.lengths) or is_pure(subject, declarator)
+        if is_idle and not _is_still_named(subject, variable, doomed):
             found.add(declarator)
     return found
