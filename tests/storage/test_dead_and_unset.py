@@ -159,6 +159,12 @@ def test_an_initialiser_that_only_sets_errno_goes_with_its_variable():
     assert {body_of(source.after(offer)) for offer in offers} == {"", "sqrt(n);"}
 
 
+def test_a_conversion_whose_flag_is_tested_stays():
+    body = "int k = wide(); k += 1; return fetestexcept(FE_INVALID);"
+    source = Source(f"#include <fenv.h>\ndouble wide(void);\nint kernel(void) {{ {body} }}")
+    assert "int k = wide();" in body_of(source.settled())
+
+
 def test_an_unread_result_keeps_its_call():
     assert (
         body_of(kernel("int x; x = (next()); x = 1; use(x);").settled("remove-dead", SAFE))

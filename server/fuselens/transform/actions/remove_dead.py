@@ -14,8 +14,10 @@ from fuselens import ir
 from fuselens.analysis import motion, rounding
 from fuselens.analysis.blocks import holder_of
 from fuselens.analysis.configuration import is_configurable
+from fuselens.analysis.context import Trait
 from fuselens.analysis.flow import ancestors, parents
 from fuselens.analysis.liveness import liveness
+from fuselens.analysis.memory.calls import traits_around
 from fuselens.analysis.motion.purity import is_pure, may_report_outside
 from fuselens.analysis.operators import counted_loops
 from fuselens.analysis.refusal import Refused, outcome
@@ -114,6 +116,8 @@ def _remove(subject: Subject, stores: list[DeadStore]) -> Rewrite:
 
 def _left_for_an_effect(subject: Subject, doomed: set[ir.Node]) -> Iterator[ir.Declare]:
     """Each `int k = next();` whose `k` only the removed code names. A compiler would warn of that variable."""
+    if Trait.READS_FLAGS in traits_around(subject):  # The conversion to the variable's type may raise one.
+        return
     for variable in variables(subject).values() if not _is_pseudocode(subject) else ():
         declarator = variable.declarator
         if not (declarator and declarator.value and variable.mentions) or _is_still_named(subject, variable, doomed):
